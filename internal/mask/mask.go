@@ -1,0 +1,91 @@
+package mask
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"runtime"
+	"sync"
+)
+
+const (
+	// SecretBytes is the size of one secret.
+	SecretBytes = 32
+	// SubsetSecrets is how many secrets each user is dealt: the paper's c.
+	SubsetSecrets = 4
+	// blockBytes of keystream, its zero input and its target fit the L1 cache.
+	blockBytes = 8 << 10
+)
+
+// Subset is one user's secrets for one run. Only that user and the authority
+// ever hold it.
+type Subset [SubsetSecrets * SecretBytes]byte
+
+// NewSubset deals fresh secrets.
+func NewSubset() (s Subset) {
+	rand.Read(s[:])
+	return s
+}
+
+// Round names the one message that a mask may cover. Users that were told
+// different things have different digests, and their sum stays noise.
+type Round struct {
+	Run    [32]byte
+	Number int
+	Digest [32]byte // of the announcement
+}
+
+var (
+	zeros  [blockBytes]byte
+	blocks = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+)
+
+// Mask adds the subset's mask for the round to w.
+func (s *Subset) Mask(r Round, w Words) {
+	stream := s.stream(r)
+	block := blocks.Get().(*[blockBytes]byte)
+	defer blocks.Put(block)
+	for len(w) > 0 {
+		n := min(len(w), blockBytes)
+		stream.XORKeyStream(block[:n], zeros[:n])
+		w[:n].Add(block[:n])
+		w = w[n:]
+	}
+}
+
+func (s *Subset) stream(r Round) cipher.Stream {
+	info := binary.BigEndian.AppendUint64([]byte("soothsum mask"), uint64(r.Number))
+	key, err := hkdf.Key(sha256.New, s[:], r.Run[:], string(append(info, r.Digest[:]...)), 32)
+	if err != nil {
+		panic(err) // only for a length that HKDF cannot give
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		panic(err) // only for a length that AES does not take
+	}
+	// The key serves this one stream, so the counter can start at zero.
+	return cipher.NewCTR(block, zeros[:aes.BlockSize])
+}
+
+// Key is the sum of the subsets' masks over the first n words: what the cloud
+// subtracts from the sum of exactly those users' uploads. It uses every core.
+func Key(subsets []*Subset, r Round, n int) Words {
+	parts := make([]Words, max(1, min(runtime.GOMAXPROCS(0), len(subsets))))
+	var workers sync.WaitGroup
+	for p := range parts {
+		workers.Go(func() {
+			parts[p] = NewWords(n)
+			for i := p; i < len(subsets); i += len(parts) {
+				subsets[i].Mask(r, parts[p])
+			}
+		})
+	}
+	workers.Wait()
+	for _, part := range parts[1:] {
+		parts[0].Add(part)
+	}
+	return parts[0]
+}

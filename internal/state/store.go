@@ -1,0 +1,155 @@
+// Package state is a peer's folder: a store of records that survives crashes,
+// and the files that other commands read while the peer runs. Everything in it
+// is for its owner's eyes only.
+package state
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bberrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	formatVersion = "1"
+	// lockWait lets a restarted peer outlast its predecessor's exit.
+	lockWait = 500 * time.Millisecond
+)
+
+var (
+	recordsBucket = []byte("records")
+	metaBucket    = []byte("meta")
+)
+
+// Record is a key and its value. Saving a nil value deletes every record whose
+// key begins with the key.
+type Record struct {
+	Key   string
+	Value []byte
+}
+
+// Store holds one peer's records, and the lock on its folder.
+type Store struct {
+	dir string
+	db  *bbolt.DB
+}
+
+// Open creates or reopens the folder of a peer in the given role.
+func Open(dir, role string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the state folder: %w", err)
+	}
+	db, err := bbolt.Open(filepath.Join(dir, "state.db"), 0o600, &bbolt.Options{Timeout: lockWait, NoFreelistSync: true})
+	if errors.Is(err, bberrors.ErrTimeout) {
+		return nil, fmt.Errorf("another peer is running on %s: each peer needs its own invite and its own --dir", dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the state in %s: %w", dir, err)
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		if meta := tx.Bucket(metaBucket); meta != nil {
+			return checkMeta(meta, dir, role)
+		}
+		meta, err := tx.CreateBucket(metaBucket)
+		if err != nil {
+			return err
+		}
+		_, err = tx.CreateBucket(recordsBucket)
+		return errors.Join(err, meta.Put([]byte("format"), []byte(formatVersion)), meta.Put([]byte("role"), []byte(role)))
+	})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &Store{dir, db}, nil
+}
+
+func checkMeta(meta *bbolt.Bucket, dir, role string) error {
+	if format := string(meta.Get([]byte("format"))); format != formatVersion {
+		return fmt.Errorf("%s is in format %s, and this version reads format %s: upgrade peer", dir, format, formatVersion)
+	}
+	if owner := string(meta.Get([]byte("role"))); owner != role {
+		return fmt.Errorf("%s belongs to a peer with --role %s: give this one another --dir", dir, owner)
+	}
+	return nil
+}
+
+// Close releases the folder.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Save applies all the records or none, and returns once they are on disk.
+func (s *Store) Save(records ...Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	err := s.db.Update(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket(recordsBucket)
+		for _, record := range records {
+			if err := apply(bucket, record); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("cannot save the state in %s: %w", s.dir, err)
+	}
+	return nil
+}
+
+func apply(bucket *bbolt.Bucket, record Record) error {
+	key := []byte(record.Key)
+	if record.Value != nil {
+		return bucket.Put(key, record.Value)
+	}
+	// A cursor skips entries if its bucket changes under it, so list them first.
+	var doomed [][]byte
+	cursor := bucket.Cursor()
+	for k, _ := cursor.Seek(key); k != nil && bytes.HasPrefix(k, key); k, _ = cursor.Next() {
+		doomed = append(doomed, k)
+	}
+	for _, k := range doomed {
+		if err := bucket.Delete(k); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Load returns the records whose keys begin with prefix, in the keys' order.
+func (s *Store) Load(prefix string) (records []Record, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		cursor := tx.Bucket(recordsBucket).Cursor()
+		for k, v := cursor.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, v = cursor.Next() {
+			records = append(records, Record{string(k), bytes.Clone(v)})
+		}
+		return nil
+	})
+	return records, err
+}
+
+// Get returns a record's value, or nil.
+func (s *Store) Get(key string) (value []byte, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		value = bytes.Clone(tx.Bucket(recordsBucket).Get([]byte(key)))
+		return nil
+	})
+	return value, err
+}
+
+// Credential is the secret that this peer binds its invite to. It is saved
+// before it is first used, so that a crash cannot spend the invite.
+func (s *Store) Credential() ([]byte, error) {
+	credential, err := s.Get("credential")
+	if err != nil || credential != nil {
+		return credential, err
+	}
+	credential = make([]byte, 32)
+	rand.Read(credential)
+	return credential, s.Save(Record{"credential", credential})
+}

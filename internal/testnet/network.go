@@ -1,0 +1,195 @@
+package testnet
+
+import (
+	"bytes"
+	"context"
+	"encoding/csv"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+const (
+	loopback = "/ip4/127.0.0.1/tcp/0"
+	// maxPeers is about what the usual limits on ports and open files allow.
+	maxPeers = 10_000
+	// joiningAtOnce keeps a large crowd's handshakes from all timing out together.
+	joiningAtOnce = 32
+)
+
+// network is a scenario being played by peers that a user could have started
+// by hand, with the same commands.
+type network struct {
+	*Scenario
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	dir      string
+	launch   Launcher
+	progress *log.Logger
+	servers  sync.WaitGroup
+	users    sync.WaitGroup
+}
+
+// Play runs the scenario on a bootstrap node, an authority, a cloud and the
+// users, all on loopback, and has the cloud write the result to out. Every
+// peer has stopped, and its state is gone, when Play returns.
+func (s *Scenario) Play(ctx context.Context, launch Launcher, out string, progress *log.Logger) (report task.Report, err error) {
+	if len(s.Users) > maxPeers {
+		return report, fmt.Errorf("%d users are more than the testnet's limit of %d: `peer solve` takes more", len(s.Users), maxPeers)
+	}
+	n := &network{Scenario: s, launch: launch, progress: progress}
+	if n.dir, err = os.MkdirTemp("", "soothsum-testnet-"); err != nil {
+		return report, err
+	}
+	defer os.RemoveAll(n.dir)
+	n.ctx, n.stop = context.WithCancelCause(ctx)
+	defer n.servers.Wait()
+	defer n.users.Wait()
+	defer n.stop(nil)
+
+	meetingPoint, err := n.serve("bootstrap")
+	if err != nil {
+		return report, err
+	}
+	if _, err := n.serve("ta", append(n.consent(), "--bootstrap", meetingPoint)...); err != nil {
+		return report, err
+	}
+	if err := n.runCloud(out); err != nil {
+		return report, err
+	}
+	n.users.Wait()
+	if err := context.Cause(n.ctx); err != nil {
+		return report, err
+	}
+	figures, err := os.ReadFile(n.path("report.json"))
+	if err != nil {
+		return report, err
+	}
+	return report, json.Unmarshal(figures, &report)
+}
+
+func (n *network) path(name string) string { return filepath.Join(n.dir, name) }
+
+// consent is the flags with which a peer accepts this task, however weak.
+func (n *network) consent() []string {
+	return []string{
+		"--min-users", strconv.Itoa(n.Task.MinUsers), "--min-observers", strconv.Itoa(n.Task.MinObservers),
+		"--allow-exact=" + strconv.FormatBool(n.Task.Exact),
+	}
+}
+
+// serve starts a server, and returns its address once it is ready for callers.
+func (n *network) serve(role string, flags ...string) (address string, err error) {
+	ready := make(chan struct{})
+	output := &lineWriter{line: func(line string) {
+		if _, listening, ok := strings.Cut(line, " listening on "); ok {
+			address = listening
+		} else if strings.HasPrefix(line, "waiting for peers") || strings.HasPrefix(line, "waiting for clouds") {
+			close(ready)
+		}
+	}}
+	n.servers.Go(func() {
+		err := n.launch(n.ctx, append([]string{"--role", role, "--dir", n.path(role), "--listen", loopback}, flags...), output)
+		if err == nil {
+			err = ErrKilled
+		}
+		n.stop(fmt.Errorf("the %s stopped: %w", role, err))
+	})
+	select {
+	case <-ready:
+		return address, nil
+	case <-n.ctx.Done():
+		return "", context.Cause(n.ctx)
+	}
+}
+
+// runCloud runs the cloud to its end, and starts the users once it waits for them.
+func (n *network) runCloud(out string) error {
+	invites, err := ta.Invites(n.path("ta"), wire.Cloud, 1)
+	if err != nil {
+		return err
+	}
+	if err := n.Task.Save(n.path("task.toml")); err != nil {
+		return err
+	}
+	seed := n.cloudSeed()
+	startUsers := sync.OnceFunc(func() { n.users.Go(n.startUsers) })
+	err = n.launch(n.ctx, []string{
+		"--role", "cloud", "--dir", n.path("cloud"), "--listen", loopback, "--invite", invites[0].Text(),
+		"--task", n.path("task.toml"), "--out", out, "--report", n.path("report.json"), "--testnet-seed", hex.EncodeToString(seed[:]),
+	}, &lineWriter{line: func(line string) {
+		switch {
+		case strings.Contains(line, "users to join"):
+			startUsers()
+		case strings.HasPrefix(line, "round "), strings.HasPrefix(line, "fewer "), strings.HasSuffix(line, " joined"):
+			n.progress.Print(line)
+		}
+	}})
+	if err != nil {
+		n.stop(fmt.Errorf("the cloud stopped: %w", err))
+	}
+	return context.Cause(n.ctx)
+}
+
+func (n *network) startUsers() {
+	invites, err := ta.Invites(n.path("ta"), wire.User, len(n.Users))
+	if err != nil {
+		n.stop(err)
+		return
+	}
+	joining := make(chan struct{}, joiningAtOnce)
+	for k, invite := range invites {
+		select {
+		case joining <- struct{}{}:
+		case <-n.ctx.Done():
+			return
+		}
+		n.users.Go(func() {
+			joined := sync.OnceFunc(func() { <-joining })
+			defer joined()
+			err := n.runUser(k, invite, &lineWriter{line: func(line string) {
+				if strings.HasPrefix(line, "joined") {
+					joined()
+				}
+			}})
+			switch {
+			case err == nil, errors.Is(err, ErrVanished), n.ctx.Err() != nil:
+			case errors.Is(err, ErrKilled):
+				n.progress.Printf("user %q: %v", n.Users[k].Name, err)
+			default:
+				n.stop(fmt.Errorf("user %q stopped: %w", n.Users[k].Name, err))
+			}
+		})
+	}
+}
+
+func (n *network) runUser(k int, invite wire.Invite, stdout io.Writer) error {
+	var file bytes.Buffer
+	rows := csv.NewWriter(&file)
+	_ = rows.Write([]string{"object", "value"}) // a buffer cannot fail
+	for _, r := range n.Users[k].Readings {
+		_ = rows.Write([]string{n.Task.Objects[r.Object], strconv.FormatFloat(r.Value, 'g', -1, 64)})
+	}
+	rows.Flush()
+	dir := n.path(fmt.Sprintf("user-%d", k+1))
+	if err := os.WriteFile(dir+".csv", file.Bytes(), 0o600); err != nil {
+		return err
+	}
+	seed := n.userSeed(k)
+	return n.launch(n.ctx, append([]string{
+		"--role", "user", "--dir", dir, "--invite", invite.Text(), "--readings", dir + ".csv",
+		"--testnet-seed", hex.EncodeToString(seed[:]), "--testnet-leave-at", strconv.Itoa(n.LeaveAt[k]),
+	}, n.consent()...), stdout)
+}

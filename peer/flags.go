@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/multiformats/go-multiaddr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// roleFlags are the flags of `peer --role …`.
+type roleFlags struct {
+	role, dir                        string
+	listen, bootstrap, allowedReruns []string
+	invite, task, readings, join     string
+	out, report                      string
+	floors                           task.Floors
+	wait                             time.Duration
+	abandon, testnetChild            bool
+	testnetSeed                      []byte
+	testnetLeaveAt                   int
+}
+
+// A role is the flags that it needs and takes, its default port, and its work.
+type role struct {
+	needs, takes []string
+	port         int
+	run          func(*cobra.Command, *roleFlags) error
+}
+
+var (
+	everyRoleTakes = []string{"role", "dir", "wait", "log-level", "testnet-child"}
+	floorFlags     = []string{"min-users", "min-observers", "allow-exact"}
+
+	roles = map[string]role{
+		"bootstrap": {takes: []string{"listen", "bootstrap"}, port: 4710, run: runBootstrap},
+		"ta":        {takes: append([]string{"listen", "bootstrap", "allow-rerun"}, floorFlags...), port: 4711, run: runAuthority},
+		"cloud":     {needs: []string{"invite", "task", "out"}, takes: []string{"listen", "report", "abandon", "testnet-seed"}, port: 4712, run: runCloud},
+		"user":      {needs: []string{"invite", "readings"}, takes: append([]string{"join", "out", "testnet-seed", "testnet-leave-at"}, floorFlags...), run: runUser},
+	}
+)
+
+func newRoleCommand() *cobra.Command {
+	var f roleFlags
+	cmd := &cobra.Command{
+		Use:   "peer --role bootstrap|ta|cloud|user",
+		Short: "Soothsum finds the truth in a crowd's noisy readings, and nobody sees them",
+		Example: `  peer testnet
+  peer --role ta
+  peer invite --cloud; peer invite --count 5
+  peer --role cloud --invite INVITE --task task.toml --out truths.csv
+  peer --role user  --invite INVITE --readings mine.csv`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.role, "role", "", "bootstrap, ta (the authority), cloud or user")
+	flags.StringVar(&f.dir, "dir", "", "this peer's state `folder` (default: one for each role and invite, in your configuration folder)")
+	flags.StringArrayVar(&f.listen, "listen", nil, "bootstrap, ta, cloud: a `multiaddr` to listen on (default: every IPv4 interface, on TCP port 4710, 4711, 4712)")
+	flags.StringArrayVar(&f.bootstrap, "bootstrap", nil, "bootstrap, ta: a bootstrap node's `multiaddr`; an authority given none serves as one")
+	flags.StringVar(&f.invite, "invite", "", "cloud, user: the `invite` from the authority")
+	flags.StringVar(&f.task, "task", "", "cloud: the task `file`")
+	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` with the columns object and value")
+	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
+	flags.StringVar(&f.out, "out", "", "cloud, user: the `file` to write the result to")
+	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
+	flags.BoolVar(&f.abandon, "abandon", false, "cloud: give up an unfinished run instead of resuming it")
+	flags.IntVar(&f.floors.MinUsers, "min-users", task.DefaultFloors.MinUsers, "ta, user: refuse a task that unmasks sums of fewer users")
+	flags.IntVar(&f.floors.MinObservers, "min-observers", task.DefaultFloors.MinObservers, "ta, user: refuse a task that unmasks objects with fewer observers")
+	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")
+	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
+	flags.DurationVar(&f.wait, "wait", time.Minute, "how long to keep trying a peer that cannot be reached")
+	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
+	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither")
+	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "testnet-") })
+	return cmd
+}
+
+// check refuses a flag that the role would ignore, or the lack of one it needs.
+func (r role) check(name string, flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if !slices.Contains(slices.Concat(everyRoleTakes, r.needs, r.takes), flag.Name) {
+			err = fmt.Errorf("--role %s does not take --%s", name, flag.Name)
+		}
+	})
+	for _, needed := range r.needs {
+		if err == nil && flags.Lookup(needed).Value.String() == "" {
+			err = fmt.Errorf("--role %s needs --%s", name, needed)
+		}
+	}
+	return err
+}
+
+// stateDir is dir, or the default folder of that name.
+func stateDir(dir, name string) (string, error) {
+	if dir != "" {
+		return dir, nil
+	}
+	base, err := os.UserConfigDir()
+	if err != nil {
+		return "", errors.New("there is no home folder to keep state in: name one with --dir")
+	}
+	return filepath.Join(base, "soothsum", name), nil
+}
+
+func parseAddresses(flag string, texts []string) (addresses []multiaddr.Multiaddr, err error) {
+	for _, text := range texts {
+		address, err := multiaddr.NewMultiaddr(text)
+		if err != nil {
+			return nil, fmt.Errorf("--%s %q is not a multiaddr such as /ip4/127.0.0.1/tcp/4711", flag, text)
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}
+
+func everyInterface(port int) string { return fmt.Sprintf("/ip4/0.0.0.0/tcp/%d", port) }

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/task"
+)
+
+// processesUpTo is the largest crowd that gets a process for each user by default.
+const processesUpTo = 100
+
+// rehearsal is the flags that testnet and solve share.
+type rehearsal struct {
+	testnet.Options
+	out, report string
+}
+
+// A player runs a scenario, and writes its result to out.
+type player func(cmd *cobra.Command, s *testnet.Scenario, out string, progress *log.Logger) (task.Report, error)
+
+func newTestnetCommand() *cobra.Command {
+	var oneProcess bool
+	cmd := newRehearsal("testnet", "Run a whole network on this machine, on made-up or given readings",
+		func(cmd *cobra.Command, s *testnet.Scenario, out string, progress *log.Logger) (task.Report, error) {
+			if !cmd.Flags().Changed("in-process") {
+				oneProcess = len(s.Users) > processesUpTo
+			}
+			launch, where := testnet.Launcher(inProcess), "in one process"
+			if !oneProcess {
+				program, err := os.Executable()
+				if err != nil {
+					return task.Report{}, err
+				}
+				processes := testnet.Processes(program, cmd.ErrOrStderr())
+				launch, where = func(ctx context.Context, args []string, stdout io.Writer) error {
+					return processes(ctx, append(args, "--log-level", cmd.Flag("log-level").Value.String()), stdout)
+				}, "as separate processes"
+			}
+			progress.Printf("starting a bootstrap node, an authority, a cloud and %d users on 127.0.0.1, %s", len(s.Users), where)
+			return s.Play(cmd.Context(), launch, out, progress)
+		})
+	cmd.Flags().BoolVar(&oneProcess, "in-process", false, fmt.Sprintf("run the peers in one process (the default above %d users)", processesUpTo))
+	return cmd
+}
+
+func newSolveCommand() *cobra.Command {
+	return newRehearsal("solve", "Do a testnet's arithmetic with no masks and no network",
+		func(cmd *cobra.Command, s *testnet.Scenario, out string, _ *log.Logger) (task.Report, error) {
+			result, uploaded, err := s.Solve(cmd.Context())
+			if err != nil {
+				return task.Report{}, err
+			}
+			report := result.Report()
+			report.UploadBytesPerUser = uploaded / int64(report.Users)
+			return report, result.Write(out)
+		})
+}
+
+func newRehearsal(name, summary string, play player) *cobra.Command {
+	var r rehearsal
+	cmd := &cobra.Command{
+		Use: name, Short: summary, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd, play) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&r.Readings, "readings", "", "a CSV `file` with the columns user, object and value (default: a made-up city)")
+	flags.StringVar(&r.Truth, "truth", "", "a CSV `file` with the columns object and value, to measure the error against")
+	flags.IntVar(&r.Users, "users", 0, "users in the made-up city (default 20)")
+	flags.IntVar(&r.Objects, "objects", 0, "streets in the made-up city (default 200)")
+	flags.StringVar(&r.Task, "task", "", "the task `file` (default: inferred from the readings)")
+	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number")
+	flags.StringVar(&r.Method, "method", "", "robust or crh (default: the task's, or robust)")
+	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
+	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run")
+	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data and the dither, never a secret (default: random)")
+	flags.StringVar(&r.out, "out", "", "the `file` to write the result to (default: in a new temporary folder)")
+	flags.StringVar(&r.report, "report", "", "a `file` to write the run's figures to, as JSON")
+	return cmd
+}
+
+func (r *rehearsal) check(given func(flag string) bool) error {
+	switch {
+	case given("readings") && r.Readings == "":
+		return errors.New("--readings is empty: name a file")
+	case r.Readings != "" && (given("users") || given("objects")):
+		return errors.New("--users and --objects size the made-up city, which --readings replaces")
+	case r.Readings == "" && r.Truth != "":
+		return errors.New("--truth needs --readings")
+	case r.Task != "" && given("objects"):
+		return errors.New("--task lists the objects, so --objects cannot be given too")
+	case given("users") && r.Users < 1, given("objects") && r.Objects < 1:
+		return errors.New("--users and --objects must be at least 1")
+	case !(r.Leave >= 0 && r.Leave <= 1):
+		return errors.New("--leave is a share from 0 to 1, as in --leave 0.3")
+	}
+	return checkOutputs(r.out, r.report, r.Readings, r.Truth, r.Task)
+}
+
+func (r *rehearsal) run(cmd *cobra.Command, play player) error {
+	if err := r.check(cmd.Flags().Changed); err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("seed") {
+		r.Seed = rand.Uint64N(1_000_000)
+	}
+	start, progress := time.Now(), progressOf(cmd)
+	scenario, err := testnet.NewScenario(cmd.Context(), r.Options, progress)
+	if err != nil {
+		return err
+	}
+	progress.Printf("%s\nseed: %d", scenario.Task.Describe(), r.Seed)
+	if r.out == "" {
+		dir, err := os.MkdirTemp("", "soothsum-result-")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(dir) // succeeds only if the run left nothing in it
+		r.out = filepath.Join(dir, "truths.csv")
+	}
+	report, err := play(cmd, scenario, r.out, progress)
+	if err != nil {
+		return err
+	}
+	if report.Errors, err = scenario.Score(r.out, report); err != nil {
+		return err
+	}
+	report.Seconds = time.Since(start).Seconds()
+	summarise(progress, report, r.out)
+	if r.report == "" {
+		return nil
+	}
+	return report.Write(r.report)
+}
+
+func summarise(to *log.Logger, report task.Report, out string) {
+	to.Printf("%s, in %.1f s\n\n", report, report.Seconds)
+	if e := report.Errors; e != nil {
+		to.Printf("mean absolute error over %d objects\n  soothsum      %.4g\n  plain mean    %.4g\n  plain median  %.4g\n\n", e.Objects, e.Soothsum, e.Mean, e.Median)
+	}
+	if report.DownloadBytesPerUser > 0 {
+		to.Printf("traffic for each user: %.1f kB up, %.1f kB down", float64(report.UploadBytesPerUser)/1000, float64(report.DownloadBytesPerUser)/1000)
+	}
+	to.Printf("result: %s", out)
+}

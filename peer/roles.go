@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/roles/user"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
+)
+
+func (f *roleFlags) run(cmd *cobra.Command) error {
+	r, known := roles[f.role]
+	switch {
+	case cmd.Flags().NFlag() == 0:
+		return cmd.Help()
+	case !known:
+		return errors.New("--role must be bootstrap, ta, cloud or user")
+	case f.wait <= 0:
+		return errors.New("--wait must be longer than zero")
+	}
+	if err := r.check(f.role, cmd.Flags()); err != nil {
+		return err
+	}
+	if len(f.listen) == 0 {
+		f.listen = []string{everyInterface(r.port)}
+	}
+	if f.testnetChild {
+		cmd.SetContext(testnet.Leashed(cmd.Context()))
+	}
+	return r.run(cmd, f)
+}
+
+// serve runs a server, for which being told to stop is the normal end.
+func (f *roleFlags) serve(cmd *cobra.Command, run func(context.Context, bootstrap.ServerConfig) error) (err error) {
+	config := bootstrap.ServerConfig{Wait: f.wait, Progress: progressOf(cmd)}
+	if config.Dir, err = stateDir(f.dir, f.role); err != nil {
+		return err
+	}
+	if config.Listen, err = parseAddresses("listen", f.listen); err != nil {
+		return err
+	}
+	if config.Bootstrap, err = parseAddresses("bootstrap", f.bootstrap); err != nil {
+		return err
+	}
+	if err := run(cmd.Context(), config); cmd.Context().Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func runBootstrap(cmd *cobra.Command, f *roleFlags) error { return f.serve(cmd, bootstrap.Serve) }
+
+func runAuthority(cmd *cobra.Command, f *roleFlags) error {
+	return f.serve(cmd, func(ctx context.Context, server bootstrap.ServerConfig) error {
+		return ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: f.floors, AllowedReruns: f.allowedReruns}})
+	})
+}
+
+// participant reads the invite, and names the folder that goes with it.
+func (f *roleFlags) participant(role wire.Role) (invite wire.Invite, dir string, err error) {
+	if invite, err = wire.ParseInvite(f.invite); err != nil {
+		return invite, "", err
+	}
+	if invite.Token.Role() != role {
+		return invite, "", fmt.Errorf("this is a %s's invite: `peer invite --cloud` makes a cloud's, and `peer invite` a user's", invite.Token.Role())
+	}
+	dir, err = stateDir(f.dir, f.role+"-"+invite.Fingerprint())
+	return invite, dir, err
+}
+
+func (f *roleFlags) seed() *truth.Seed {
+	if len(f.testnetSeed) != len(truth.Seed{}) {
+		return nil
+	}
+	return (*truth.Seed)(f.testnetSeed)
+}
+
+// checkOutputs checks each output that was asked for.
+func checkOutputs(out, report string, inputs ...string) error {
+	if report != "" && filepath.Clean(out) == filepath.Clean(report) {
+		return errors.New("--out and --report name the same file")
+	}
+	for _, path := range []string{out, report} {
+		if path == "" {
+			continue
+		}
+		if err := task.CheckOutput(path, inputs...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
+	config := cloud.Config{Wait: f.wait, ResendAfter: cloud.DefaultResendAfter, Abandon: f.abandon, Seed: f.seed(), Progress: progressOf(cmd)}
+	if config.Task, err = task.Load(f.task); err != nil {
+		return err
+	}
+	if config.Invite, config.Dir, err = f.participant(wire.Cloud); err != nil {
+		return err
+	}
+	if config.Listen, err = parseAddresses("listen", f.listen); err != nil {
+		return err
+	}
+	if !cmd.Flags().Changed("listen") {
+		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
+	}
+	if err := checkOutputs(f.out, f.report, f.task); err != nil {
+		return err
+	}
+	var report task.Report
+	start := time.Now()
+	config.Store = func(result *task.Result) error {
+		if err := result.Write(f.out); err != nil {
+			return fmt.Errorf("%w; the result is saved, and the same command writes it again", err)
+		}
+		report = result.Report()
+		config.Progress.Printf("%s\nresult: %s", report, f.out)
+		return nil
+	}
+	traffic, err := cloud.Run(cmd.Context(), config)
+	if err != nil || f.report == "" {
+		return err
+	}
+	report.Seconds = time.Since(start).Seconds()
+	report.UploadBytesPerUser, report.DownloadBytesPerUser = traffic.Uploaded/int64(report.Users), traffic.Downloaded/int64(report.Users)
+	return report.Write(f.report)
+}
+
+func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
+	config := user.Config{Join: f.join, Floors: f.floors, Wait: f.wait, DitherSeed: f.seed(), Progress: progressOf(cmd)}
+	if config.Readings, err = task.ReadOwn(f.readings); err != nil {
+		return err
+	}
+	if config.Invite, config.Dir, err = f.participant(wire.User); err != nil {
+		return err
+	}
+	if err := checkOutputs(f.out, "", f.readings); err != nil {
+		return err
+	}
+	config.BeforeUpload = func(round int) error {
+		if f.testnetLeaveAt > 0 && round >= f.testnetLeaveAt {
+			return testnet.ErrVanished
+		}
+		return nil
+	}
+	config.Store = func(outcome *user.Outcome) error {
+		out := cmp.Or(f.out, filepath.Join(config.Dir, "truths-"+outcome.Run.String()+".csv"))
+		if err := outcome.Result.Write(out); err != nil {
+			return err
+		}
+		config.Progress.Printf("%s\nresult: %s", outcome.Result.Report(), out)
+		if outcome.Scored {
+			config.Progress.Printf("your reliability: %.2f (0 is useless, 0.5 is average for this crowd, 1 is flawless; nobody else sees it)", outcome.Reliability)
+		} else {
+			config.Progress.Print("your reliability: unknown, as the run did not compare any of your readings with others")
+		}
+		return nil
+	}
+	return user.Run(cmd.Context(), config)
+}

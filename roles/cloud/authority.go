@@ -1,0 +1,135 @@
+package cloud
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// farewellWait bounds each goodbye, once the outcome no longer depends on it.
+const farewellWait = 2 * time.Second
+
+// authorityLink is the cloud's one stream to the authority. Users are offered
+// the run only while it is up.
+type authorityLink struct {
+	*driver
+	conn    network.Stream
+	stream  *wire.Stream
+	answers chan answer
+}
+
+type answer struct {
+	key mask.Words
+	err error
+}
+
+// attach has the run admitted, or admitted again.
+func (a *authorityLink) attach(patience time.Duration) error {
+	credential, err := a.store.Credential()
+	if err != nil {
+		return err
+	}
+	hello := &wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: &wire.Hello{Token: a.config.Invite.Token[:], Credential: credential}}}
+	// Once the run is over, the authority is not worth waiting for.
+	ctx, stop := context.WithCancel(a.ctx)
+	defer stop()
+	defer context.AfterFunc(a.over, stop)()
+	for backoff := (bootstrap.Backoff{}); ; {
+		a.hangUp()
+		if a.conn, err = a.node.Open(ctx, "the authority", a.run.Authority, wire.AuthorityProtocol, patience); err != nil {
+			return err
+		}
+		a.stream, a.answers = wire.NewStream(a.conn), make(chan answer, 2)
+		go a.receive(a.stream, a.answers)
+		a.ask(hello, nil)
+		a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Admit{}}, a.run.Bytes)
+		select {
+		case admitted := <-a.answers:
+			if admitted.err == nil || wire.IsRefusal(admitted.err) {
+				return admitted.err
+			}
+		case <-ctx.Done():
+		}
+		if err := backoff.Wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// ask sends a request. If the stream is broken, its reader says so, and why.
+func (a *authorityLink) ask(request *wire.ToAuthority, payload []byte) {
+	if err := a.stream.Send(request, payload); err != nil {
+		logger.Debugw("request not sent", "cause", err)
+	}
+}
+
+func (a *authorityLink) receive(stream *wire.Stream, answers chan<- answer) {
+	for {
+		_, key, err := stream.ReceiveFromAuthority(a.run.Plan.MaxWords() * mask.WordBytes)
+		select {
+		case answers <- answer{key, err}:
+		case <-a.ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// relayKeys passes key requests and their answers along until the run is over.
+// A request is repeated on a new stream, which the authority allows.
+func (a *authorityLink) relayKeys() error {
+	var request *wire.KeyRequest
+	for {
+		select {
+		case request = <-a.keys:
+		case got := <-a.answers:
+			switch {
+			case got.err == nil:
+				request = nil
+				a.step(func(now time.Time) { a.machine.Key(now, got.key) })
+			case wire.IsRefusal(got.err):
+				a.step(func(time.Time) { a.machine.Fail(got.err) })
+				return context.Cause(a.ctx)
+			default:
+				a.config.Progress.Print("lost the authority; reconnecting")
+				if err := a.attach(a.config.Wait + a.run.Task.RoundWait(0)); a.over.Err() != nil && err != nil {
+					return nil
+				} else if err != nil {
+					return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
+				}
+			}
+		case <-a.over.Done():
+			a.close()
+			return nil
+		case <-a.ctx.Done():
+			return context.Cause(a.ctx)
+		}
+		if request != nil {
+			a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Key{Key: request}}, nil)
+		}
+	}
+}
+
+// close has the authority forget the run's secrets. If that is lost, it does
+// so when this cloud next opens a run.
+func (a *authorityLink) close() {
+	a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Close{}}, nil)
+	select {
+	case <-a.answers:
+	case <-time.After(farewellWait):
+	}
+}
+
+func (a *authorityLink) hangUp() {
+	if a.conn != nil {
+		_ = a.conn.Reset() // it is finished with either way
+	}
+}

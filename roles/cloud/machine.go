@@ -1,0 +1,269 @@
+// Package cloud owns a task and runs its rounds. It adds masked uploads into
+// one running sum, has the authority unmask that sum, and updates the
+// estimates until they settle.
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// stage is where a run stands. It moves
+//
+//	joining → collecting ⇄ unmasking → delivering → over
+//
+// and, when too few users answer, from collecting straight to delivering. A
+// failure ends it from any stage.
+type stage int
+
+const (
+	joining    stage = iota // waiting for users
+	collecting              // a round is announced, and takes uploads
+	unmasking               // its sum is saved, and waits for the key
+	delivering              // the result is out, and users are confirming it
+	over
+)
+
+// ErrTooFewUsers means that a run could not open.
+var ErrTooFewUsers = errors.New("too few users")
+
+// Work is what the machine asks of its driver, to be done in this order.
+type Work struct {
+	Save     []state.Record
+	Progress []string
+	// Result is the final estimates. Store them before they are sent.
+	Result  *truth.Estimates
+	Publish *wire.Announcement
+	Sends   []Send
+	Key     *wire.KeyRequest // answer with Machine.Key or Machine.Fail
+	// Over says that the run's records can go, and Failure why it has no result.
+	Over    bool
+	Failure error
+}
+
+// Send is one frame for one user's stream. Saved names the record that is the
+// payload, for rounds that are no longer in memory.
+type Send struct {
+	Seat    uint32
+	Message *wire.FromCloud
+	Payload []byte
+	Saved   string
+}
+
+// Machine is the cloud's logic for one run, with no I/O and no clock. After
+// each call, take its [Machine.Work], and call Tick again at [Machine.Deadline].
+type Machine struct {
+	run         *wire.Run
+	seed        truth.Seed
+	resendAfter time.Duration // zero: never
+	work        Work
+
+	stage    stage
+	roster   roster
+	deadline time.Time // of this stage
+	resendAt time.Time // zero if nothing is due
+
+	method       *truth.Cloud
+	announced    *truth.Estimates // as users know them, while method moves on
+	estimates    []byte           // announced, encoded
+	announcement *wire.Announcement
+	sum          mask.Words
+	counted      []uint32 // the seats in sum, once the round is closed
+	observers    []int    // between the two parts of the opening's key
+}
+
+// NewMachine starts a run, or resumes it from its saved records. A user that
+// has not answered an announcement after resendAfter gets it on its stream.
+func NewMachine(now time.Time, run *wire.Run, seed truth.Seed, resendAfter time.Duration, saved []state.Record) (*Machine, error) {
+	m := &Machine{run: run, seed: seed, resendAfter: resendAfter, roster: newRoster()}
+	if len(saved) > 0 {
+		return m, m.resume(now, saved)
+	}
+	m.deadline = now.Add(run.Task.JoinDeadline.Duration)
+	if run.Task.ExpectedUsers > 0 {
+		m.say("waiting for %d users to join, or for %s if at least %d have", run.Task.ExpectedUsers, run.Task.JoinDeadline, run.Task.MinUsers)
+	} else {
+		m.say("waiting %s for users to join; at least %d must", run.Task.JoinDeadline, run.Task.MinUsers)
+	}
+	return m, nil
+}
+
+// Work hands over what has become due since the last call.
+func (m *Machine) Work() Work {
+	work := m.work
+	m.work = Work{}
+	return work
+}
+
+func (m *Machine) say(format string, values ...any) {
+	m.work.Progress = append(m.work.Progress, fmt.Sprintf(format, values...))
+}
+
+func (m *Machine) send(seat uint32, message *wire.FromCloud, payload []byte) {
+	m.work.Sends = append(m.work.Sends, Send{Seat: seat, Message: message, Payload: payload})
+}
+
+// Join seats a user whose ticket has been checked, or takes one back, and
+// shows it the rounds from fromRound on. An error is a reason to give the user.
+func (m *Machine) Join(now time.Time, seat uint32, fromRound int) error {
+	switch {
+	case m.stage == over:
+		return errors.New("the run is over")
+	case m.stage == joining && !m.roster.inRun(seat) && m.roster.size() == m.run.Plan.MaxUsers:
+		return errors.New("the run has all the users that it expects")
+	case m.stage != joining && !m.roster.known(seat):
+		return errors.New("the run has started without this user")
+	}
+	returning := m.roster.inRun(seat)
+	m.roster.connect(seat, m.stage == joining)
+	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Welcome{}}, nil)
+	switch {
+	case m.stage == joining:
+		if !returning {
+			m.sayJoined()
+		}
+		if m.roster.size() == m.run.Task.ExpectedUsers && m.resendAfter > 0 {
+			m.resendAt = now.Add(m.resendAfter)
+		}
+	case m.stage == delivering:
+		m.sendResult(seat)
+	case !returning:
+		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Out{}}, nil)
+	default:
+		for round := fromRound; round < m.announced.Round; round++ {
+			past := &wire.FromCloud{Kind: &wire.FromCloud_Past{Past: uint32(round)}}
+			m.work.Sends = append(m.work.Sends, Send{Seat: seat, Message: past, Saved: estimatesKey(round)})
+		}
+		m.sendAnnouncement(seat)
+		m.sendEstimates(seat)
+	}
+	m.Tick(now)
+	return nil
+}
+
+// sayJoined reports each of a small crowd, and each fifth of a large one.
+func (m *Machine) sayJoined() {
+	joined, expected := m.roster.size(), m.run.Task.ExpectedUsers
+	switch {
+	case expected == 0 && (joined <= 10 || joined%10 == 0):
+		m.say("%d users have joined", joined)
+	case expected > 0 && (joined == expected || joined%max(1, expected/5) == 0):
+		m.say("%d of %d users have joined", joined, expected)
+	}
+}
+
+// Subscribed notes that gossip now reaches a user.
+func (m *Machine) Subscribed(now time.Time, seat uint32) {
+	m.roster.subscribe(seat)
+	m.Tick(now)
+}
+
+// Left notes that a user's stream has ended.
+func (m *Machine) Left(now time.Time, seat uint32) {
+	m.roster.disconnect(seat, now.Add(m.run.Task.ReconnectDeadline.Duration), m.stage == joining)
+	m.Tick(now)
+}
+
+// Wants reports whether a user's upload for a round would count.
+func (m *Machine) Wants(seat uint32, round int) bool {
+	return m.stage == collecting && round == m.announced.Round && m.roster.awaits(seat)
+}
+
+// Upload adds one whole upload to the sum. A late or repeated one is ignored.
+func (m *Machine) Upload(now time.Time, seat uint32, round int, words mask.Words) error {
+	if !m.Wants(seat, round) {
+		return nil
+	}
+	if len(words) != len(m.sum) {
+		return fmt.Errorf("the upload has %d bytes, and round %d takes %d", len(words), round, len(m.sum))
+	}
+	m.sum.Add(words)
+	m.roster.answer(seat)
+	m.Tick(now)
+	return nil
+}
+
+// Received notes that a user has the result.
+func (m *Machine) Received(now time.Time, seat uint32) {
+	if m.stage == delivering {
+		m.roster.answer(seat)
+		m.Tick(now)
+	}
+}
+
+// Deadline is when Tick is next needed. It is zero if time changes nothing.
+func (m *Machine) Deadline() time.Time {
+	if m.stage == unmasking || m.stage == over {
+		return time.Time{}
+	}
+	next := m.waitEnds()
+	if !m.resendAt.IsZero() && m.resendAt.Before(next) {
+		return m.resendAt
+	}
+	return next
+}
+
+// waitEnds is the stage's deadline, or sooner if no connected user is awaited.
+func (m *Machine) waitEnds() time.Time {
+	if m.stage != joining {
+		if hopeless, ok := m.roster.allGoneBy(); ok && hopeless.Before(m.deadline) {
+			return hopeless
+		}
+	}
+	return m.deadline
+}
+
+// Tick moves on if the time, or the users' answers, allow it.
+func (m *Machine) Tick(now time.Time) {
+	resend := !m.resendAt.IsZero() && !now.Before(m.resendAt)
+	if resend {
+		m.resendAt = time.Time{}
+	}
+	ended := !now.Before(m.waitEnds())
+	switch m.stage {
+	case joining:
+		// Give the last subscriptions a moment, or the opening would miss them.
+		full := m.roster.size() == m.run.Task.ExpectedUsers && m.roster.size() > 0
+		if ended || full && (resend || m.roster.allSubscribed()) {
+			m.start(now)
+		}
+	case collecting:
+		if ended {
+			m.closeRound(now)
+			m.Tick(now) // a result may have nobody to wait for
+		} else if resend {
+			for _, seat := range m.roster.awaited() {
+				m.sendAnnouncement(seat)
+			}
+		}
+	case delivering:
+		if ended {
+			m.finish(nil)
+		}
+	case unmasking, over:
+	}
+}
+
+// Fail ends the run with no result, and tells the users why.
+func (m *Machine) Fail(reason error) {
+	if m.stage == over {
+		return
+	}
+	for _, seat := range slices.Sorted(maps.Keys(m.roster.users)) {
+		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Refusal{Refusal: "the run has failed: " + reason.Error()}}, nil)
+	}
+	m.finish(reason)
+}
+
+func (m *Machine) finish(failure error) {
+	m.stage = over
+	m.work.Over, m.work.Failure = true, failure
+}

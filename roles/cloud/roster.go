@@ -1,0 +1,121 @@
+package cloud
+
+import (
+	"slices"
+	"time"
+)
+
+// roster tracks who is in the run, who is connected, and whose answer is
+// awaited. It keeps counts, so that one user's event costs no walk over all.
+type roster struct {
+	users        map[uint32]*presence
+	members      int // still in the run
+	unsubscribed int // members that gossip does not reach yet
+	reachable    int // awaited and connected
+}
+
+type presence struct {
+	member, connected, subscribed, awaited bool
+	// hopeless is when to stop waiting for a user that is not connected.
+	hopeless time.Time
+}
+
+func newRoster() roster { return roster{users: map[uint32]*presence{}} }
+
+// update changes one user and keeps the counts true.
+func (r *roster) update(seat uint32, change func(*presence)) {
+	p := r.users[seat]
+	if p == nil {
+		p = &presence{}
+		r.users[seat] = p
+	}
+	r.count(p, -1)
+	change(p)
+	r.count(p, +1)
+}
+
+func (r *roster) count(p *presence, sign int) {
+	if p.member {
+		r.members += sign
+	}
+	if p.member && !p.subscribed {
+		r.unsubscribed += sign
+	}
+	if p.awaited && p.connected {
+		r.reachable += sign
+	}
+}
+
+func (r *roster) size() int               { return r.members }
+func (r *roster) allSubscribed() bool     { return r.unsubscribed == 0 }
+func (r *roster) known(seat uint32) bool  { return r.users[seat] != nil }
+func (r *roster) inRun(seat uint32) bool  { return r.known(seat) && r.users[seat].member }
+func (r *roster) awaits(seat uint32) bool { return r.known(seat) && r.users[seat].awaited }
+
+func (r *roster) connect(seat uint32, admit bool) {
+	r.update(seat, func(p *presence) { p.connected, p.member = true, p.member || admit })
+}
+
+// expect adds a member that has yet to reconnect.
+func (r *roster) expect(seat uint32, until time.Time) {
+	r.update(seat, func(p *presence) { p.member, p.hopeless = true, until })
+}
+
+func (r *roster) subscribe(seat uint32) {
+	if r.known(seat) {
+		r.update(seat, func(p *presence) { p.subscribed = true })
+	}
+}
+
+// disconnect waits for the user until hopeless, or gives up its seat.
+func (r *roster) disconnect(seat uint32, hopeless time.Time, unseat bool) {
+	r.update(seat, func(p *presence) { p.connected, p.hopeless, p.member = false, hopeless, p.member && !unseat })
+	if unseat {
+		delete(r.users, seat)
+	}
+}
+
+func (r *roster) answer(seat uint32) { r.update(seat, func(p *presence) { p.awaited = false }) }
+
+// awaitAll awaits every member and, for a result, whoever else is connected.
+func (r *roster) awaitAll(result bool) {
+	for seat := range r.users {
+		r.update(seat, func(p *presence) { p.awaited = p.member || result && p.connected })
+	}
+}
+
+// dismissAwaited puts the users that have not answered out of the run.
+func (r *roster) dismissAwaited() []uint32 {
+	missing := r.awaited()
+	for _, seat := range missing {
+		r.update(seat, func(p *presence) { p.member, p.awaited = false, false })
+	}
+	return missing
+}
+
+// allGoneBy is when the last awaited user becomes hopeless, provided that none
+// of them is connected. With nobody awaited, that is the distant past.
+func (r *roster) allGoneBy() (last time.Time, ok bool) {
+	if r.reachable > 0 {
+		return last, false
+	}
+	for _, p := range r.users {
+		if p.awaited && p.hopeless.After(last) {
+			last = p.hopeless
+		}
+	}
+	return last, true
+}
+
+func (r *roster) seats() []uint32   { return r.list(func(p *presence) bool { return p.member }) }
+func (r *roster) awaited() []uint32 { return r.list(func(p *presence) bool { return p.awaited }) }
+
+func (r *roster) list(keep func(*presence) bool) (seats []uint32) {
+	for seat, p := range r.users {
+		if keep(p) {
+			seats = append(seats, seat)
+		}
+	}
+	slices.Sort(seats)
+	return seats
+}

@@ -1,0 +1,144 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
+)
+
+func (m *Machine) start(now time.Time) {
+	if joined := m.roster.size(); joined < m.run.Task.MinUsers {
+		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and min_users is %d", ErrTooFewUsers, joined, m.run.Task.JoinDeadline, m.run.Task.MinUsers))
+		return
+	}
+	m.method = truth.NewCloud(m.run.Plan.Setup, m.roster.size(), m.seed)
+	m.announce(now)
+}
+
+// announce saves the method's next estimates, and then sends them out: as the
+// next round, or as the result.
+func (m *Machine) announce(now time.Time) {
+	next := m.method.Estimates.Clone()
+	before := m.announced
+	if next.Phase.Final() {
+		before = nil // users that left early get the result too
+	}
+	m.announced, m.estimates = &next, wire.EncodeEstimates(&next, before)
+	m.saveRound()
+	m.await(now)
+	if m.stage == delivering {
+		for _, seat := range m.roster.awaited() {
+			m.sendResult(seat)
+		}
+		return
+	}
+	m.work.Publish = m.announcement
+	if m.resendAfter > 0 {
+		m.resendAt = now.Add(m.resendAfter)
+	}
+	for _, seat := range m.roster.awaited() {
+		m.sendEstimates(seat)
+	}
+}
+
+// await starts the wait for users to answer what has been announced.
+func (m *Machine) await(now time.Time) {
+	final := m.announced.Phase.Final()
+	m.roster.awaitAll(final)
+	m.resendAt = time.Time{}
+	if final {
+		m.stage, m.sum, m.work.Result = delivering, nil, m.announced
+	} else {
+		m.stage, m.sum = collecting, mask.NewWords(m.run.Plan.Words(m.announced))
+		m.announcement = wire.Announce(m.run.ID, m.announced.Round, m.estimates)
+	}
+	m.deadline = now.Add(m.run.Task.RoundWait(len(m.estimates) + len(m.sum)))
+}
+
+func (m *Machine) sendAnnouncement(seat uint32) {
+	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: m.announcement}}, nil)
+}
+
+func (m *Machine) sendEstimates(seat uint32) {
+	if m.announcement.Estimates == nil {
+		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Estimates{Estimates: m.announcement.Round}}, m.estimates)
+	}
+}
+
+func (m *Machine) sendResult(seat uint32) {
+	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Result{}}, m.estimates)
+}
+
+// closeRound takes no more uploads. Whoever has not answered is out for good:
+// its last contribution stays in the totals, so no two sums differ by it.
+func (m *Machine) closeRound(now time.Time) {
+	e, asked := m.announced, m.roster.size()
+	for _, seat := range m.roster.dismissAwaited() {
+		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Out{}}, nil)
+	}
+	m.counted = m.roster.seats()
+	m.say("round %d (%s): %d of %d users answered", e.Round, e.Phase, len(m.counted), asked)
+	switch floor := m.run.Task.MinUsers; {
+	case len(m.counted) >= floor:
+		m.saveSum()
+		m.requestKey(nil)
+	case e.Phase == truth.Opening:
+		m.Fail(fmt.Errorf("%w: %d answered the opening round, and min_users is %d", ErrTooFewUsers, len(m.counted), floor))
+	default:
+		m.say("fewer than %d users still answer, so the run ends with the last estimates", floor)
+		m.method.Halt(len(m.counted))
+		m.announce(now)
+	}
+}
+
+func (m *Machine) requestKey(kept []bool) {
+	m.stage = unmasking
+	m.work.Key = &wire.KeyRequest{Round: m.announcement.Round, Digest: m.announcement.Digest, Seats: m.counted, Kept: kept}
+	if m.announced.Phase != truth.Opening {
+		m.work.Key.Words = uint32(m.sum.Len())
+	}
+}
+
+// Key takes the authority's answer to the last request.
+func (m *Machine) Key(now time.Time, key mask.Words) {
+	if m.stage != unmasking {
+		return
+	}
+	if err := m.unmask(now, key); err != nil {
+		m.Fail(fmt.Errorf("round %d: %w", m.announced.Round, err))
+	}
+	m.Tick(now)
+}
+
+func (m *Machine) unmask(now time.Time, key mask.Words) (err error) {
+	plan, users, opening := m.run.Plan, len(m.counted), m.announced.Phase == truth.Opening
+	sum := m.sum
+	if opening && m.observers == nil {
+		sum = m.sum.Slice(0, plan.CountWords())
+	} else if opening {
+		sum = plan.KeptValues(m.sum, plan.Kept(m.observers))
+	}
+	if len(key) != len(sum) {
+		return errors.New("the authority's key has the wrong length")
+	}
+	sum.Subtract(key)
+	switch {
+	case !opening:
+		err = plan.Advance(m.method, users, sum)
+	case m.observers != nil:
+		plan.Open(m.method, users, m.observers, sum)
+	default:
+		if m.observers, err = plan.Observers(sum, users); err == nil {
+			m.requestKey(plan.Kept(m.observers))
+		}
+		return err
+	}
+	if err == nil {
+		m.announce(now)
+	}
+	return err
+}

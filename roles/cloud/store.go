@@ -1,0 +1,79 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// The cloud's records. Those of rounds exist once the run has started.
+const (
+	runKey         = "run/admitted"          // the run
+	roundsPrefix   = "run/rounds/"           // the records below
+	announcedKey   = roundsPrefix + "latest" // state.CloudRound
+	sumKey         = roundsPrefix + "sum"    // state.CloudSum, while the key is awaited
+	everyRunRecord = "run/"
+)
+
+// estimatesKey holds what a round announced, for users that must catch up.
+func estimatesKey(round int) string { return fmt.Sprintf("%sestimates/%04d", roundsPrefix, round) }
+
+func (m *Machine) save(key string, value []byte) {
+	m.work.Save = append(m.work.Save, state.Record{Key: key, Value: value})
+}
+
+func (m *Machine) saveRound() {
+	m.save(estimatesKey(m.announced.Round), m.estimates)
+	m.save(announcedKey, wire.Marshal(&state.CloudRound{
+		Round: uint32(m.announced.Round), Seats: m.roster.seats(), Out: m.roster.list(func(p *presence) bool { return !p.member }), Totals: m.method.Totals,
+	}))
+	m.save(sumKey, nil)
+}
+
+func (m *Machine) saveSum() {
+	m.save(sumKey, wire.Marshal(&state.CloudSum{Seats: m.counted, Sum: m.sum}))
+}
+
+// resume goes back to the last announcement. Uploads to an open round are
+// lost with the running sum, and users send the same bytes again.
+func (m *Machine) resume(now time.Time, saved []state.Record) error {
+	records := map[string][]byte{}
+	for _, record := range saved {
+		records[record.Key] = record.Value
+	}
+	var round state.CloudRound
+	var closed state.CloudSum
+	err := errors.Join(proto.Unmarshal(records[announcedKey], &round), proto.Unmarshal(records[sumKey], &closed))
+	for number := 0; err == nil && number <= int(round.Round); number++ {
+		m.estimates = records[estimatesKey(number)]
+		m.announced, err = wire.DecodeEstimates(m.run.Plan.Setup, m.estimates, m.announced)
+	}
+	if err != nil {
+		return fmt.Errorf("the saved run is damaged: %w", err)
+	}
+	m.method = &truth.Cloud{Setup: m.run.Plan.Setup, Seed: m.seed, Estimates: m.announced.Clone(), Totals: round.Totals}
+	for _, seat := range round.Out {
+		m.roster.disconnect(seat, now, false)
+	}
+	// The users did not leave: the cloud did. They get a whole round's time.
+	for _, seat := range round.Seats {
+		m.roster.expect(seat, now.Add(m.run.Task.RoundWait(0)))
+	}
+	m.say("resuming at round %d, and waiting for its %d users to reconnect", round.Round, len(round.Seats))
+	m.await(now)
+	if len(closed.Seats) > 0 {
+		m.sum = closed.Sum
+		m.deadline = now
+		for _, seat := range closed.Seats {
+			m.roster.answer(seat)
+		}
+	}
+	m.Tick(now) // closes the round again, if it was closed
+	return nil
+}

@@ -1,0 +1,192 @@
+// Package ta is the authority. It issues invites, admits tasks, deals each user
+// a secret subset, and releases one key a round. It never sees an upload, an
+// estimate or a result.
+package ta
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// Policy is what the authority's operator decides.
+type Policy struct {
+	Floors task.Floors
+	// AllowedReruns holds codes from refusals that the operator overrules.
+	AllowedReruns []string
+}
+
+// Machine is the authority's logic, with no I/O. Every error it returns is a
+// reason to give the caller. Before passing on any answer, save [Machine.Unsaved].
+type Machine struct {
+	policy   Policy
+	identity crypto.PrivKey
+	mint     Mint
+
+	credentials map[Member][]byte // hashes
+	runs        map[wire.RunID]*run
+	openings    map[string]*state.Opening // by rerun code
+	unsaved     []state.Record
+}
+
+// run is an admitted run that has not been closed.
+type run struct {
+	*wire.Run
+	progress *state.AuthorityRun
+	seats    []*seat
+	seatOf   map[Member]int
+	links    int // streams that its cloud has open
+}
+
+type seat struct {
+	member Member
+	peer   peer.ID
+	subset mask.Subset
+}
+
+func (r *run) opened() bool { return len(r.progress.Releases) > 0 }
+
+// NewMachine starts an authority from what it saved before, if anything.
+func NewMachine(identity crypto.PrivKey, policy Policy, saved []state.Record) (*Machine, error) {
+	mint, err := NewMint(identity)
+	if err != nil {
+		return nil, err
+	}
+	m := &Machine{
+		policy: policy, identity: identity, mint: mint,
+		credentials: map[Member][]byte{}, runs: map[wire.RunID]*run{}, openings: map[string]*state.Opening{},
+	}
+	for _, record := range saved {
+		if err := m.restore(record); err != nil {
+			return nil, fmt.Errorf("the saved record %s is damaged: %w", record.Key, err)
+		}
+	}
+	return m, nil
+}
+
+// Unsaved hands over the changes made since the last call.
+func (m *Machine) Unsaved() []state.Record {
+	records := m.unsaved
+	m.unsaved = nil
+	return records
+}
+
+// Enrol redeems an invite, or recognises the member that has redeemed it.
+func (m *Machine) Enrol(hello *wire.Hello) (Member, wire.Role, error) {
+	member, role, err := m.mint.check(hello.GetToken())
+	if err != nil {
+		return 0, 0, err
+	}
+	credential := sha256.Sum256(hello.Credential)
+	if bound, redeemed := m.credentials[member]; !redeemed {
+		m.credentials[member] = credential[:]
+		m.saveCredential(member)
+	} else if !hmac.Equal(bound, credential[:]) {
+		return 0, 0, errors.New("this invite has already been used: run with the --dir that redeemed it, or ask for a new invite")
+	}
+	return member, role, nil
+}
+
+// Admit takes a cloud's run, or takes it up again, and offers it to users
+// until the matching [Machine.Detach].
+func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run) error {
+	if proposed.Cloud != from || !proposed.Authority.MatchesPrivateKey(m.identity) {
+		return errors.New("the run names another cloud or another authority")
+	}
+	if err := m.policy.Floors.Accept(proposed.Task); err != nil {
+		return fmt.Errorf("%w, on the authority and on every user", err)
+	}
+	if known, ok := m.runs[proposed.ID]; ok {
+		known.links++
+		return nil
+	}
+	for _, other := range m.runs {
+		if other.Cloud != from && other.links > 0 && !other.opened() && other.Task.Name == proposed.Task.Name {
+			return fmt.Errorf("another cloud's task named %q is open, and users could not tell the two apart", other.Task.Name)
+		}
+	}
+	// A cloud runs one task at a time, so its earlier run is abandoned.
+	for id, other := range m.runs {
+		if slices.Equal(other.progress.CloudMember, cloud.bytes()) {
+			m.Close(id)
+		}
+	}
+	r := &run{Run: proposed, progress: &state.AuthorityRun{CloudMember: cloud.bytes()}, seatOf: map[Member]int{}, links: 1}
+	m.runs[r.ID] = r
+	m.saveRun(r)
+	return nil
+}
+
+// Detach notes that a stream on which the run was admitted has ended.
+func (m *Machine) Detach(id wire.RunID) {
+	if r, ok := m.runs[id]; ok {
+		r.links--
+	}
+}
+
+// Close forgets a run and its secrets, so that no more of it can be unmasked.
+func (m *Machine) Close(id wire.RunID) {
+	delete(m.runs, id)
+	m.deleteRun(id)
+}
+
+// Offers lists the runs that a user can join, and those it has a ticket for.
+func (m *Machine) Offers(user Member) []*wire.Offer {
+	var offers []*wire.Offer
+	for id, r := range m.runs {
+		if _, seated := r.seatOf[user]; seated || r.links > 0 && !r.opened() {
+			offers = append(offers, &wire.Offer{Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened()})
+		}
+	}
+	slices.SortFunc(offers, func(a, b *wire.Offer) int { return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Compare(a.Run, b.Run)) })
+	return offers
+}
+
+// Grant gives a user its one ticket for a run, and its subset: fresh, unless
+// it has been dealt one already.
+func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Subset) (*wire.Grant, *wire.Run, error) {
+	id, err := wire.ParseRunID(request.GetRun())
+	if err != nil {
+		return nil, nil, err
+	}
+	holder, err := peer.IDFromBytes(request.Peer)
+	if err != nil {
+		return nil, nil, errors.New("the peer ID is malformed")
+	}
+	r, ok := m.runs[id]
+	if !ok {
+		return nil, nil, errors.New("the run is over")
+	}
+	number, seated := r.seatOf[user]
+	switch {
+	case seated && r.seats[number].peer != holder:
+		return nil, nil, errors.New("this user already has a ticket for the run, under another peer ID")
+	case seated:
+	case r.opened():
+		return nil, nil, errors.New("the run has started, and takes no more users")
+	case len(r.seats) == task.MaxUsers:
+		return nil, nil, fmt.Errorf("the run has reached the limit of %d users", task.MaxUsers)
+	default:
+		number = r.addSeat(&seat{user, holder, fresh})
+		m.saveSeat(r, number)
+	}
+	ticket, err := wire.SignTicket(m.identity, id, holder, uint32(number))
+	return &wire.Grant{Ticket: ticket, Subset: r.seats[number].subset[:]}, r.Run, err
+}
+
+func (r *run) addSeat(s *seat) (number int) {
+	r.seatOf[s.member] = len(r.seats)
+	r.seats = append(r.seats, s)
+	return len(r.seats) - 1
+}

@@ -1,0 +1,110 @@
+package user
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// enrol redeems the invite, waits for a task, and gets a ticket and a subset.
+func (d *driver) enrol(ctx context.Context) error {
+	credential, err := d.ledger.store.Credential()
+	if err != nil {
+		return err
+	}
+	conn, err := d.node.Open(ctx, "the authority", d.config.Invite.Authority, wire.AuthorityProtocol, d.config.Wait)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+	stream := wire.NewStream(conn)
+	hello := &wire.Hello{Token: d.config.Invite.Token[:], Credential: credential}
+	if err := stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: hello}}, nil); err != nil {
+		return lostError{err}
+	}
+
+	var chosen *wire.Offer
+	for said := ""; ; {
+		message, payload, err := stream.ReceiveFromAuthority(wire.MaxRunBytes)
+		switch {
+		case wire.IsRefusal(err):
+			return err
+		case err != nil:
+			return lostError{err}
+		case chosen != nil && message.GetGrant() != nil:
+			return d.accept(chosen, message.GetGrant(), payload)
+		case chosen != nil:
+			continue
+		}
+		offers := message.GetOffers().GetOffers()
+		if err := d.ledger.prune(offers); err != nil {
+			return err
+		}
+		var waiting string
+		if chosen, waiting, err = choose(offers, d.config.Join, d.ledger.record); err != nil {
+			return err
+		}
+		if chosen != nil {
+			if err := d.requestTicket(stream, chosen); err != nil {
+				return err
+			}
+		} else if waiting != said {
+			d.config.Progress.Print(waiting)
+			said = waiting
+		}
+	}
+}
+
+// requestTicket saves the run's peer ID first: a user gets only one ticket.
+func (d *driver) requestTicket(stream *wire.Stream, offer *wire.Offer) error {
+	id, err := wire.ParseRunID(offer.Run)
+	if err != nil {
+		return err
+	}
+	if d.record = d.ledger.record(offer); d.record == nil {
+		var seed truth.Seed
+		if rand.Read(seed[:]); d.config.DitherSeed != nil {
+			seed = *d.config.DitherSeed
+		}
+		d.record = &state.UserRun{DitherSeed: seed[:]}
+		if d.record.Identity, err = crypto.MarshalPrivateKey(d.identity); err != nil {
+			return err
+		}
+		if err := d.ledger.save(id, d.record, nil); err != nil {
+			return err
+		}
+	}
+	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
+	if err != nil {
+		return err
+	}
+	holder, err := peer.IDFromPrivateKey(identity)
+	if err != nil {
+		return err
+	}
+	request := &wire.TicketRequest{Run: offer.Run, Peer: []byte(holder)}
+	if err := stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Ticket{Ticket: request}}, nil); err != nil {
+		return lostError{err}
+	}
+	return nil
+}
+
+func (d *driver) accept(offer *wire.Offer, grant *wire.Grant, encodedRun []byte) (err error) {
+	if d.run, err = wire.ParseRun(encodedRun); err != nil {
+		return err
+	}
+	if d.run.ID != wire.RunID(offer.Run) || len(grant.Subset) != len(mask.Subset{}) {
+		return errors.New("the authority's answer is not for the run that was asked for")
+	}
+	d.ticket, d.subset = grant.Ticket, mask.Subset(grant.Subset)
+	return nil
+}

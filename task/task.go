@@ -1,0 +1,182 @@
+// Package task is what people write and read: the task file, the readings
+// that go in, and the results that come out.
+package task
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/truth"
+)
+
+// The limits of one task.
+const (
+	MaxUsers     = 100_000
+	MaxObjects   = 2_000_000
+	MaxNameBytes = 200
+	// MaxObjectsBytes limits all the objects' names together.
+	MaxObjectsBytes = 64 << 20
+)
+
+// Task says what a run finds out, and on what terms.
+type Task struct {
+	Name    string    `toml:"name"`
+	Objects []string  `toml:"objects,omitempty"`
+	Kind    string    `toml:"kind"`
+	Unit    string    `toml:"unit,omitempty"`
+	Range   []float64 `toml:"range"` // the lowest and the highest reading
+	Method  string    `toml:"method"`
+	Start   string    `toml:"start"`
+	Exact   bool      `toml:"exact"`
+
+	ExpectedUsers int `toml:"expected_users,omitempty"` // zero: wait for the join deadline
+	MinUsers      int `toml:"min_users"`
+	MinObservers  int `toml:"min_observers"`
+
+	JoinDeadline      Duration `toml:"join_deadline"`
+	RoundDeadline     Duration `toml:"round_deadline,omitempty"` // zero: see RoundWait
+	ReconnectDeadline Duration `toml:"reconnect_deadline"`
+}
+
+// Default is a task with every optional field at its default.
+func Default() Task {
+	return Task{
+		Kind: "number", Method: "robust", Start: "mean",
+		MinUsers: DefaultFloors.MinUsers, MinObservers: DefaultFloors.MinObservers,
+		JoinDeadline: Duration{10 * time.Minute}, ReconnectDeadline: Duration{10 * time.Second},
+	}
+}
+
+// Duration is written as in "90s" or "1h30m".
+type Duration struct{ time.Duration }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+		return fmt.Errorf(`%q is not a length of time such as "30s", "10m" or "48h"`, text)
+	}
+	return nil
+}
+
+// RoundWait is how long a round that moves this many bytes for each user
+// waits. By default that is 30 s, plus what the bytes take at 0.5 Mbit/s.
+func (t *Task) RoundWait(bytes int) time.Duration {
+	if t.RoundDeadline.Duration > 0 {
+		return t.RoundDeadline.Duration
+	}
+	return 30*time.Second + time.Duration(bytes)*8*time.Second/500_000
+}
+
+// A fieldError is a fault in one field, which a file can give a line for.
+type fieldError struct{ field, problem string }
+
+func (e *fieldError) Error() string { return e.field + ": " + e.problem }
+
+// Plan checks the task, and returns the layout of its rounds.
+func (t *Task) Plan() (tally.Plan, error) {
+	if err := t.checkFields(); err != nil {
+		return tally.Plan{}, err
+	}
+	if j, problem := checkObjects(t.Objects); problem != "" {
+		return tally.Plan{}, &fieldError{"objects", fmt.Sprintf("object %d: %s", j+1, problem)}
+	}
+	setup := truth.Setup{
+		Method: t.Method, Low: t.Range[0], High: t.Range[1], RandomStart: t.Start == "random", Exact: t.Exact,
+		Objects: len(t.Objects), MaxUsers: t.ExpectedUsers, MinObservers: t.MinObservers,
+	}
+	if t.ExpectedUsers == 0 {
+		setup.MaxUsers = MaxUsers
+	}
+	return tally.NewPlan(setup)
+}
+
+func (t *Task) checkFields() error {
+	for _, rule := range []struct {
+		broken bool
+		fieldError
+	}{
+		{nameProblem(t.Name) != "", fieldError{"name", nameProblem(t.Name)}},
+		{t.Unit != "" && nameProblem(t.Unit) != "", fieldError{"unit", nameProblem(t.Unit)}},
+		{len(t.Objects) == 0, fieldError{"objects", "there are none: list them, or name an objects_file"}},
+		{len(t.Objects) > MaxObjects, fieldError{"objects", fmt.Sprintf("there are more than the limit of %d", MaxObjects)}},
+		{t.Kind != "number", fieldError{"kind", fmt.Sprintf(`%q is not supported: use "number"`, t.Kind)}},
+		{!validRange(t.Range), fieldError{"range", "give the lowest and then the highest possible reading, as in range = [0, 500]"}},
+		{!slices.Contains(truth.Methods(), t.Method), fieldError{"method", fmt.Sprintf("%q is not one of %s", t.Method, strings.Join(truth.Methods(), ", "))}},
+		{t.Start != "mean" && t.Start != "random", fieldError{"start", fmt.Sprintf(`%q is neither "mean" nor "random"`, t.Start)}},
+		{t.Start == "random" && t.Method != "crh", fieldError{"start", `only method = "crh" has a random start`}},
+		{t.MinUsers < 2 || t.MinUsers > MaxUsers, fieldError{"min_users", fmt.Sprintf("must be from 2 to %d", MaxUsers)}},
+		{t.MinObservers < 1, fieldError{"min_observers", "must be at least 1"}},
+		{t.ExpectedUsers != 0 && (t.ExpectedUsers < t.MinUsers || t.ExpectedUsers > MaxUsers),
+			fieldError{"expected_users", fmt.Sprintf("must be from min_users (%d) to %d", t.MinUsers, MaxUsers)}},
+		{t.ExpectedUsers != 0 && t.ExpectedUsers < t.MinObservers,
+			fieldError{"min_observers", fmt.Sprintf("is more than the %d users, so every object would be withheld", t.ExpectedUsers)}},
+	} {
+		if rule.broken {
+			return &rule.fieldError
+		}
+	}
+	return nil
+}
+
+// validRange also keeps the squares of values within a float64.
+func validRange(r []float64) bool {
+	return len(r) == 2 && r[1]-r[0] > 1e-100 && max(math.Abs(r[0]), math.Abs(r[1])) < 1e100
+}
+
+// checkObjects finds the first object whose name will not do.
+func checkObjects(objects []string) (index int, problem string) {
+	seen, bytes := make(map[string]struct{}, len(objects)), 0
+	for j, name := range objects {
+		if problem := nameProblem(name); problem != "" {
+			return j, "the name " + problem
+		}
+		if seen[name] = struct{}{}; len(seen) <= j {
+			return j, fmt.Sprintf("%q is listed twice", name)
+		}
+		if bytes += len(name) + 1; bytes > MaxObjectsBytes {
+			return j, fmt.Sprintf("the names pass the limit of %d MiB in all", MaxObjectsBytes>>20)
+		}
+	}
+	return 0, ""
+}
+
+// nameProblem keeps out names that could not be matched in a readings file,
+// or printed safely on someone else's terminal.
+func nameProblem(name string) string {
+	switch {
+	case name == "":
+		return "is missing"
+	case len(name) > MaxNameBytes:
+		return fmt.Sprintf("is longer than %d bytes", MaxNameBytes)
+	case !utf8.ValidString(name):
+		return "is not UTF-8: save the file as UTF-8"
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return "holds a line break or another control character"
+	case strings.TrimSpace(name) != name:
+		return "begins or ends with a space"
+	}
+	return ""
+}
+
+// Describe is what a user is shown before it contributes.
+func (t *Task) Describe() string {
+	dither := "dithered"
+	if t.Exact {
+		dither = "EXACT (no dither)"
+	}
+	return fmt.Sprintf("task %q: %d objects, readings from %s, method %s, %s; sums of at least %d users, objects with at least %d observers",
+		t.Name, len(t.Objects), t.describeRange(), t.Method, dither, t.MinUsers, t.MinObservers)
+}
+
+func (t *Task) describeRange() string {
+	return strings.TrimSpace(fmt.Sprintf("%.12g to %.12g %s", t.Range[0], t.Range[1], t.Unit))
+}

@@ -1,0 +1,86 @@
+package truth
+
+import "math"
+
+// crh is the paper's method: a Distance round, then a Weigh round in which
+// each user weighs all its readings by log(D/d). Estimates.Spread is D over
+// the cohort's size.
+type crh struct{}
+
+const (
+	crhMaxIterations = 1000
+	crhTolerance     = 0.01
+)
+
+// distance is the one scalar of crh's vector.
+const distance = 0
+
+func (crh) scalarBounds(Setup) []float64 { return []float64{distance: 1} }
+
+func (crh) objectBound(s Setup) float64 {
+	return math.Log(float64(s.MaxUsers) / (minSpread * (1 - ditherWidth)))
+}
+
+func (crh) typicalWeight(cohort int) float64 { return math.Log(float64(cohort)) }
+func (crh) presume([]float64, int)           {}
+
+func (crh) stretch(p Phase) (stretch, bool) {
+	if p == Distance {
+		return stretch{from: distance, to: distance + 1}, true
+	}
+	return stretch{from: distance + 1, to: distance + 1, objects: true}, p == Weigh
+}
+
+func (crh) contribute(u *User, e *Estimates, d *dither) {
+	switch {
+	case len(u.readings) == 0:
+	case e.Phase == Distance:
+		u.scalars[distance] = u.distance(e) * d.factor()
+	default:
+		// The distance as it was sent is part of D, so the weight is not negative.
+		weight := max(math.Log(e.Spread*float64(e.Cohort)/max(u.scalars[distance], minSpread*(1-ditherWidth))), 0)
+		for _, r := range u.readings {
+			u.weigh(r, weight*d.factor())
+		}
+	}
+}
+
+func (crh) misfit(u *User, e *Estimates) float64 { return u.distance(e) }
+
+func (crh) begin(c *Cloud) {
+	c.Estimates.Phase = Distance
+	if c.Setup.RandomStart {
+		source := c.Seed.forRound(0)
+		for j := range c.Estimates.Values {
+			c.Estimates.Values[j] = symmetric(source) / 2
+		}
+	}
+}
+
+func (crh) advance(c *Cloud) {
+	e := &c.Estimates
+	if e.Phase == Distance {
+		e.Spread = clamp(c.Totals[distance]/float64(e.Cohort), minSpread, 1)
+		e.Phase = Weigh
+		return
+	}
+	steps, settled := c.reestimate()
+	var moved, size float64
+	for j, step := range steps {
+		moved += square(step * (c.Setup.High - c.Setup.Low))
+		size += square(c.Setup.fromUnit(e.Values[j]))
+	}
+	// A step from a random start, and the spread about it, say nothing of
+	// where the estimates are heading.
+	informed := !c.Setup.RandomStart || e.Round > 2
+	switch {
+	case informed && (settled || moved < square(crhTolerance)*size):
+		e.Phase = Converged
+	case e.Round/2 >= crhMaxIterations:
+		e.Phase = Unconverged
+	default:
+		e.Phase = Distance
+	}
+}
+
+func (crh) variance(e *Estimates, j int) float64 { return e.Spread / float64(e.keptObservers[j]) }

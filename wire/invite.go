@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/multiformats/go-multiaddr"
+	"google.golang.org/protobuf/proto"
+)
+
+const (
+	invitePrefix   = "soothsum1"
+	maxInviteBytes = 16 << 10
+)
+
+// Letters and digits only, so that a double click selects a whole invite.
+var inviteEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
+
+// Role is the part that a token lets its holder play.
+type Role byte
+
+// The roles that need an invite.
+const (
+	User  Role = 'u'
+	Cloud Role = 'c'
+)
+
+// String is the role as --role spells it.
+func (r Role) String() string {
+	if r == Cloud {
+		return "cloud"
+	}
+	return "user"
+}
+
+// Token is a role, a serial number, and the authority's MAC of the two.
+type Token [1 + 8 + 16]byte
+
+// Role is what the token is good for.
+func (t Token) Role() Role { return Role(t[0]) }
+
+// Invite is all that a cloud or a user needs to join a network. It is a secret
+// until it is redeemed.
+type Invite struct {
+	Bootstrap []multiaddr.Multiaddr // each ends in /p2p/ID
+	Authority peer.ID
+	Token     Token
+}
+
+// Text is the invite as people paste it. It is not called String, so that
+// printing a value that holds an invite does not spell it out.
+func (i Invite) Text() string {
+	fields := &InviteFields{Authority: []byte(i.Authority), Token: i.Token[:]}
+	for _, address := range i.Bootstrap {
+		fields.Bootstrap = append(fields.Bootstrap, address.Bytes())
+	}
+	body := Marshal(fields)
+	return invitePrefix + inviteEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+}
+
+// Fingerprint names the invite without giving it away.
+func (i Invite) Fingerprint() string {
+	sum := sha256.Sum256(i.Token[:])
+	return hex.EncodeToString(sum[:6])
+}
+
+// ParseInvite reads an invite, even one that an email has wrapped.
+func ParseInvite(text string) (Invite, error) {
+	encoded, ok := strings.CutPrefix(strings.ToLower(strings.Join(strings.Fields(text), "")), invitePrefix)
+	if !ok || len(encoded) > maxInviteBytes {
+		return Invite{}, fmt.Errorf("this is not an invite: one begins with %q, and comes from `peer invite`", invitePrefix)
+	}
+	damaged := errors.New("the invite is mistyped or cut short: copy the whole of it again")
+	raw, err := inviteEncoding.DecodeString(encoded)
+	if err != nil || len(raw) < 4 || inviteEncoding.EncodeToString(raw) != encoded {
+		return Invite{}, damaged
+	}
+	body, checksum := raw[:len(raw)-4], raw[len(raw)-4:]
+	var fields InviteFields
+	if crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(checksum) || proto.Unmarshal(body, &fields) != nil ||
+		len(fields.Token) != len(Token{}) || len(fields.Bootstrap) == 0 {
+		return Invite{}, damaged
+	}
+	invite := Invite{Token: Token(fields.Token)}
+	if invite.Authority, err = peer.IDFromBytes(fields.Authority); err != nil {
+		return Invite{}, damaged
+	}
+	for _, raw := range fields.Bootstrap {
+		address, err := multiaddr.NewMultiaddrBytes(raw)
+		if err != nil {
+			return Invite{}, damaged
+		}
+		invite.Bootstrap = append(invite.Bootstrap, address)
+	}
+	return invite, nil
+}
+
+// Marshal encodes a message that this program built, which cannot fail.
+func Marshal(message proto.Message) []byte {
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(message)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}

@@ -1,0 +1,146 @@
+// Package wire is what peers say to each other: the messages, the protocol
+// IDs, invites, tickets, and size-capped framing.
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"google.golang.org/protobuf/proto"
+)
+
+// The protocols that the servers speak.
+const (
+	AuthorityProtocol protocol.ID = "/soothsum/authority/1"
+	CloudProtocol     protocol.ID = "/soothsum/cloud/1"
+)
+
+// Caps on one message, not counting its payload.
+const (
+	// SmallMessage holds all that a stranger or a user may send.
+	SmallMessage = 1 << 10
+	// LargeMessage holds a key request for the largest task.
+	LargeMessage = 4 << 20
+)
+
+// GreetingWait is how long a server waits for a stranger's first message.
+const GreetingWait = 30 * time.Second
+
+// A payload up to this size is copied behind its message, to save a write.
+const coalesceBytes = 16 << 10
+
+// ErrTooLarge means that a peer announced more bytes than its message allows.
+var ErrTooLarge = errors.New("the peer sent a message larger than the protocol allows")
+
+// Stream carries frames: two varint lengths, a message, and its payload. Any
+// goroutine may send, and one at a time may receive.
+type Stream struct {
+	reader  *bufio.Reader
+	payload io.LimitedReader // what is unread of the last frame
+
+	sending sync.Mutex
+	writer  io.Writer
+}
+
+// NewStream frames a connection.
+func NewStream(conn io.ReadWriter) *Stream {
+	reader := bufio.NewReaderSize(conn, SmallMessage)
+	return &Stream{reader: reader, payload: io.LimitedReader{R: reader}, writer: conn}
+}
+
+// Send writes one frame.
+func (s *Stream) Send(message proto.Message, payload []byte) error {
+	frame := binary.AppendUvarint(nil, uint64(proto.Size(message)))
+	frame = binary.AppendUvarint(frame, uint64(len(payload)))
+	frame, err := proto.MarshalOptions{}.MarshalAppend(frame, message)
+	if err != nil {
+		return err
+	}
+	if len(payload) <= coalesceBytes {
+		frame, payload = append(frame, payload...), nil
+	}
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	if _, err = s.writer.Write(frame); err == nil && payload != nil {
+		_, err = s.writer.Write(payload)
+	}
+	return err
+}
+
+// Next reads a frame's message, checking both caps before it allocates. The
+// payload can be read until the following call, which skips what is left.
+func (s *Stream) Next(message proto.Message, maxMessage, maxPayload int) (payload io.Reader, payloadBytes int, err error) {
+	if s.payload.N > 0 {
+		if _, err := io.Copy(io.Discard, &s.payload); err != nil {
+			return nil, 0, err
+		}
+	}
+	var sizes [2]int
+	for i, limit := range [2]int{maxMessage, maxPayload} {
+		size, err := binary.ReadUvarint(s.reader)
+		if err != nil {
+			return nil, 0, err
+		}
+		if size > uint64(limit) {
+			return nil, 0, ErrTooLarge
+		}
+		sizes[i] = int(size)
+	}
+	encoded := make([]byte, sizes[0])
+	if _, err := io.ReadFull(s.reader, encoded); err != nil {
+		return nil, 0, err
+	}
+	if err := proto.Unmarshal(encoded, message); err != nil {
+		return nil, 0, fmt.Errorf("the peer sent a malformed message: %w", err)
+	}
+	s.payload.N = int64(sizes[1])
+	return &s.payload, sizes[1], nil
+}
+
+// Receive reads a whole frame.
+func (s *Stream) Receive(message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
+	reader, size, err := s.Next(message, maxMessage, maxPayload)
+	if err != nil {
+		return nil, err
+	}
+	payload := make([]byte, size)
+	_, err = io.ReadFull(reader, payload)
+	return payload, err
+}
+
+// RefusedError is a peer's considered no. Asking again would not change it.
+type RefusedError struct{ By, Reason string }
+
+// Error prints the reason without anything that could drive a terminal.
+func (r *RefusedError) Error() string {
+	return r.By + " refused: " + strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, r.Reason)
+}
+
+// ReceiveFromAuthority reads one frame, and turns a refusal into an error.
+func (s *Stream) ReceiveFromAuthority(maxPayload int) (*FromAuthority, []byte, error) {
+	var message FromAuthority
+	payload, err := s.Receive(&message, LargeMessage, maxPayload)
+	if reason := message.GetRefusal(); err == nil && reason != "" {
+		err = &RefusedError{"the authority", reason}
+	}
+	return &message, payload, err
+}
+
+// IsRefusal reports whether err is, or wraps, a [RefusedError].
+func IsRefusal(err error) bool {
+	_, refused := errors.AsType[*RefusedError](err)
+	return refused
+}
