@@ -63,7 +63,7 @@ func newSolveCommand() *cobra.Command {
 			}
 			report := result.Report()
 			report.UploadBytesPerUser = uploaded / int64(report.Users)
-			return report, result.Write(out)
+			return report, result.Write(out, task.PublicFile)
 		})
 }
 

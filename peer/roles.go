@@ -123,7 +123,7 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	var report task.Report
 	start := time.Now()
 	config.Store = func(result *task.Result) error {
-		if err := result.Write(f.out); err != nil {
+		if err := result.Write(f.out, task.PublicFile); err != nil {
 			return fmt.Errorf("%w; the result is saved, and the same command writes it again", err)
 		}
 		report = result.Report()
@@ -158,7 +158,7 @@ func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 	}
 	config.Store = func(outcome *user.Outcome) error {
 		out := cmp.Or(f.out, filepath.Join(config.Dir, "truths-"+outcome.Run.String()+".csv"))
-		if err := outcome.Result.Write(out); err != nil {
+		if err := outcome.Result.Write(out, task.PrivateFile); err != nil {
 			return err
 		}
 		config.Progress.Printf("%s\nresult: %s", outcome.Result.Report(), out)

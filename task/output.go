@@ -8,6 +8,13 @@ import (
 	"github.com/moby/sys/atomicwriter"
 )
 
+// The modes of output files. A cloud's result is for publishing; a user's copy
+// shows that its owner took part.
+const (
+	PublicFile  os.FileMode = 0o644
+	PrivateFile os.FileMode = 0o600
+)
+
 // Report is the figures of one run, as --report writes them.
 type Report struct {
 	Users     int     `json:"users"`
@@ -58,14 +65,14 @@ func (r Report) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	return writeWhole(path, append(text, '\n'))
+	return writeWhole(path, append(text, '\n'), PublicFile)
 }
 
 // Write saves the result as CSV, whole or not at all.
-func (r *Result) Write(path string) error { return writeWhole(path, r.CSV()) }
+func (r *Result) Write(path string, mode os.FileMode) error { return writeWhole(path, r.CSV(), mode) }
 
-func writeWhole(path string, content []byte) error {
-	if err := atomicwriter.WriteFile(path, content, 0o644); err != nil {
+func writeWhole(path string, content []byte, mode os.FileMode) error {
+	if err := atomicwriter.WriteFile(path, content, mode); err != nil {
 		return pathError("cannot write "+path, err)
 	}
 	return nil
@@ -82,7 +89,7 @@ func CheckOutput(path string, inputs ...string) error {
 		}
 	}
 	// Closed unwritten, the writer leaves path alone.
-	probe, err := atomicwriter.New(path, 0o644)
+	probe, err := atomicwriter.New(path, PrivateFile)
 	if err != nil {
 		return pathError("cannot write "+path, err)
 	}

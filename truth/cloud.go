@@ -28,7 +28,7 @@ func (c *Cloud) Open(cohort int, observers []int, values []float64) {
 	e.Round, e.Cohort, e.Answering = 1, cohort, cohort
 	e.SetObservers(c.Setup, observers)
 	scalars := make([]float64, len(m.scalarBounds(c.Setup)))
-	m.presume(scalars, c.readings())
+	m.presume(scalars, e.readings())
 	c.Totals = append(scalars, values...)
 	e.Values, e.Weights = make([]float64, len(e.keptObservers)), make([]float64, len(e.keptObservers))
 	if len(e.Values) == 0 {
@@ -60,14 +60,6 @@ func (c *Cloud) Halt(answered int) {
 		c.Estimates.Spread = 0
 	}
 	c.Estimates.Phase, c.Estimates.Answering = Unconverged, answered
-}
-
-// readings counts the cohort's readings of kept objects.
-func (c *Cloud) readings() (n int) {
-	for _, observers := range c.Estimates.keptObservers {
-		n += observers
-	}
-	return n
 }
 
 // estimate sets the values and weights from the totals, and returns how far

@@ -47,6 +47,16 @@ func (crh) contribute(u *User, e *Estimates, d *dither) {
 
 func (crh) misfit(u *User, e *Estimates) float64 { return u.distance(e) }
 
+// typicalError is the geometric mean of the users' distances, which follows
+// from their mean weight. One faulty sensor can dominate D itself.
+func (crh) typicalError(e *Estimates) float64 {
+	var weights float64
+	for _, w := range e.Weights {
+		weights += w
+	}
+	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-weights/float64(e.readings())), minSpread, e.Spread)
+}
+
 func (crh) begin(c *Cloud) {
 	c.Estimates.Phase = Distance
 	if c.Setup.RandomStart {
@@ -70,11 +80,9 @@ func (crh) advance(c *Cloud) {
 		moved += square(step * (c.Setup.High - c.Setup.Low))
 		size += square(c.Setup.fromUnit(e.Values[j]))
 	}
-	// A step from a random start, and the spread about it, say nothing of
-	// where the estimates are heading.
-	informed := !c.Setup.RandomStart || e.Round > 2
 	switch {
-	case informed && (settled || moved < square(crhTolerance)*size):
+	// The rule compares two iterations, and the start is not one.
+	case e.Round > 2 && (settled || moved < square(crhTolerance)*size):
 		e.Phase = Converged
 	case e.Round/2 >= crhMaxIterations:
 		e.Phase = Unconverged

@@ -45,13 +45,13 @@ func (d *dither) factor() float64 {
 
 // cover fills the objects' words with this user's share of the cover noise.
 // The share is uniform, so that it is bounded and sums cannot overflow.
-func (d *dither) cover(objects []float64, e *Estimates, typicalWeight float64) {
+func (d *dither) cover(objects []float64, e *Estimates, m method) {
 	if d == nil {
 		clear(objects)
 		return
 	}
 	share := math.Sqrt(3 / float64(e.Answering))
-	deviation := math.Sqrt(e.Spread)
+	typicalWeight, deviation := m.typicalWeight(e.Cohort), math.Sqrt(m.typicalError(e))
 	for j, t := range e.Values {
 		width := share * e.coverSigma(j, typicalWeight)
 		w := width * symmetric(d.source)

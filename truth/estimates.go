@@ -39,7 +39,7 @@ type Estimates struct {
 	Cohort    int     // users in the opening round
 	Answering int     // users expected in this round
 	Fade      float64 // how much of the carried totals remains, in (0, 1]
-	Spread    float64 // a typical user's squared error; zero until measured
+	Spread    float64 // robust's H, or crh's D for each user; zero until measured
 
 	// Observers has an entry for every object, from round 1 on.
 	Observers []int
@@ -64,6 +64,14 @@ func (e *Estimates) SetObservers(s Setup, observers []int) {
 			e.keptObservers = append(e.keptObservers, observers[j])
 		}
 	}
+}
+
+// readings counts the cohort's readings of kept objects.
+func (e *Estimates) readings() (n int) {
+	for _, observers := range e.keptObservers {
+		n += observers
+	}
+	return n
 }
 
 // Check reports estimates that no cloud following the method would send.

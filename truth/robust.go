@@ -78,6 +78,8 @@ func (r robust) misfit(u *User, e *Estimates) float64 {
 	return s
 }
 
+func (robust) typicalError(e *Estimates) float64 { return e.Spread }
+
 func (robust) begin(c *Cloud) { c.Estimates.Phase = Spread }
 
 func (robust) advance(c *Cloud) {
@@ -92,7 +94,7 @@ func (robust) advance(c *Cloud) {
 		return
 	}
 	_, settled := c.reestimate()
-	spread := clamp(e.Spread*float64(c.readings())/max(c.Totals[precision], minWeight), minSpread, 1)
+	spread := clamp(e.Spread*float64(e.readings())/max(c.Totals[precision], minWeight), minSpread, 1)
 	growth := spread / e.Spread
 	e.Spread, e.Fade = spread, min(growth, 1)
 	switch {

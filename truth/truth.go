@@ -72,8 +72,9 @@ type method interface {
 	presume(scalars []float64, n int)
 
 	contribute(u *User, e *Estimates, d *dither)
-	// misfit is the user's own counterpart of Estimates.Spread.
+	// misfit is one user's squared error, and typicalError an average user's.
 	misfit(u *User, e *Estimates) float64
+	typicalError(e *Estimates) float64
 
 	begin(c *Cloud)
 	advance(c *Cloud)

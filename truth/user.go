@@ -41,7 +41,7 @@ func (u *User) Contribute(e *Estimates) Contribution {
 	part, _ := u.method.stretch(e.Phase)
 	u.previous = append(u.previous[:0], part.of(u.vector)...)
 	if part.objects {
-		d.cover(u.objects, e, u.method.typicalWeight(e.Cohort))
+		d.cover(u.objects, e, u.method)
 	}
 	u.method.contribute(u, e, d)
 	return Contribution{New: part.of(u.vector), Old: u.previous}
@@ -94,14 +94,15 @@ func (u *User) narrow(e *Estimates) {
 }
 
 // Reliability scores the user against the final estimates, from 0 to 1. A
-// user whose error is the crowd's spread scores ½. There is no score if all
+// user whose error is the crowd's average scores ½. There is no score if all
 // its objects were withheld, or the run ended before the spread was measured.
 func (u *User) Reliability(final *Estimates) (score float64, ok bool) {
 	u.narrow(final)
 	if len(u.readings) == 0 || final.Spread == 0 {
 		return 0, false
 	}
-	return final.Spread / (final.Spread + u.method.misfit(u, final)), true
+	typical := u.method.typicalError(final)
+	return typical / (typical + u.method.misfit(u, final)), true
 }
 
 // distance is the mean squared distance from the estimates. It needs a reading.
