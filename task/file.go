@@ -141,7 +141,10 @@ func Decode(terms, objects []byte) (*Task, error) {
 	if err := toml.NewDecoder(bytes.NewReader(terms)).DisallowUnknownFields().Decode(&t); err != nil {
 		return nil, fmt.Errorf("the task has terms that this version cannot read: %w", err)
 	}
-	t.Objects = strings.SplitN(string(objects), "\n", MaxObjects+1)
+	if bytes.Count(objects, []byte("\n")) >= MaxObjects {
+		return nil, fmt.Errorf("the task has more than the limit of %d objects", MaxObjects)
+	}
+	t.Objects = strings.Split(string(objects), "\n")
 	return &t, nil
 }
 

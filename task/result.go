@@ -31,6 +31,7 @@ func NewResult(t *Task, setup truth.Setup, final *truth.Estimates) *Result {
 // CSV is the result file.
 func (r *Result) CSV() []byte {
 	var file bytes.Buffer
+	file.Grow(len(r.Truths) * (len(r.Task.Objects[len(r.Truths)-1]) + 32))
 	writer := csv.NewWriter(&file)
 	// Digits finer than a hundred-millionth of the range are rounding noise.
 	decimals := max(0, int(math.Ceil(8-math.Log10(r.Task.Range[1]-r.Task.Range[0]))))

@@ -58,7 +58,7 @@ func (e *Estimates) Clone() Estimates {
 
 // SetObservers records the opening's counts, which fix what is withheld.
 func (e *Estimates) SetObservers(s Setup, observers []int) {
-	e.Observers, e.keptObservers = observers, nil
+	e.Observers, e.keptObservers = observers, make([]int, 0, len(observers))
 	for j, kept := range s.Kept(observers) {
 		if kept {
 			e.keptObservers = append(e.keptObservers, observers[j])

@@ -31,8 +31,12 @@ const (
 	LargeMessage = 4 << 20
 )
 
-// GreetingWait is how long a server waits for a stranger's first message.
-const GreetingWait = 30 * time.Second
+const (
+	// GreetingWait is how long a server waits for a stranger's first message.
+	GreetingWait = 30 * time.Second
+	// FarewellWait bounds each goodbye, once the outcome no longer depends on it.
+	FarewellWait = 2 * time.Second
+)
 
 // A payload up to this size is copied behind its message, to save a write.
 const coalesceBytes = 16 << 10

@@ -12,9 +12,6 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// farewellWait bounds each goodbye, once the outcome no longer depends on it.
-const farewellWait = 2 * time.Second
-
 // authorityLink is the cloud's one stream to the authority. Users are offered
 // the run only while it is up.
 type authorityLink struct {
@@ -124,7 +121,7 @@ func (a *authorityLink) close() {
 	a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Close{}}, nil)
 	select {
 	case <-a.answers:
-	case <-time.After(farewellWait):
+	case <-time.After(wire.FarewellWait):
 	}
 }
 

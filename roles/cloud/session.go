@@ -194,7 +194,7 @@ func (d *driver) flush() {
 	}()
 	select {
 	case <-hungUp:
-	case <-time.After(farewellWait):
+	case <-time.After(wire.FarewellWait):
 	case <-d.ctx.Done():
 	}
 }

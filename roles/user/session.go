@@ -3,8 +3,10 @@ package user
 import (
 	"context"
 	"errors"
+	"time"
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
@@ -76,8 +78,27 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 				d.config.Progress.Print("joined; waiting for the cloud to start the run")
 			}
 		}
-		if finished, err := d.react(stream, a); finished || err != nil {
+		if finished, err := d.react(stream, a); err != nil {
 			return err
+		} else if finished {
+			awaitHangUp(conn, arrivals)
+			return nil
+		}
+	}
+}
+
+// awaitHangUp lets the cloud close the stream. Closing the host first could
+// discard the receipt, and leave the cloud waiting for this user to come back.
+func awaitHangUp(conn network.Stream, arrivals <-chan arrival) {
+	_ = conn.CloseWrite() // if it fails, so does the read
+	for timeout := time.After(wire.FarewellWait); ; {
+		select {
+		case a := <-arrivals:
+			if a.err != nil {
+				return
+			}
+		case <-timeout:
+			return
 		}
 	}
 }
