@@ -64,10 +64,14 @@ func locate(path string, text []byte, err error) error {
 		}
 		return fmt.Errorf("%s:%d: %s", path, line, problem)
 	}
+	var assignment string
 	if field, ok := errors.AsType[*fieldError](err); ok {
-		if at := regexp.MustCompile(`(?m)^[ \t]*` + field.field + `[ \t]*=`).FindIndex(text); at != nil {
-			return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:at[0]], []byte("\n")), err)
-		}
+		assignment = field.field + `[ \t]*=`
+	} else if bare, ok := errors.AsType[durationError](err); ok { // the library places only quoted ones
+		assignment = `\w+_deadline[ \t]*=[ \t]*` + regexp.QuoteMeta(string(bare))
+	}
+	if at := regexp.MustCompile(`(?m)^[ \t]*` + assignment).FindIndex(text); at != nil && assignment != "" {
+		return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:at[0]], []byte("\n")), err)
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

@@ -35,7 +35,7 @@ func (n *numberReader) read(cell string, line int) (value float64, present bool,
 		n.point.note(cell, line)
 	}
 	value, err = strconv.ParseFloat(strings.Replace(cell, "\u2212", "-", 1), 64)
-	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
+	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) || strings.ContainsAny(cell, "_xX") { // Go also reads 1_000 and 0x10
 		return 0, false, errors.New("the value is not a number: write it as in 1234.5, with no unit and no thousands separator")
 	}
 	return value, true, nil

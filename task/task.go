@@ -62,9 +62,16 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
-		return fmt.Errorf(`%q is not a length of time such as "30s", "10m" or "48h"`, text)
+		return durationError(text)
 	}
 	return nil
+}
+
+// durationError is text that is not a duration.
+type durationError string
+
+func (e durationError) Error() string {
+	return fmt.Sprintf(`%q is not a length of time such as "30s", "10m" or "48h"`, string(e))
 }
 
 // RoundWait is how long a round that moves this many bytes for each user

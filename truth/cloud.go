@@ -1,6 +1,9 @@
 package truth
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // minWeight stands in for a total weight that rounding has taken to zero.
 const minWeight = 1e-30
@@ -29,7 +32,7 @@ func (c *Cloud) Open(cohort int, observers []int, values []float64) {
 	e.SetObservers(c.Setup, observers)
 	scalars := make([]float64, len(m.scalarBounds(c.Setup)))
 	m.presume(scalars, e.readings())
-	c.Totals = append(scalars, values...)
+	c.Totals = slices.Concat(scalars, values)
 	e.Values, e.Weights = make([]float64, len(e.keptObservers)), make([]float64, len(e.keptObservers))
 	if len(e.Values) == 0 {
 		e.Phase = Converged
@@ -47,9 +50,9 @@ func (c *Cloud) Advance(answered int, changes []float64) {
 	for i, change := range changes {
 		totals[i] = e.Fade*totals[i] + change
 	}
+	e.Answering = answered
 	m.advance(c)
 	e.Round++
-	e.Answering = answered
 }
 
 // Halt ends the run with the last estimates, when too few users answer.

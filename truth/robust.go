@@ -9,6 +9,7 @@ type robust struct{}
 const (
 	degrees         = 8 // of freedom
 	scaleIterations = 6
+	firstWeighRound = 2
 	robustMaxRounds = 40
 )
 
@@ -93,7 +94,11 @@ func (robust) advance(c *Cloud) {
 		e.Phase = Weigh
 		return
 	}
-	_, settled := c.reestimate()
+	steps, settled := c.reestimate()
+	if e.Round == firstWeighRound && e.Answering < e.Cohort {
+		widen(e, steps)
+		return
+	}
 	spread := clamp(e.Spread*float64(e.readings())/max(c.Totals[precision], minWeight), minSpread, 1)
 	growth := spread / e.Spread
 	e.Spread, e.Fade = spread, min(growth, 1)
@@ -103,6 +108,23 @@ func (robust) advance(c *Cloud) {
 	case e.Round+1 >= robustMaxRounds:
 		e.Phase = Unconverged
 	}
+}
+
+// widen starts the weighing again from a wider spread, when users have left
+// before they were ever weighed. Their opening weights are frozen, so users who
+// disagree with a faulty one would only lower their own weights, and hand it
+// the object. From a spread wide enough to hold that disagreement, the way back
+// down fades the frozen weights. If nobody disagrees, it fades them little.
+func widen(e *Estimates, steps []float64) {
+	spread := 1.5 * e.Spread
+	for j, step := range steps {
+		// Below this, the object holds no frozen weight.
+		if e.Weights[j] > 0.3 {
+			spread = max(spread, square(step))
+		}
+		e.Values[j] = clamp(e.Values[j]-step, -0.5, 0.5)
+	}
+	e.Spread = min(spread, 1)
 }
 
 func (robust) variance(e *Estimates, j int) float64 { return e.Spread / (2 * e.Weights[j]) }

@@ -97,10 +97,10 @@ func (a *authorityLink) relayKeys() error {
 				return context.Cause(a.ctx)
 			default:
 				a.config.Progress.Print("lost the authority; reconnecting")
-				if err := a.attach(a.config.Wait + a.run.Task.RoundWait(0)); a.over.Err() != nil && err != nil {
-					return nil
-				} else if err != nil {
+				if err := a.attach(a.config.Wait + a.run.Task.RoundWait(0)); err != nil && a.over.Err() == nil {
 					return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
+				} else if err != nil {
+					return nil //nolint:nilerr // the run ended without the authority
 				}
 			}
 		case <-a.over.Done():

@@ -106,7 +106,7 @@ func (r *run) checkNext(number int, request *wire.KeyRequest) error {
 		return fmt.Errorf("round %d is out of turn: an earlier key has not been released", request.Round)
 	case len(request.Seats) < r.Task.MinUsers:
 		return fmt.Errorf("a key for %d users would unmask too few: the task's min_users is %d", len(request.Seats), r.Task.MinUsers)
-	case number == valuesRelease && !(slices.Equal(request.Seats, last) && bytes.Equal(request.Digest, r.progress.OpeningDigest)):
+	case number == valuesRelease && (!slices.Equal(request.Seats, last) || !bytes.Equal(request.Digest, r.progress.OpeningDigest)):
 		return errors.New("both parts of the opening's key must be for the same users and announcement")
 	case number > valuesRelease && shared(request.Seats, last) < len(request.Seats):
 		return errors.New("the request names a user that missed an earlier round")

@@ -1,0 +1,298 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/transcript"
+	"github.com/soothsum/soothsum/wire"
+)
+
+const loopback = "/ip4/127.0.0.1/tcp/0"
+
+// laptop is a home folder, on which peers run as real processes.
+type laptop struct {
+	t    *testing.T
+	home string
+}
+
+type process struct {
+	*exec.Cmd
+	t              *testing.T
+	stdout, stderr transcript.Transcript
+}
+
+func newLaptop(t *testing.T) laptop { return laptop{t, t.TempDir()} }
+
+func (l laptop) path(name string) string { return filepath.Join(l.home, name) }
+
+func (l laptop) write(name, content string) string {
+	if err := os.WriteFile(l.path(name), []byte(content), 0o600); err != nil {
+		l.t.Fatal(err)
+	}
+	return l.path(name)
+}
+
+func (l laptop) read(name string) string {
+	content, err := os.ReadFile(l.path(name))
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	return string(content)
+}
+
+func (l laptop) start(args ...string) *process {
+	p := &process{Cmd: exec.CommandContext(l.t.Context(), "peer", args...), t: l.t}
+	p.Env = append(os.Environ(), "HOME="+l.home, "XDG_CONFIG_HOME="+l.home, "TMPDIR="+l.home, "GORACE=atexit_sleep_ms=0")
+	p.Stdout, p.Stderr, p.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Setpgid: true}
+	if err := p.Start(); err != nil {
+		l.t.Fatal(err)
+	}
+	l.t.Cleanup(func() { _ = p.Wait() }) // the test's context has killed it
+	return p
+}
+
+func (p *process) await(pattern string) string {
+	p.t.Helper()
+	return p.stdout.Await(p.t, pattern)
+}
+
+func (p *process) signal(signal syscall.Signal) *process {
+	if err := p.Process.Signal(signal); err != nil {
+		p.t.Fatal(err)
+	}
+	return p
+}
+
+func (p *process) succeeds() string {
+	p.t.Helper()
+	if err := p.Wait(); err != nil {
+		p.t.Fatalf("%v: %v\n%s%s", p.Args[1:3], err, &p.stdout, &p.stderr)
+	}
+	return p.stdout.String()
+}
+
+func (p *process) fails(pattern string) {
+	p.t.Helper()
+	if err := p.Wait(); err == nil || !regexp.MustCompile(`\Apeer: .*`+pattern+`.*\n\z`).MatchString(p.stderr.String()) {
+		p.t.Errorf("got %v and %q, want one line that matches %q", err, &p.stderr, pattern)
+	}
+}
+
+// startAuthority returns the address to start it on again.
+func (l laptop) startAuthority(flags ...string) (authority *process, address string) {
+	authority = l.start(append([]string{"--role", "ta", "--listen", loopback}, flags...)...)
+	authority.await("waiting for clouds and users")
+	return authority, authority.await(`listening on (\S+)/p2p/`)
+}
+
+func (l laptop) invites(users int) (cloud string, forUsers []string) {
+	return strings.TrimSpace(l.start("invite", "--cloud").succeeds()), strings.Fields(l.start("invite", "--count", fmt.Sprint(users)).succeeds())
+}
+
+func (l laptop) startCloud(invite, task string, flags ...string) *process {
+	return l.start(append([]string{"--role", "cloud", "--invite", invite, "--task", task, "--out", l.path("truths.csv"), "--listen", loopback}, flags...)...)
+}
+
+func (l laptop) startUser(invite, readings string, flags ...string) *process {
+	return l.start(append([]string{"--role", "user", "--invite", invite, "--readings", readings}, flags...)...)
+}
+
+func exampleReadings(k int) string { return fmt.Sprintf("../examples/user-%d.csv", k%5+1) }
+
+func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
+	l := newLaptop(t)
+	authority, address := l.startAuthority()
+	authority.signal(syscall.SIGINT).succeeds()
+	cloudInvite, invites := l.invites(5)
+	l.startUser(invites[0], exampleReadings(0), "--wait", "300ms").fails("no bootstrap node is reachable: " + address + ": connection refused")
+	l.startUser(cloudInvite, exampleReadings(0)).fails("this is a cloud's invite")
+
+	var users []*process
+	for k, invite := range invites {
+		users = append(users, l.startUser(invite, exampleReadings(k), "--out", l.path(fmt.Sprint(k, ".csv"))))
+		users[k].await("waiting for the authority")
+	}
+	l.startUser(invites[0], exampleReadings(0)).fails("another peer is running on")
+	cloud := l.startCloud(cloudInvite, "../examples/task.toml")
+	cloud.await("waiting for the network")
+	authority = l.start("--role", "ta", "--listen", address)
+
+	cloud.succeeds()
+	if truths := l.read("truths.csv"); !regexp.MustCompile(`\nIron Yard,5[1-3]\.\d+,0\.\d+,5,ok\nJetty Way,,,1,withheld\n`).MatchString(truths) {
+		t.Errorf("the result is\n%s", truths)
+	}
+	for k, user := range users {
+		score := map[bool]string{true: `0\.0`, false: `0\.[1-9]`}[k == 4] // the fifth sensor reads 30 too high
+		if said := user.succeeds(); !regexp.MustCompile(`(?s)task "town air".*round 0: answered.*your reliability: ` + score).MatchString(said) {
+			t.Errorf("user %d printed\n%s", k, said)
+		}
+		if l.read(fmt.Sprint(k, ".csv")) != l.read("truths.csv") {
+			t.Errorf("user %d has another result", k)
+		}
+	}
+	authority.await(`run \w+ of task "town air" is over`)
+}
+
+func TestKilledUsersStillCount(t *testing.T) {
+	l := newLaptop(t)
+	authority, _ := l.startAuthority()
+	cloudInvite, invites := l.invites(8)
+	cloud := l.startCloud(cloudInvite, l.write("task.toml", "name = 'air'\nobjects = ['all', 'theirs']\nrange = [0, 100]\nexpected_users = 8\nreconnect_deadline = '200ms'\n"))
+	var users []*process
+	for k, invite := range invites {
+		readings := fmt.Sprintf("object,value\nall,%d\n", 20+k%2)
+		if k < 3 {
+			readings += fmt.Sprintf("theirs,%d\n", 70+k)
+		}
+		// A stopped user, then a stopped authority, holds the run until the kill.
+		if k == 7 {
+			users[6].signal(syscall.SIGSTOP)
+		}
+		users = append(users, l.startUser(invite, l.write(fmt.Sprint(k, ".csv"), readings)))
+		users[k].await("joined")
+	}
+	authority.signal(syscall.SIGSTOP)
+	users[6].signal(syscall.SIGCONT)
+	cloud.await("8 of 8 users answered")
+	for _, victim := range users[:3] {
+		_ = victim.signal(syscall.SIGKILL).Wait() // which reports the kill
+	}
+	authority.signal(syscall.SIGCONT)
+
+	if said := cloud.succeeds(); !strings.Contains(said, "8 users (3 left early)") || !regexp.MustCompile(`\ntheirs,7[01]\.\d+,[\d.]+,3,ok\n`).MatchString(l.read("truths.csv")) {
+		t.Errorf("the cloud printed\n%s\nand wrote\n%s", said, l.read("truths.csv"))
+	}
+	for _, user := range users[3:] {
+		user.succeeds()
+	}
+}
+
+func TestTestnetsRunTogetherAndLeaveNothingBehind(t *testing.T) {
+	l := newLaptop(t)
+	// Its leavers hold this one up for the default ten seconds.
+	slow := []string{"testnet", "--users", "7", "--leave", "0.2", "--task", "../examples/task.toml"}
+	interrupted, killed := l.start(slow...), l.start(slow...)
+	finished := l.start("testnet", "--users", "5", "--out", l.path("truths.csv"))
+	interrupted.await("round 0")
+	interrupted.signal(syscall.SIGINT).fails("interrupted")
+	killed.await("round 0")
+	finished.succeeds()
+	for _, p := range []*process{interrupted, finished} {
+		if err := syscall.Kill(-p.Process.Pid, 0); !errors.Is(err, syscall.ESRCH) {
+			t.Errorf("processes of %v remain: %v", p.Args, err)
+		}
+	}
+	dirs, _ := filepath.Glob(l.path("soothsum-testnet-*"))
+	if len(dirs) != 1 {
+		t.Fatalf("only the running testnet should have state: %v", dirs)
+	}
+
+	// Killed outright, it cannot stop its peers. They stop themselves, which
+	// frees their folders.
+	killed.signal(syscall.SIGKILL)
+	for _, role := range []string{"bootstrap", "ta", "cloud"} {
+		for attempt := 0; ; attempt++ { // each attempt waits for the lock
+			store, err := state.Open(filepath.Join(dirs[0], role), role)
+			if err == nil {
+				store.Close()
+				break
+			}
+			if attempt == 20 {
+				t.Fatalf("the %s is still running: %v", role, err)
+			}
+		}
+	}
+}
+
+// secretsIn copies an idle peer's state, and returns the secrets in it.
+func (l laptop) secretsIn(dir, role string) (secrets [][]byte) {
+	copied := filepath.Join(l.t.TempDir(), "copy")
+	if err := os.CopyFS(copied, os.DirFS(l.path(dir))); err != nil {
+		l.t.Fatal(err)
+	}
+	store, err := state.Open(copied, role)
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	defer store.Close()
+	records, _ := store.Load("")
+	for _, record := range records {
+		var seat state.Seat
+		var run state.UserRun
+		switch {
+		case record.Key == "credential":
+			secrets = append(secrets, record.Value)
+		case strings.Contains(record.Key, "/seat/") && proto.Unmarshal(record.Value, &seat) == nil:
+			secrets = append(secrets, seat.Subset)
+		case role == "user" && proto.Unmarshal(record.Value, &run) == nil:
+			secrets = append(secrets, run.DitherSeed, run.Identity[4:]) // past the key's header
+		}
+	}
+	return secrets
+}
+
+func TestNoLogHoldsAReadingAWeightOrASecret(t *testing.T) {
+	l, debug := newLaptop(t), "--log-level=debug"
+	authority, _ := l.startAuthority(debug)
+	cloudInvite, invites := l.invites(5)
+	peers := []*process{l.startCloud(cloudInvite, "../examples/task.toml", debug)}
+	var secrets [][]byte
+	var forbidden []string
+	for k, text := range invites {
+		if k == 4 { // the run cannot start yet, so every secret is still on disk
+			secrets = append(append(secrets, l.secretsIn("soothsum/ta", "ta")...), l.secretsIn("user0", "user")...)
+		}
+		inRange, outOfRange := fmt.Sprint("13.7913", k), fmt.Sprint("9753.864", k)
+		readings := l.write(fmt.Sprint(k, ".csv"), "object,value\nAbbey Road,"+inRange+"\nDock Lane,"+outOfRange+"\n")
+		peers = append(peers, l.startUser(text, readings, debug, "--dir", l.path(fmt.Sprint("user", k))))
+		peers[k+1].await(`(?s)csv:3: left out: the reading of "Dock Lane" is outside the task's range.*joined`)
+		invite, _ := wire.ParseInvite(text)
+		secrets, forbidden = append(secrets, invite.Token[9:]), append(forbidden, text, inRange, outOfRange)
+	}
+	if len(secrets) != 4+3+5 {
+		t.Fatalf("found %d secrets to look for", len(secrets))
+	}
+	for _, secret := range secrets {
+		head := secret[:9]
+		forbidden = append(forbidden, string(head), hex.EncodeToString(head), base64.StdEncoding.EncodeToString(head), strings.Trim(fmt.Sprintf("%d", head), "[]"))
+	}
+	for _, p := range peers {
+		p.succeeds()
+	}
+	authority.signal(syscall.SIGTERM).succeeds()
+
+	// Weights and distances are fractions, and this program's own lines have none.
+	ours, fraction := regexp.MustCompile(`(?m)\tsoothsum/\w+\t\S+\t(.*)$`), regexp.MustCompile(`[ \[]-?\d+(\.\d+|e-\d+)[,\]} ]`)
+	for _, p := range append(peers, authority) {
+		logs := p.stderr.String()
+		lines := ours.FindAllStringSubmatch(logs, -1)
+		if len(lines) == 0 || !strings.Contains(logs, "\tnet/identify\t") {
+			t.Fatalf("%v: its own and libp2p's debug lines are not being captured:\n%s", p.Args[1:3], logs)
+		}
+		for _, line := range lines {
+			if fraction.MatchString(line[1]) {
+				t.Errorf("%v logged a fraction: %s", p.Args[1:3], line[1])
+			}
+		}
+		for i, text := range forbidden {
+			if strings.Contains(logs+p.stdout.String(), text) {
+				t.Errorf("%v printed forbidden text %d", p.Args[1:3], i)
+			}
+		}
+	}
+}

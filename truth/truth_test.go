@@ -1,0 +1,85 @@
+package truth
+
+import (
+	"math"
+	"testing"
+)
+
+// weighing is a Weigh round in which objects 0 and 1 have the given weights.
+func weighing(s Setup, round int, weights ...float64) *Estimates {
+	e := &Estimates{Round: round, Phase: Weigh, Cohort: 10, Answering: 10, Fade: 1, Spread: 1e-4, Values: []float64{0.1, -0.2}, Weights: weights}
+	e.SetObservers(s, []int{4, 4})
+	return e
+}
+
+var twoObjects = Setup{Method: "robust", High: 100, Objects: 2, MaxUsers: 10, MinObservers: 3}
+
+func TestDitherFactorsSpanTheirInterval(t *testing.T) {
+	s := twoObjects
+	s.Objects = 2000
+	readings := make([]Reading, s.Objects)
+	for j := range readings {
+		readings[j] = Reading{j, 75}
+	}
+	values := NewUser(s, readings, Seed{}).Contribute(&Estimates{Cohort: 10}).New[s.Objects:]
+	least, most := math.Inf(1), 0.0
+	for j := range readings {
+		factor := values[ObjectWords*j] / 0.5
+		least, most = min(least, factor), max(most, factor)
+		if reading := s.fromUnit(values[ObjectWords*j+1] / values[ObjectWords*j]); math.Abs(reading-75) > 1e-9 {
+			t.Fatalf("the factor changed the reading to %g", reading)
+		}
+	}
+	if least < 0.75 || least > 0.76 || most < 1.24 || most > 1.25 {
+		t.Errorf("factors run from %g to %g", least, most)
+	}
+}
+
+func TestCoverNoiseHasTheStatedSize(t *testing.T) {
+	const rounds = 4000
+	u := NewUser(twoObjects, nil, Seed{})
+	var onWeight, onResidual [2]float64
+	for round := range rounds {
+		e := weighing(twoObjects, 2+round, 3, 0.5)
+		objects := u.Contribute(e).New[1:]
+		for j, estimate := range e.Values {
+			onWeight[j] += square(objects[2*j]) * float64(e.Answering) / rounds
+			onResidual[j] += square(objects[2*j+1]-estimate*objects[2*j]) * float64(e.Answering) / rounds
+		}
+	}
+	for j, sigma := range []float64{0.07, 0.07 * 2 * 0.5 / 4} {
+		if w, r := math.Sqrt(onWeight[j])/sigma, math.Sqrt(onResidual[j])/(0.01*sigma); math.Abs(w-1) > 0.03 || math.Abs(r-1) > 0.03 {
+			t.Errorf("object %d: the noise is %g and %g times its size", j, w, r)
+		}
+	}
+}
+
+func TestAnObjectDrownedInNoiseKeepsItsValue(t *testing.T) {
+	c := &Cloud{Setup: twoObjects, Estimates: *weighing(twoObjects, 3, 2, 2), Totals: make([]float64, 7)}
+	c.Advance(10, []float64{8, 0.1, 0.04, 2, 0.6})
+	if e := c.Estimates; e.Values[0] != 0.1 || e.Weights[0] != 0.1/4 || e.Values[1] != 0.3 || e.Weights[1] != 2 {
+		t.Errorf("got values %v with weights %v", e.Values, e.Weights)
+	}
+}
+
+func TestCheckRefusesImpossibleEstimates(t *testing.T) {
+	if err := twoObjects.Check(weighing(twoObjects, 2, 1, 1)); err != nil {
+		t.Fatal(err)
+	}
+	for name, spoil := range map[string]func(*Estimates){
+		"another method's phase": func(e *Estimates) { e.Phase = Distance },
+		"no such phase":          func(e *Estimates) { e.Phase = 200 },
+		"a second opening":       func(e *Estimates) { e.Phase = Opening },
+		"a crowd to hide in":     func(e *Estimates) { e.Answering = 11 },
+		"no fade":                func(e *Estimates) { e.Fade = 0 },
+		"no spread":              func(e *Estimates) { e.Spread = 0 },
+		"NaN":                    func(e *Estimates) { e.Values[1] = math.NaN() },
+		"no weight":              func(e *Estimates) { e.Weights[0] = 0 },
+		"too few values":         func(e *Estimates) { e.Values = e.Values[:1] },
+	} {
+		e := weighing(twoObjects, 2, 1, 1)
+		if spoil(e); twoObjects.Check(e) == nil {
+			t.Errorf("%s was accepted", name)
+		}
+	}
+}
