@@ -33,6 +33,10 @@ func Load(path string) (*Task, error) {
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file); err != nil {
 		return nil, locate(path, text, err)
 	}
+	file.Name = canonical(file.Name)
+	for j, name := range file.Objects {
+		file.Objects[j] = canonical(name)
+	}
 	if file.ObjectsFile != "" {
 		if len(file.Objects) > 0 {
 			return nil, locate(path, text, &fieldError{"objects_file", "give either objects or objects_file, not both"})
@@ -87,7 +91,7 @@ func readObjects(path string) ([]string, error) {
 	line := 0
 	for name := range strings.Lines(string(text)) {
 		line++
-		if name = strings.TrimSpace(name); name == "" {
+		if name = canonical(strings.TrimSpace(name)); name == "" {
 			continue
 		}
 		if len(objects) == MaxObjects {
@@ -118,6 +122,9 @@ func readText(path string) ([]byte, error) {
 	}
 	if len(text) > MaxFileBytes { // a pipe has no size
 		return nil, tooLarge
+	}
+	if !bytes.Contains(text, []byte("\n")) { // spreadsheets on a Mac end lines with CR
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	return text, nil
 }

@@ -43,9 +43,6 @@ func ReadTable(path string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !bytes.Contains(text, []byte("\n")) { // spreadsheets on a Mac end lines with CR
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	}
 	h, err := findHeader(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", path, h.line, err)
@@ -134,7 +131,7 @@ func (h header) row(cells []string, line int, numbers *numberReader) (row Row, p
 	case len(cells) <= max(h.user, h.object, h.value):
 		return row, false, fmt.Errorf("the row has %d of the header's %d fields", len(cells), h.width)
 	}
-	row = Row{Object: cells[h.object], Line: line}
+	row = Row{Object: canonical(cells[h.object]), Line: line}
 	if row.Value, present, err = numbers.read(cells[h.value], line); !present {
 		return row, false, err
 	}
@@ -142,7 +139,7 @@ func (h header) row(cells []string, line int, numbers *numberReader) (row Row, p
 		return row, false, errors.New("the object's name " + problem)
 	}
 	if h.user >= 0 {
-		row.User = cells[h.user]
+		row.User = canonical(cells[h.user])
 		if problem := nameProblem(row.User); problem != "" {
 			return row, false, errors.New("the user's name " + problem)
 		}

@@ -47,6 +47,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"empty rows":      "object,value,\n\na,12.5,\n,,\n\"Straße, b\",-3\n  \n",
 		"missing values":  clean + "c,\nc,NA\nc,nan\n",
 		"repeats":         "object,value\n\"Straße, b\",-3\na,10\na,12.5\na,15\n",
+		"other spaces":    strings.Replace(clean, ", b", ",\u00a0 b", 1),
 		"one user":        "user,object,value\nme,a,1.25e1\nme,\"Straße, b\",-3\n",
 	} {
 		table, err := ReadOwn(write(t, "mine.csv", content))
@@ -57,6 +58,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if got, err := streets.Select(table); err != nil || !reflect.DeepEqual(got.Users[0].Readings, want) || got.LeftOut != nil {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
+	}
+}
+
+func TestAccentsMatchHoweverTheyAreComposed(t *testing.T) {
+	terms, err := Load(write(t, "task.toml", "name = 'air'\nobjects = ['Cafe\u0301', '\u00c9lm']\nrange = [0, 9]"))
+	table, tableErr := ReadOwn(write(t, "mine.csv", "object,value\nCaf\u00e9,1\nE\u0301lm,2"))
+	if err != nil || tableErr != nil {
+		t.Fatal(err, tableErr)
+	}
+	if got, err := terms.Select(table); err != nil || len(got.Users[0].Readings) != 2 {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

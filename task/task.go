@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
@@ -137,41 +135,6 @@ func (t *Task) checkFields() error {
 // validRange also keeps the squares of values within a float64.
 func validRange(r []float64) bool {
 	return len(r) == 2 && r[1]-r[0] > 1e-100 && max(math.Abs(r[0]), math.Abs(r[1])) < 1e100
-}
-
-// checkObjects finds the first object whose name will not do.
-func checkObjects(objects []string) (index int, problem string) {
-	seen, bytes := make(map[string]struct{}, len(objects)), 0
-	for j, name := range objects {
-		if problem := nameProblem(name); problem != "" {
-			return j, "the name " + problem
-		}
-		if seen[name] = struct{}{}; len(seen) <= j {
-			return j, fmt.Sprintf("%q is listed twice", name)
-		}
-		if bytes += len(name) + 1; bytes > MaxObjectsBytes {
-			return j, fmt.Sprintf("the names pass the limit of %d MiB in all", MaxObjectsBytes>>20)
-		}
-	}
-	return 0, ""
-}
-
-// nameProblem keeps out names that could not be matched in a readings file,
-// or printed safely on someone else's terminal.
-func nameProblem(name string) string {
-	switch {
-	case name == "":
-		return "is missing"
-	case len(name) > MaxNameBytes:
-		return fmt.Sprintf("is longer than %d bytes", MaxNameBytes)
-	case !utf8.ValidString(name):
-		return "is not UTF-8: save the file as UTF-8"
-	case strings.ContainsFunc(name, unicode.IsControl):
-		return "holds a line break or another control character"
-	case strings.TrimSpace(name) != name:
-		return "begins or ends with a space"
-	}
-	return ""
 }
 
 // Describe is what a user is shown before it contributes.

@@ -112,28 +112,33 @@ func (s *Scenario) read(readings, known string, progress *log.Logger) error {
 	if err := checkSize(len(s.Users), len(s.Task.Objects)); err != nil || known == "" {
 		return err
 	}
-	if s.Known, err = s.readValues(known); err == nil && len(s.Known) == 0 {
+	if s.Known, err = s.readValues(known, progress); err == nil && len(s.Known) == 0 {
 		return fmt.Errorf("%s: none of its objects is in %s", known, filepath.Base(readings))
 	}
 	return err
 }
 
 // readValues reads a file with one value for each of some objects.
-func (s *Scenario) readValues(path string) (map[int]float64, error) {
+func (s *Scenario) readValues(path string, progress *log.Logger) (map[int]float64, error) {
 	table, err := task.ReadTable(path)
 	if err != nil {
 		return nil, err
 	}
 	objects, values := s.Task.Index(), map[int]float64{}
+	var unlisted []task.Row
 	for _, row := range table.Rows {
 		j, listed := objects[row.Object]
 		if !listed {
+			unlisted = append(unlisted, row)
 			continue
 		}
 		if earlier, repeated := values[j]; repeated && earlier != row.Value {
 			return nil, fmt.Errorf("%s:%d: %q already has another true value", path, row.Line, row.Object)
 		}
 		values[j] = row.Value
+	}
+	if len(unlisted) > 0 {
+		progress.Printf("%s:%d: not scored: %q is not one of the task's objects (%d such rows)", path, unlisted[0].Line, unlisted[0].Object, len(unlisted))
 	}
 	return values, nil
 }
