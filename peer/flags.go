@@ -16,6 +16,9 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
+// defaultWait is time enough to start the other peers by hand.
+const defaultWait = time.Minute
+
 // roleFlags are the flags of `peer --role …`.
 type roleFlags struct {
 	role, dir                        string
@@ -77,7 +80,7 @@ func newRoleCommand() *cobra.Command {
 	flags.IntVar(&f.floors.MinObservers, "min-observers", task.DefaultFloors.MinObservers, "ta, user: refuse a task that unmasks objects with fewer observers")
 	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")
 	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
-	flags.DurationVar(&f.wait, "wait", time.Minute, "how long to keep trying a peer that cannot be reached")
+	flags.DurationVar(&f.wait, "wait", defaultWait, "how long to keep trying a peer that cannot be reached")
 	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
 	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither")
 	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")

@@ -116,9 +116,13 @@ func exampleReadings(k int) string { return fmt.Sprintf("../examples/user-%d.csv
 
 func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 	l := newLaptop(t)
+	early := l.start("invite", "--count", "5")
+	early.stderr.Await(t, "waiting .* no authority has run yet")
 	authority, address := l.startAuthority()
+	invites := strings.Fields(early.succeeds())
+	early.stderr.Await(t, "addresses in this invite are all private")
 	authority.signal(syscall.SIGINT).succeeds()
-	cloudInvite, invites := l.invites(5)
+	cloudInvite, _ := l.invites(1)
 	l.startUser(invites[0], exampleReadings(0), "--wait", "300ms").fails("no bootstrap node is reachable: " + address + ": connection refused")
 	l.startUser(cloudInvite, exampleReadings(0)).fails("this is a cloud's invite")
 

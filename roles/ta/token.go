@@ -62,12 +62,15 @@ func (m Mint) check(raw []byte) (Member, wire.Role, error) {
 	return 0, 0, errors.New("the invite was not issued by this authority")
 }
 
+// ErrNeverStarted means that a folder holds no authority to invite anyone to.
+var ErrNeverStarted = errors.New("no authority has run yet")
+
 // Invites makes invites to the authority whose state is in dir. It works
 // whether that authority is running or stopped.
 func Invites(dir string, role wire.Role, count int) ([]wire.Invite, error) {
 	addresses, err := state.ReadAddresses(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no authority has run in %s yet: start `peer --role ta` once, so that invites can say where it is, or name its --dir", dir)
+		return nil, fmt.Errorf("%w in %s: start `peer --role ta`, so that invites can say where it is, or name its --dir", ErrNeverStarted, dir)
 	}
 	if err != nil {
 		return nil, err
