@@ -68,7 +68,7 @@ func TestBadTasksNameTheLine(t *testing.T) {
 func TestATaskThatCouldOverflowIsRefused(t *testing.T) {
 	huge := Default()
 	huge.Name, huge.Range = "huge", []float64{0, 1}
-	for j := range 200_000 {
+	for j := range 500_000 {
 		huge.Objects = append(huge.Objects, strconv.Itoa(j))
 	}
 	_, err := huge.Plan()

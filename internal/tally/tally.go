@@ -19,7 +19,7 @@ import (
 // an outlier's is tiny, and multiplies a huge error.
 const (
 	minObjectBits = 24
-	minScalarBits = 12
+	minScalarBits = 8
 )
 
 // ErrHeadCount means that a key did not belong to the sum it was taken from.
