@@ -50,8 +50,8 @@ func (n *Node) Open(ctx context.Context, name string, id peer.ID, p protocol.ID,
 	return stream, err
 }
 
-// Join waits for a bootstrap node, if the node was given any. Then, until ctx
-// ends, it stays connected to them all, which is what lets others find it.
+// Join waits for a bootstrap node, if the node was given any, and then stays
+// connected.
 func (n *Node) Join(ctx context.Context, patience time.Duration) error {
 	if len(n.bootstrap) == 0 {
 		return nil
@@ -59,10 +59,16 @@ func (n *Node) Join(ctx context.Context, patience time.Duration) error {
 	if err := n.retry(ctx, "the network", patience, n.dialBootstrap); err != nil {
 		return err
 	}
+	n.StayConnected(ctx)
+	return nil
+}
+
+// StayConnected keeps a connection to every bootstrap node until ctx ends,
+// which is what lets others find this node. It returns at once.
+func (n *Node) StayConnected(ctx context.Context) {
 	for _, node := range n.bootstrap {
 		go n.stayConnected(ctx, node)
 	}
-	return nil
 }
 
 // KeepOnly hangs up on everyone else, to free the servers that are done with.

@@ -47,7 +47,7 @@ var (
 		"bootstrap": {takes: []string{"listen", "bootstrap"}, port: 4710, run: runBootstrap},
 		"ta":        {takes: append([]string{"listen", "bootstrap", "allow-rerun"}, floorFlags...), port: 4711, run: runAuthority},
 		"cloud":     {needs: []string{"invite", "task", "out"}, takes: []string{"listen", "report", "abandon", "testnet-seed"}, port: 4712, run: runCloud},
-		"user":      {needs: []string{"invite", "readings"}, takes: append([]string{"join", "out", "testnet-seed", "testnet-leave-at"}, floorFlags...), run: runUser},
+		"user":      {needs: []string{"invite", "readings"}, takes: append([]string{"join", "out", "abandon", "testnet-seed", "testnet-leave-at"}, floorFlags...), run: runUser},
 	}
 )
 
@@ -75,7 +75,7 @@ func newRoleCommand() *cobra.Command {
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
 	flags.StringVar(&f.out, "out", "", "cloud, user: the `file` to write the result to")
 	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
-	flags.BoolVar(&f.abandon, "abandon", false, "cloud: give up an unfinished run instead of resuming it")
+	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it")
 	flags.IntVar(&f.floors.MinUsers, "min-users", task.DefaultFloors.MinUsers, "ta, user: refuse a task that unmasks sums of fewer users")
 	flags.IntVar(&f.floors.MinObservers, "min-observers", task.DefaultFloors.MinObservers, "ta, user: refuse a task that unmasks objects with fewer observers")
 	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")

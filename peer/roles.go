@@ -140,7 +140,7 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 }
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
-	config := user.Config{Join: f.join, Floors: f.floors, Wait: f.wait, DitherSeed: f.seed(), Progress: progressOf(cmd)}
+	config := user.Config{Join: f.join, Abandon: f.abandon, Floors: f.floors, Wait: f.wait, DitherSeed: f.seed(), Progress: progressOf(cmd)}
 	if config.Readings, err = task.ReadOwn(f.readings); err != nil {
 		return err
 	}

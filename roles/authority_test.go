@@ -51,7 +51,7 @@ func TestKeyRequests(t *testing.T) {
 				wantError(t, err, step.refusal)
 				return
 			}
-			key := must(release, err).Key()
+			key := must(release, err)()
 			if earlier, repeated := keys[step.what]; repeated && !slices.Equal(earlier, key) {
 				t.Error("the same request got another key")
 			}
@@ -162,6 +162,6 @@ func TestAuthorityRefusesAWeakTask(t *testing.T) {
 	} {
 		run := newWorld(t, a, newTask(2, weaken, func(t *task.Task) { t.Name = flag }), newCrowd(5, 2, seesAll)).run
 		strict := must(ta.NewMachine(a.identity, ta.Policy{Floors: task.DefaultFloors}, nil))
-		wantError(t, strict.Admit(1, run.Cloud, run), flag)
+		wantError(t, strict.Admit(1, run.Cloud, run, nil), flag)
 	}
 }

@@ -142,11 +142,11 @@ func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 		"stream":    func(w *world) { p := w.players[2]; w.disconnect(p); w.connect(p) },
 	}
 	// The larger task's estimates travel apart from its announcements.
-	for _, terms := range []*task.Task{newTask(4), newTask(300, useCRH)} {
+	for _, terms := range []*task.Task{newTask(4), newTask(300, useCRH), newTask(3, dealt(5))} {
 		crowd := newCrowd(5, len(terms.Objects), seesAll)
 		want := newWorld(t, newAuthority(), terms, crowd).play().result.CSV()
 		for who, restart := range restarts {
-			t.Run(fmt.Sprint(terms.Method, " ", who), func(t *testing.T) {
+			t.Run(fmt.Sprint(terms.Method, " ", terms.Keys, " ", who), func(t *testing.T) {
 				for steps := 0; ; steps++ {
 					w := newWorld(t, newAuthority(), terms, crowd)
 					w.connectAll()

@@ -171,7 +171,7 @@ func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Read
 	}
 	w := &world{t: t, now: time.Unix(1e9, 0), authority: a, disk: disk{}, beforeUpload: func(*player, int) bool { return true }}
 	w.run = must(wire.NewRun(terms, [16]byte{}, newPeerID(), must(peer.IDFromPrivateKey(a.identity))))
-	if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run); err != nil {
+	if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, mask.NewDeal); err != nil {
 		t.Fatal(err)
 	}
 	for k, readings := range crowd {
@@ -188,7 +188,7 @@ func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Read
 // boot starts a user from its disk.
 func (w *world) boot(p *player) {
 	p.record = proto.CloneOf(p.saved)
-	p.Machine = user.NewMachine(w.run, mask.Subset(p.grant.Subset), p.readings, p.record)
+	p.Machine = user.NewMachine(w.run, must(w.run.Masker(p.grant)), p.readings, p.record)
 }
 
 // bootCloud starts the cloud from its disk. Whatever was in flight is lost.
@@ -303,7 +303,7 @@ func (w *world) releaseKey(request *wire.KeyRequest) {
 		w.cloud.Fail(err)
 		return
 	}
-	key := release.Key()
+	key := release()
 	w.view.requests, w.view.keys = append(w.view.requests, request), append(w.view.keys, slices.Clone(key))
 	w.cloud.Key(w.now, key)
 }

@@ -78,8 +78,29 @@ func (t *Task) Select(table *Table) (Selection, error) {
 	}
 	for k := range s.Users {
 		s.Users[k].Readings = averageRepeats(s.Users[k].Readings)
+		if err := t.checkComplete(s.Users[k]); err != nil {
+			return s, fmt.Errorf("%s: %w", table.Path, err)
+		}
 	}
 	return s, nil
+}
+
+// checkComplete holds users to every object if the keys are dealt: the cloud
+// can then unmask any word of the sum, so nothing could be withheld.
+func (t *Task) checkComplete(user UserReadings) error {
+	if !t.Dealt() || len(user.Readings) == len(t.Objects) {
+		return nil
+	}
+	missing := 0
+	for missing < len(user.Readings) && user.Readings[missing].Object == missing {
+		missing++
+	}
+	whose := "there is"
+	if user.Name != "" {
+		whose = fmt.Sprintf("user %q has", user.Name)
+	}
+	return fmt.Errorf("with dealt keys every user must report every object, and %s no reading of %q within the range (%d of %d are missing)",
+		whose, t.Objects[missing], len(t.Objects)-len(user.Readings), len(t.Objects))
 }
 
 func averageRepeats(readings []truth.Reading) []truth.Reading {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
 )
@@ -32,6 +33,7 @@ type Task struct {
 	Method  string    `toml:"method"`
 	Start   string    `toml:"start"`
 	Exact   bool      `toml:"exact"`
+	Keys    string    `toml:"keys"`
 
 	ExpectedUsers int `toml:"expected_users,omitempty"` // zero: wait for the join deadline
 	MinUsers      int `toml:"min_users"`
@@ -45,10 +47,21 @@ type Task struct {
 // Default is a task with every optional field at its default.
 func Default() Task {
 	return Task{
-		Kind: "number", Method: "robust", Start: "mean",
+		Kind: "number", Method: "robust", Start: "mean", Keys: "per-round",
 		MinUsers: DefaultFloors.MinUsers, MinObservers: DefaultFloors.MinObservers,
 		JoinDeadline: Duration{10 * time.Minute}, ReconnectDeadline: Duration{10 * time.Second},
 	}
+}
+
+// Dealt reports whether the authority deals the keys and leaves.
+func (t *Task) Dealt() bool { return t.Keys == "dealt" }
+
+// Quorum is how many users a round needs, and the rule that says so.
+func (t *Task) Quorum() (users int, rule string) {
+	if t.Dealt() {
+		return t.ExpectedUsers, fmt.Sprintf("with dealt keys all %d users must answer every round", t.ExpectedUsers)
+	}
+	return t.MinUsers, fmt.Sprintf("min_users is %d", t.MinUsers)
 }
 
 // Duration is written as in "90s" or "1h30m".
@@ -118,6 +131,9 @@ func (t *Task) checkFields() error {
 		{!slices.Contains(truth.Methods(), t.Method), fieldError{"method", fmt.Sprintf("%q is not one of %s", t.Method, strings.Join(truth.Methods(), ", "))}},
 		{t.Start != "mean" && t.Start != "random", fieldError{"start", fmt.Sprintf(`%q is neither "mean" nor "random"`, t.Start)}},
 		{t.Start == "random" && t.Method != "crh", fieldError{"start", `only method = "crh" has a random start`}},
+		{t.Keys != "per-round" && !t.Dealt(), fieldError{"keys", fmt.Sprintf(`%q is neither "per-round" nor "dealt"`, t.Keys)}},
+		{t.Dealt() && (t.ExpectedUsers == 0 || t.ExpectedUsers > mask.MaxDealtUsers),
+			fieldError{"keys", fmt.Sprintf("dealt keys are for an exact number of users: set expected_users, to at most %d", mask.MaxDealtUsers)}},
 		{t.MinUsers < 2 || t.MinUsers > MaxUsers, fieldError{"min_users", fmt.Sprintf("must be from 2 to %d", MaxUsers)}},
 		{t.MinObservers < 1, fieldError{"min_observers", "must be at least 1"}},
 		{t.ExpectedUsers != 0 && (t.ExpectedUsers < t.MinUsers || t.ExpectedUsers > MaxUsers),
@@ -143,8 +159,11 @@ func (t *Task) Describe() string {
 	if t.Exact {
 		dither = "EXACT (no dither)"
 	}
-	return fmt.Sprintf("task %q: %d objects, readings from %s, method %s, %s; sums of at least %d users, objects with at least %d observers",
-		t.Name, len(t.Objects), t.describeRange(), t.Method, dither, t.MinUsers, t.MinObservers)
+	floors := fmt.Sprintf("sums of at least %d users, objects with at least %d observers", t.MinUsers, t.MinObservers)
+	if t.Dealt() {
+		floors = fmt.Sprintf("dealt keys, sums of all %d users", t.ExpectedUsers)
+	}
+	return fmt.Sprintf("task %q: %d objects, readings from %s, method %s, %s; %s", t.Name, len(t.Objects), t.describeRange(), t.Method, dither, floors)
 }
 
 func (t *Task) describeRange() string {

@@ -348,7 +348,7 @@ type ToAuthority_Key struct {
 }
 
 type ToAuthority_Close struct {
-	Close *Empty `protobuf:"bytes,5,opt,name=close,proto3,oneof"` // the admitted run is over
+	Close *Empty `protobuf:"bytes,5,opt,name=close,proto3,oneof"` // the admitted run needs the authority no more
 }
 
 func (*ToAuthority_Hello) isToAuthority_Kind() {}
@@ -749,6 +749,7 @@ type Grant struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Ticket        *Ticket                `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Subset        []byte                 `protobuf:"bytes,2,opt,name=subset,proto3" json:"subset,omitempty"`
+	Subtract      []byte                 `protobuf:"bytes,3,opt,name=subtract,proto3" json:"subtract,omitempty"` // with dealt keys, the secrets to subtract; subset is those to add
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -797,6 +798,13 @@ func (x *Grant) GetSubset() []byte {
 	return nil
 }
 
+func (x *Grant) GetSubtract() []byte {
+	if x != nil {
+		return x.Subtract
+	}
+	return nil
+}
+
 // KeyRequest asks for the sum of these seats' masks in the admitted run.
 type KeyRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -806,7 +814,10 @@ type KeyRequest struct {
 	Words  uint32                 `protobuf:"varint,4,opt,name=words,proto3" json:"words,omitempty"`        // after the opening
 	// The opening's key has two parts. This is empty for the counts, and then
 	// marks the objects whose values are wanted.
-	Kept          []bool `protobuf:"varint,5,rep,packed,name=kept,proto3" json:"kept,omitempty"`
+	Kept []bool `protobuf:"varint,5,rep,packed,name=kept,proto3" json:"kept,omitempty"`
+	// With dealt keys there is one request, with only this set, and the answer
+	// is the cloud's own secrets.
+	Deal          bool `protobuf:"varint,6,opt,name=deal,proto3" json:"deal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -874,6 +885,13 @@ func (x *KeyRequest) GetKept() []bool {
 		return x.Kept
 	}
 	return nil
+}
+
+func (x *KeyRequest) GetDeal() bool {
+	if x != nil {
+		return x.Deal
+	}
+	return false
 }
 
 type ToCloud struct {
@@ -1415,17 +1433,19 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06opened\x18\x04 \x01(\bR\x06opened\"5\n" +
 	"\rTicketRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
-	"\x04peer\x18\x02 \x01(\fR\x04peer\"N\n" +
+	"\x04peer\x18\x02 \x01(\fR\x04peer\"j\n" +
 	"\x05Grant\x12-\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x16\n" +
-	"\x06subset\x18\x02 \x01(\fR\x06subset\"z\n" +
+	"\x06subset\x18\x02 \x01(\fR\x06subset\x12\x1a\n" +
+	"\bsubtract\x18\x03 \x01(\fR\bsubtract\"\x8e\x01\n" +
 	"\n" +
 	"KeyRequest\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12\x14\n" +
 	"\x05words\x18\x04 \x01(\rR\x05words\x12\x12\n" +
-	"\x04kept\x18\x05 \x03(\bR\x04kept\"\x8a\x01\n" +
+	"\x04kept\x18\x05 \x03(\bR\x04kept\x12\x12\n" +
+	"\x04deal\x18\x06 \x01(\bR\x04deal\"\x8a\x01\n" +
 	"\aToCloud\x12)\n" +
 	"\x04join\x18\x01 \x01(\v2\x13.soothsum.wire.JoinH\x00R\x04join\x12\x18\n" +
 	"\x06upload\x18\x02 \x01(\rH\x00R\x06upload\x122\n" +

@@ -38,27 +38,33 @@ type Round struct {
 	Digest [32]byte // of the announcement
 }
 
+// Masker is a user's secrets: a [Subset], or a [Hand] of dealt keys.
+type Masker interface{ Mask(Round, Words) }
+
 var (
 	zeros  [blockBytes]byte
 	blocks = sync.Pool{New: func() any { return new([blockBytes]byte) }}
 )
 
 // Mask adds the subset's mask for the round to w.
-func (s *Subset) Mask(r Round, w Words) {
-	stream := s.stream(r)
+func (s *Subset) Mask(r Round, w Words) { apply(s[:], r, w, Words.Add) }
+
+// apply combines w with a secret's keystream for the round, a block at a time.
+func apply(secret []byte, r Round, w Words, combine func(w, keystream Words)) {
+	stream := keystream(secret, r)
 	block := blocks.Get().(*[blockBytes]byte)
 	defer blocks.Put(block)
 	for len(w) > 0 {
 		n := min(len(w), blockBytes)
 		stream.XORKeyStream(block[:n], zeros[:n])
-		w[:n].Add(block[:n])
+		combine(w[:n], block[:n])
 		w = w[n:]
 	}
 }
 
-func (s *Subset) stream(r Round) cipher.Stream {
+func keystream(secret []byte, r Round) cipher.Stream {
 	info := binary.BigEndian.AppendUint64([]byte("soothsum mask"), uint64(r.Number))
-	key, err := hkdf.Key(sha256.New, s[:], r.Run[:], string(append(info, r.Digest[:]...)), 32)
+	key, err := hkdf.Key(sha256.New, secret, r.Run[:], string(append(info, r.Digest[:]...)), 32)
 	if err != nil {
 		panic(err) // only for a length that HKDF cannot give
 	}

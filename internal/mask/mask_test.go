@@ -94,7 +94,7 @@ func BenchmarkMask(b *testing.B) {
 func BenchmarkBareAES(b *testing.B) {
 	for _, n := range benchmarkWords {
 		b.Run(fmt.Sprint(n, "words"), func(b *testing.B) {
-			stream, w := new(NewSubset()).stream(Round{}), NewWords(n)
+			stream, w := keystream(zeros[:SecretBytes], Round{}), NewWords(n)
 			b.SetBytes(int64(len(w)))
 			for b.Loop() {
 				stream.XORKeyStream(w, w)

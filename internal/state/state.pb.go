@@ -93,6 +93,59 @@ func (x *AuthorityRun) GetOpeningDigest() []byte {
 	return nil
 }
 
+// Deal is mask.Deal.
+type Deal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Positions     []uint32               `protobuf:"varint,1,rep,packed,name=positions,proto3" json:"positions,omitempty"`
+	Secrets       []byte                 `protobuf:"bytes,2,opt,name=secrets,proto3" json:"secrets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Deal) Reset() {
+	*x = Deal{}
+	mi := &file_internal_state_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Deal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Deal) ProtoMessage() {}
+
+func (x *Deal) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Deal.ProtoReflect.Descriptor instead.
+func (*Deal) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Deal) GetPositions() []uint32 {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
+func (x *Deal) GetSecrets() []byte {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
 // Seat is what the authority gave one member for one run.
 type Seat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -105,7 +158,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_state_state_proto_msgTypes[1]
+	mi := &file_internal_state_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -117,7 +170,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[1]
+	mi := &file_internal_state_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -130,7 +183,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{1}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Seat) GetMember() []byte {
@@ -167,7 +220,7 @@ type Opening struct {
 
 func (x *Opening) Reset() {
 	*x = Opening{}
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -179,7 +232,7 @@ func (x *Opening) String() string {
 func (*Opening) ProtoMessage() {}
 
 func (x *Opening) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -192,7 +245,7 @@ func (x *Opening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opening.ProtoReflect.Descriptor instead.
 func (*Opening) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Opening) GetTask() string {
@@ -236,7 +289,7 @@ type CloudRound struct {
 
 func (x *CloudRound) Reset() {
 	*x = CloudRound{}
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +301,7 @@ func (x *CloudRound) String() string {
 func (*CloudRound) ProtoMessage() {}
 
 func (x *CloudRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +314,7 @@ func (x *CloudRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudRound.ProtoReflect.Descriptor instead.
 func (*CloudRound) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CloudRound) GetRound() uint32 {
@@ -303,7 +356,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -315,7 +368,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -328,7 +381,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -358,7 +411,7 @@ type UserRun struct {
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +423,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +436,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -414,6 +467,59 @@ func (x *UserRun) GetFinished() bool {
 	return false
 }
 
+// UserDeal lets a user resume a run whose authority has dealt and left.
+type UserDeal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Grant         []byte                 `protobuf:"bytes,2,opt,name=grant,proto3" json:"grant,omitempty"` // wire.Grant
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserDeal) Reset() {
+	*x = UserDeal{}
+	mi := &file_internal_state_state_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserDeal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserDeal) ProtoMessage() {}
+
+func (x *UserDeal) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
+func (*UserDeal) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *UserDeal) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *UserDeal) GetGrant() []byte {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
 type Answer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Digest        []byte                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`       // of the estimates that were answered
@@ -424,7 +530,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +542,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +555,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -477,7 +583,7 @@ type UserReadings struct {
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -489,7 +595,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -502,7 +608,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -528,7 +634,10 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12%\n" +
-	"\x0eopening_digest\x18\x04 \x01(\fR\ropeningDigest\"J\n" +
+	"\x0eopening_digest\x18\x04 \x01(\fR\ropeningDigest\">\n" +
+	"\x04Deal\x12\x1c\n" +
+	"\tpositions\x18\x01 \x03(\rR\tpositions\x12\x18\n" +
+	"\asecrets\x18\x02 \x01(\fR\asecrets\"J\n" +
 	"\x04Seat\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x16\n" +
@@ -552,7 +661,10 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\vdither_seed\x18\x02 \x01(\fR\n" +
 	"ditherSeed\x120\n" +
 	"\aanswers\x18\x03 \x03(\v2\x16.soothsum.state.AnswerR\aanswers\x12\x1a\n" +
-	"\bfinished\x18\x04 \x01(\bR\bfinished\"<\n" +
+	"\bfinished\x18\x04 \x01(\bR\bfinished\"2\n" +
+	"\bUserDeal\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
+	"\x05grant\x18\x02 \x01(\fR\x05grant\"<\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1a\n" +
 	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"@\n" +
@@ -572,19 +684,21 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_internal_state_state_proto_goTypes = []any{
 	(*AuthorityRun)(nil), // 0: soothsum.state.AuthorityRun
-	(*Seat)(nil),         // 1: soothsum.state.Seat
-	(*Opening)(nil),      // 2: soothsum.state.Opening
-	(*CloudRound)(nil),   // 3: soothsum.state.CloudRound
-	(*CloudSum)(nil),     // 4: soothsum.state.CloudSum
-	(*UserRun)(nil),      // 5: soothsum.state.UserRun
-	(*Answer)(nil),       // 6: soothsum.state.Answer
-	(*UserReadings)(nil), // 7: soothsum.state.UserReadings
+	(*Deal)(nil),         // 1: soothsum.state.Deal
+	(*Seat)(nil),         // 2: soothsum.state.Seat
+	(*Opening)(nil),      // 3: soothsum.state.Opening
+	(*CloudRound)(nil),   // 4: soothsum.state.CloudRound
+	(*CloudSum)(nil),     // 5: soothsum.state.CloudSum
+	(*UserRun)(nil),      // 6: soothsum.state.UserRun
+	(*UserDeal)(nil),     // 7: soothsum.state.UserDeal
+	(*Answer)(nil),       // 8: soothsum.state.Answer
+	(*UserReadings)(nil), // 9: soothsum.state.UserReadings
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	6, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	8, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
@@ -603,7 +717,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

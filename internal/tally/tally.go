@@ -112,6 +112,18 @@ func (p Plan) Open(c *truth.Cloud, users int, observers []int, values mask.Words
 	c.Open(users, observers, p.objectGrid().Decode(make([]float64, 0, values.Len()), values))
 }
 
+// Settle gives the cloud any round's sum, for a caller that can read all of it.
+func (p Plan) Settle(c *truth.Cloud, users int, sum mask.Words) error {
+	if c.Estimates.Phase != truth.Opening {
+		return p.Advance(c, users, sum)
+	}
+	observers, err := p.Observers(sum, users)
+	if err == nil {
+		p.Open(c, users, observers, p.KeptValues(sum, p.Kept(observers)))
+	}
+	return err
+}
+
 // Advance gives the cloud a later round's unmasked sum.
 func (p Plan) Advance(c *truth.Cloud, users int, sum mask.Words) error {
 	if sum.At(0) != int64(users) {

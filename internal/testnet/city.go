@@ -50,6 +50,9 @@ func (s *Scenario) makeUp(users, objects int) error {
 	}
 
 	walk := int(math.Ceil(float64(objects) * min(1, max(0.05, observersPerStreet/float64(users)))))
+	if s.Task.Dealt() {
+		walk = objects
+	}
 	for k, rank := range random.Perm(users) {
 		sense := soundSensor(random)
 		if rank < int(faultyShare*float64(users)) {

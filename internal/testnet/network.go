@@ -2,6 +2,7 @@ package testnet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/csv"
 	"encoding/hex"
@@ -59,14 +60,16 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, out string, progre
 	defer n.users.Wait()
 	defer n.stop(nil)
 
-	meetingPoint, err := n.serve("bootstrap")
+	meetingPoint, err := n.serve(n.ctx, "bootstrap")
 	if err != nil {
 		return report, err
 	}
-	if _, err := n.serve("ta", append(n.consent(), "--bootstrap", meetingPoint)...); err != nil {
+	authority, dismissAuthority := context.WithCancel(n.ctx)
+	defer dismissAuthority()
+	if _, err := n.serve(authority, "ta", append(n.consent(), "--bootstrap", meetingPoint)...); err != nil {
 		return report, err
 	}
-	if err := n.runCloud(out); err != nil {
+	if err := n.runCloud(out, dismissAuthority); err != nil {
 		return report, err
 	}
 	n.users.Wait()
@@ -91,7 +94,7 @@ func (n *network) consent() []string {
 }
 
 // serve starts a server, and returns its address once it is ready for callers.
-func (n *network) serve(role string, flags ...string) (address string, err error) {
+func (n *network) serve(ctx context.Context, role string, flags ...string) (address string, err error) {
 	ready := make(chan struct{})
 	output := &lineWriter{line: func(line string) {
 		if _, listening, ok := strings.Cut(line, " listening on "); ok {
@@ -101,11 +104,10 @@ func (n *network) serve(role string, flags ...string) (address string, err error
 		}
 	}}
 	n.servers.Go(func() {
-		err := n.launch(n.ctx, append([]string{"--role", role, "--dir", n.path(role), "--listen", loopback}, flags...), output)
-		if err == nil {
-			err = ErrKilled
+		err := n.launch(ctx, append([]string{"--role", role, "--dir", n.path(role), "--listen", loopback}, flags...), output)
+		if ctx.Err() == nil {
+			n.stop(fmt.Errorf("the %s stopped: %w", role, cmp.Or(err, ErrKilled)))
 		}
-		n.stop(fmt.Errorf("the %s stopped: %w", role, err))
 	})
 	select {
 	case <-ready:
@@ -116,7 +118,7 @@ func (n *network) serve(role string, flags ...string) (address string, err error
 }
 
 // runCloud runs the cloud to its end, and starts the users once it waits for them.
-func (n *network) runCloud(out string) error {
+func (n *network) runCloud(out string, dismissAuthority func()) error {
 	invites, err := ta.Invites(n.path("ta"), wire.Cloud, 1)
 	if err != nil {
 		return err
@@ -133,7 +135,10 @@ func (n *network) runCloud(out string) error {
 		switch {
 		case strings.Contains(line, "users to join"):
 			startUsers()
-		case strings.HasPrefix(line, "round "), strings.HasPrefix(line, "fewer "), strings.HasSuffix(line, " joined"):
+		case strings.HasPrefix(line, "the keys are dealt"):
+			n.progress.Print("the keys are dealt: stopping the authority")
+			dismissAuthority()
+		case strings.HasPrefix(line, "round "), strings.HasPrefix(line, "too few "), strings.HasSuffix(line, " joined"):
 			n.progress.Print(line)
 		}
 	}})

@@ -32,16 +32,10 @@ func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int
 			answered++
 		}
 		uploaded += int64(answered * len(sum))
-		switch {
-		case answered < s.Task.MinUsers:
+		if quorum, _ := s.Task.Quorum(); answered < quorum {
 			cloud.Halt(answered)
-		case e.Phase != truth.Opening:
-			err = plan.Advance(cloud, answered, sum)
-		default:
-			var observers []int
-			if observers, err = plan.Observers(sum, answered); err == nil {
-				plan.Open(cloud, answered, observers, plan.KeptValues(sum, plan.Kept(observers)))
-			}
+		} else {
+			err = plan.Settle(cloud, answered, sum)
 		}
 	}
 	if err != nil {

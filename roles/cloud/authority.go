@@ -8,7 +8,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/soothsum/soothsum/bootstrap"
-	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -22,7 +21,7 @@ type authorityLink struct {
 }
 
 type answer struct {
-	key mask.Words
+	key []byte
 	err error
 }
 
@@ -33,10 +32,10 @@ func (a *authorityLink) attach(patience time.Duration) error {
 		return err
 	}
 	hello := &wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: &wire.Hello{Token: a.config.Invite.Token[:], Credential: credential}}}
-	// Once the run is over, the authority is not worth waiting for.
+	// The run may cease to need the authority meanwhile.
 	ctx, stop := context.WithCancel(a.ctx)
 	defer stop()
-	defer context.AfterFunc(a.over, stop)()
+	defer context.AfterFunc(a.relieved, stop)()
 	for backoff := (bootstrap.Backoff{}); ; {
 		a.hangUp()
 		if a.conn, err = a.node.Open(ctx, "the authority", a.run.Authority, wire.AuthorityProtocol, patience); err != nil {
@@ -68,7 +67,7 @@ func (a *authorityLink) ask(request *wire.ToAuthority, payload []byte) {
 
 func (a *authorityLink) receive(stream *wire.Stream, answers chan<- answer) {
 	for {
-		_, key, err := stream.ReceiveFromAuthority(a.run.Plan.MaxWords() * mask.WordBytes)
+		_, key, err := stream.ReceiveFromAuthority(a.run.MaxKeyBytes())
 		select {
 		case answers <- answer{key, err}:
 		case <-a.ctx.Done():
@@ -80,7 +79,7 @@ func (a *authorityLink) receive(stream *wire.Stream, answers chan<- answer) {
 	}
 }
 
-// relayKeys passes key requests and their answers along until the run is over.
+// relayKeys passes key requests and their answers along while the run needs them.
 // A request is repeated on a new stream, which the authority allows.
 func (a *authorityLink) relayKeys() error {
 	var request *wire.KeyRequest
@@ -97,13 +96,13 @@ func (a *authorityLink) relayKeys() error {
 				return context.Cause(a.ctx)
 			default:
 				a.config.Progress.Print("lost the authority; reconnecting")
-				if err := a.attach(a.config.Wait + a.run.Task.RoundWait(0)); err != nil && a.over.Err() == nil {
+				if err := a.attach(a.config.Wait + a.run.Task.RoundWait(0)); err != nil && a.relieved.Err() == nil {
 					return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
 				} else if err != nil {
 					return nil //nolint:nilerr // the run ended without the authority
 				}
 			}
-		case <-a.over.Done():
+		case <-a.relieved.Done():
 			a.close()
 			return nil
 		case <-a.ctx.Done():

@@ -56,21 +56,22 @@ type Traffic struct{ Uploaded, Downloaded int64 }
 // driver runs a Machine on libp2p. Each event takes the lock, steps the
 // machine, and does the work that it asks for.
 type driver struct {
-	config  Config
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	run     *wire.Run
-	store   *state.Store
-	node    *bootstrap.Node
-	topic   *pubsub.Topic
-	intake  *intake
-	meter   meter
-	seats   sync.Map // peer.ID → uint32, of those that have shown a ticket
-	keys    chan *wire.KeyRequest
-	ready   chan struct{}   // closed once there is a machine
-	over    context.Context // ends when the run does
-	setOver context.CancelFunc
-	talking sync.WaitGroup // sessions
+	config   Config
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	run      *wire.Run
+	store    *state.Store
+	node     *bootstrap.Node
+	topic    *pubsub.Topic
+	intake   *intake
+	meter    meter
+	seats    sync.Map // peer.ID → uint32, of those that have shown a ticket
+	keys     chan *wire.KeyRequest
+	ready    chan struct{} // closed once there is a machine
+	over     chan struct{}
+	relieved context.Context // ends when the run needs the authority no more
+	relieve  context.CancelFunc
+	talking  sync.WaitGroup // sessions
 
 	mu       sync.Mutex
 	machine  *Machine
@@ -85,9 +86,9 @@ func Run(ctx context.Context, config Config) (Traffic, error) {
 	defer stop(nil)
 	d := &driver{
 		config: config, ctx: ctx, stop: stop, intake: newIntake(config.Dir), sessions: map[uint32]*session{},
-		keys: make(chan *wire.KeyRequest, 1), ready: make(chan struct{}),
+		keys: make(chan *wire.KeyRequest, 1), ready: make(chan struct{}), over: make(chan struct{}),
 	}
-	d.over, d.setOver = context.WithCancel(context.WithoutCancel(ctx))
+	d.relieved, d.relieve = context.WithCancel(context.WithoutCancel(ctx))
 	var err error
 	if d.store, err = state.Open(config.Dir, "cloud"); err != nil {
 		return Traffic{}, err
@@ -118,12 +119,15 @@ func (d *driver) serve() error {
 	if err := d.listen(); err != nil {
 		return err
 	}
-	if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
-		return err
-	}
 	authority := &authorityLink{driver: d}
 	defer authority.hangUp()
-	if err := authority.attach(d.config.Wait); err != nil {
+	dealt := d.run.Task.Dealt() && len(saved) > 0
+	if dealt {
+		// The authority may have left, and have been the only bootstrap node.
+		d.node.StayConnected(d.ctx)
+	} else if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
+		return err
+	} else if err := authority.attach(d.config.Wait); err != nil {
 		return err
 	}
 	d.config.Progress.Printf("run %s of %s", d.run.ID, d.run.Task.Describe())
@@ -140,11 +144,19 @@ func (d *driver) serve() error {
 	d.step(func(time.Time) {})
 	close(d.ready)
 
-	if err := authority.relayKeys(); err != nil {
-		return err
+	if !dealt {
+		if err := authority.relayKeys(); err != nil {
+			return err
+		}
+		authority.hangUp()
 	}
-	d.flush()
-	return d.failure
+	select {
+	case <-d.over:
+		d.flush()
+		return d.failure
+	case <-d.ctx.Done():
+		return context.Cause(d.ctx)
+	}
 }
 
 // chooseRun finds the unfinished run of this task, or saves a new one. It
@@ -257,6 +269,9 @@ func (d *driver) perform(work Work) error {
 	if work.Key != nil {
 		d.keys <- work.Key // the last request was taken, or this one could not follow it
 	}
+	if work.Dealt || work.Over {
+		d.relieve()
+	}
 	if work.Over {
 		if err := d.store.Save(state.Record{Key: everyRunRecord}); err != nil {
 			return err
@@ -265,7 +280,7 @@ func (d *driver) perform(work Work) error {
 		for _, s := range d.sessions {
 			s.finish()
 		}
-		d.setOver()
+		close(d.over)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 
 // stage is where a run stands. It moves
 //
-//	joining → collecting ⇄ unmasking → delivering → over
+//	joining → (dealing) → collecting ⇄ unmasking → delivering → over
 //
 // and, when too few users answer, from collecting straight to delivering. A
 // failure ends it from any stage.
@@ -26,6 +26,7 @@ type stage int
 
 const (
 	joining    stage = iota // waiting for users
+	dealing                 // with dealt keys: waiting for the cloud's own secrets
 	collecting              // a round is announced, and takes uploads
 	unmasking               // its sum is saved, and waits for the key
 	delivering              // the result is out, and users are confirming it
@@ -44,6 +45,8 @@ type Work struct {
 	Publish *wire.Announcement
 	Sends   []Send
 	Key     *wire.KeyRequest // answer with Machine.Key or Machine.Fail
+	// Dealt says that the authority is needed no more.
+	Dealt bool
 	// Over says that the run's records can go, and Failure why it has no result.
 	Over    bool
 	Failure error
@@ -71,6 +74,7 @@ type Machine struct {
 	deadline time.Time // of this stage
 	resendAt time.Time // zero if nothing is due
 
+	hand         mask.Hand // with dealt keys
 	method       *truth.Cloud
 	announced    *truth.Estimates // as users know them, while method moves on
 	estimates    []byte           // announced, encoded
@@ -88,9 +92,12 @@ func NewMachine(now time.Time, run *wire.Run, seed truth.Seed, resendAfter time.
 		return m, m.resume(now, saved)
 	}
 	m.deadline = now.Add(run.Task.JoinDeadline.Duration)
-	if run.Task.ExpectedUsers > 0 {
+	switch {
+	case run.Task.Dealt():
+		m.say("waiting for all %d users to join, for up to %s", run.Task.ExpectedUsers, run.Task.JoinDeadline)
+	case run.Task.ExpectedUsers > 0:
 		m.say("waiting for %d users to join, or for %s if at least %d have", run.Task.ExpectedUsers, run.Task.JoinDeadline, run.Task.MinUsers)
-	} else {
+	default:
 		m.say("waiting %s for users to join; at least %d must", run.Task.JoinDeadline, run.Task.MinUsers)
 	}
 	return m, nil
@@ -133,6 +140,7 @@ func (m *Machine) Join(now time.Time, seat uint32, fromRound int) error {
 		if m.roster.size() == m.run.Task.ExpectedUsers && m.resendAfter > 0 {
 			m.resendAt = now.Add(m.resendAfter)
 		}
+	case m.stage == dealing:
 	case m.stage == delivering:
 		m.sendResult(seat)
 	case !returning:
@@ -201,7 +209,7 @@ func (m *Machine) Received(now time.Time, seat uint32) {
 
 // Deadline is when Tick is next needed. It is zero if time changes nothing.
 func (m *Machine) Deadline() time.Time {
-	if m.stage == unmasking || m.stage == over {
+	if m.stage == dealing || m.stage == unmasking || m.stage == over {
 		return time.Time{}
 	}
 	next := m.waitEnds()
@@ -248,7 +256,7 @@ func (m *Machine) Tick(now time.Time) {
 		if ended {
 			m.finish(nil)
 		}
-	case unmasking, over:
+	case dealing, unmasking, over:
 	}
 }
 

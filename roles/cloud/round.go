@@ -11,12 +11,26 @@ import (
 )
 
 func (m *Machine) start(now time.Time) {
-	if joined := m.roster.size(); joined < m.run.Task.MinUsers {
-		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and min_users is %d", ErrTooFewUsers, joined, m.run.Task.JoinDeadline, m.run.Task.MinUsers))
+	switch quorum, rule := m.run.Task.Quorum(); {
+	case m.roster.size() < quorum:
+		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and %s", ErrTooFewUsers, m.roster.size(), m.run.Task.JoinDeadline, rule))
+	case m.run.Task.Dealt() && m.stage == joining:
+		m.stage, m.work.Key = dealing, &wire.KeyRequest{Deal: true}
+	default:
+		m.method = truth.NewCloud(m.run.Plan.Setup, m.roster.size(), m.seed)
+		m.announce(now)
+	}
+}
+
+func (m *Machine) takeHand(now time.Time, secrets []byte) {
+	if m.hand = (mask.Hand{Add: secrets}); !m.hand.Valid() {
+		m.Fail(errors.New("the authority's secrets are malformed"))
 		return
 	}
-	m.method = truth.NewCloud(m.run.Plan.Setup, m.roster.size(), m.seed)
-	m.announce(now)
+	m.save(handKey, secrets)
+	m.say("the keys are dealt, and the authority can leave")
+	m.work.Dealt = true
+	m.start(now)
 }
 
 // announce saves the method's next estimates, and then sends them out: as the
@@ -82,34 +96,46 @@ func (m *Machine) closeRound(now time.Time) {
 	}
 	m.counted = m.roster.seats()
 	m.say("round %d (%s): %d of %d users answered", e.Round, e.Phase, len(m.counted), asked)
-	switch floor := m.run.Task.MinUsers; {
-	case len(m.counted) >= floor:
-		m.saveSum()
-		m.requestKey(nil)
+	switch quorum, rule := m.run.Task.Quorum(); {
+	case len(m.counted) >= quorum:
+		m.requestKey(now, nil)
 	case e.Phase == truth.Opening:
-		m.Fail(fmt.Errorf("%w: %d answered the opening round, and min_users is %d", ErrTooFewUsers, len(m.counted), floor))
+		m.Fail(fmt.Errorf("%w: %d answered the opening round, and %s", ErrTooFewUsers, len(m.counted), rule))
 	default:
-		m.say("fewer than %d users still answer, so the run ends with the last estimates", floor)
+		m.say("too few users still answer (%s), so the run ends with the last estimates", rule)
 		m.method.Halt(len(m.counted))
 		m.announce(now)
 	}
 }
 
-func (m *Machine) requestKey(kept []bool) {
+// requestKey asks the authority or, with dealt keys, the cloud's own secrets.
+func (m *Machine) requestKey(now time.Time, kept []bool) {
 	m.stage = unmasking
-	m.work.Key = &wire.KeyRequest{Round: m.announcement.Round, Digest: m.announcement.Digest, Seats: m.counted, Kept: kept}
+	request := &wire.KeyRequest{Round: m.announcement.Round, Digest: m.announcement.Digest, Seats: m.counted, Kept: kept}
 	if m.announced.Phase != truth.Opening {
-		m.work.Key.Words = uint32(m.sum.Len())
+		request.Words = uint32(m.sum.Len())
 	}
+	if m.run.Task.Dealt() {
+		m.Key(now, m.run.Key(request, m.hand.Key))
+		return
+	}
+	// The authority answers for one set of users, so a restart must not pick another.
+	if kept == nil {
+		m.saveSum()
+	}
+	m.work.Key = request
 }
 
 // Key takes the authority's answer to the last request.
-func (m *Machine) Key(now time.Time, key mask.Words) {
-	if m.stage != unmasking {
-		return
-	}
-	if err := m.unmask(now, key); err != nil {
-		m.Fail(fmt.Errorf("round %d: %w", m.announced.Round, err))
+func (m *Machine) Key(now time.Time, key []byte) {
+	switch m.stage {
+	case dealing:
+		m.takeHand(now, key)
+	case unmasking:
+		if err := m.unmask(now, key); err != nil {
+			m.Fail(fmt.Errorf("round %d: %w", m.announced.Round, err))
+		}
+	default:
 	}
 	m.Tick(now)
 }
@@ -133,7 +159,7 @@ func (m *Machine) unmask(now time.Time, key mask.Words) (err error) {
 		plan.Open(m.method, users, m.observers, sum)
 	default:
 		if m.observers, err = plan.Observers(sum, users); err == nil {
-			m.requestKey(plan.Kept(m.observers))
+			m.requestKey(now, plan.Kept(m.observers))
 		}
 		return err
 	}

@@ -18,6 +18,7 @@ const (
 	roundsPrefix   = "run/rounds/"           // the records below
 	announcedKey   = roundsPrefix + "latest" // state.CloudRound
 	sumKey         = roundsPrefix + "sum"    // state.CloudSum, while the key is awaited
+	handKey        = roundsPrefix + "hand"   // with dealt keys, the cloud's secrets
 	everyRunRecord = "run/"
 )
 
@@ -57,6 +58,7 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	if err != nil {
 		return fmt.Errorf("the saved run is damaged: %w", err)
 	}
+	m.hand.Add = records[handKey]
 	m.method = &truth.Cloud{Setup: m.run.Plan.Setup, Seed: m.seed, Estimates: m.announced.Clone(), Totals: round.Totals}
 	for _, seat := range round.Out {
 		m.roster.disconnect(seat, now, false)

@@ -201,7 +201,7 @@ func (a *authority) serveCloud(stream *wire.Stream, cloud Member, from peer.ID) 
 	if err != nil {
 		return refusal{err}
 	}
-	if err := a.decide(func(m *Machine) error { return m.Admit(cloud, from, run) }); err != nil {
+	if err := a.decide(func(m *Machine) error { return m.Admit(cloud, from, run, mask.NewDeal) }); err != nil {
 		return err
 	}
 	a.offersChanged()
@@ -230,12 +230,16 @@ func (a *authority) serveCloud(stream *wire.Stream, cloud Member, from peer.ID) 
 	if err := a.decide(func(m *Machine) error { m.Close(run.ID); return nil }); err != nil {
 		return err
 	}
-	a.progress.Printf("run %s of task %q is over", run.ID, run.Task.Name)
+	if run.Task.Dealt() {
+		a.progress.Printf("run %s of task %q needs this authority no more, and its secrets are forgotten", run.ID, run.Task.Name)
+	} else {
+		a.progress.Printf("run %s of task %q is over", run.ID, run.Task.Name)
+	}
 	return stream.Send(done, nil)
 }
 
 func (a *authority) releaseKey(stream *wire.Stream, run *wire.Run, request *wire.KeyRequest) error {
-	var release *Release
+	var release Release
 	err := a.decide(func(m *Machine) (err error) {
 		if release, err = m.Release(run.ID, request); err != nil {
 			m.Close(run.ID) // a cloud that keeps to the protocol cannot go on from a refusal
@@ -249,5 +253,5 @@ func (a *authority) releaseKey(stream *wire.Stream, run *wire.Run, request *wire
 	if releaseNumber(request) == countsRelease {
 		a.offersChanged()
 	}
-	return stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Key{}}, release.Key())
+	return stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Key{}}, release())
 }

@@ -46,7 +46,8 @@ type run struct {
 	progress *state.AuthorityRun
 	seats    []*seat
 	seatOf   map[Member]int
-	links    int // streams that its cloud has open
+	deal     *mask.Deal // with dealt keys; the seats' subsets then go unused
+	links    int        // streams that its cloud has open
 }
 
 type seat struct {
@@ -99,8 +100,8 @@ func (m *Machine) Enrol(hello *wire.Hello) (Member, wire.Role, error) {
 }
 
 // Admit takes a cloud's run, or takes it up again, and offers it to users
-// until the matching [Machine.Detach].
-func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run) error {
+// until the matching [Machine.Detach]. deal supplies dealt keys, if it needs them.
+func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run, deal func(users int) *mask.Deal) error {
 	if proposed.Cloud != from || !proposed.Authority.MatchesPrivateKey(m.identity) {
 		return errors.New("the run names another cloud or another authority")
 	}
@@ -123,6 +124,9 @@ func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run) error {
 		}
 	}
 	r := &run{Run: proposed, progress: &state.AuthorityRun{CloudMember: cloud.bytes()}, seatOf: map[Member]int{}, links: 1}
+	if r.Task.Dealt() {
+		r.deal = deal(r.Task.ExpectedUsers)
+	}
 	m.runs[r.ID] = r
 	m.saveRun(r)
 	return nil
@@ -175,6 +179,8 @@ func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Sub
 	case seated:
 	case r.opened():
 		return nil, nil, errors.New("the run has started, and takes no more users")
+	case r.deal != nil && len(r.seats) == r.Task.ExpectedUsers:
+		return nil, nil, fmt.Errorf("the run's keys are for exactly %d users, and have all been dealt", len(r.seats))
 	case len(r.seats) == task.MaxUsers:
 		return nil, nil, fmt.Errorf("the run has reached the limit of %d users", task.MaxUsers)
 	default:
@@ -182,7 +188,12 @@ func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Sub
 		m.saveSeat(r, number)
 	}
 	ticket, err := wire.SignTicket(m.identity, id, holder, uint32(number))
-	return &wire.Grant{Ticket: ticket, Subset: r.seats[number].subset[:]}, r.Run, err
+	grant := &wire.Grant{Ticket: ticket, Subset: r.seats[number].subset[:]}
+	if r.deal != nil {
+		hand := r.deal.User(number)
+		grant.Subset, grant.Subtract = hand.Add, hand.Subtract
+	}
+	return grant, r.Run, err
 }
 
 func (r *run) addSeat(s *seat) (number int) {

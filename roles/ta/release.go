@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -25,33 +24,20 @@ func releaseNumber(request *wire.KeyRequest) int {
 	return valuesRelease + int(request.Round)
 }
 
-// Release is a key that the authority has agreed to give out.
-type Release struct {
-	plan    tally.Plan
-	subsets []*mask.Subset
-	round   mask.Round
-	request *wire.KeyRequest
-}
-
-// Key computes the key. It is the costly step, and needs no hold on the machine.
-func (r *Release) Key() mask.Words {
-	switch releaseNumber(r.request) {
-	case countsRelease:
-		return mask.Key(r.subsets, r.round, r.plan.CountWords())
-	case valuesRelease:
-		return r.plan.KeptValues(mask.Key(r.subsets, r.round, r.plan.OpeningWords()), r.request.Kept)
-	default:
-		return mask.Key(r.subsets, r.round, int(r.request.Words))
-	}
-}
+// Release computes a key that the authority has agreed to give out. That is
+// the costly step, and needs no hold on the machine.
+type Release func() []byte
 
 // Release decides on a key request. Two keys for one round would differ by
 // some users' masks, so a round gets one: the same request gets the same
 // answer, and any other is refused.
-func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (*Release, error) {
+func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, error) {
 	r, ok := m.runs[id]
 	if !ok {
 		return nil, errors.New("the run is over")
+	}
+	if r.deal != nil || request.Deal {
+		return m.finishDeal(r, request)
 	}
 	if err := r.checkForm(request); err != nil {
 		return nil, err
@@ -74,11 +60,35 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (*Release, er
 		r.progress.Releases, r.progress.Seats = append(r.progress.Releases, hash[:]), request.Seats
 		m.saveProgress(r)
 	}
-	release := &Release{plan: r.Plan, round: mask.Round{Run: id, Number: int(request.Round), Digest: [32]byte(request.Digest)}, request: request}
-	for _, number := range request.Seats {
-		release.subsets = append(release.subsets, &r.seats[number].subset)
+	subsets := make([]*mask.Subset, len(request.Seats))
+	for i, number := range request.Seats {
+		subsets[i] = &r.seats[number].subset
 	}
-	return release, nil
+	return func() []byte {
+		return r.Key(request, func(round mask.Round, n int) mask.Words { return mask.Key(subsets, round, n) })
+	}, nil
+}
+
+// finishDeal gives the cloud its own secrets. Nothing can be unmasked without
+// them, so holding them back until the cohort is known lets a rerun be refused.
+func (m *Machine) finishDeal(r *run, request *wire.KeyRequest) (Release, error) {
+	switch {
+	case r.deal == nil || !request.Deal:
+		return nil, errors.New("the request is for another kind of keys than the task's")
+	case len(r.seats) < r.Task.ExpectedUsers:
+		return nil, fmt.Errorf("only %d of the %d users have been dealt their secrets", len(r.seats), r.Task.ExpectedUsers)
+	case !r.opened():
+		everyone := make([]uint32, len(r.seats))
+		for number := range everyone {
+			everyone[number] = uint32(number)
+		}
+		if err := m.open(r, everyone); err != nil {
+			return nil, err
+		}
+		r.progress.Releases = [][]byte{wire.Marshal(request)}
+		m.saveProgress(r)
+	}
+	return func() []byte { return r.deal.Cloud().Add }, nil
 }
 
 func (r *run) checkForm(request *wire.KeyRequest) error {

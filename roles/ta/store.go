@@ -21,6 +21,7 @@ import (
 //	member/SERIAL       the hash of the credential that redeemed the invite
 //	opening/CODE        state.Opening
 //	run/ID/admitted     the run
+//	run/ID/deal         state.Deal, with dealt keys
 //	run/ID/progress     state.AuthorityRun
 //	run/ID/seat/NUMBER  state.Seat
 
@@ -40,6 +41,9 @@ func (m *Machine) deleteRun(id wire.RunID) { m.save(runKey(id), nil) }
 
 func (m *Machine) saveRun(r *run) {
 	m.save(runKey(r.ID)+"admitted", r.Bytes)
+	if r.deal != nil {
+		m.save(runKey(r.ID)+"deal", wire.Marshal(&state.Deal{Positions: r.deal.Positions, Secrets: r.deal.Secrets}))
+	}
 	m.saveProgress(r)
 }
 
@@ -72,8 +76,14 @@ func (m *Machine) restore(record state.Record) error {
 		return errors.New("it belongs to no run")
 	}
 	r := m.runs[wire.RunID(id)]
-	if part == "progress" {
+	switch part {
+	case "progress":
 		return proto.Unmarshal(record.Value, r.progress)
+	case "deal":
+		var deal state.Deal
+		err := proto.Unmarshal(record.Value, &deal)
+		r.deal = &mask.Deal{Positions: deal.Positions, Secrets: deal.Secrets}
+		return err
 	}
 	var s state.Seat
 	if proto.Unmarshal(record.Value, &s) != nil || len(s.Member) != 8 || len(s.Subset) != len(mask.Subset{}) {

@@ -33,7 +33,7 @@ func choose(offers []*wire.Offer, name string, record func(*wire.Offer) *state.U
 				return offer, "", nil
 			}
 		}
-		return nil, fmt.Sprintf("waiting for the cloud of task %q, which this user has begun, to come back (--join picks another task)", paused), nil
+		return nil, fmt.Sprintf("waiting for the cloud of task %q, which this user has begun, to come back (--abandon gives it up)", paused), nil
 	}
 	switch {
 	case len(open) == 1:

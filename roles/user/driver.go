@@ -10,7 +10,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 
 	"github.com/soothsum/soothsum/bootstrap"
-	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
@@ -27,6 +26,8 @@ type Config struct {
 	// Join names the task to take part in. Empty takes the only open one.
 	Join   string
 	Floors task.Floors
+	// Abandon gives up any unfinished run in Dir, which is otherwise resumed.
+	Abandon bool
 	// Wait is how long to keep trying a peer that cannot be reached.
 	Wait time.Duration
 	// Store is given the outcome before the cloud is told that it has arrived.
@@ -48,8 +49,7 @@ type driver struct {
 	node     *bootstrap.Node
 
 	run     *wire.Run
-	ticket  *wire.Ticket
-	subset  mask.Subset
+	grant   *wire.Grant
 	record  *state.UserRun
 	unsaved []truth.Reading // until the first answer commits the user to them
 	machine *Machine
@@ -81,7 +81,11 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer func() { _ = d.node.Close() }() // whichever node it is by then
 
-	if err := d.persist(ctx, "the authority", d.enrol); err != nil {
+	recalled, err := d.recall()
+	if err == nil && !recalled {
+		err = d.persist(ctx, "the authority", d.enrol)
+	}
+	if err != nil {
 		return err
 	}
 	if err := d.prepare(); err != nil {
@@ -142,7 +146,16 @@ func (d *driver) prepare() (err error) {
 		d.unsaved = readings
 		d.config.Progress.Printf("contributing readings of %d objects, masked", len(readings))
 	}
-	d.machine = NewMachine(d.run, d.subset, readings, d.record)
+	secrets, err := d.run.Masker(d.grant)
+	if err != nil {
+		return err
+	}
+	d.machine = NewMachine(d.run, secrets, readings, d.record)
+	if d.run.Task.Dealt() {
+		if err := d.ledger.saveDeal(d.run, d.grant); err != nil {
+			return err
+		}
+	}
 
 	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
 	if err != nil || identity.Equals(d.identity) {

@@ -1,6 +1,7 @@
 package user
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
@@ -41,7 +41,7 @@ func (d *driver) enrol(ctx context.Context) error {
 		case err != nil:
 			return lostError{err}
 		case chosen != nil && message.GetGrant() != nil:
-			return d.accept(chosen, message.GetGrant(), payload)
+			return d.accept(chosen.Run, message.GetGrant(), payload)
 		case chosen != nil:
 			continue
 		}
@@ -98,13 +98,37 @@ func (d *driver) requestTicket(stream *wire.Stream, offer *wire.Offer) error {
 	return nil
 }
 
-func (d *driver) accept(offer *wire.Offer, grant *wire.Grant, encodedRun []byte) (err error) {
+func (d *driver) accept(id []byte, grant *wire.Grant, encodedRun []byte) (err error) {
 	if d.run, err = wire.ParseRun(encodedRun); err != nil {
 		return err
 	}
-	if d.run.ID != wire.RunID(offer.Run) || len(grant.Subset) != len(mask.Subset{}) {
+	if !bytes.Equal(d.run.ID[:], id) {
 		return errors.New("the authority's answer is not for the run that was asked for")
 	}
-	d.ticket, d.subset = grant.Ticket, mask.Subset(grant.Subset)
+	d.grant = grant
 	return nil
+}
+
+// recall takes up a run with dealt keys, whose authority may have left, and
+// reports whether there was one. With Abandon it gives up every run instead.
+func (d *driver) recall() (bool, error) {
+	for id, record := range d.ledger.runs {
+		if d.config.Abandon {
+			if err := d.ledger.retire(id); err != nil {
+				return false, err
+			}
+		}
+		grant, encodedRun, err := d.ledger.deal(id)
+		if err == nil && grant != nil {
+			err = d.accept(id[:], grant, encodedRun)
+		}
+		if err != nil {
+			return false, err
+		}
+		if grant != nil && (d.config.Join == "" || d.config.Join == d.run.Task.Name) {
+			d.record = record
+			return true, nil
+		}
+	}
+	return false, nil
 }

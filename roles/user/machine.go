@@ -45,10 +45,10 @@ type Work struct {
 // estimates. So it saves just a digest of each round, and after a restart it
 // is shown the rounds again and arrives at the same bytes.
 type Machine struct {
-	run    *wire.Run
-	subset mask.Subset
-	record *state.UserRun
-	method *truth.User
+	run     *wire.Run
+	secrets mask.Masker
+	record  *state.UserRun
+	method  *truth.User
 
 	next      int              // the round that it has not worked out yet
 	estimates *truth.Estimates // of the round before next
@@ -63,9 +63,9 @@ type Machine struct {
 }
 
 // NewMachine starts a run, or resumes it. It updates record in place.
-func NewMachine(run *wire.Run, subset mask.Subset, readings []truth.Reading, record *state.UserRun) *Machine {
+func NewMachine(run *wire.Run, secrets mask.Masker, readings []truth.Reading, record *state.UserRun) *Machine {
 	return &Machine{
-		run: run, subset: subset, record: record, announced: map[int]*wire.Announcement{},
+		run: run, secrets: secrets, record: record, announced: map[int]*wire.Announcement{},
 		method: truth.NewUser(run.Plan.Setup, readings, truth.Seed(record.DitherSeed)),
 	}
 }
@@ -171,7 +171,7 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 		return false, fmt.Errorf("the cloud's round %d is out of turn, or has fewer users than the task allows", round)
 	}
 	m.upload = m.run.Plan.Encode(m.upload, e, m.method.Contribute(e))
-	m.subset.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest}, m.upload)
+	m.secrets.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest}, m.upload)
 	checksum := crc32.Checksum(m.upload, castagnoli)
 	if first {
 		m.record.Answers = append(m.record.Answers, &state.Answer{Digest: digest[:], Checksum: checksum})

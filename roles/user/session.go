@@ -3,6 +3,7 @@ package user
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
@@ -10,7 +11,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -36,7 +36,9 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 		patience += d.run.Task.RoundWait(0)
 	}
 	conn, err := d.node.Open(ctx, "the cloud", d.run.Cloud, wire.CloudProtocol, patience)
-	if err != nil {
+	if err != nil && ctx.Err() == nil && d.run.Task.Dealt() {
+		return fmt.Errorf("%w; the same command tries this run again, and --abandon gives it up", err)
+	} else if err != nil {
 		return err
 	}
 	defer conn.Close()
@@ -45,7 +47,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 
 	stream := wire.NewStream(conn)
-	join := &wire.Join{Ticket: d.ticket, FromRound: uint32(d.machine.Connect())}
+	join := &wire.Join{Ticket: d.grant.Ticket, FromRound: uint32(d.machine.Connect())}
 	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
 		return lostError{err}
 	}
@@ -136,7 +138,7 @@ func (d *driver) nextAnnouncement(ctx context.Context, subscription *pubsub.Subs
 func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error) {
 	work, err := d.machine.Receive(a.message, a.payload)
 	if err != nil {
-		return true, errors.Join(err, d.retire())
+		return true, errors.Join(err, d.ledger.retire(d.run.ID))
 	}
 	if work.Save {
 		if err := d.ledger.save(d.run.ID, d.record, d.unsaved); err != nil {
@@ -162,14 +164,9 @@ func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error
 		if err := d.config.Store(work.Outcome); err != nil {
 			return true, err
 		}
-		err = d.retire()
+		err = d.ledger.retire(d.run.ID)
 		_ = stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Received{}}, nil) // it only saves the cloud a wait
 		return true, err
 	}
 	return false, nil
-}
-
-// retire drops the run's secrets and readings, and keeps the user from joining it again.
-func (d *driver) retire() error {
-	return d.ledger.save(d.run.ID, &state.UserRun{Finished: true}, nil)
 }

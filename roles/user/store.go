@@ -15,53 +15,60 @@ import (
 
 // ledger is a user's records of the runs that one invite has tickets for.
 //
-//	INVITE/run/ID       state.UserRun
-//	INVITE/readings/ID  state.UserReadings, from the first upload to the result
+//	INVITE/run/ID               state.UserRun
+//	INVITE/private/ID/readings  state.UserReadings, from the first upload to the result
+//	INVITE/private/ID/deal      state.UserDeal, with dealt keys, from joining to the result
 type ledger struct {
 	store  *state.Store
 	invite string
-	runs   map[string]*state.UserRun // by ID, in hex
+	runs   map[wire.RunID]*state.UserRun
 }
 
 func openLedger(store *state.Store, invite wire.Invite) (*ledger, error) {
-	l := &ledger{store: store, invite: invite.Fingerprint(), runs: map[string]*state.UserRun{}}
-	records, err := store.Load(l.runKey(""))
+	l := &ledger{store: store, invite: invite.Fingerprint(), runs: map[wire.RunID]*state.UserRun{}}
+	records, err := store.Load(l.invite + "/run/")
 	if err != nil {
 		return nil, err
 	}
 	for _, record := range records {
 		var run state.UserRun
-		if proto.Unmarshal(record.Value, &run) != nil || !run.Finished && len(run.DitherSeed) != len(truth.Seed{}) {
-			return nil, fmt.Errorf("the saved record %s is damaged", record.Key)
+		id, _ := hex.DecodeString(strings.TrimPrefix(record.Key, l.invite+"/run/"))
+		if len(id) != len(wire.RunID{}) || proto.Unmarshal(record.Value, &run) != nil || !run.Finished && len(run.DitherSeed) != len(truth.Seed{}) {
+			return nil, damaged(record.Key)
 		}
-		l.runs[strings.TrimPrefix(record.Key, l.runKey(""))] = &run
+		l.runs[wire.RunID(id)] = &run
 	}
 	return l, nil
 }
 
-func (l *ledger) runKey(id string) string      { return l.invite + "/run/" + id }
-func (l *ledger) readingsKey(id string) string { return l.invite + "/readings/" + id }
+func damaged(key string) error { return fmt.Errorf("the saved record %s is damaged", key) }
 
+func (l *ledger) runKey(id wire.RunID) string { return fmt.Sprintf("%s/run/%x", l.invite, id[:]) }
+func (l *ledger) privateKey(id wire.RunID) string {
+	return fmt.Sprintf("%s/private/%x/", l.invite, id[:])
+}
+
+// record is nil for a run that the user has no part in.
 func (l *ledger) record(offer *wire.Offer) *state.UserRun {
-	return l.runs[hex.EncodeToString(offer.Run)]
+	id, _ := wire.ParseRunID(offer.Run) // a malformed ID is no run's
+	return l.runs[id]
 }
 
 // prune forgets the runs that the authority no longer lists. It has forgotten
-// their subsets too, so no mask of theirs can come back.
+// their secrets too, so no mask of theirs can come back.
 func (l *ledger) prune(offers []*wire.Offer) error {
 	var deletions []state.Record
 	for id := range l.runs {
-		if !slices.ContainsFunc(offers, func(o *wire.Offer) bool { return hex.EncodeToString(o.Run) == id }) {
+		if !slices.ContainsFunc(offers, func(o *wire.Offer) bool { return slices.Equal(o.Run, id[:]) }) {
 			delete(l.runs, id)
-			deletions = append(deletions, state.Record{Key: l.runKey(id)}, state.Record{Key: l.readingsKey(id)})
+			deletions = append(deletions, state.Record{Key: l.runKey(id)}, state.Record{Key: l.privateKey(id)})
 		}
 	}
 	return l.store.Save(deletions...)
 }
 
 // save writes a run's record and, unless they are nil, the readings behind it.
-func (l *ledger) save(run wire.RunID, record *state.UserRun, readings []truth.Reading) error {
-	id := hex.EncodeToString(run[:])
+func (l *ledger) save(id wire.RunID, record *state.UserRun, readings []truth.Reading) error {
 	l.runs[id] = record
 	records := []state.Record{{Key: l.runKey(id), Value: wire.Marshal(record)}}
 	if readings != nil {
@@ -69,27 +76,49 @@ func (l *ledger) save(run wire.RunID, record *state.UserRun, readings []truth.Re
 		for _, r := range readings {
 			saved.Objects, saved.Values = append(saved.Objects, uint32(r.Object)), append(saved.Values, r.Value)
 		}
-		records = append(records, state.Record{Key: l.readingsKey(id), Value: wire.Marshal(saved)})
-	}
-	if record.Finished {
-		records = append(records, state.Record{Key: l.readingsKey(id)})
+		records = append(records, state.Record{Key: l.privateKey(id) + "readings", Value: wire.Marshal(saved)})
 	}
 	return l.store.Save(records...)
 }
 
+// retire drops a run's secrets and readings, and keeps the user from joining it again.
+func (l *ledger) retire(id wire.RunID) error {
+	l.runs[id] = &state.UserRun{Finished: true}
+	return l.store.Save(state.Record{Key: l.runKey(id), Value: wire.Marshal(l.runs[id])}, state.Record{Key: l.privateKey(id)})
+}
+
 // readings are those that the user began the run with.
 func (l *ledger) readings(run *wire.Run) ([]truth.Reading, error) {
-	encoded, err := l.store.Get(l.readingsKey(hex.EncodeToString(run.ID[:])))
+	key := l.privateKey(run.ID) + "readings"
+	encoded, err := l.store.Get(key)
 	if err != nil {
 		return nil, err
 	}
 	var saved state.UserReadings
-	if proto.Unmarshal(encoded, &saved) != nil || len(saved.Objects) == 0 || len(saved.Objects) != len(saved.Values) || int(slices.Max(saved.Objects)) >= run.Plan.Objects {
-		return nil, fmt.Errorf("the saved readings of run %s are damaged", run.ID)
+	if proto.Unmarshal(encoded, &saved) != nil || len(saved.Objects) == 0 || len(saved.Objects) != len(saved.Values) || slices.Max(saved.Objects) >= uint32(run.Plan.Objects) {
+		return nil, damaged(key)
 	}
 	readings := make([]truth.Reading, len(saved.Objects))
 	for i, object := range saved.Objects {
 		readings[i] = truth.Reading{Object: int(object), Value: saved.Values[i]}
 	}
 	return readings, nil
+}
+
+func (l *ledger) saveDeal(run *wire.Run, grant *wire.Grant) error {
+	return l.store.Save(state.Record{Key: l.privateKey(run.ID) + "deal", Value: wire.Marshal(&state.UserDeal{Run: run.Bytes, Grant: wire.Marshal(grant)})})
+}
+
+// deal returns what saveDeal saved, or a nil grant.
+func (l *ledger) deal(id wire.RunID) (grant *wire.Grant, run []byte, err error) {
+	key := l.privateKey(id) + "deal"
+	encoded, err := l.store.Get(key)
+	if err != nil || encoded == nil {
+		return nil, nil, err
+	}
+	saved, grant := &state.UserDeal{}, &wire.Grant{}
+	if proto.Unmarshal(encoded, saved) != nil || proto.Unmarshal(saved.Grant, grant) != nil {
+		return nil, nil, damaged(key)
+	}
+	return grant, saved.Run, nil
 }
