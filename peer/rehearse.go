@@ -105,7 +105,7 @@ func (r *rehearsal) check(given func(flag string) bool) error {
 	case !(r.Leave >= 0 && r.Leave <= 1):
 		return errors.New("--leave is a share from 0 to 1, as in --leave 0.3")
 	}
-	return checkOutputs(r.out, r.report, r.Readings, r.Truth, r.Task)
+	return nil
 }
 
 func (r *rehearsal) run(cmd *cobra.Command, play player) error {
@@ -118,6 +118,9 @@ func (r *rehearsal) run(cmd *cobra.Command, play player) error {
 	start, progress := time.Now(), progressOf(cmd)
 	scenario, err := testnet.NewScenario(cmd.Context(), r.Options, progress)
 	if err != nil {
+		return err
+	}
+	if err := checkOutputs(r.out, r.report, r.Readings, r.Truth, r.Task, scenario.Task.ObjectsFile); err != nil {
 		return err
 	}
 	progress.Printf("%s\nseed: %d", scenario.Task.Describe(), r.Seed)

@@ -89,7 +89,8 @@ func (f *roleFlags) seed() *truth.Seed {
 
 // checkOutputs checks each output that was asked for.
 func checkOutputs(out, report string, inputs ...string) error {
-	if report != "" && filepath.Clean(out) == filepath.Clean(report) {
+	absoluteOut, _ := filepath.Abs(out) // with no working directory, the checks below fail
+	if absoluteReport, _ := filepath.Abs(report); report != "" && absoluteOut == absoluteReport {
 		return errors.New("--out and --report name the same file")
 	}
 	for _, path := range []string{out, report} {
@@ -117,7 +118,7 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	if !cmd.Flags().Changed("listen") {
 		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
 	}
-	if err := checkOutputs(f.out, f.report, f.task); err != nil {
+	if err := checkOutputs(f.out, f.report, f.task, config.Task.ObjectsFile); err != nil {
 		return err
 	}
 	var report task.Report

@@ -26,10 +26,7 @@ func Load(path string) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := struct {
-		Task
-		ObjectsFile string `toml:"objects_file"`
-	}{Task: Default()}
+	file := Default()
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file); err != nil {
 		return nil, locate(path, text, err)
 	}
@@ -51,7 +48,7 @@ func Load(path string) (*Task, error) {
 	if _, err := file.Plan(); err != nil {
 		return nil, locate(path, text, err)
 	}
-	return &file.Task, nil
+	return &file, nil
 }
 
 // locate puts the file, and the line if there is one, before an error.
@@ -140,7 +137,7 @@ func pathError(path string, err error) error {
 // Encode gives the task as it travels: its terms in TOML, and its objects one
 // to a line, which is far quicker to read when there are many.
 func (t *Task) Encode() (terms, objects []byte, err error) {
-	bare := *t
+	bare := t.selfContained()
 	bare.Objects = nil
 	terms, err = toml.Marshal(bare)
 	return terms, []byte(strings.Join(t.Objects, "\n")), err
@@ -159,12 +156,20 @@ func Decode(terms, objects []byte) (*Task, error) {
 	return &t, nil
 }
 
-// Equal reports whether two tasks are the same in every field.
-func (t *Task) Equal(other *Task) bool { return reflect.DeepEqual(t, other) }
+// Equal reports whether two tasks have the same objects and terms.
+func (t *Task) Equal(other *Task) bool {
+	return reflect.DeepEqual(t.selfContained(), other.selfContained())
+}
+
+func (t *Task) selfContained() Task {
+	whole := *t
+	whole.ObjectsFile = ""
+	return whole
+}
 
 // Save writes a file that [Load] reads back.
 func (t *Task) Save(path string) error {
-	text, err := toml.Marshal(t)
+	text, err := toml.Marshal(t.selfContained())
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func Infer(name string, table *Table) (*Task, error) {
 	slices.Sort(values)
 	low, high := values[0], values[len(values)-1]
 
-	// Methods resolve a millionth of the range, so one wild value, such as a
+	// Methods resolve only so much of the range, so one wild value, such as a
 	// logger's mark for "no data", would blur all the others.
 	distinct := slices.Compact(slices.Clone(values))
 	if bulk := distinct[len(distinct)*3/4] - distinct[len(distinct)/4]; high-low > 1e6*bulk {

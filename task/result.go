@@ -33,11 +33,14 @@ func (r *Result) CSV() []byte {
 	var file bytes.Buffer
 	file.Grow(len(r.Truths) * (len(r.Task.Objects[len(r.Truths)-1]) + 32))
 	writer := csv.NewWriter(&file)
-	// Digits finer than a hundred-millionth of the range are rounding noise.
-	decimals := max(0, int(math.Ceil(8-math.Log10(r.Task.Range[1]-r.Task.Range[0]))))
 	_ = writer.Write([]string{"object", "value", "uncertainty", "observers", "status"}) // a buffer cannot fail
 	for j, t := range r.Truths {
 		value, uncertainty, status := "", "", "withheld"
+		step := 1e-8 * (r.Task.Range[1] - r.Task.Range[0])
+		if t.Uncertainty > 0 {
+			step = min(step, t.Uncertainty/10)
+		}
+		decimals := max(0, int(math.Ceil(-math.Log10(step))))
 		if !t.Withheld {
 			value, status = formatNumber(t.Value, decimals), "ok"
 			if !r.Converged {
@@ -66,7 +69,8 @@ func formatNumber(v float64, decimals int) string {
 
 // asText stops a spreadsheet from running a name as a formula.
 func asText(name string) string {
-	if !strings.ContainsAny(name[:1], "=+-@") {
+	// Looking past quotes keeps '=a apart from the escaped =a.
+	if strings.IndexAny(strings.TrimLeft(name, "'"), "=+-@") != 0 {
 		return name
 	}
 	if _, err := strconv.ParseFloat(name, 64); err == nil {

@@ -25,15 +25,16 @@ const (
 
 // Task says what a run finds out, and on what terms.
 type Task struct {
-	Name    string    `toml:"name"`
-	Objects []string  `toml:"objects,omitempty"`
-	Kind    string    `toml:"kind"`
-	Unit    string    `toml:"unit,omitempty"`
-	Range   []float64 `toml:"range"` // the lowest and the highest reading
-	Method  string    `toml:"method"`
-	Start   string    `toml:"start"`
-	Exact   bool      `toml:"exact"`
-	Keys    string    `toml:"keys"`
+	Name        string    `toml:"name"`
+	Objects     []string  `toml:"objects,omitempty"`
+	ObjectsFile string    `toml:"objects_file,omitempty"` // where Objects came from, if not the task file
+	Kind        string    `toml:"kind"`
+	Unit        string    `toml:"unit,omitempty"`
+	Range       []float64 `toml:"range"` // the lowest and the highest reading
+	Method      string    `toml:"method"`
+	Start       string    `toml:"start"`
+	Exact       bool      `toml:"exact"`
+	Keys        string    `toml:"keys"`
 
 	ExpectedUsers int `toml:"expected_users,omitempty"` // zero: wait for the join deadline
 	MinUsers      int `toml:"min_users"`

@@ -5,8 +5,9 @@ import (
 	"slices"
 )
 
-// minWeight stands in for a total weight that rounding has taken to zero.
-const minWeight = 1e-30
+// minWeight is the least total weight that fixed point still gives a usable
+// ratio for.
+const minWeight = 1e-11
 
 // Cloud is the cloud's half of a method. Its fields are its whole state, so a
 // copy of them resumes a run.

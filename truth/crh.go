@@ -18,7 +18,7 @@ const distance = 0
 func (crh) scalarBounds(Setup) []float64 { return []float64{distance: 1} }
 
 func (crh) objectBound(s Setup) float64 {
-	return math.Log(float64(s.MaxUsers) / (minSpread * (1 - ditherWidth)))
+	return math.Log(float64(s.MaxUsers) / (minDistance * (1 - ditherWidth)))
 }
 
 func (crh) typicalWeight(cohort int) float64 { return math.Log(float64(cohort)) }
@@ -38,7 +38,7 @@ func (crh) contribute(u *User, e *Estimates, d *dither) {
 		u.scalars[distance] = u.distance(e) * d.factor()
 	default:
 		// The distance as it was sent is part of D, so the weight is not negative.
-		weight := max(math.Log(e.Spread*float64(e.Cohort)/max(u.scalars[distance], minSpread*(1-ditherWidth))), 0)
+		weight := max(math.Log(e.Spread*float64(e.Cohort)/max(u.scalars[distance], minDistance*(1-ditherWidth))), 0)
 		for _, r := range u.readings {
 			u.weigh(r, weight*d.factor())
 		}
@@ -54,7 +54,7 @@ func (crh) typicalError(e *Estimates) float64 {
 	for _, w := range e.Weights {
 		weights += w
 	}
-	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-weights/float64(e.readings())), minSpread, e.Spread)
+	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-weights/float64(e.readings())), minDistance, e.Spread)
 }
 
 func (crh) begin(c *Cloud) {
@@ -70,7 +70,7 @@ func (crh) begin(c *Cloud) {
 func (crh) advance(c *Cloud) {
 	e := &c.Estimates
 	if e.Phase == Distance {
-		e.Spread = clamp(c.Totals[distance]/float64(e.Cohort), minSpread, 1)
+		e.Spread = clamp(c.Totals[distance]/float64(e.Cohort), minDistance, 1)
 		e.Phase = Weigh
 		return
 	}

@@ -24,7 +24,7 @@ func (r robust) scalarBounds(s Setup) []float64 {
 	n := float64(s.Objects)
 	// A user's scale s is at least H/(1+n), and at least H/2W.
 	mostPrecise := min(1+n, 2*ditherHeadroom*r.objectBound(s)*float64(s.MaxUsers))
-	return []float64{spreadCount: n, spreadLog: -n * math.Log(minSpread), precision: n * mostPrecise}
+	return []float64{spreadCount: n, spreadLog: -n * math.Log(minDistance), precision: n * mostPrecise}
 }
 
 func (robust) objectBound(Setup) float64 { return (degrees + 1.0) / degrees }
@@ -90,7 +90,7 @@ func (robust) advance(c *Cloud) {
 			e.Phase = Unconverged
 			return
 		}
-		e.Spread = clamp(math.Exp(c.Totals[spreadLog]/c.Totals[spreadCount]), minSpread, 1)
+		e.Spread = clamp(math.Exp(c.Totals[spreadLog]/c.Totals[spreadCount]), minDistance, 1)
 		e.Phase = Weigh
 		return
 	}
@@ -99,8 +99,15 @@ func (robust) advance(c *Cloud) {
 		widen(e, steps)
 		return
 	}
-	spread := clamp(e.Spread*float64(e.readings())/max(c.Totals[precision], minWeight), minSpread, 1)
-	growth := spread / e.Spread
+	growth := float64(e.readings()) / max(c.Totals[precision], minWeight)
+	floor := min(e.Spread, minDistance)
+	// Users that copy each other drag H down slowly for ever, which only lets
+	// dither pick among them. A steep fall means that the range is too wide.
+	if growth < 0.5 {
+		floor = minSpread
+	}
+	spread := clamp(e.Spread*growth, floor, 1)
+	growth = spread / e.Spread
 	e.Spread, e.Fade = spread, min(growth, 1)
 	switch {
 	case settled && math.Abs(growth-1) < 0.05+c.Setup.ditherLevel()/math.Sqrt(float64(e.Cohort)):

@@ -12,9 +12,15 @@ import (
 	"slices"
 )
 
-// minSpread keeps identical readings from dividing by zero. It is the square
-// of a millionth of the range.
-const minSpread = 1e-12
+// Floors on squared errors keep identical readings from dividing by zero.
+const (
+	// minDistance is the square of a millionth of the range. crh's distances
+	// travel in fixed point, which has no room for less.
+	minDistance = 1e-12
+	// minSpread is how much further robust can go, since its errors travel as
+	// logarithms and ratios. Otherwise one 999999 would blur a whole task.
+	minSpread = 1e-16
+)
 
 // ObjectWords is how many numbers a contribution holds for each object: a
 // weight, and that weight times the reading.

@@ -111,5 +111,5 @@ func (u *User) distance(e *Estimates) float64 {
 	for _, r := range u.readings {
 		sum += square(r.Value - e.Values[r.Object])
 	}
-	return max(sum/float64(len(u.readings)), minSpread)
+	return max(sum/float64(len(u.readings)), minDistance)
 }

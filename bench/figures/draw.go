@@ -43,7 +43,7 @@ func draw(f figure, all []series, path string) error {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = "Users", f.quantity
 	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
-	p.Legend.Top = true
+	p.Legend.Top, p.Legend.Left, p.Legend.XOffs = true, true, vg.Inch
 	p.Add(plotter.NewGrid())
 	for i, s := range all {
 		var xys plotter.XYs
@@ -68,6 +68,5 @@ func draw(f figure, all []series, path string) error {
 	}
 	p.X.Tick.Marker, p.Y.Tick.Marker = users, decades
 	p.Y.Min, p.Y.Max = math.Pow(10, low), math.Pow(10, high)
-	p.X.Max *= 4 // room for the legend
-	return p.Save(7.5*vg.Inch, 4*vg.Inch, path)
+	return p.Save(7*vg.Inch, 5*vg.Inch, path)
 }

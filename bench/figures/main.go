@@ -58,8 +58,8 @@ type figure struct {
 }
 
 var figures = []figure{
-	{"paper-time.svg", "Time of all parties (ms)", func(p point) float64 { return p.took.Seconds() * 1000 }},
-	{"paper-traffic.svg", "Traffic of all parties (kB)", func(p point) float64 { return float64(p.Bytes) / 1000 }},
+	{"paper-time.png", "Time of all parties (ms)", func(p point) float64 { return p.took.Seconds() * 1000 }},
+	{"paper-traffic.png", "Traffic of all parties (kB)", func(p point) float64 { return float64(p.Bytes) / 1000 }},
 	{"", "Values sent", func(p point) float64 { return float64(p.Values) }},
 	{"", "Iterations", func(p point) float64 { return float64(p.Iterations) }},
 }

@@ -7,12 +7,17 @@ import (
 	"crypto/sha256"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/soothsum/soothsum/bench/crowd"
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
+
+// estimateScalars is how many single numbers each announcement holds.
+const estimateScalars = 6
 
 // Keys deals each user's secrets, and returns how the cloud comes by the key
 // that a request names. Both count what they send.
@@ -39,7 +44,8 @@ func PerRound(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.
 	traffic.Send(users*mask.SubsetSecrets, mask.SecretBytes)
 	return secrets, func(request *wire.KeyRequest) mask.Words {
 		key := run.Key(request, func(round mask.Round, n int) mask.Words { return mask.Key(subsets, round, n) })
-		traffic.Send(1, len(wire.Marshal(request)))
+		traffic.Values += 3 + len(request.Seats) + len(request.Kept)
+		traffic.Bytes += len(wire.Marshal(request))
 		traffic.Send(key.Len(), mask.WordBytes)
 		return key
 	}
@@ -75,7 +81,12 @@ func Run(c crowd.Crowd, keys Keys) (o crowd.Outcome, err error) {
 		}
 		estimates := wire.EncodeEstimates(e, before)
 		before = new(e.Clone())
-		o.Send(count, len(estimates))
+		var fields wire.EstimateFields
+		if err := proto.Unmarshal(estimates, &fields); err != nil {
+			return o, err
+		}
+		o.Values += count * (estimateScalars + len(fields.Observers) + len(fields.Values) + len(fields.Weights))
+		o.Bytes += count * len(estimates)
 		digest, sum := sha256.Sum256(estimates), mask.NewWords(run.Plan.Words(e))
 		for k, user := range users {
 			upload = run.Plan.Encode(upload, e, user.Contribute(e))

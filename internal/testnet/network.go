@@ -164,14 +164,16 @@ func (n *network) startUsers() {
 		n.users.Go(func() {
 			joined := sync.OnceFunc(func() { <-joining })
 			defer joined()
+			seated := false
 			err := n.runUser(k, invite, &lineWriter{line: func(line string) {
 				if strings.HasPrefix(line, "joined") {
+					seated = true
 					joined()
 				}
 			}})
 			switch {
 			case err == nil, errors.Is(err, ErrVanished), n.ctx.Err() != nil:
-			case errors.Is(err, ErrKilled):
+			case errors.Is(err, ErrKilled) && seated:
 				n.progress.Printf("user %q: %v", n.Users[k].Name, err)
 			default:
 				n.stop(fmt.Errorf("user %q stopped: %w", n.Users[k].Name, err))

@@ -125,7 +125,10 @@ func (c plainCrowd) robust() map[int]float64 {
 		for j := range t {
 			steps += square(t[j]-before[j]) * 2 * total[j] / h
 		}
-		g := math.Max(count/precision, c.floor/h)
+		g := math.Max(count/precision, 1e-4*c.floor/h)
+		if count/precision >= 0.5 { // a slow fall stops at a millionth of the range
+			g = math.Max(g, math.Min(1, c.floor/h))
+		}
 		h *= g
 		if math.Sqrt(steps/float64(len(t))) < 0.003 && math.Abs(g-1) < 0.05 {
 			break

@@ -11,7 +11,7 @@ type roster struct {
 	users        map[uint32]*presence
 	members      int // still in the run
 	unsubscribed int // members that gossip does not reach yet
-	reachable    int // awaited and connected
+	reachable    int // awaited members that are connected
 }
 
 type presence struct {
@@ -41,7 +41,7 @@ func (r *roster) count(p *presence, sign int) {
 	if p.member && !p.subscribed {
 		r.unsubscribed += sign
 	}
-	if p.awaited && p.connected {
+	if p.awaited && p.connected && p.member {
 		r.reachable += sign
 	}
 }
@@ -77,10 +77,20 @@ func (r *roster) disconnect(seat uint32, hopeless time.Time, unseat bool) {
 
 func (r *roster) answer(seat uint32) { r.update(seat, func(p *presence) { p.awaited = false }) }
 
-// awaitAll awaits every member and, for a result, whoever else is connected.
-func (r *roster) awaitAll(result bool) {
+// awaitMembers awaits every user that is still in the run.
+func (r *roster) awaitMembers() {
 	for seat := range r.users {
-		r.update(seat, func(p *presence) { p.awaited = p.member || result && p.connected })
+		r.update(seat, func(p *presence) { p.awaited = p.member })
+	}
+}
+
+// awaitOthers also awaits the connected users that are out, though not for
+// long: they have been silent once already.
+func (r *roster) awaitOthers(until time.Time) {
+	for seat, p := range r.users {
+		if p.connected && !p.member {
+			r.update(seat, func(p *presence) { p.awaited, p.hopeless = true, until })
+		}
 	}
 }
 

@@ -62,10 +62,11 @@ func (m *Machine) announce(now time.Time) {
 // await starts the wait for users to answer what has been announced.
 func (m *Machine) await(now time.Time) {
 	final := m.announced.Phase.Final()
-	m.roster.awaitAll(final)
+	m.roster.awaitMembers()
 	m.resendAt = time.Time{}
 	if final {
 		m.stage, m.sum, m.work.Result = delivering, nil, m.announced
+		m.roster.awaitOthers(now.Add(m.run.Task.ReconnectDeadline.Duration))
 	} else {
 		m.stage, m.sum = collecting, mask.NewWords(m.run.Plan.Words(m.announced))
 		m.announcement = wire.Announce(m.run.ID, m.announced.Round, m.estimates)

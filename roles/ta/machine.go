@@ -108,14 +108,15 @@ func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run, deal fun
 	if err := m.policy.Floors.Accept(proposed.Task); err != nil {
 		return fmt.Errorf("%w, on the authority and on every user", err)
 	}
-	if known, ok := m.runs[proposed.ID]; ok {
-		known.links++
-		return nil
-	}
+	known := m.runs[proposed.ID]
 	for _, other := range m.runs {
-		if other.Cloud != from && other.links > 0 && !other.opened() && other.Task.Name == proposed.Task.Name {
+		if (known == nil || !known.opened()) && other.Cloud != from && other.links > 0 && !other.opened() && other.Task.Name == proposed.Task.Name {
 			return fmt.Errorf("another cloud's task named %q is open, and users could not tell the two apart", other.Task.Name)
 		}
+	}
+	if known != nil {
+		known.links++
+		return nil
 	}
 	// A cloud runs one task at a time, so its earlier run is abandoned.
 	for id, other := range m.runs {
