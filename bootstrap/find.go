@@ -1,11 +1,15 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"net"
 	"os"
+	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -13,41 +17,36 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/soothsum/soothsum/wire"
 )
-
-// Nothing announces that an absent peer is back, so it is redialled, at
-// intervals that double between these.
-const (
-	firstRetry = 20 * time.Millisecond
-	lastRetry  = 2 * time.Second
-)
-
-// Backoff spaces out attempts. The zero value is ready to use.
-type Backoff struct{ interval time.Duration }
-
-// Wait pauses for longer each time, or until ctx ends.
-func (b *Backoff) Wait(ctx context.Context) error {
-	b.interval = min(max(2*b.interval, firstRetry), lastRetry)
-	select {
-	case <-time.After(b.interval/2 + rand.N(b.interval/2)): // so that a crowd does not redial in step
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
 
 // Open finds a peer through the bootstrap nodes and opens a stream to it. It
 // keeps trying for as long as patience, and says what it is waiting for. name
 // is what to call the peer, such as "the cloud".
 func (n *Node) Open(ctx context.Context, name string, id peer.ID, p protocol.ID, patience time.Duration) (stream network.Stream, err error) {
 	err = n.retry(ctx, name, patience, func(ctx context.Context) error {
-		if err := n.find(ctx, id); err != nil {
+		if err := n.Find(ctx, id); err != nil {
 			return err
 		}
-		stream, err = n.Host.NewStream(ctx, id, p)
+		stream, err = n.Speak(ctx, name, id, p)
 		return err
 	})
 	return stream, err
+}
+
+// Speak opens a stream to a connected peer, unless it speaks only another
+// version of the protocol.
+func (n *Node) Speak(ctx context.Context, name string, id peer.ID, p protocol.ID) (network.Stream, error) {
+	family, ours := path.Split(string(p))
+	spoken, _ := n.Host.Peerstore().GetProtocols(id) // the store is in memory
+	for _, other := range spoken {
+		if theirs, related := strings.CutPrefix(string(other), family); related && !slices.Contains(spoken, p) {
+			return nil, &wire.RefusedError{By: name, Reason: fmt.Sprintf("it speaks version %s of the protocol, and this peer version %s: upgrade the older of the two", theirs, ours)}
+		}
+	}
+	return n.Host.NewStream(ctx, id, p)
 }
 
 // Join waits for a bootstrap node, if the node was given any, and then stays
@@ -67,45 +66,16 @@ func (n *Node) Join(ctx context.Context, patience time.Duration) error {
 // which is what lets others find this node. It returns at once.
 func (n *Node) StayConnected(ctx context.Context) {
 	for _, node := range n.bootstrap {
-		go n.stayConnected(ctx, node)
+		go n.keep(ctx, node, func() error { return nil })
 	}
 }
 
-// KeepOnly hangs up on everyone else, to free the servers that are done with.
+// KeepOnly hangs up on everyone else, to free the servers that are done with,
+// unless one of them is the way to id.
 func (n *Node) KeepOnly(id peer.ID) {
 	for _, other := range n.Host.Network().Peers() {
-		if other != id {
+		if other != id && !n.Relayed(id) {
 			_ = n.Host.Network().ClosePeer(other) // it is closed either way
-		}
-	}
-}
-
-func (n *Node) retry(ctx context.Context, name string, patience time.Duration, attempt func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	// A dial into a black hole says nothing for a long time, so say it here.
-	silence := time.AfterFunc(time.Second, func() { n.progress.Printf("waiting for %s, for up to %s", name, patience) })
-	defer silence.Stop()
-	var backoff Backoff
-	cause := errors.New("no answer")
-	for failures := 1; ; failures++ {
-		err := attempt(limited)
-		if err == nil {
-			return nil
-		}
-		logger.Debugw("not reached", "peer", name, "cause", err)
-		if limited.Err() == nil || failures == 1 {
-			cause = err
-		}
-		// One failure may be a peer that is a moment from ready.
-		if failures == 2 && silence.Stop() {
-			n.progress.Printf("waiting for %s, for up to %s: %v", name, patience, cause)
-		}
-		if backoff.Wait(limited) != nil {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return fmt.Errorf("gave up on %s after %s (see --wait): %w", name, patience, cause)
 		}
 	}
 }
@@ -114,34 +84,35 @@ func (n *Node) connected(id peer.ID) bool {
 	return n.Host.Network().Connectedness(id) == network.Connected
 }
 
-func (n *Node) find(ctx context.Context, id peer.ID) error {
+// ErrNotFound means that no bootstrap node knows where a peer is.
+var ErrNotFound = errors.New("it has not connected to a bootstrap node")
+
+// Find makes one attempt to look a peer up and connect to it.
+func (n *Node) Find(ctx context.Context, id peer.ID) error {
 	if n.connected(id) {
 		return nil
 	}
-	// Its last known address may still work when no bootstrap node does.
-	found := peer.AddrInfo{ID: id}
 	lookupErr := n.dialBootstrap(ctx)
+	n.addCircuits(ctx, id)
 	if lookupErr == nil {
 		n.forgive(id)
-		if _, err := n.dht.FindPeer(ctx, id); err != nil {
-			lookupErr = errors.New("it has not connected to a bootstrap node")
+		// It also reports as not found a peer whose addresses did not answer.
+		if _, err := n.dht.FindPeer(ctx, id); err != nil && !slices.ContainsFunc(n.Host.Peerstore().Addrs(id), isDirect) {
+			lookupErr = ErrNotFound
 		}
 	}
-	if lookupErr != nil && len(n.Host.Peerstore().Addrs(id)) == 0 {
-		return lookupErr
+	// A relay, or its last known address, may work when the look-up does not.
+	if err := n.Dial(ctx, peer.AddrInfo{ID: id}); err != nil {
+		return cmp.Or(lookupErr, err)
 	}
-	err := n.dial(ctx, found)
-	if err != nil && lookupErr != nil {
-		return lookupErr
-	}
-	return err
+	return nil
 }
 
 // dialBootstrap dials every bootstrap node, and returns once one answers.
 func (n *Node) dialBootstrap(ctx context.Context) error {
 	outcomes := make(chan error, len(n.bootstrap))
 	for _, node := range n.bootstrap {
-		go func() { outcomes <- n.dialMeetingPoint(ctx, node) }()
+		go func() { outcomes <- n.DialMeetingPoint(ctx, node) }()
 	}
 	var err error
 	for range n.bootstrap {
@@ -152,8 +123,9 @@ func (n *Node) dialBootstrap(ctx context.Context) error {
 	return fmt.Errorf("no bootstrap node is reachable: %w", err)
 }
 
-func (n *Node) dialMeetingPoint(ctx context.Context, node peer.AddrInfo) error {
-	if err := n.dial(ctx, node); err != nil {
+// DialMeetingPoint makes one attempt to connect to a bootstrap node.
+func (n *Node) DialMeetingPoint(ctx context.Context, node peer.AddrInfo) error {
+	if err := n.Dial(ctx, node); err != nil {
 		return err
 	}
 	// The DHT would add it too, a little later, and until then find nobody.
@@ -161,7 +133,8 @@ func (n *Node) dialMeetingPoint(ctx context.Context, node peer.AddrInfo) error {
 	return err
 }
 
-func (n *Node) stayConnected(ctx context.Context, node peer.AddrInfo) {
+// keep stays connected to a bootstrap node, and calls then on each connection.
+func (n *Node) keep(ctx context.Context, node peer.AddrInfo, then func() error) {
 	lost := make(chan struct{}, 1)
 	watcher := &network.NotifyBundle{DisconnectedF: func(_ network.Network, conn network.Conn) {
 		if conn.RemotePeer() == node.ID {
@@ -174,7 +147,7 @@ func (n *Node) stayConnected(ctx context.Context, node peer.AddrInfo) {
 	n.Host.Network().Notify(watcher)
 	defer n.Host.Network().StopNotify(watcher)
 	for {
-		for backoff := (Backoff{}); n.dialMeetingPoint(ctx, node) != nil; {
+		for backoff := (Backoff{}); n.DialMeetingPoint(ctx, node) != nil || then() != nil; {
 			if backoff.Wait(ctx) != nil {
 				return
 			}
@@ -191,8 +164,8 @@ func (n *Node) stayConnected(ctx context.Context, node peer.AddrInfo) {
 // five minutes after one failure.
 func (n *Node) forgive(id peer.ID) { n.swarm().Backoff().Clear(id) }
 
-// dial connects, and words a failure in one line.
-func (n *Node) dial(ctx context.Context, target peer.AddrInfo) error {
+// Dial makes one attempt to connect, and words a failure in one line.
+func (n *Node) Dial(ctx context.Context, target peer.AddrInfo) error {
 	n.forgive(target.ID)
 	err := n.Host.Connect(ctx, target)
 	if err == nil {
@@ -202,12 +175,25 @@ func (n *Node) dial(ctx context.Context, target peer.AddrInfo) error {
 	if !ok || len(failure.DialErrors) == 0 {
 		return fmt.Errorf("no answer from %v", n.Host.Peerstore().Addrs(target.ID))
 	}
-	first := failure.DialErrors[0]
-	if _, ok := errors.AsType[sec.ErrPeerIDMismatch](first.Cause); ok {
-		return fmt.Errorf("%s: a peer with another ID is there", first.Address)
+	// A server's loopback address and its relays are the least telling.
+	telling := failure.DialErrors[max(0, slices.IndexFunc(failure.DialErrors, func(e swarm.TransportError) bool {
+		return isDirect(e.Address) && !manet.IsIPLoopback(e.Address)
+	}))]
+	cause := telling.Cause
+	if _, ok := errors.AsType[sec.ErrPeerIDMismatch](cause); ok {
+		cause = ErrAnotherPeer
+	} else if name, ok := errors.AsType[*net.DNSError](cause); ok {
+		cause = fmt.Errorf("%w: %s", ErrNoSuchName, name.Err)
+	} else if call, ok := errors.AsType[*os.SyscallError](cause); ok {
+		cause = call.Err
+	} else if timeout, ok := errors.AsType[net.Error](cause); ok && timeout.Timeout() {
+		cause = errors.New("no answer")
 	}
-	if call, ok := errors.AsType[*os.SyscallError](first.Cause); ok {
-		return fmt.Errorf("%s: %w", first.Address, call.Err)
-	}
-	return fmt.Errorf("%s: %w", first.Address, first.Cause)
+	return fmt.Errorf("%s: %w", telling.Address, cause)
 }
+
+// Two causes of a failed dial that need different cures from the rest.
+var (
+	ErrAnotherPeer = errors.New("a peer with another ID is there")
+	ErrNoSuchName  = errors.New("the name does not resolve")
+)

@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/gologshim"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
+
+	"github.com/soothsum/soothsum/wire"
 )
 
 var errStranger = errors.New("the peer has no part in this run")
@@ -30,6 +32,8 @@ func (n *Node) Gossip(ctx context.Context, topic string, admit func(peer.ID) boo
 			return nil
 		}),
 		pubsub.WithValidateWorkers(1),
+		// A stranger's RPC is read before it is dropped.
+		pubsub.WithMaxMessageSize(2*wire.MaxAnnouncement),
 		pubsub.WithLogger(slog.New(golog.SlogHandler()).With("logger", "pubsub")),
 	)
 	if err != nil {

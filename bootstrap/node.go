@@ -1,29 +1,34 @@
 // Package bootstrap is how peers meet: it builds a libp2p host with limits
-// that suit a crowd, finds peers through a private Kademlia DHT, and sets up
-// gossip. It also runs the bootstrap node itself.
+// that suit a crowd, finds peers through a private Kademlia DHT, reaches them
+// directly or through a relay, and sets up gossip. It also runs the bootstrap
+// node itself.
 package bootstrap
 
 import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	golog "github.com/ipfs/go-log/v2"
 	"github.com/libp2p/go-libp2p"
 	dht "github.com/libp2p/go-libp2p-kad-dht"
-	"github.com/libp2p/go-libp2p/core/connmgr"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
-	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	tls "github.com/libp2p/go-libp2p/p2p/security/tls"
+	quic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
-	"github.com/libp2p/go-libp2p/x/rate"
+	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
 	"github.com/multiformats/go-multiaddr"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/wire"
 )
 
 var logger = golog.Logger("soothsum/bootstrap")
@@ -31,21 +36,30 @@ var logger = golog.Logger("soothsum/bootstrap")
 // ErrAddressInUse means that something else listens where this node should.
 var ErrAddressInUse = errors.New("the address is in use")
 
-// maxStreamWindow bounds what one peer can make another buffer. It allows
-// 80 Mbit/s for each user at a round trip of 100 ms.
-const maxStreamWindow = 1 << 20
+const (
+	// maxStreamWindow bounds what one peer can make another buffer, and what a
+	// ping can queue behind. It allows 40 Mbit/s at a round trip of 100 ms.
+	maxStreamWindow = 512 << 10
+	// A silent connection is given up after these two, which leaves time to
+	// redial within a round's default deadline.
+	pingAfter, pingTimeout = 10 * time.Second, 15 * time.Second
+)
 
 // Config describes a node.
 type Config struct {
 	Identity crypto.PrivKey
 	// Bootstrap holds the bootstrap nodes' addresses, each ending in /p2p/ID.
 	Bootstrap []multiaddr.Multiaddr
+	// Announce, if set, is what others are told in place of the listening addresses.
+	Announce []multiaddr.Multiaddr
+	// Server says that the node will listen, for a crowd.
+	Server bool
 	// MeetingPoint makes this node a bootstrap node too.
 	MeetingPoint bool
-	// Crowd is how many peers may be connected at once.
-	Crowd int
 	// Progress is told what the node is waiting for.
 	Progress *log.Logger
+	// Options are added to libp2p's, to put the host on a simulated network.
+	Options []libp2p.Option
 }
 
 // Node is a libp2p host on one Soothsum network.
@@ -54,88 +68,119 @@ type Node struct {
 	dht       *dht.IpfsDHT
 	bootstrap []peer.AddrInfo
 	progress  *log.Logger
+	pass      atomic.Pointer[wire.Pass]
+	closers   []func() error
 }
 
-// New starts a node. It dials nobody yet.
+// New starts a node. It listens nowhere and dials nobody yet.
 func New(config Config) (*Node, error) {
 	bootstrap, err := peer.AddrInfosFromP2pAddrs(config.Bootstrap...)
 	if err != nil {
 		return nil, errors.New("a bootstrap address must end in /p2p/ and the node's peer ID, as that node prints it")
 	}
-	resources, err := newResourceManager(config.Crowd)
-	if err != nil {
+	n := &Node{bootstrap: bootstrap, progress: config.Progress}
+	if n.Host, err = newHost(config); err != nil {
 		return nil, err
 	}
-	muxer := *yamux.DefaultTransport
-	muxer.MaxStreamWindowSize = maxStreamWindow
-	h, err := libp2p.New(
-		libp2p.Identity(config.Identity),
-		libp2p.NoListenAddrs,
-		// With port reuse, a second server would quietly share the first one's port.
-		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
-		libp2p.Security(tls.ID, tls.New),
-		libp2p.Muxer(yamux.ID, &muxer),
-		libp2p.ResourceManager(resources),
-		// The default manager would cut a cohort down to 160 after a minute.
-		libp2p.ConnectionManager(connmgr.NullConnMgr{}),
-		libp2p.DisableRelay(),
-		libp2p.DisableMetrics(),
-		libp2p.Ping(false),
-		libp2p.UserAgent("soothsum"),
-	)
-	if err != nil {
-		return nil, errors.Join(err, resources.Close())
+	options := []dht.Option{
+		dht.ProtocolPrefix("/soothsum"), dht.DisableProviders(), dht.DisableValues(),
+		// A stranger in the table would be told every user's address, and whom it seeks.
+		dht.RoutingTableFilter(func(_ any, id peer.ID) bool { return n.isBootstrap(id) }),
 	}
-	options := []dht.Option{dht.ProtocolPrefix("/soothsum"), dht.DisableProviders(), dht.DisableValues()}
 	if config.MeetingPoint {
 		options = append(options, dht.Mode(dht.ModeServer))
 	} else {
 		options = append(options, dht.Mode(dht.ModeClient), dht.DisableAutoRefresh())
 	}
-	table, err := dht.New(h, options...)
-	if err != nil {
-		return nil, errors.Join(err, h.Close())
+	if n.dht, err = dht.New(n.Host, options...); err != nil {
+		return nil, errors.Join(err, n.Host.Close())
 	}
-	return &Node{Host: h, dht: table, bootstrap: bootstrap, progress: config.Progress}, nil
+	n.closers = []func() error{n.Host.Close, n.dht.Close}
+	for _, node := range bootstrap {
+		n.trust(node.ID)
+	}
+	return n, nil
+}
+
+// NewVisitor starts a node that only dials out, under a new peer ID.
+func NewVisitor(bootstrap []multiaddr.Multiaddr, progress *log.Logger) (*Node, error) {
+	identity, err := state.NewIdentity()
+	if err != nil {
+		return nil, err
+	}
+	return New(Config{Identity: identity, Bootstrap: bootstrap, Progress: progress})
+}
+
+func newHost(config Config) (host.Host, error) {
+	limits, err := limits(config.Server)
+	if err != nil {
+		return nil, err
+	}
+	muxer := *yamux.DefaultTransport
+	muxer.MaxStreamWindowSize, muxer.KeepAliveInterval, muxer.ConnectionWriteTimeout = maxStreamWindow, pingAfter, pingTimeout
+	options := []libp2p.Option{
+		libp2p.Identity(config.Identity),
+		libp2p.EnableRelay(),
+		libp2p.NoListenAddrs,
+		// With port reuse, a second server would quietly share the first one's port.
+		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
+		libp2p.Transport(quic.NewTransport),
+		libp2p.Transport(websocket.New),
+		libp2p.Security(tls.ID, newTimelessTLS),
+		libp2p.Muxer(yamux.ID, &muxer),
+		libp2p.DialRanker(directFirst),
+		libp2p.DisableIdentifyAddressDiscovery(),
+		libp2p.DisableMetrics(),
+		libp2p.Ping(false),
+		libp2p.UserAgent("soothsum"),
+		limits,
+	}
+	if len(config.Announce) > 0 {
+		options = append(options, libp2p.AddrsFactory(func([]multiaddr.Multiaddr) []multiaddr.Multiaddr { return slices.Clone(config.Announce) }))
+	}
+	return libp2p.New(append(options, config.Options...)...)
+}
+
+func (n *Node) isBootstrap(id peer.ID) bool {
+	return slices.ContainsFunc(n.bootstrap, func(node peer.AddrInfo) bool { return node.ID == id })
 }
 
 // Listen opens the node to callers. Set the stream handlers first. Each
 // address must work: libp2p by itself is content if any one does.
 func (n *Node) Listen(addresses []multiaddr.Multiaddr) error {
 	for _, address := range addresses {
-		if err := n.swarm().AddListenAddr(address); errors.Is(err, syscall.EADDRINUSE) {
+		switch err := n.swarm().AddListenAddr(address); {
+		case errors.Is(err, syscall.EADDRINUSE):
 			return fmt.Errorf("cannot listen on %s: %w: choose another with --listen", address, ErrAddressInUse)
-		} else if err != nil {
+		case errors.Is(err, swarm.ErrNoTransport):
+			return fmt.Errorf("cannot listen on %s: give an IP address, then /tcp/PORT, /tcp/PORT/ws or /udp/PORT/quic-v1; a name goes in --announce", address)
+		case err != nil:
 			return fmt.Errorf("cannot listen on %s: %w", address, err)
 		}
 	}
 	return nil
 }
 
-// Addresses are where other peers can dial this node.
-func (n *Node) Addresses() []multiaddr.Multiaddr {
-	addresses, _ := peer.AddrInfoToP2pAddrs(host.InfoFromHost(n.Host)) // fails only for an empty ID
-	return addresses
+// Addresses are where other peers are told to dial this node.
+func (n *Node) Addresses() []multiaddr.Multiaddr { return n.withID(n.Host.Addrs()) }
+
+// LocalAddresses are where this machine can dial it, whatever it announces.
+func (n *Node) LocalAddresses() ([]multiaddr.Multiaddr, error) {
+	addresses, err := n.swarm().InterfaceListenAddresses()
+	return n.withID(slices.DeleteFunc(addresses, isRelayed)), err
+}
+
+func (n *Node) withID(addresses []multiaddr.Multiaddr) []multiaddr.Multiaddr {
+	full, _ := peer.AddrInfoToP2pAddrs(&peer.AddrInfo{ID: n.Host.ID(), Addrs: addresses}) // fails only for an empty ID
+	return full
 }
 
 // Close stops the node.
-func (n *Node) Close() error { return errors.Join(n.dht.Close(), n.Host.Close()) }
-
-// newResourceManager sizes the limits by the crowd. The defaults go by the
-// machine's memory, and allow eight connections from one address, which would
-// turn away most of a crowd behind one NAT.
-func newResourceManager(crowd int) (network.ResourceManager, error) {
-	// A user that redials has two connections until the old one times out.
-	conns := rcmgr.LimitVal(2*crowd + 256)
-	limits := rcmgr.PartialLimitConfig{
-		System:      rcmgr.ResourceLimits{Conns: conns, Streams: 8 * conns},
-		PeerDefault: rcmgr.ResourceLimits{Conns: 8, Streams: 64, Memory: 64 << 20},
-	}.Build(rcmgr.InfiniteLimits)
-	return rcmgr.NewResourceManager(rcmgr.NewFixedLimiter(limits),
-		rcmgr.WithLimitPerSubnet([]rcmgr.ConnLimitPerSubnet{}, []rcmgr.ConnLimitPerSubnet{}),
-		rcmgr.WithConnRateLimiters(&rate.Limiter{}),
-		rcmgr.WithMetricsDisabled(),
-	)
+func (n *Node) Close() (err error) {
+	for _, closer := range slices.Backward(n.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
 }
 
 func (n *Node) swarm() *swarm.Swarm { return n.Host.Network().(*swarm.Swarm) }

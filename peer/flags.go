@@ -21,15 +21,15 @@ const defaultWait = time.Minute
 
 // roleFlags are the flags of `peer --role …`.
 type roleFlags struct {
-	role, dir                        string
-	listen, bootstrap, allowedReruns []string
-	invite, task, readings, join     string
-	out, report                      string
-	floors                           task.Floors
-	wait                             time.Duration
-	abandon, testnetChild            bool
-	testnetSeed                      []byte
-	testnetLeaveAt                   int
+	inviteFlags
+	role, authority                            string
+	listen, announce, bootstrap, allowedReruns []string
+	task, readings, join, out, report          string
+	floors                                     task.Floors
+	wait, taskWait                             task.Duration
+	abandon, testnetChild                      bool
+	testnetSeed                                []byte
+	testnetLeaveAt                             int
 }
 
 // A role is the flags that it needs and takes, its default port, and its work.
@@ -43,16 +43,19 @@ var (
 	everyRoleTakes = []string{"role", "dir", "wait", "log-level", "testnet-child"}
 	floorFlags     = []string{"min-users", "min-observers", "allow-exact"}
 
+	serverFlags      = []string{"listen", "announce"}
+	participantFlags = []string{"invite", "invite-file", "abandon", "testnet-seed"}
+
 	roles = map[string]role{
-		"bootstrap": {takes: []string{"listen", "bootstrap"}, port: 4710, run: runBootstrap},
-		"ta":        {takes: append([]string{"listen", "bootstrap", "allow-rerun"}, floorFlags...), port: 4711, run: runAuthority},
-		"cloud":     {needs: []string{"invite", "task", "out"}, takes: []string{"listen", "report", "abandon", "testnet-seed"}, port: 4712, run: runCloud},
-		"user":      {needs: []string{"invite", "readings"}, takes: append([]string{"join", "out", "abandon", "testnet-seed", "testnet-leave-at"}, floorFlags...), run: runUser},
+		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), port: 4710, run: runBootstrap},
+		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun"}), port: 4711, run: runAuthority},
+		"cloud":     {needs: []string{"task", "out"}, takes: slices.Concat(serverFlags, participantFlags, []string{"report"}), port: 4712, run: runCloud},
+		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, []string{"join", "out", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
 )
 
 func newRoleCommand() *cobra.Command {
-	var f roleFlags
+	f := roleFlags{wait: task.Duration{Duration: defaultWait}, taskWait: task.Duration{Duration: time.Hour}}
 	cmd := &cobra.Command{
 		Use:   "peer --role bootstrap|ta|cloud|user",
 		Short: "Soothsum finds the truth in a crowd's noisy readings, and nobody sees them",
@@ -66,10 +69,11 @@ func newRoleCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.role, "role", "", "bootstrap, ta (the authority), cloud or user")
-	flags.StringVar(&f.dir, "dir", "", "this peer's state `folder` (default: one for each role and invite, in your configuration folder)")
+	f.register(flags, "cloud, user: ")
 	flags.StringArrayVar(&f.listen, "listen", nil, "bootstrap, ta, cloud: a `multiaddr` to listen on (default: every IPv4 interface, on TCP port 4710, 4711, 4712)")
 	flags.StringArrayVar(&f.bootstrap, "bootstrap", nil, "bootstrap, ta: a bootstrap node's `multiaddr`; an authority given none serves as one")
-	flags.StringVar(&f.invite, "invite", "", "cloud, user: the `invite` from the authority")
+	flags.StringArrayVar(&f.announce, "announce", nil, "bootstrap, ta, cloud: a `multiaddr` to tell others in place of those it listens on")
+	flags.StringVar(&f.authority, "authority", "", "bootstrap: also be a relay, for the network of the authority with this `peer ID`")
 	flags.StringVar(&f.task, "task", "", "cloud: the task `file`")
 	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` with the columns object and value")
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
@@ -80,7 +84,8 @@ func newRoleCommand() *cobra.Command {
 	flags.IntVar(&f.floors.MinObservers, "min-observers", task.DefaultFloors.MinObservers, "ta, user: refuse a task that unmasks objects with fewer observers")
 	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")
 	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
-	flags.DurationVar(&f.wait, "wait", defaultWait, "how long to keep trying a peer that cannot be reached")
+	flags.Var(&f.taskWait, "task-wait", "user: how long to wait for a task to open")
+	flags.Var(&f.wait, "wait", "how long to keep trying a peer that cannot be reached")
 	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
 	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither")
 	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")
@@ -88,10 +93,14 @@ func newRoleCommand() *cobra.Command {
 	return cmd
 }
 
+func (r role) accepts(flag string) bool {
+	return slices.Contains(slices.Concat(everyRoleTakes, r.needs, r.takes), flag)
+}
+
 // check refuses a flag that the role would ignore, or the lack of one it needs.
 func (r role) check(name string, flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if !slices.Contains(slices.Concat(everyRoleTakes, r.needs, r.takes), flag.Name) {
+		if !r.accepts(flag.Name) {
 			err = fmt.Errorf("--role %s does not take --%s", name, flag.Name)
 		}
 	})

@@ -3,24 +3,42 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	golog "github.com/ipfs/go-log/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/wire"
 )
 
+// The exit codes. Go itself uses 2, for a crash.
+const (
+	exitFailed      = 1
+	exitWaiting     = 3
+	exitTooFewUsers = 4
+	exitRefused     = 5
+)
+
+// stopWait is how long a signal waits for an orderly stop, which a blocked
+// read of a pipe would put off for ever.
+const stopWait = 8 * time.Second
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx := interruptible()
 	root := newCommand()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := applyEnvironment(cmd.Flags()); err != nil {
+			return err
+		}
 		name := cmd.Flag("log-level").Value.String()
 		level, err := golog.Parse(name)
 		if err != nil {
@@ -29,32 +47,61 @@ func main() {
 		bootstrap.SetLogLevel(level)
 		return nil
 	}
-	err := root.ExecuteContext(ctx)
-	interrupted := ctx.Err() != nil
-	stop()
-	switch {
-	case err == nil:
-	case interrupted:
-		fmt.Fprintln(os.Stderr, "peer: interrupted")
-		os.Exit(testnet.ExitInterrupted)
-	default:
+	if err := root.ExecuteContext(ctx); err != nil && ctx.Err() != nil {
+		exitInterrupted()
+	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "peer:", err)
-		os.Exit(1)
+		os.Exit(exitCode(err))
 	}
+}
+
+func interruptible() context.Context {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	// A reader that goes away, such as head, is no reason to die untidily.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() {
+		stop() // a second signal ends it at once
+		time.AfterFunc(stopWait, exitInterrupted)
+	})
+	return ctx
+}
+
+func exitInterrupted() {
+	fmt.Fprintln(os.Stderr, "peer: interrupted")
+	os.Exit(testnet.ExitInterrupted)
+}
+
+func exitCode(err error) int {
+	switch {
+	case errors.Is(err, wire.ErrTooFewUsers):
+		return exitTooFewUsers
+	case wire.IsRefusal(err):
+		return exitRefused
+	case errors.Is(err, wire.ErrGaveUp):
+		return exitWaiting
+	}
+	return exitFailed
 }
 
 func newCommand() *cobra.Command {
 	root := newRoleCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().String("log-level", "error", "diagnostics on standard error, from this `level` up: debug, info, warn or error")
-	root.AddCommand(newInviteCommand(), newTestnetCommand(), newSolveCommand())
+	root.AddCommand(
+		newInviteCommand(), newMembersCommand(), newRevokeCommand(), newExpireCommand(), newIDCommand(),
+		newDoctorCommand(), newTestnetCommand(), newSolveCommand(),
+	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	return root
 }
 
-// inProcess runs a peer's command in this process.
+// inProcess runs a peer's command in this process, deaf to the environment.
 func inProcess(ctx context.Context, args []string, stdout io.Writer) error {
 	root := newCommand()
 	root.SetArgs(args)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,120 +17,27 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/transcript"
 	"github.com/soothsum/soothsum/wire"
 )
-
-const loopback = "/ip4/127.0.0.1/tcp/0"
-
-// laptop is a home folder, on which peers run as real processes.
-type laptop struct {
-	t    *testing.T
-	home string
-}
-
-type process struct {
-	*exec.Cmd
-	t              *testing.T
-	stdout, stderr transcript.Transcript
-}
-
-func newLaptop(t *testing.T) laptop { return laptop{t, t.TempDir()} }
-
-func (l laptop) path(name string) string { return filepath.Join(l.home, name) }
-
-func (l laptop) write(name, content string) string {
-	if err := os.WriteFile(l.path(name), []byte(content), 0o600); err != nil {
-		l.t.Fatal(err)
-	}
-	return l.path(name)
-}
-
-func (l laptop) read(name string) string {
-	content, err := os.ReadFile(l.path(name))
-	if err != nil {
-		l.t.Fatal(err)
-	}
-	return string(content)
-}
-
-func (l laptop) start(args ...string) *process {
-	p := &process{Cmd: exec.CommandContext(l.t.Context(), "peer", args...), t: l.t}
-	p.Env = append(os.Environ(), "HOME="+l.home, "XDG_CONFIG_HOME="+l.home, "TMPDIR="+l.home, "GORACE=atexit_sleep_ms=0")
-	p.Stdout, p.Stderr, p.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Setpgid: true}
-	if err := p.Start(); err != nil {
-		l.t.Fatal(err)
-	}
-	l.t.Cleanup(func() { _ = p.Wait() }) // the test's context has killed it
-	return p
-}
-
-func (p *process) await(pattern string) string {
-	p.t.Helper()
-	return p.stdout.Await(p.t, pattern)
-}
-
-func (p *process) signal(signal syscall.Signal) *process {
-	if err := p.Process.Signal(signal); err != nil {
-		p.t.Fatal(err)
-	}
-	return p
-}
-
-func (p *process) succeeds() string {
-	p.t.Helper()
-	if err := p.Wait(); err != nil {
-		p.t.Fatalf("%v: %v\n%s%s", p.Args[1:3], err, &p.stdout, &p.stderr)
-	}
-	return p.stdout.String()
-}
-
-func (p *process) fails(pattern string) {
-	p.t.Helper()
-	if err := p.Wait(); err == nil || !regexp.MustCompile(`\Apeer: .*`+pattern+`.*\n\z`).MatchString(p.stderr.String()) {
-		p.t.Errorf("got %v and %q, want one line that matches %q", err, &p.stderr, pattern)
-	}
-}
-
-// startAuthority returns the address to start it on again.
-func (l laptop) startAuthority(flags ...string) (authority *process, address string) {
-	authority = l.start(append([]string{"--role", "ta", "--listen", loopback}, flags...)...)
-	authority.await("waiting for clouds and users")
-	return authority, authority.await(`listening on (\S+)/p2p/`)
-}
-
-func (l laptop) invites(users int) (cloud string, forUsers []string) {
-	return strings.TrimSpace(l.start("invite", "--cloud").succeeds()), strings.Fields(l.start("invite", "--count", fmt.Sprint(users)).succeeds())
-}
-
-func (l laptop) startCloud(invite, task string, flags ...string) *process {
-	return l.start(append([]string{"--role", "cloud", "--invite", invite, "--task", task, "--out", l.path("truths.csv"), "--listen", loopback}, flags...)...)
-}
-
-func (l laptop) startUser(invite, readings string, flags ...string) *process {
-	return l.start(append([]string{"--role", "user", "--invite", invite, "--readings", readings}, flags...)...)
-}
-
-func exampleReadings(k int) string { return fmt.Sprintf("../examples/user-%d.csv", k%5+1) }
 
 func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 	l := newLaptop(t)
 	early := l.start("invite", "--count", "5")
-	early.stderr.Await(t, "waiting .* no authority has run yet")
+	early.stderr.Await(t, "waiting for an authority to run")
 	authority, address := l.startAuthority()
 	invites := strings.Fields(early.succeeds())
 	early.stderr.Await(t, "addresses in this invite are all private")
 	authority.signal(syscall.SIGINT).succeeds()
 	cloudInvite, _ := l.invites(1)
-	l.startUser(invites[0], exampleReadings(0), "--wait", "300ms").fails("no bootstrap node is reachable: " + address + ": connection refused")
-	l.startUser(cloudInvite, exampleReadings(0)).fails("this is a cloud's invite")
+	l.startUser(invites[0], exampleReadings(0), "--wait", "300ms").fails(exitWaiting, "no bootstrap node is reachable: "+address+": connection refused")
+	l.startUser(cloudInvite, exampleReadings(0)).fails(exitFailed, "this is a cloud's invite")
 
 	var users []*process
 	for k, invite := range invites {
 		users = append(users, l.startUser(invite, exampleReadings(k), "--out", l.path(fmt.Sprint(k, ".csv"))))
 		users[k].await("waiting for the authority")
 	}
-	l.startUser(invites[0], exampleReadings(0)).fails("another peer is running on")
+	l.startUser(invites[0], exampleReadings(0)).fails(exitFailed, "another peer is running on")
 	cloud := l.startCloud(cloudInvite, "../examples/task.toml")
 	cloud.await("waiting for the network")
 	authority = l.start("--role", "ta", "--listen", address)
@@ -193,7 +99,7 @@ func TestTestnetsRunTogetherAndLeaveNothingBehind(t *testing.T) {
 	interrupted, killed := l.start(slow...), l.start(slow...)
 	finished := l.start("testnet", "--users", "5", "--out", l.path("truths.csv"))
 	interrupted.await("round 0")
-	interrupted.signal(syscall.SIGINT).fails("interrupted")
+	interrupted.signal(syscall.SIGINT).fails(130, "interrupted")
 	killed.await("round 0")
 	finished.succeeds()
 	for _, p := range []*process{interrupted, finished} {
@@ -234,13 +140,14 @@ func (l laptop) secretsIn(dir, role string) (secrets [][]byte) {
 		l.t.Fatal(err)
 	}
 	defer store.Close()
+	if credential, err := state.ReadCredential(copied); err == nil {
+		secrets = append(secrets, credential)
+	}
 	records, _ := store.Load("")
 	for _, record := range records {
 		var seat state.Seat
 		var run state.UserRun
 		switch {
-		case record.Key == "credential":
-			secrets = append(secrets, record.Value)
 		case strings.Contains(record.Key, "/seat/") && proto.Unmarshal(record.Value, &seat) == nil:
 			secrets = append(secrets, seat.Subset)
 		case role == "user" && proto.Unmarshal(record.Value, &run) == nil:

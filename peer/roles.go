@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum/bootstrap"
@@ -27,8 +28,6 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 		return cmd.Help()
 	case !known:
 		return errors.New("--role must be bootstrap, ta, cloud or user")
-	case f.wait <= 0:
-		return errors.New("--wait must be longer than zero")
 	}
 	if err := r.check(f.role, cmd.Flags()); err != nil {
 		return err
@@ -42,16 +41,29 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 	return r.run(cmd, f)
 }
 
-// serve runs a server, for which being told to stop is the normal end.
-func (f *roleFlags) serve(cmd *cobra.Command, run func(context.Context, bootstrap.ServerConfig) error) (err error) {
-	config := bootstrap.ServerConfig{Wait: f.wait, Progress: progressOf(cmd)}
-	if config.Dir, err = stateDir(f.dir, f.role); err != nil {
-		return err
-	}
+func (f *roleFlags) serverConfig(cmd *cobra.Command, dir string) (config bootstrap.ServerConfig, err error) {
+	config = bootstrap.ServerConfig{Dir: dir, Wait: f.wait.Duration, Progress: progressOf(cmd)}
 	if config.Listen, err = parseAddresses("listen", f.listen); err != nil {
+		return config, err
+	}
+	if config.Announce, err = parseAddresses("announce", f.announce); err != nil {
+		return config, err
+	}
+	for i, address := range config.Announce {
+		config.Announce[i], _ = peer.SplitAddr(address) // the ID is added again where it is needed
+	}
+	config.Bootstrap, err = parseAddresses("bootstrap", f.bootstrap)
+	return config, err
+}
+
+// serve runs a server, for which being told to stop is the normal end.
+func (f *roleFlags) serve(cmd *cobra.Command, run func(context.Context, bootstrap.ServerConfig) error) error {
+	dir, err := stateDir(f.dir, f.role)
+	if err != nil {
 		return err
 	}
-	if config.Bootstrap, err = parseAddresses("bootstrap", f.bootstrap); err != nil {
+	config, err := f.serverConfig(cmd, dir)
+	if err != nil {
 		return err
 	}
 	if err := run(cmd.Context(), config); cmd.Context().Err() == nil {
@@ -60,7 +72,15 @@ func (f *roleFlags) serve(cmd *cobra.Command, run func(context.Context, bootstra
 	return nil
 }
 
-func runBootstrap(cmd *cobra.Command, f *roleFlags) error { return f.serve(cmd, bootstrap.Serve) }
+func runBootstrap(cmd *cobra.Command, f *roleFlags) error {
+	authority, err := peer.Decode(f.authority)
+	if err != nil && f.authority != "" {
+		return fmt.Errorf("--authority %q is not a peer ID: `peer id` prints the authority's", f.authority)
+	}
+	return f.serve(cmd, func(ctx context.Context, config bootstrap.ServerConfig) error {
+		return bootstrap.Serve(ctx, config, authority)
+	})
+}
 
 func runAuthority(cmd *cobra.Command, f *roleFlags) error {
 	return f.serve(cmd, func(ctx context.Context, server bootstrap.ServerConfig) error {
@@ -68,15 +88,11 @@ func runAuthority(cmd *cobra.Command, f *roleFlags) error {
 	})
 }
 
-// participant reads the invite, and names the folder that goes with it.
+// participant reads an invite, which must be for the role.
 func (f *roleFlags) participant(role wire.Role) (invite wire.Invite, dir string, err error) {
-	if invite, err = wire.ParseInvite(f.invite); err != nil {
-		return invite, "", err
+	if invite, dir, err = f.read(); err == nil && invite.Token.Role() != role {
+		err = fmt.Errorf("this is a %s's invite: `peer invite --cloud` makes a cloud's, and `peer invite` a user's", invite.Token.Role())
 	}
-	if invite.Token.Role() != role {
-		return invite, "", fmt.Errorf("this is a %s's invite: `peer invite --cloud` makes a cloud's, and `peer invite` a user's", invite.Token.Role())
-	}
-	dir, err = stateDir(f.dir, f.role+"-"+invite.Fingerprint())
 	return invite, dir, err
 }
 
@@ -105,20 +121,20 @@ func checkOutputs(out, report string, inputs ...string) error {
 }
 
 func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
-	config := cloud.Config{Wait: f.wait, ResendAfter: cloud.DefaultResendAfter, Abandon: f.abandon, Seed: f.seed(), Progress: progressOf(cmd)}
+	config := cloud.Config{ResendAfter: cloud.DefaultResendAfter, Abandon: f.abandon, Seed: f.seed()}
 	if config.Task, err = task.Load(f.task); err != nil {
 		return err
 	}
 	if config.Invite, config.Dir, err = f.participant(wire.Cloud); err != nil {
 		return err
 	}
-	if config.Listen, err = parseAddresses("listen", f.listen); err != nil {
+	if config.ServerConfig, err = f.serverConfig(cmd, config.Dir); err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("listen") {
+	if !cmd.Flags().Changed("listen") && len(f.announce) == 0 {
 		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
 	}
-	if err := checkOutputs(f.out, f.report, f.task, config.Task.ObjectsFile); err != nil {
+	if err := checkOutputs(f.out, f.report, f.inviteFile, f.task, config.Task.ObjectsFile); err != nil {
 		return err
 	}
 	var report task.Report
@@ -141,14 +157,14 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 }
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
-	config := user.Config{Join: f.join, Abandon: f.abandon, Floors: f.floors, Wait: f.wait, DitherSeed: f.seed(), Progress: progressOf(cmd)}
+	config := user.Config{Join: f.join, Abandon: f.abandon, Floors: f.floors, Wait: f.wait.Duration, TaskWait: f.taskWait.Duration, DitherSeed: f.seed(), Progress: progressOf(cmd)}
 	if config.Readings, err = task.ReadOwn(f.readings); err != nil {
 		return err
 	}
 	if config.Invite, config.Dir, err = f.participant(wire.User); err != nil {
 		return err
 	}
-	if err := checkOutputs(f.out, "", f.readings); err != nil {
+	if err := checkOutputs(f.out, "", f.inviteFile, f.readings); err != nil {
 		return err
 	}
 	config.BeforeUpload = func(round int) error {

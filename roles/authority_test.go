@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
@@ -118,21 +119,61 @@ func TestReruns(t *testing.T) {
 
 func TestAnInviteAdmitsOneParticipantInOneRole(t *testing.T) {
 	a := newAuthority()
-	token := must(ta.NewMint(a.identity)).Token(wire.User)
-	first, _, err := a.Enrol(&wire.Hello{Token: token[:], Credential: []byte("mine")})
+	token := a.issue(wire.User)
+	first, _, err := a.Enrol(epoch, &wire.Hello{Token: token[:], Credential: []byte("mine")})
 	a.restart()
-	again, role, errAgain := a.Enrol(&wire.Hello{Token: token[:], Credential: []byte("mine")})
+	again, role, errAgain := a.Enrol(epoch, &wire.Hello{Token: token[:], Credential: []byte("mine")})
 	if err != nil || errAgain != nil || first != again || role != wire.User {
 		t.Errorf("the same credential should be the same user: %v, %v", err, errAgain)
 	}
-	_, _, err = a.Enrol(&wire.Hello{Token: token[:], Credential: []byte("theirs")})
+	_, _, err = a.Enrol(epoch, &wire.Hello{Token: token[:], Credential: []byte("theirs")})
 	wantError(t, err, "already been used")
 
 	promoted, foreign := token, must(ta.NewMint(must(state.NewIdentity()))).Token(wire.User)
 	promoted[0] = byte(wire.Cloud)
 	for _, hello := range []*wire.Hello{{Token: promoted[:]}, {Token: foreign[:]}, {Token: token[:5]}, nil} {
-		_, _, err = a.Enrol(hello)
+		_, _, err = a.Enrol(epoch, hello)
 		wantError(t, err, "not issued by this authority")
+	}
+}
+
+func TestExpiryAndRevocation(t *testing.T) {
+	a := newAuthority()
+	token := a.issue(wire.User)
+	enrol := func(after time.Duration) error {
+		a.restart()
+		_, _, err := a.Enrol(epoch.Add(after), &wire.Hello{Token: token[:]})
+		return err
+	}
+	operate := func(op *wire.Operation) string {
+		op.Members = []string{token.Member()}
+		return must(a.Operate(epoch, op)).Entries[0].Standing
+	}
+	if _, _, err := a.Enrol(epoch, &wire.Hello{Token: token[:], Probe: true}); err != nil || operate(&wire.Operation{ExpiresIn: new(int64(time.Hour))}) != "unused" {
+		t.Errorf("a probe should redeem nothing: %v", err)
+	}
+	wantError(t, enrol(time.Hour), "has expired")
+	if err := enrol(time.Minute); err != nil || operate(&wire.Operation{}) != "joined" {
+		t.Errorf("before its expiry: %v", err)
+	}
+	_, err := a.Operate(epoch, &wire.Operation{Revoke: true, Members: []string{token.Member(), "nobody"}})
+	if wantError(t, err, `no invite has the ID or name "nobody"`); enrol(0) != nil {
+		t.Error("a failed command revoked some of its members")
+	}
+	operate(&wire.Operation{Revoke: true})
+	if operate(&wire.Operation{ExpiresIn: new(int64(time.Hour))}) != "revoked" {
+		t.Error("a new expiry undid a revocation")
+	}
+	wantError(t, enrol(0), "has been revoked")
+
+	w := newWorld(t, a, newTask(2), newCrowd(5, 2, seesAll))
+	for _, entry := range must(a.Operate(epoch, &wire.Operation{})).Entries {
+		if entry.Role == "cloud" {
+			must(a.Operate(epoch, &wire.Operation{Revoke: true, Members: []string{entry.Id}}))
+		}
+	}
+	if w.play(); w.failure == nil || len(w.view.keys) > 0 {
+		t.Error("a revoked cloud got a key")
 	}
 }
 

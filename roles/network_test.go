@@ -1,14 +1,12 @@
 package roles
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,156 +15,10 @@ import (
 
 	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/transcript"
 	"github.com/soothsum/soothsum/roles/cloud"
-	"github.com/soothsum/soothsum/roles/ta"
-	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
-
-var anyPort = []multiaddr.Multiaddr{multiaddr.StringCast("/ip4/127.0.0.1/tcp/0")}
-
-// running is a role on a real host, in a goroutine.
-type running struct {
-	transcript.Transcript
-	cancel  context.CancelFunc
-	ended   chan struct{}
-	err     error
-	result  *task.Result
-	outcome *user.Outcome
-}
-
-func start(t testing.TB, role func(context.Context, *running, *log.Logger) error) *running {
-	r := &running{ended: make(chan struct{})}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	r.cancel = cancel
-	go func() {
-		defer close(r.ended)
-		r.err = role(ctx, r, log.New(r, "", 0))
-	}()
-	t.Cleanup(r.stop)
-	return r
-}
-
-func (r *running) stop() {
-	r.cancel()
-	<-r.ended
-}
-
-func (r *running) wait() error {
-	<-r.ended
-	return r.err
-}
-
-func succeed(t testing.TB, peers ...*running) {
-	t.Helper()
-	for _, r := range peers {
-		if err := r.wait(); err != nil {
-			t.Fatalf("%v, after printing:\n%s", err, r)
-		}
-	}
-}
-
-func listenAddress(t testing.TB, r *running) multiaddr.Multiaddr {
-	return multiaddr.StringCast(r.Await(t, `listening on (\S+)\n`))
-}
-
-// site is a bootstrap node and an authority on loopback.
-type site struct {
-	t            testing.TB
-	dir          string
-	meetingPoint []multiaddr.Multiaddr
-	authority    *running
-}
-
-func newSite(t testing.TB) *site {
-	s := &site{t: t, dir: t.TempDir()}
-	node := start(t, func(ctx context.Context, _ *running, progress *log.Logger) error {
-		return bootstrap.Serve(ctx, bootstrap.ServerConfig{Dir: s.path("bootstrap"), Listen: anyPort, Progress: progress})
-	})
-	s.meetingPoint = []multiaddr.Multiaddr{listenAddress(t, node)}
-	s.startAuthority()
-	return s
-}
-
-func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
-
-func (s *site) startAuthority() {
-	s.authority = start(s.t, func(ctx context.Context, _ *running, progress *log.Logger) error {
-		server := bootstrap.ServerConfig{Dir: s.path("ta"), Listen: anyPort, Bootstrap: s.meetingPoint, Wait: time.Minute, Progress: progress}
-		return ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: task.DefaultFloors}})
-	})
-	s.authority.Await(s.t, "waiting for clouds")
-}
-
-func (s *site) invite(role wire.Role) (wire.Invite, string) {
-	invite := must(ta.Invites(s.path("ta"), role, 1))[0]
-	return invite, s.path(invite.Fingerprint())
-}
-
-func (s *site) cloudConfig(terms *task.Task, users int) cloud.Config {
-	terms.ExpectedUsers = users
-	config := cloud.Config{Task: terms, Listen: anyPort, Wait: time.Minute, ResendAfter: cloud.DefaultResendAfter}
-	config.Invite, config.Dir = s.invite(wire.Cloud)
-	return config
-}
-
-func (s *site) startCloud(config cloud.Config) *running {
-	return start(s.t, func(ctx context.Context, r *running, progress *log.Logger) error {
-		config.Progress, config.Store = progress, func(result *task.Result) error { r.result = result; return nil }
-		_, err := cloud.Run(ctx, config)
-		return err
-	})
-}
-
-// userConfigs use the dither seeds that a world does, so the results agree.
-func (s *site) userConfigs(terms *task.Task, crowd [][]truth.Reading) (configs []user.Config) {
-	for k, readings := range crowd {
-		config := user.Config{Readings: &task.Table{}, Floors: task.DefaultFloors, Wait: time.Minute, DitherSeed: &truth.Seed{byte(k), byte(k >> 8)}}
-		for _, r := range readings {
-			config.Readings.Rows = append(config.Readings.Rows, task.Row{Object: terms.Objects[r.Object], Value: r.Value})
-		}
-		config.Invite, config.Dir = s.invite(wire.User)
-		configs = append(configs, config)
-	}
-	return configs
-}
-
-func (s *site) startUsers(configs ...user.Config) (users []*running) {
-	for _, config := range configs {
-		users = append(users, start(s.t, func(ctx context.Context, r *running, progress *log.Logger) error {
-			config.Progress, config.Store = progress, func(outcome *user.Outcome) error { r.outcome = outcome; return nil }
-			return user.Run(ctx, config)
-		}))
-	}
-	return users
-}
-
-// holdAt pauses a user just before its first upload for a round.
-func holdAt(t testing.TB, config *user.Config, at int) (held <-chan struct{}, release func()) {
-	reached, released := make(chan struct{}), make(chan struct{})
-	announce := sync.OnceFunc(func() { close(reached) })
-	config.BeforeUpload = func(round int) error {
-		if round == at {
-			announce()
-			select {
-			case <-released:
-			case <-t.Context().Done():
-			}
-		}
-		return nil
-	}
-	return reached, func() { close(released) }
-}
-
-func wantUndisturbed(t *testing.T, got *task.Result, terms *task.Task, crowd [][]truth.Reading) {
-	t.Helper()
-	if want := newWorld(t, newAuthority(), terms, crowd).play().result; !bytes.Equal(got.CSV(), want.CSV()) || got.Stayed != len(crowd) {
-		t.Errorf("the result differs from an undisturbed run's: %v", got.Report())
-	}
-}
 
 func TestARunFinishesOnGossipAlone(t *testing.T) {
 	for _, objects := range []int{10, 2000} { // estimates inside the announcement, and apart from it
@@ -190,7 +42,7 @@ func TestUsersFindACloudThatChangedPort(t *testing.T) {
 	first.stop()
 	// Something else takes the old port, so the cloud cannot get it by chance.
 	old, _ := peer.SplitAddr(listenAddress(t, first))
-	squatter := must(bootstrap.New(bootstrap.Config{Identity: must(state.NewIdentity())}))
+	squatter := must(bootstrap.NewVisitor(nil, nil))
 	defer squatter.Close()
 	if err := squatter.Listen([]multiaddr.Multiaddr{old}); err != nil {
 		t.Fatal(err)
@@ -234,9 +86,9 @@ func TestAPeerWithNoTicketGetsNothing(t *testing.T) {
 	cloudID := must(peer.AddrInfoFromP2pAddr(listenAddress(t, c))).ID
 
 	// The stranger has even learnt the run's ID, and so its topic.
-	stranger := must(bootstrap.New(bootstrap.Config{Identity: must(state.NewIdentity()), Bootstrap: s.meetingPoint, Progress: log.Default()}))
+	stranger := must(bootstrap.NewVisitor(s.meetingPoint, log.Default()))
 	defer stranger.Close()
-	invite, _ := s.invite(wire.User)
+	invite := s.invites(wire.User, 1)[0]
 	toAuthority := wire.NewStream(must(stranger.Open(t.Context(), "", invite.Authority, wire.AuthorityProtocol, time.Minute)))
 	if err := toAuthority.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: &wire.Hello{Token: invite.Token[:]}}}, nil); err != nil {
 		t.Fatal(err)
@@ -253,7 +105,7 @@ func TestAPeerWithNoTicketGetsNothing(t *testing.T) {
 		}
 		var answer wire.FromCloud
 		must(stream.Receive(&answer, wire.MaxAnnouncement, 0))
-		wantError(t, errors.New(answer.GetRefusal()), reason)
+		wantError(t, errors.New(answer.GetRefusal().GetReason()), reason)
 		if _, err := stream.Receive(&answer, wire.MaxAnnouncement, 0); err == nil {
 			t.Errorf("after its refusal, the cloud sent %v", &answer)
 		}

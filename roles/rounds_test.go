@@ -11,13 +11,12 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
 
-func (w *world) elapsed() time.Duration { return w.now.Sub(time.Unix(1e9, 0)) }
+func (w *world) elapsed() time.Duration { return w.now.Sub(epoch) }
 
 func TestJoining(t *testing.T) {
 	expecting := func(n int) func(*task.Task) { return func(t *task.Task) { t.ExpectedUsers = n } }
@@ -33,7 +32,7 @@ func TestJoining(t *testing.T) {
 	}
 
 	w = newWorld(t, newAuthority(), newTask(3, expecting(9)), newCrowd(4, 3, seesAll)).play()
-	if !errors.Is(w.failure, cloud.ErrTooFewUsers) || w.result != nil {
+	if !errors.Is(w.failure, wire.ErrTooFewUsers) || w.result != nil {
 		t.Errorf("four users should not start: %v", w.failure)
 	}
 
@@ -55,6 +54,16 @@ func TestDeadlines(t *testing.T) {
 	}
 	if !bytes.Equal(silent.result.CSV(), gone.result.CSV()) || silent.players[0].outcome == nil {
 		t.Error("a silent user should count as one that left, and still get the result")
+	}
+	if !slices.Contains(silent.progress, "round 2 (weights): 5 of 7 users answered; missing: seats 0, 1") {
+		t.Errorf("the cloud did not say who was missing: %q", silent.progress)
+	}
+
+	days := func(t *task.Task) {
+		t.RoundDeadline.Duration, t.ReconnectDeadline.Duration = 72*time.Hour, 48*time.Hour
+	}
+	if took := newWorld(t, newAuthority(), newTask(3, days), crowd).leaveAt(2, 0).play().elapsed(); took != 48*time.Hour {
+		t.Errorf("a deadline of two days took %s", took)
 	}
 }
 
@@ -136,7 +145,7 @@ func TestOnlyWholeTimelyUploadsCountOnce(t *testing.T) {
 // The world also fails any user that sends two different uploads in a round.
 func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 	restarts := map[string]func(w *world){
-		"cloud":     func(w *world) { w.bootCloud(); w.connectAll() },
+		"cloud":     func(w *world) { w.inFlight = nil; w.bootCloud(); w.connectAll() },
 		"authority": func(w *world) { w.authority.restart() },
 		"user":      func(w *world) { p := w.players[2]; w.disconnect(p); w.boot(p); w.connect(p) },
 		"stream":    func(w *world) { p := w.players[2]; w.disconnect(p); w.connect(p) },
@@ -197,6 +206,38 @@ func TestAUserSendsTheSameBytesOrNothing(t *testing.T) {
 				t.Error("the user uploaded")
 			}
 		})
+	}
+}
+
+func TestImpossibleTotalsAreNeverAResult(t *testing.T) {
+	const last = -1
+	for _, c := range []struct {
+		what        string
+		round, word int
+		add         int64
+		reason      string
+	}{
+		{"the head count", 1, 0, 1, "number of users"},
+		{"a count", 0, 1, 1 << 40, "count of observers"},
+		{"an opening weight", 0, 1 + 3, 1 << 61, "totals are impossible"},
+		{"an opening value", 0, last, 1 << 61, "totals are impossible"},
+		{"a negative scalar", 1, 1, -1 << 62, "totals are impossible"},
+		{"a negative weight", 2, 2, -1 << 62, "totals are impossible"},
+		{"a value out of range", 2, last, 1 << 62, "totals are impossible"},
+	} {
+		for _, terms := range []*task.Task{newTask(3), newTask(3, useCRH, exact)} {
+			w := newWorld(t, newAuthority(), terms, newCrowd(6, 3, seesAll))
+			w.beforeUpload = func(p *player, round int) bool {
+				if upload := w.view.uploads[round][p.seat]; p.seat == 0 && round == c.round {
+					at := (c.word + upload.Len()) % upload.Len()
+					upload.Set(at, upload.At(at)+c.add)
+				}
+				return true
+			}
+			if wantError(t, w.play().failure, c.reason); w.result != nil {
+				t.Errorf("%s, %s: there is a result", terms.Method, c.what)
+			}
+		}
 	}
 }
 

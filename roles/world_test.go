@@ -92,6 +92,8 @@ type authority struct {
 	members  []ta.Member
 }
 
+var epoch = time.Unix(1e9, 0)
+
 var anyTerms = task.Floors{MinUsers: 2, MinObservers: 1, AllowExact: true}
 
 func newAuthority() *authority {
@@ -107,9 +109,15 @@ func (a *authority) restart() {
 	a.Machine = must(ta.NewMachine(a.identity, a.policy, a.disk.load()))
 }
 
-func (a *authority) enrol(role wire.Role) ta.Member {
+func (a *authority) issue(role wire.Role) wire.Token {
 	token := must(ta.NewMint(a.identity)).Token(role)
-	member, _, err := a.Enrol(&wire.Hello{Token: token[:], Credential: token[:]})
+	must(a.Operate(epoch, &wire.Operation{Issue: [][]byte{token[:]}}))
+	return token
+}
+
+func (a *authority) enrol(role wire.Role) ta.Member {
+	token := a.issue(role)
+	member, _, err := a.Enrol(epoch, &wire.Hello{Token: token[:], Credential: token[:]})
 	return must(member, err)
 }
 
@@ -142,6 +150,7 @@ type view struct {
 	requests  []*wire.KeyRequest
 	keys      []mask.Words
 	estimates []*truth.Estimates // announced for each round, and last the result
+	seats     [][]uint32         // still in the run at each of those
 	totals    [][]float64        // behind each of those
 }
 
@@ -158,6 +167,7 @@ type world struct {
 
 	// beforeUpload may disturb the run, and returns false to lose the upload.
 	beforeUpload func(p *player, round int) bool
+	ask          func(*wire.KeyRequest)
 	view         view
 	progress     []string
 	result       *task.Result
@@ -169,7 +179,8 @@ func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Read
 	if terms.ExpectedUsers == 0 {
 		terms.ExpectedUsers = len(crowd)
 	}
-	w := &world{t: t, now: time.Unix(1e9, 0), authority: a, disk: disk{}, beforeUpload: func(*player, int) bool { return true }}
+	w := &world{t: t, now: epoch, authority: a, disk: disk{}, beforeUpload: func(*player, int) bool { return true }}
+	w.ask = func(request *wire.KeyRequest) { w.inFlight = append(w.inFlight, func() { w.releaseKey(request) }) }
 	w.run = must(wire.NewRun(terms, [16]byte{}, newPeerID(), must(peer.IDFromPrivateKey(a.identity))))
 	if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, mask.NewDeal); err != nil {
 		t.Fatal(err)
@@ -191,9 +202,8 @@ func (w *world) boot(p *player) {
 	p.Machine = user.NewMachine(w.run, must(w.run.Masker(p.grant)), p.readings, p.record)
 }
 
-// bootCloud starts the cloud from its disk. Whatever was in flight is lost.
+// bootCloud starts the cloud from its disk.
 func (w *world) bootCloud() {
-	w.inFlight = nil
 	for _, p := range w.players {
 		p.connected = false
 	}
@@ -273,7 +283,7 @@ func (w *world) perform(work cloud.Work) {
 		w.post(w.players[send.Seat], send.Message, send.Payload)
 	}
 	if work.Key != nil {
-		w.inFlight = append(w.inFlight, func() { w.releaseKey(work.Key) })
+		w.ask(work.Key)
 	}
 	if work.Over {
 		w.over, w.failure = true, work.Failure
@@ -292,7 +302,8 @@ func (w *world) observe(work cloud.Work) {
 			w.view.estimates = append(w.view.estimates, must(wire.DecodeEstimates(w.run.Plan.Setup, record.Value, before)))
 		case strings.HasSuffix(record.Key, "/latest"):
 			var round state.CloudRound
-			w.view.totals = append(w.view.totals, must(&round, proto.Unmarshal(record.Value, &round)).Totals)
+			must(&round, proto.Unmarshal(record.Value, &round))
+			w.view.seats, w.view.totals = append(w.view.seats, round.Seats), append(w.view.totals, round.Totals)
 		}
 	}
 }
@@ -305,16 +316,15 @@ func (w *world) releaseKey(request *wire.KeyRequest) {
 	}
 	key := release()
 	w.view.requests, w.view.keys = append(w.view.requests, request), append(w.view.keys, slices.Clone(key))
-	w.cloud.Key(w.now, key)
+	w.cloud.Key(w.now, request, key)
 }
 
 func (w *world) post(p *player, message *wire.FromCloud, payload []byte) {
 	if !p.connected {
 		return
 	}
-	recipient := p.Machine
 	w.inFlight = append(w.inFlight, func() {
-		if p.connected && p.Machine == recipient {
+		if p.connected {
 			w.receive(p, message, payload)
 		}
 	})

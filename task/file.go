@@ -22,7 +22,7 @@ const MaxFileBytes = 1 << 30
 
 // Load reads and checks a task file.
 func Load(path string) (*Task, error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func locate(path string, text []byte, err error) error {
 
 // readObjects reads one name from each line that is not blank.
 func readObjects(path string) ([]string, error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -102,8 +102,8 @@ func readObjects(path string) ([]string, error) {
 	return objects, nil
 }
 
-// readText reads a file as UTF-8, or as what its byte order mark says.
-func readText(path string) ([]byte, error) {
+// ReadText reads a file as UTF-8, or as what its byte order mark says.
+func ReadText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, pathError(path, err)

@@ -106,3 +106,12 @@ func TestTheResultFile(t *testing.T) {
 		t.Errorf("left behind: %v", entries)
 	}
 }
+
+func TestDeadlinesFromSecondsToDays(t *testing.T) {
+	for text, want := range map[string]time.Duration{"90s": 90 * time.Second, "2d": 48 * time.Hour, "1.5d": 36 * time.Hour, "1d12h30m": 36*time.Hour + 30*time.Minute, "d": 0, "-1d": 0, "-1d48h": 0, "": 0, "99999d": 0} {
+		var got Duration
+		if err := got.Set(text); (err == nil) != (want > 0) || err == nil && got.Duration != want {
+			t.Errorf("%q: got %s, %v", text, got, err)
+		}
+	}
+}

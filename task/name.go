@@ -56,3 +56,11 @@ func nameProblem(name string) string {
 	}
 	return ""
 }
+
+// CheckName refuses what would not do as a name in a task.
+func CheckName(name string) error {
+	if problem := nameProblem(name); problem != "" {
+		return fmt.Errorf("the name %s", problem)
+	}
+	return nil
+}

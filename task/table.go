@@ -39,7 +39,7 @@ type header struct {
 // ReadTable reads a CSV file with the columns object and value, and perhaps
 // user. Its errors never quote a value, because they may reach a log.
 func ReadTable(path string) (*Table, error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	MaxUsers     = 100_000
 	MaxObjects   = 2_000_000
 	MaxNameBytes = 200
+	// MaxDuration keeps sums of deadlines far from overflowing.
+	MaxDuration = 10 * 366 * 24 * time.Hour
 	// MaxObjectsBytes limits all the objects' names together.
 	MaxObjectsBytes = 64 << 20
 )
@@ -65,7 +68,7 @@ func (t *Task) Quorum() (users int, rule string) {
 	return t.MinUsers, fmt.Sprintf("min_users is %d", t.MinUsers)
 }
 
-// Duration is written as in "90s" or "1h30m".
+// Duration is written as in "90s", "1h30m" or "2d".
 type Duration struct{ time.Duration }
 
 // MarshalText implements encoding.TextMarshaler.
@@ -73,17 +76,29 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+	days, rest, hasDays := strings.Cut(string(text), "d")
+	if !hasDays {
+		days, rest = "0", days
+	}
+	inDays, daysErr := time.ParseDuration(days + "h")
+	d.Duration, err = time.ParseDuration(cmp.Or(rest, "0"))
+	if d.Duration += 24 * min(inDays, MaxDuration); err != nil || daysErr != nil || inDays < 0 || d.Duration <= 0 || d.Duration > MaxDuration {
 		return durationError(text)
 	}
 	return nil
 }
 
+// Set lets a Duration be a command's flag.
+func (d *Duration) Set(text string) error { return d.UnmarshalText([]byte(text)) }
+
+// Type names a Duration in a command's help.
+func (*Duration) Type() string { return "duration" }
+
 // durationError is text that is not a duration.
 type durationError string
 
 func (e durationError) Error() string {
-	return fmt.Sprintf(`%q is not a length of time such as "30s", "10m" or "48h"`, string(e))
+	return fmt.Sprintf(`%q is not a length of time such as "30s", "10m" or "2d", of up to 10 years`, string(e))
 }
 
 // RoundWait is how long a round that moves this many bytes for each user
@@ -92,8 +107,11 @@ func (t *Task) RoundWait(bytes int) time.Duration {
 	if t.RoundDeadline.Duration > 0 {
 		return t.RoundDeadline.Duration
 	}
-	return 30*time.Second + time.Duration(bytes)*8*time.Second/500_000
+	return 30*time.Second + TransferTime(bytes)
 }
+
+// TransferTime is what the bytes take on the slowest link provided for.
+func TransferTime(bytes int) time.Duration { return time.Duration(bytes) * (8 * time.Second / 500_000) }
 
 // A fieldError is a fault in one field, which a file can give a line for.
 type fieldError struct{ field, problem string }

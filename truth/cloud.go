@@ -27,33 +27,41 @@ func NewCloud(s Setup, joined int, seed Seed) *Cloud {
 
 // Open takes the opening round's sums: every object's count of observers, and
 // the values of the objects that [Setup.Kept] keeps.
-func (c *Cloud) Open(cohort int, observers []int, values []float64) {
+func (c *Cloud) Open(cohort int, observers []int, values []float64) error {
 	e, m := &c.Estimates, c.Setup.method()
-	e.Round, e.Cohort, e.Answering = 1, cohort, cohort
 	e.SetObservers(c.Setup, observers)
+	if err := c.checkOpening(values); err != nil {
+		return err
+	}
+	e.Round, e.Cohort, e.Answering = 1, cohort, cohort
 	scalars := make([]float64, len(m.scalarBounds(c.Setup)))
 	m.presume(scalars, e.readings())
 	c.Totals = slices.Concat(scalars, values)
 	e.Values, e.Weights = make([]float64, len(e.keptObservers)), make([]float64, len(e.keptObservers))
 	if len(e.Values) == 0 {
 		e.Phase = Converged
-		return
+		return nil
 	}
 	c.estimate(0)
 	m.begin(c)
+	return nil
 }
 
 // Advance takes a later round's sum of changes, from the users that answered.
-func (c *Cloud) Advance(answered int, changes []float64) {
+func (c *Cloud) Advance(answered int, changes []float64) error {
 	e, m := &c.Estimates, c.Setup.method()
 	part, _ := m.stretch(e.Phase)
 	totals := part.of(c.Totals)
 	for i, change := range changes {
 		totals[i] = e.Fade*totals[i] + change
 	}
+	if err := c.checkTotals(part); err != nil {
+		return err
+	}
 	e.Answering = answered
 	m.advance(c)
 	e.Round++
+	return nil
 }
 
 // Halt ends the run with the last estimates, when too few users answer.

@@ -57,6 +57,10 @@ func (crh) typicalError(e *Estimates) float64 {
 	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-weights/float64(e.readings())), minDistance, e.Spread)
 }
 
+func (crh) possibleScalars(totals []float64, e *Estimates) bool {
+	return within(totals[distance], -roundingSlack, float64(e.Cohort)*(1+ditherWidth)+roundingSlack)
+}
+
 func (crh) begin(c *Cloud) {
 	c.Estimates.Phase = Distance
 	if c.Setup.RandomStart {

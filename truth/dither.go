@@ -50,7 +50,7 @@ func (d *dither) cover(objects []float64, e *Estimates, m method) {
 		clear(objects)
 		return
 	}
-	share := math.Sqrt(3 / float64(e.Answering))
+	share := e.coverWidth()
 	typicalWeight, deviation := m.typicalWeight(e.Cohort), math.Sqrt(m.typicalError(e))
 	for j, t := range e.Values {
 		width := share * e.coverSigma(j, typicalWeight)
@@ -59,6 +59,9 @@ func (d *dither) cover(objects []float64, e *Estimates, m method) {
 		objects[ObjectWords*j+1] = w*t + width*deviation*symmetric(d.source)
 	}
 }
+
+// coverWidth is the most that one user adds, in units of coverSigma.
+func (e *Estimates) coverWidth() float64 { return math.Sqrt(3 / float64(e.Answering)) }
 
 // coverSigma is the standard deviation of all users' cover noise on object j's
 // weight. It shrinks with the object's weight, or it would drown an object

@@ -81,6 +81,16 @@ func (r robust) misfit(u *User, e *Estimates) float64 {
 
 func (robust) typicalError(e *Estimates) float64 { return e.Spread }
 
+func (robust) possibleScalars(totals []float64, e *Estimates) bool {
+	// Rounding can leave these a little outside their bounds.
+	readings, slack := float64(e.readings())*(1+ditherWidth), 0.01*float64(e.Cohort)
+	if e.Phase == Spread {
+		count := totals[spreadCount]
+		return within(count, -slack, readings+slack) && within(totals[spreadLog], (count+slack)*math.Log(minDistance), slack)
+	}
+	return within(totals[precision], -slack*robustMaxRounds, readings*float64(1+len(e.Values)))
+}
+
 func (robust) begin(c *Cloud) { c.Estimates.Phase = Spread }
 
 func (robust) advance(c *Cloud) {

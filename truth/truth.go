@@ -82,6 +82,8 @@ type method interface {
 	misfit(u *User, e *Estimates) float64
 	typicalError(e *Estimates) float64
 
+	// possibleScalars reports whether honest users could give these totals.
+	possibleScalars(totals []float64, e *Estimates) bool
 	begin(c *Cloud)
 	advance(c *Cloud)
 	variance(e *Estimates, object int) float64

@@ -56,7 +56,9 @@ func TestCoverNoiseHasTheStatedSize(t *testing.T) {
 
 func TestAnObjectDrownedInNoiseKeepsItsValue(t *testing.T) {
 	c := &Cloud{Setup: twoObjects, Estimates: *weighing(twoObjects, 3, 2, 2), Totals: make([]float64, 7)}
-	c.Advance(10, []float64{8, 0.1, 0.04, 2, 0.6})
+	if err := c.Advance(10, []float64{8, 0.1, 0.04, 2, 0.6}); err != nil {
+		t.Fatal(err)
+	}
 	if e := c.Estimates; e.Values[0] != 0.1 || e.Weights[0] != 0.1/4 || e.Values[1] != 0.3 || e.Weights[1] != 2 {
 		t.Errorf("got values %v with weights %v", e.Values, e.Weights)
 	}

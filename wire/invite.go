@@ -26,10 +26,12 @@ var inviteEncoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").With
 // Role is the part that a token lets its holder play.
 type Role byte
 
-// The roles that need an invite.
+// The roles that need a token.
 const (
 	User  Role = 'u'
 	Cloud Role = 'c'
+	// Operator is whoever can read the authority's folder. It has no invite.
+	Operator Role = 'o'
 )
 
 // String is the role as --role spells it.
@@ -45,6 +47,9 @@ type Token [1 + 8 + 16]byte
 
 // Role is what the token is good for.
 func (t Token) Role() Role { return Role(t[0]) }
+
+// Member is the ID under which the authority lists the token's holder.
+func (t Token) Member() string { return hex.EncodeToString(t[1:9]) }
 
 // Invite is all that a cloud or a user needs to join a network. It is a secret
 // until it is redeemed.

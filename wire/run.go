@@ -1,15 +1,11 @@
 package wire
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
@@ -70,37 +66,4 @@ func ParseRun(encoded []byte) (*Run, error) {
 		return nil, fmt.Errorf("the task is not valid: %w", err)
 	}
 	return run, nil
-}
-
-// SignTicket is the authority's word that holder has this seat in the run.
-func SignTicket(authority crypto.PrivKey, run RunID, holder peer.ID, seat uint32) (*Ticket, error) {
-	ticket := &Ticket{Run: run[:], Peer: []byte(holder), Seat: seat}
-	var err error
-	ticket.Signature, err = authority.Sign(ticket.signed())
-	return ticket, err
-}
-
-func (t *Ticket) signed() []byte {
-	return slices.Concat(binary.BigEndian.AppendUint32([]byte("soothsum ticket"), t.Seat), t.Run, t.Peer)
-}
-
-// CheckTicket accepts only the run's authority's ticket, for this run, shown
-// by the peer that it was issued to.
-func (r *Run) CheckTicket(t *Ticket, holder peer.ID) error {
-	switch {
-	case t == nil:
-		return errors.New("a ticket from the authority is needed")
-	case !bytes.Equal(t.Run, r.ID[:]):
-		return errors.New("the ticket is for another run: if the cloud has started a new one, run this command again")
-	case peer.ID(t.Peer) != holder:
-		return errors.New("the ticket is for another peer")
-	}
-	key, err := r.Authority.ExtractPublicKey()
-	if err != nil {
-		return err
-	}
-	if valid, err := key.Verify(t.signed(), t.Signature); err != nil || !valid {
-		return errors.New("the ticket is not signed by this run's authority")
-	}
-	return nil
 }

@@ -8,18 +8,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"google.golang.org/protobuf/proto"
 )
 
-// The protocols that the servers speak.
+// The protocols that the servers speak. The number after the last slash changes
+// whenever an older peer could not take part.
 const (
 	AuthorityProtocol protocol.ID = "/soothsum/authority/1"
+	PassProtocol      protocol.ID = "/soothsum/pass/1"
 	CloudProtocol     protocol.ID = "/soothsum/cloud/1"
 )
 
@@ -120,31 +120,28 @@ func (s *Stream) Receive(message proto.Message, maxMessage, maxPayload int) ([]b
 	return payload, err
 }
 
-// RefusedError is a peer's considered no. Asking again would not change it.
-type RefusedError struct{ By, Reason string }
-
-// Error prints the reason without anything that could drive a terminal.
-func (r *RefusedError) Error() string {
-	return r.By + " refused: " + strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) {
-			return ' '
-		}
-		return c
-	}, r.Reason)
-}
-
 // ReceiveFromAuthority reads one frame, and turns a refusal into an error.
 func (s *Stream) ReceiveFromAuthority(maxPayload int) (*FromAuthority, []byte, error) {
 	var message FromAuthority
 	payload, err := s.Receive(&message, LargeMessage, maxPayload)
 	if reason := message.GetRefusal(); err == nil && reason != "" {
-		err = &RefusedError{"the authority", reason}
+		err = &RefusedError{By: "the authority", Reason: reason}
 	}
 	return &message, payload, err
 }
 
-// IsRefusal reports whether err is, or wraps, a [RefusedError].
-func IsRefusal(err error) bool {
-	_, refused := errors.AsType[*RefusedError](err)
-	return refused
+// Greet opens a conversation with the authority.
+func (s *Stream) Greet(hello *Hello) error {
+	return s.Send(&ToAuthority{Kind: &ToAuthority_Hello{Hello: hello}}, nil)
+}
+
+// ReceiveGreeting reads a stranger's first message, which must be small and prompt.
+func ReceiveGreeting(conn interface{ SetReadDeadline(time.Time) error }, s *Stream, message proto.Message) error {
+	if err := conn.SetReadDeadline(time.Now().Add(GreetingWait)); err != nil {
+		return err
+	}
+	if _, err := s.Receive(message, SmallMessage, 0); err != nil {
+		return err
+	}
+	return conn.SetReadDeadline(time.Time{})
 }

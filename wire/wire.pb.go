@@ -24,6 +24,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Refusal_Kind int32
+
+const (
+	Refusal_REFUSED    Refusal_Kind = 0 // this user
+	Refusal_FAILED     Refusal_Kind = 1 // the whole run
+	Refusal_TOO_FEW    Refusal_Kind = 2 // the whole run, for lack of users
+	Refusal_SUPERSEDED Refusal_Kind = 3 // the cloud has another run now
+)
+
+// Enum value maps for Refusal_Kind.
+var (
+	Refusal_Kind_name = map[int32]string{
+		0: "REFUSED",
+		1: "FAILED",
+		2: "TOO_FEW",
+		3: "SUPERSEDED",
+	}
+	Refusal_Kind_value = map[string]int32{
+		"REFUSED":    0,
+		"FAILED":     1,
+		"TOO_FEW":    2,
+		"SUPERSEDED": 3,
+	}
+)
+
+func (x Refusal_Kind) Enum() *Refusal_Kind {
+	p := new(Refusal_Kind)
+	*p = x
+	return p
+}
+
+func (x Refusal_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Refusal_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_wire_wire_proto_enumTypes[0].Descriptor()
+}
+
+func (Refusal_Kind) Type() protoreflect.EnumType {
+	return &file_wire_wire_proto_enumTypes[0]
+}
+
+func (x Refusal_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Refusal_Kind.Descriptor instead.
+func (Refusal_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{19, 0}
+}
+
 // InviteFields is the content of an invite string.
 type InviteFields struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -239,6 +291,7 @@ type ToAuthority struct {
 	//	*ToAuthority_Ticket
 	//	*ToAuthority_Admit
 	//	*ToAuthority_Key
+	//	*ToAuthority_Operate
 	//	*ToAuthority_Close
 	Kind          isToAuthority_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -318,6 +371,15 @@ func (x *ToAuthority) GetKey() *KeyRequest {
 	return nil
 }
 
+func (x *ToAuthority) GetOperate() *Operation {
+	if x != nil {
+		if x, ok := x.Kind.(*ToAuthority_Operate); ok {
+			return x.Operate
+		}
+	}
+	return nil
+}
+
 func (x *ToAuthority) GetClose() *Empty {
 	if x != nil {
 		if x, ok := x.Kind.(*ToAuthority_Close); ok {
@@ -347,6 +409,10 @@ type ToAuthority_Key struct {
 	Key *KeyRequest `protobuf:"bytes,4,opt,name=key,proto3,oneof"`
 }
 
+type ToAuthority_Operate struct {
+	Operate *Operation `protobuf:"bytes,6,opt,name=operate,proto3,oneof"` // after an operator's hello
+}
+
 type ToAuthority_Close struct {
 	Close *Empty `protobuf:"bytes,5,opt,name=close,proto3,oneof"` // the admitted run needs the authority no more
 }
@@ -359,6 +425,8 @@ func (*ToAuthority_Admit) isToAuthority_Kind() {}
 
 func (*ToAuthority_Key) isToAuthority_Kind() {}
 
+func (*ToAuthority_Operate) isToAuthority_Kind() {}
+
 func (*ToAuthority_Close) isToAuthority_Kind() {}
 
 type FromAuthority struct {
@@ -367,6 +435,8 @@ type FromAuthority struct {
 	//
 	//	*FromAuthority_Refusal
 	//	*FromAuthority_Done
+	//	*FromAuthority_Admitted
+	//	*FromAuthority_Roll
 	//	*FromAuthority_Offers
 	//	*FromAuthority_Grant
 	//	*FromAuthority_Key
@@ -430,6 +500,24 @@ func (x *FromAuthority) GetDone() *Empty {
 	return nil
 }
 
+func (x *FromAuthority) GetAdmitted() *Pass {
+	if x != nil {
+		if x, ok := x.Kind.(*FromAuthority_Admitted); ok {
+			return x.Admitted
+		}
+	}
+	return nil
+}
+
+func (x *FromAuthority) GetRoll() *Empty {
+	if x != nil {
+		if x, ok := x.Kind.(*FromAuthority_Roll); ok {
+			return x.Roll
+		}
+	}
+	return nil
+}
+
 func (x *FromAuthority) GetOffers() *Offers {
 	if x != nil {
 		if x, ok := x.Kind.(*FromAuthority_Offers); ok {
@@ -469,6 +557,14 @@ type FromAuthority_Done struct {
 	Done *Empty `protobuf:"bytes,2,opt,name=done,proto3,oneof"`
 }
 
+type FromAuthority_Admitted struct {
+	Admitted *Pass `protobuf:"bytes,6,opt,name=admitted,proto3,oneof"`
+}
+
+type FromAuthority_Roll struct {
+	Roll *Empty `protobuf:"bytes,7,opt,name=roll,proto3,oneof"` // payload: a Roll
+}
+
 type FromAuthority_Offers struct {
 	Offers *Offers `protobuf:"bytes,3,opt,name=offers,proto3,oneof"` // to a user, after its hello and after every change
 }
@@ -484,6 +580,10 @@ type FromAuthority_Key struct {
 func (*FromAuthority_Refusal) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Done) isFromAuthority_Kind() {}
+
+func (*FromAuthority_Admitted) isFromAuthority_Kind() {}
+
+func (*FromAuthority_Roll) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Offers) isFromAuthority_Kind() {}
 
@@ -532,6 +632,7 @@ type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         []byte                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	Credential    []byte                 `protobuf:"bytes,2,opt,name=credential,proto3" json:"credential,omitempty"`
+	Probe         bool                   `protobuf:"varint,3,opt,name=probe,proto3" json:"probe,omitempty"` // only ask for the offers, and redeem nothing
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -580,16 +681,301 @@ func (x *Hello) GetCredential() []byte {
 	return nil
 }
 
+func (x *Hello) GetProbe() bool {
+	if x != nil {
+		return x.Probe
+	}
+	return false
+}
+
+// Pass lets a peer use the relays of the authority's network.
+type Pass struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Peer          []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
+	Host          bool                   `protobuf:"varint,2,opt,name=host,proto3" json:"host,omitempty"` // it may be called through them, and not only call
+	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pass) Reset() {
+	*x = Pass{}
+	mi := &file_wire_wire_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pass) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pass) ProtoMessage() {}
+
+func (x *Pass) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pass.ProtoReflect.Descriptor instead.
+func (*Pass) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Pass) GetPeer() []byte {
+	if x != nil {
+		return x.Peer
+	}
+	return nil
+}
+
+func (x *Pass) GetHost() bool {
+	if x != nil {
+		return x.Host
+	}
+	return false
+}
+
+func (x *Pass) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+// Operation is what the authority's operator asks of it. With no field set it
+// asks for the whole roll.
+type Operation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Issue         [][]byte               `protobuf:"bytes,1,rep,name=issue,proto3" json:"issue,omitempty"`     // tokens
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`       // to note them under
+	Members       []string               `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"` // IDs or names, to revoke or expire
+	Revoke        bool                   `protobuf:"varint,4,opt,name=revoke,proto3" json:"revoke,omitempty"`
+	ExpiresIn     *int64                 `protobuf:"varint,5,opt,name=expires_in,json=expiresIn,proto3,oneof" json:"expires_in,omitempty"` // nanoseconds, by the authority's clock
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Operation) Reset() {
+	*x = Operation{}
+	mi := &file_wire_wire_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Operation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Operation) ProtoMessage() {}
+
+func (x *Operation) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Operation.ProtoReflect.Descriptor instead.
+func (*Operation) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Operation) GetIssue() [][]byte {
+	if x != nil {
+		return x.Issue
+	}
+	return nil
+}
+
+func (x *Operation) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Operation) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Operation) GetRevoke() bool {
+	if x != nil {
+		return x.Revoke
+	}
+	return false
+}
+
+func (x *Operation) GetExpiresIn() int64 {
+	if x != nil && x.ExpiresIn != nil {
+		return *x.ExpiresIn
+	}
+	return 0
+}
+
+// Roll is the members that an operation was about.
+type Roll struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*RollEntry           `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Roll) Reset() {
+	*x = Roll{}
+	mi := &file_wire_wire_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Roll) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Roll) ProtoMessage() {}
+
+func (x *Roll) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Roll.ProtoReflect.Descriptor instead.
+func (*Roll) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Roll) GetEntries() []*RollEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+type RollEntry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Role          string                 `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
+	Standing      string                 `protobuf:"bytes,4,opt,name=standing,proto3" json:"standing,omitempty"`
+	Issued        int64                  `protobuf:"varint,5,opt,name=issued,proto3" json:"issued,omitempty"`   // Unix seconds
+	Expires       int64                  `protobuf:"varint,6,opt,name=expires,proto3" json:"expires,omitempty"` // zero: never
+	Seats         []string               `protobuf:"bytes,7,rep,name=seats,proto3" json:"seats,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollEntry) Reset() {
+	*x = RollEntry{}
+	mi := &file_wire_wire_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollEntry) ProtoMessage() {}
+
+func (x *RollEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollEntry.ProtoReflect.Descriptor instead.
+func (*RollEntry) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RollEntry) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RollEntry) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RollEntry) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *RollEntry) GetStanding() string {
+	if x != nil {
+		return x.Standing
+	}
+	return ""
+}
+
+func (x *RollEntry) GetIssued() int64 {
+	if x != nil {
+		return x.Issued
+	}
+	return 0
+}
+
+func (x *RollEntry) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+func (x *RollEntry) GetSeats() []string {
+	if x != nil {
+		return x.Seats
+	}
+	return nil
+}
+
 type Offers struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Offers        []*Offer               `protobuf:"bytes,1,rep,name=offers,proto3" json:"offers,omitempty"`
+	Pass          *Pass                  `protobuf:"bytes,2,opt,name=pass,proto3" json:"pass,omitempty"`          // for a probe
+	Redeemed      bool                   `protobuf:"varint,3,opt,name=redeemed,proto3" json:"redeemed,omitempty"` // for a probe
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Offers) Reset() {
 	*x = Offers{}
-	mi := &file_wire_wire_proto_msgTypes[7]
+	mi := &file_wire_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +987,7 @@ func (x *Offers) String() string {
 func (*Offers) ProtoMessage() {}
 
 func (x *Offers) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[7]
+	mi := &file_wire_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +1000,7 @@ func (x *Offers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offers.ProtoReflect.Descriptor instead.
 func (*Offers) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{7}
+	return file_wire_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Offers) GetOffers() []*Offer {
@@ -624,20 +1010,35 @@ func (x *Offers) GetOffers() []*Offer {
 	return nil
 }
 
-// Offer is a run that the user can join, or holds a ticket for.
+func (x *Offers) GetPass() *Pass {
+	if x != nil {
+		return x.Pass
+	}
+	return nil
+}
+
+func (x *Offers) GetRedeemed() bool {
+	if x != nil {
+		return x.Redeemed
+	}
+	return false
+}
+
+// Offer is a run whose cloud is present, or that the user holds a ticket for.
 type Offer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	CloudPresent  bool                   `protobuf:"varint,3,opt,name=cloud_present,json=cloudPresent,proto3" json:"cloud_present,omitempty"`
 	Opened        bool                   `protobuf:"varint,4,opt,name=opened,proto3" json:"opened,omitempty"` // the cohort is fixed
+	Cloud         []byte                 `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_wire_wire_proto_msgTypes[8]
+	mi := &file_wire_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +1050,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[8]
+	mi := &file_wire_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +1063,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{8}
+	return file_wire_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Offer) GetRun() []byte {
@@ -693,6 +1094,13 @@ func (x *Offer) GetOpened() bool {
 	return false
 }
 
+func (x *Offer) GetCloud() []byte {
+	if x != nil {
+		return x.Cloud
+	}
+	return nil
+}
+
 type TicketRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -703,7 +1111,7 @@ type TicketRequest struct {
 
 func (x *TicketRequest) Reset() {
 	*x = TicketRequest{}
-	mi := &file_wire_wire_proto_msgTypes[9]
+	mi := &file_wire_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +1123,7 @@ func (x *TicketRequest) String() string {
 func (*TicketRequest) ProtoMessage() {}
 
 func (x *TicketRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[9]
+	mi := &file_wire_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +1136,7 @@ func (x *TicketRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TicketRequest.ProtoReflect.Descriptor instead.
 func (*TicketRequest) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{9}
+	return file_wire_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TicketRequest) GetRun() []byte {
@@ -750,13 +1158,14 @@ type Grant struct {
 	Ticket        *Ticket                `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Subset        []byte                 `protobuf:"bytes,2,opt,name=subset,proto3" json:"subset,omitempty"`
 	Subtract      []byte                 `protobuf:"bytes,3,opt,name=subtract,proto3" json:"subtract,omitempty"` // with dealt keys, the secrets to subtract; subset is those to add
+	Pass          *Pass                  `protobuf:"bytes,4,opt,name=pass,proto3" json:"pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_wire_wire_proto_msgTypes[10]
+	mi := &file_wire_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +1177,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[10]
+	mi := &file_wire_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +1190,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{10}
+	return file_wire_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Grant) GetTicket() *Ticket {
@@ -805,6 +1214,13 @@ func (x *Grant) GetSubtract() []byte {
 	return nil
 }
 
+func (x *Grant) GetPass() *Pass {
+	if x != nil {
+		return x.Pass
+	}
+	return nil
+}
+
 // KeyRequest asks for the sum of these seats' masks in the admitted run.
 type KeyRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -824,7 +1240,7 @@ type KeyRequest struct {
 
 func (x *KeyRequest) Reset() {
 	*x = KeyRequest{}
-	mi := &file_wire_wire_proto_msgTypes[11]
+	mi := &file_wire_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +1252,7 @@ func (x *KeyRequest) String() string {
 func (*KeyRequest) ProtoMessage() {}
 
 func (x *KeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[11]
+	mi := &file_wire_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +1265,7 @@ func (x *KeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRequest.ProtoReflect.Descriptor instead.
 func (*KeyRequest) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{11}
+	return file_wire_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *KeyRequest) GetRound() uint32 {
@@ -908,7 +1324,7 @@ type ToCloud struct {
 
 func (x *ToCloud) Reset() {
 	*x = ToCloud{}
-	mi := &file_wire_wire_proto_msgTypes[12]
+	mi := &file_wire_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1336,7 @@ func (x *ToCloud) String() string {
 func (*ToCloud) ProtoMessage() {}
 
 func (x *ToCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[12]
+	mi := &file_wire_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1349,7 @@ func (x *ToCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToCloud.ProtoReflect.Descriptor instead.
 func (*ToCloud) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{12}
+	return file_wire_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ToCloud) GetKind() isToCloud_Kind {
@@ -1002,7 +1418,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_wire_wire_proto_msgTypes[13]
+	mi := &file_wire_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1430,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[13]
+	mi := &file_wire_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1443,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{13}
+	return file_wire_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Join) GetTicket() *Ticket {
@@ -1062,7 +1478,7 @@ type FromCloud struct {
 
 func (x *FromCloud) Reset() {
 	*x = FromCloud{}
-	mi := &file_wire_wire_proto_msgTypes[14]
+	mi := &file_wire_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1490,7 @@ func (x *FromCloud) String() string {
 func (*FromCloud) ProtoMessage() {}
 
 func (x *FromCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[14]
+	mi := &file_wire_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1503,7 @@ func (x *FromCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromCloud.ProtoReflect.Descriptor instead.
 func (*FromCloud) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{14}
+	return file_wire_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FromCloud) GetKind() isFromCloud_Kind {
@@ -1097,13 +1513,13 @@ func (x *FromCloud) GetKind() isFromCloud_Kind {
 	return nil
 }
 
-func (x *FromCloud) GetRefusal() string {
+func (x *FromCloud) GetRefusal() *Refusal {
 	if x != nil {
 		if x, ok := x.Kind.(*FromCloud_Refusal); ok {
 			return x.Refusal
 		}
 	}
-	return ""
+	return nil
 }
 
 func (x *FromCloud) GetWelcome() *Empty {
@@ -1165,7 +1581,7 @@ type isFromCloud_Kind interface {
 }
 
 type FromCloud_Refusal struct {
-	Refusal string `protobuf:"bytes,1,opt,name=refusal,proto3,oneof"` // this run is over for the user, with no result
+	Refusal *Refusal `protobuf:"bytes,1,opt,name=refusal,proto3,oneof"` // this run is over for the user, with no result
 }
 
 type FromCloud_Welcome struct {
@@ -1206,6 +1622,58 @@ func (*FromCloud_Out) isFromCloud_Kind() {}
 
 func (*FromCloud_Result) isFromCloud_Kind() {}
 
+type Refusal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Kind          Refusal_Kind           `protobuf:"varint,2,opt,name=kind,proto3,enum=soothsum.wire.Refusal_Kind" json:"kind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_wire_wire_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Refusal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Refusal) GetKind() Refusal_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Refusal_REFUSED
+}
+
 type Announcement struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -1218,7 +1686,7 @@ type Announcement struct {
 
 func (x *Announcement) Reset() {
 	*x = Announcement{}
-	mi := &file_wire_wire_proto_msgTypes[15]
+	mi := &file_wire_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1698,7 @@ func (x *Announcement) String() string {
 func (*Announcement) ProtoMessage() {}
 
 func (x *Announcement) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[15]
+	mi := &file_wire_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1711,7 @@ func (x *Announcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announcement.ProtoReflect.Descriptor instead.
 func (*Announcement) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{15}
+	return file_wire_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Announcement) GetRun() []byte {
@@ -1293,7 +1761,7 @@ type EstimateFields struct {
 
 func (x *EstimateFields) Reset() {
 	*x = EstimateFields{}
-	mi := &file_wire_wire_proto_msgTypes[16]
+	mi := &file_wire_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1773,7 @@ func (x *EstimateFields) String() string {
 func (*EstimateFields) ProtoMessage() {}
 
 func (x *EstimateFields) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[16]
+	mi := &file_wire_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1786,7 @@ func (x *EstimateFields) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EstimateFields.ProtoReflect.Descriptor instead.
 func (*EstimateFields) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{16}
+	return file_wire_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *EstimateFields) GetRound() uint32 {
@@ -1403,41 +1871,71 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\rR\x04seat\x12\x1c\n" +
-	"\tsignature\x18\x04 \x01(\fR\tsignature\"\x86\x02\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignature\"\xbc\x02\n" +
 	"\vToAuthority\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.soothsum.wire.HelloH\x00R\x05hello\x126\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x1c.soothsum.wire.TicketRequestH\x00R\x06ticket\x12,\n" +
 	"\x05admit\x18\x03 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05admit\x12-\n" +
-	"\x03key\x18\x04 \x01(\v2\x19.soothsum.wire.KeyRequestH\x00R\x03key\x12,\n" +
+	"\x03key\x18\x04 \x01(\v2\x19.soothsum.wire.KeyRequestH\x00R\x03key\x124\n" +
+	"\aoperate\x18\x06 \x01(\v2\x18.soothsum.wire.OperationH\x00R\aoperate\x12,\n" +
 	"\x05close\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05closeB\x06\n" +
-	"\x04kind\"\xe8\x01\n" +
+	"\x04kind\"\xc7\x02\n" +
 	"\rFromAuthority\x12\x1a\n" +
 	"\arefusal\x18\x01 \x01(\tH\x00R\arefusal\x12*\n" +
-	"\x04done\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04done\x12/\n" +
+	"\x04done\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04done\x121\n" +
+	"\badmitted\x18\x06 \x01(\v2\x13.soothsum.wire.PassH\x00R\badmitted\x12*\n" +
+	"\x04roll\x18\a \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04roll\x12/\n" +
 	"\x06offers\x18\x03 \x01(\v2\x15.soothsum.wire.OffersH\x00R\x06offers\x12,\n" +
 	"\x05grant\x18\x04 \x01(\v2\x14.soothsum.wire.GrantH\x00R\x05grant\x12(\n" +
 	"\x03key\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03keyB\x06\n" +
 	"\x04kind\"\a\n" +
-	"\x05Empty\"=\n" +
+	"\x05Empty\"S\n" +
 	"\x05Hello\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
 	"\n" +
 	"credential\x18\x02 \x01(\fR\n" +
-	"credential\"6\n" +
+	"credential\x12\x14\n" +
+	"\x05probe\x18\x03 \x01(\bR\x05probe\"L\n" +
+	"\x04Pass\x12\x12\n" +
+	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\bR\x04host\x12\x1c\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\"\x9a\x01\n" +
+	"\tOperation\x12\x14\n" +
+	"\x05issue\x18\x01 \x03(\fR\x05issue\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\amembers\x18\x03 \x03(\tR\amembers\x12\x16\n" +
+	"\x06revoke\x18\x04 \x01(\bR\x06revoke\x12\"\n" +
+	"\n" +
+	"expires_in\x18\x05 \x01(\x03H\x00R\texpiresIn\x88\x01\x01B\r\n" +
+	"\v_expires_in\":\n" +
+	"\x04Roll\x122\n" +
+	"\aentries\x18\x01 \x03(\v2\x18.soothsum.wire.RollEntryR\aentries\"\xa7\x01\n" +
+	"\tRollEntry\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04role\x18\x03 \x01(\tR\x04role\x12\x1a\n" +
+	"\bstanding\x18\x04 \x01(\tR\bstanding\x12\x16\n" +
+	"\x06issued\x18\x05 \x01(\x03R\x06issued\x12\x18\n" +
+	"\aexpires\x18\x06 \x01(\x03R\aexpires\x12\x14\n" +
+	"\x05seats\x18\a \x03(\tR\x05seats\"{\n" +
 	"\x06Offers\x12,\n" +
-	"\x06offers\x18\x01 \x03(\v2\x14.soothsum.wire.OfferR\x06offers\"j\n" +
+	"\x06offers\x18\x01 \x03(\v2\x14.soothsum.wire.OfferR\x06offers\x12'\n" +
+	"\x04pass\x18\x02 \x01(\v2\x13.soothsum.wire.PassR\x04pass\x12\x1a\n" +
+	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\x80\x01\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
 	"\rcloud_present\x18\x03 \x01(\bR\fcloudPresent\x12\x16\n" +
-	"\x06opened\x18\x04 \x01(\bR\x06opened\"5\n" +
+	"\x06opened\x18\x04 \x01(\bR\x06opened\x12\x14\n" +
+	"\x05cloud\x18\x05 \x01(\fR\x05cloud\"5\n" +
 	"\rTicketRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
-	"\x04peer\x18\x02 \x01(\fR\x04peer\"j\n" +
+	"\x04peer\x18\x02 \x01(\fR\x04peer\"\x93\x01\n" +
 	"\x05Grant\x12-\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x16\n" +
 	"\x06subset\x18\x02 \x01(\fR\x06subset\x12\x1a\n" +
-	"\bsubtract\x18\x03 \x01(\fR\bsubtract\"\x8e\x01\n" +
+	"\bsubtract\x18\x03 \x01(\fR\bsubtract\x12'\n" +
+	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\x8e\x01\n" +
 	"\n" +
 	"KeyRequest\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
@@ -1454,16 +1952,26 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04Join\x12-\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x1d\n" +
 	"\n" +
-	"from_round\x18\x02 \x01(\rR\tfromRound\"\xb4\x02\n" +
-	"\tFromCloud\x12\x1a\n" +
-	"\arefusal\x18\x01 \x01(\tH\x00R\arefusal\x120\n" +
+	"from_round\x18\x02 \x01(\rR\tfromRound\"\xcc\x02\n" +
+	"\tFromCloud\x122\n" +
+	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalH\x00R\arefusal\x120\n" +
 	"\awelcome\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\awelcome\x12A\n" +
 	"\fannouncement\x18\x03 \x01(\v2\x1b.soothsum.wire.AnnouncementH\x00R\fannouncement\x12\x1e\n" +
 	"\testimates\x18\x04 \x01(\rH\x00R\testimates\x12\x14\n" +
 	"\x04past\x18\x05 \x01(\rH\x00R\x04past\x12(\n" +
 	"\x03out\x18\x06 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03out\x12.\n" +
 	"\x06result\x18\a \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x06resultB\x06\n" +
-	"\x04kind\"l\n" +
+	"\x04kind\"\x90\x01\n" +
+	"\aRefusal\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12/\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x1b.soothsum.wire.Refusal.KindR\x04kind\"<\n" +
+	"\x04Kind\x12\v\n" +
+	"\aREFUSED\x10\x00\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x01\x12\v\n" +
+	"\aTOO_FEW\x10\x02\x12\x0e\n" +
+	"\n" +
+	"SUPERSEDED\x10\x03\"l\n" +
 	"\fAnnouncement\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
@@ -1492,50 +2000,65 @@ func file_wire_wire_proto_rawDescGZIP() []byte {
 	return file_wire_wire_proto_rawDescData
 }
 
-var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_wire_wire_proto_goTypes = []any{
-	(*InviteFields)(nil),   // 0: soothsum.wire.InviteFields
-	(*RunFields)(nil),      // 1: soothsum.wire.RunFields
-	(*Ticket)(nil),         // 2: soothsum.wire.Ticket
-	(*ToAuthority)(nil),    // 3: soothsum.wire.ToAuthority
-	(*FromAuthority)(nil),  // 4: soothsum.wire.FromAuthority
-	(*Empty)(nil),          // 5: soothsum.wire.Empty
-	(*Hello)(nil),          // 6: soothsum.wire.Hello
-	(*Offers)(nil),         // 7: soothsum.wire.Offers
-	(*Offer)(nil),          // 8: soothsum.wire.Offer
-	(*TicketRequest)(nil),  // 9: soothsum.wire.TicketRequest
-	(*Grant)(nil),          // 10: soothsum.wire.Grant
-	(*KeyRequest)(nil),     // 11: soothsum.wire.KeyRequest
-	(*ToCloud)(nil),        // 12: soothsum.wire.ToCloud
-	(*Join)(nil),           // 13: soothsum.wire.Join
-	(*FromCloud)(nil),      // 14: soothsum.wire.FromCloud
-	(*Announcement)(nil),   // 15: soothsum.wire.Announcement
-	(*EstimateFields)(nil), // 16: soothsum.wire.EstimateFields
+	(Refusal_Kind)(0),      // 0: soothsum.wire.Refusal.Kind
+	(*InviteFields)(nil),   // 1: soothsum.wire.InviteFields
+	(*RunFields)(nil),      // 2: soothsum.wire.RunFields
+	(*Ticket)(nil),         // 3: soothsum.wire.Ticket
+	(*ToAuthority)(nil),    // 4: soothsum.wire.ToAuthority
+	(*FromAuthority)(nil),  // 5: soothsum.wire.FromAuthority
+	(*Empty)(nil),          // 6: soothsum.wire.Empty
+	(*Hello)(nil),          // 7: soothsum.wire.Hello
+	(*Pass)(nil),           // 8: soothsum.wire.Pass
+	(*Operation)(nil),      // 9: soothsum.wire.Operation
+	(*Roll)(nil),           // 10: soothsum.wire.Roll
+	(*RollEntry)(nil),      // 11: soothsum.wire.RollEntry
+	(*Offers)(nil),         // 12: soothsum.wire.Offers
+	(*Offer)(nil),          // 13: soothsum.wire.Offer
+	(*TicketRequest)(nil),  // 14: soothsum.wire.TicketRequest
+	(*Grant)(nil),          // 15: soothsum.wire.Grant
+	(*KeyRequest)(nil),     // 16: soothsum.wire.KeyRequest
+	(*ToCloud)(nil),        // 17: soothsum.wire.ToCloud
+	(*Join)(nil),           // 18: soothsum.wire.Join
+	(*FromCloud)(nil),      // 19: soothsum.wire.FromCloud
+	(*Refusal)(nil),        // 20: soothsum.wire.Refusal
+	(*Announcement)(nil),   // 21: soothsum.wire.Announcement
+	(*EstimateFields)(nil), // 22: soothsum.wire.EstimateFields
 }
 var file_wire_wire_proto_depIdxs = []int32{
-	6,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
-	9,  // 1: soothsum.wire.ToAuthority.ticket:type_name -> soothsum.wire.TicketRequest
-	5,  // 2: soothsum.wire.ToAuthority.admit:type_name -> soothsum.wire.Empty
-	11, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
-	5,  // 4: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	5,  // 5: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
-	7,  // 6: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
-	10, // 7: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
-	5,  // 8: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
-	8,  // 9: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
-	2,  // 10: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
-	13, // 11: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	5,  // 12: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	2,  // 13: soothsum.wire.Join.ticket:type_name -> soothsum.wire.Ticket
-	5,  // 14: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	15, // 15: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	5,  // 16: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	5,  // 17: soothsum.wire.FromCloud.result:type_name -> soothsum.wire.Empty
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	7,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
+	14, // 1: soothsum.wire.ToAuthority.ticket:type_name -> soothsum.wire.TicketRequest
+	6,  // 2: soothsum.wire.ToAuthority.admit:type_name -> soothsum.wire.Empty
+	16, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
+	9,  // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
+	6,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
+	6,  // 6: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
+	8,  // 7: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
+	6,  // 8: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
+	12, // 9: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
+	15, // 10: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
+	6,  // 11: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
+	11, // 12: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
+	13, // 13: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
+	8,  // 14: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
+	3,  // 15: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
+	8,  // 16: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
+	18, // 17: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	6,  // 18: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	3,  // 19: soothsum.wire.Join.ticket:type_name -> soothsum.wire.Ticket
+	20, // 20: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 21: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	21, // 22: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	6,  // 23: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
+	6,  // 24: soothsum.wire.FromCloud.result:type_name -> soothsum.wire.Empty
+	0,  // 25: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_wire_wire_proto_init() }
@@ -1548,21 +2071,25 @@ func file_wire_wire_proto_init() {
 		(*ToAuthority_Ticket)(nil),
 		(*ToAuthority_Admit)(nil),
 		(*ToAuthority_Key)(nil),
+		(*ToAuthority_Operate)(nil),
 		(*ToAuthority_Close)(nil),
 	}
 	file_wire_wire_proto_msgTypes[4].OneofWrappers = []any{
 		(*FromAuthority_Refusal)(nil),
 		(*FromAuthority_Done)(nil),
+		(*FromAuthority_Admitted)(nil),
+		(*FromAuthority_Roll)(nil),
 		(*FromAuthority_Offers)(nil),
 		(*FromAuthority_Grant)(nil),
 		(*FromAuthority_Key)(nil),
 	}
-	file_wire_wire_proto_msgTypes[12].OneofWrappers = []any{
+	file_wire_wire_proto_msgTypes[8].OneofWrappers = []any{}
+	file_wire_wire_proto_msgTypes[16].OneofWrappers = []any{
 		(*ToCloud_Join)(nil),
 		(*ToCloud_Upload)(nil),
 		(*ToCloud_Received)(nil),
 	}
-	file_wire_wire_proto_msgTypes[14].OneofWrappers = []any{
+	file_wire_wire_proto_msgTypes[18].OneofWrappers = []any{
 		(*FromCloud_Refusal)(nil),
 		(*FromCloud_Welcome)(nil),
 		(*FromCloud_Announcement)(nil),
@@ -1576,13 +2103,14 @@ func file_wire_wire_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_wire_proto_rawDesc), len(file_wire_wire_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   17,
+			NumEnums:      1,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_wire_wire_proto_goTypes,
 		DependencyIndexes: file_wire_wire_proto_depIdxs,
+		EnumInfos:         file_wire_wire_proto_enumTypes,
 		MessageInfos:      file_wire_wire_proto_msgTypes,
 	}.Build()
 	File_wire_wire_proto = out.File

@@ -107,7 +107,7 @@ func TestATicketIsGoodForOnePeerInOneRun(t *testing.T) {
 }
 
 func TestARefusalCannotDriveATerminal(t *testing.T) {
-	if got := (&RefusedError{"the cloud", "no\x1b[2J\nway"}).Error(); got != "the cloud refused: no [2J way" {
+	if got := (&RefusedError{By: "the cloud", Reason: "no\x1b[2J\nway"}).Error(); got != "the cloud refused: no [2J way" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -15,11 +15,50 @@ import (
 )
 
 // These are plain files because the store admits one process at a time, and
-// `peer invite` reads them while the authority runs.
+// commands such as `peer invite` and `peer doctor` read them while a peer runs.
 const (
-	identityFile  = "identity.key"
-	addressesFile = "addresses"
+	identityFile   = "identity.key"
+	credentialFile = "credential.key"
 )
+
+// AddressList names a file of multiaddrs in the authority's folder.
+type AddressList string
+
+const (
+	// MeetingPoints are the bootstrap addresses that invites carry.
+	MeetingPoints AddressList = "bootstrap.addresses"
+	// Listening is where the operator's commands find the running authority.
+	Listening AddressList = "listen.addresses"
+)
+
+// Credential is the secret that this peer binds its invite to. It is saved
+// before it is first used, so that a crash cannot spend the invite.
+func (s *Store) Credential() ([]byte, error) {
+	credential, err := ReadCredential(s.dir)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return credential, err
+	}
+	credential = make([]byte, 32)
+	rand.Read(credential)
+	return credential, s.writeFile(credentialFile, credential)
+}
+
+// ReadCredential reads the credential of the participant that owns dir.
+func ReadCredential(dir string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(dir, credentialFile))
+}
+
+// writeFile is whole or nothing, and survives a power cut once it returns.
+func (s *Store) writeFile(name string, content []byte) error {
+	if err := atomicwriter.WriteFile(filepath.Join(s.dir, name), content, 0o600); err != nil {
+		return fmt.Errorf("cannot save the state in %s: %w", s.dir, err)
+	}
+	if dir, err := os.Open(s.dir); err == nil {
+		_ = dir.Sync() // for the rename; Windows cannot, and need not
+		dir.Close()
+	}
+	return nil
+}
 
 // NewIdentity makes a libp2p key, whose peer ID holds its public half.
 func NewIdentity() (crypto.PrivKey, error) {
@@ -40,7 +79,7 @@ func (s *Store) Identity() (crypto.PrivKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return key, atomicwriter.WriteFile(filepath.Join(s.dir, identityFile), encoded, 0o600)
+	return key, s.writeFile(identityFile, encoded)
 }
 
 // ReadIdentity reads the key of the server that owns dir.
@@ -57,18 +96,18 @@ func ReadIdentity(dir string) (crypto.PrivKey, error) {
 	return key, nil
 }
 
-// SaveAddresses records the bootstrap addresses that invites should carry.
-func (s *Store) SaveAddresses(addresses []multiaddr.Multiaddr) error {
+// SaveAddresses replaces a list.
+func (s *Store) SaveAddresses(list AddressList, addresses []multiaddr.Multiaddr) error {
 	var text []byte
 	for _, address := range addresses {
 		text = fmt.Appendln(text, address)
 	}
-	return atomicwriter.WriteFile(filepath.Join(s.dir, addressesFile), text, 0o600)
+	return s.writeFile(string(list), text)
 }
 
 // ReadAddresses reads what [Store.SaveAddresses] last recorded in dir.
-func ReadAddresses(dir string) (addresses []multiaddr.Multiaddr, err error) {
-	path := filepath.Join(dir, addressesFile)
+func ReadAddresses(dir string, list AddressList) (addresses []multiaddr.Multiaddr, err error) {
+	path := filepath.Join(dir, string(list))
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

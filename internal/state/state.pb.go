@@ -23,6 +23,91 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Member is an invite, and whoever has redeemed it.
+type Member struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Role          uint32                 `protobuf:"varint,1,opt,name=role,proto3" json:"role,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Issued        int64                  `protobuf:"varint,3,opt,name=issued,proto3" json:"issued,omitempty"`   // Unix seconds
+	Expires       int64                  `protobuf:"varint,4,opt,name=expires,proto3" json:"expires,omitempty"` // zero: never
+	Revoked       bool                   `protobuf:"varint,5,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	Credential    []byte                 `protobuf:"bytes,6,opt,name=credential,proto3" json:"credential,omitempty"` // its hash, once redeemed
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_internal_state_state_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Member) GetRole() uint32 {
+	if x != nil {
+		return x.Role
+	}
+	return 0
+}
+
+func (x *Member) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Member) GetIssued() int64 {
+	if x != nil {
+		return x.Issued
+	}
+	return 0
+}
+
+func (x *Member) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+func (x *Member) GetRevoked() bool {
+	if x != nil {
+		return x.Revoked
+	}
+	return false
+}
+
+func (x *Member) GetCredential() []byte {
+	if x != nil {
+		return x.Credential
+	}
+	return nil
+}
+
 // AuthorityRun is how far an admitted run has come.
 type AuthorityRun struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -37,7 +122,7 @@ type AuthorityRun struct {
 
 func (x *AuthorityRun) Reset() {
 	*x = AuthorityRun{}
-	mi := &file_internal_state_state_proto_msgTypes[0]
+	mi := &file_internal_state_state_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -49,7 +134,7 @@ func (x *AuthorityRun) String() string {
 func (*AuthorityRun) ProtoMessage() {}
 
 func (x *AuthorityRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[0]
+	mi := &file_internal_state_state_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -62,7 +147,7 @@ func (x *AuthorityRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorityRun.ProtoReflect.Descriptor instead.
 func (*AuthorityRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{0}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *AuthorityRun) GetCloudMember() []byte {
@@ -104,7 +189,7 @@ type Deal struct {
 
 func (x *Deal) Reset() {
 	*x = Deal{}
-	mi := &file_internal_state_state_proto_msgTypes[1]
+	mi := &file_internal_state_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -116,7 +201,7 @@ func (x *Deal) String() string {
 func (*Deal) ProtoMessage() {}
 
 func (x *Deal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[1]
+	mi := &file_internal_state_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -129,7 +214,7 @@ func (x *Deal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deal.ProtoReflect.Descriptor instead.
 func (*Deal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{1}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Deal) GetPositions() []uint32 {
@@ -158,7 +243,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -170,7 +255,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -183,7 +268,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Seat) GetMember() []byte {
@@ -220,7 +305,7 @@ type Opening struct {
 
 func (x *Opening) Reset() {
 	*x = Opening{}
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -232,7 +317,7 @@ func (x *Opening) String() string {
 func (*Opening) ProtoMessage() {}
 
 func (x *Opening) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -245,7 +330,7 @@ func (x *Opening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opening.ProtoReflect.Descriptor instead.
 func (*Opening) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Opening) GetTask() string {
@@ -289,7 +374,7 @@ type CloudRound struct {
 
 func (x *CloudRound) Reset() {
 	*x = CloudRound{}
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +386,7 @@ func (x *CloudRound) String() string {
 func (*CloudRound) ProtoMessage() {}
 
 func (x *CloudRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +399,7 @@ func (x *CloudRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudRound.ProtoReflect.Descriptor instead.
 func (*CloudRound) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CloudRound) GetRound() uint32 {
@@ -356,7 +441,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +453,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +466,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -405,13 +490,14 @@ type UserRun struct {
 	DitherSeed    []byte                 `protobuf:"bytes,2,opt,name=dither_seed,json=ditherSeed,proto3" json:"dither_seed,omitempty"`
 	Answers       []*Answer              `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"` // one a round
 	Finished      bool                   `protobuf:"varint,4,opt,name=finished,proto3" json:"finished,omitempty"`
+	Task          string                 `protobuf:"bytes,5,opt,name=task,proto3" json:"task,omitempty"` // its name
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -423,7 +509,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -436,7 +522,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -467,6 +553,13 @@ func (x *UserRun) GetFinished() bool {
 	return false
 }
 
+func (x *UserRun) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
 // UserDeal lets a user resume a run whose authority has dealt and left.
 type UserDeal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -478,7 +571,7 @@ type UserDeal struct {
 
 func (x *UserDeal) Reset() {
 	*x = UserDeal{}
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +583,7 @@ func (x *UserDeal) String() string {
 func (*UserDeal) ProtoMessage() {}
 
 func (x *UserDeal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +596,7 @@ func (x *UserDeal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
 func (*UserDeal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UserDeal) GetRun() []byte {
@@ -530,7 +623,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +635,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +648,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -583,7 +676,7 @@ type UserReadings struct {
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -595,7 +688,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -608,7 +701,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -629,7 +722,16 @@ var File_internal_state_state_proto protoreflect.FileDescriptor
 
 const file_internal_state_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\x8a\x01\n" +
+	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\x9c\x01\n" +
+	"\x06Member\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\rR\x04role\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06issued\x18\x03 \x01(\x03R\x06issued\x12\x18\n" +
+	"\aexpires\x18\x04 \x01(\x03R\aexpires\x12\x18\n" +
+	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1e\n" +
+	"\n" +
+	"credential\x18\x06 \x01(\fR\n" +
+	"credential\"\x8a\x01\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
@@ -655,13 +757,14 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06totals\x18\x04 \x03(\x01R\x06totals\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\fR\x03sum\"\x94\x01\n" +
+	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xa8\x01\n" +
 	"\aUserRun\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1f\n" +
 	"\vdither_seed\x18\x02 \x01(\fR\n" +
 	"ditherSeed\x120\n" +
 	"\aanswers\x18\x03 \x03(\v2\x16.soothsum.state.AnswerR\aanswers\x12\x1a\n" +
-	"\bfinished\x18\x04 \x01(\bR\bfinished\"2\n" +
+	"\bfinished\x18\x04 \x01(\bR\bfinished\x12\x12\n" +
+	"\x04task\x18\x05 \x01(\tR\x04task\"2\n" +
 	"\bUserDeal\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05grant\x18\x02 \x01(\fR\x05grant\"<\n" +
@@ -684,21 +787,22 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_internal_state_state_proto_goTypes = []any{
-	(*AuthorityRun)(nil), // 0: soothsum.state.AuthorityRun
-	(*Deal)(nil),         // 1: soothsum.state.Deal
-	(*Seat)(nil),         // 2: soothsum.state.Seat
-	(*Opening)(nil),      // 3: soothsum.state.Opening
-	(*CloudRound)(nil),   // 4: soothsum.state.CloudRound
-	(*CloudSum)(nil),     // 5: soothsum.state.CloudSum
-	(*UserRun)(nil),      // 6: soothsum.state.UserRun
-	(*UserDeal)(nil),     // 7: soothsum.state.UserDeal
-	(*Answer)(nil),       // 8: soothsum.state.Answer
-	(*UserReadings)(nil), // 9: soothsum.state.UserReadings
+	(*Member)(nil),       // 0: soothsum.state.Member
+	(*AuthorityRun)(nil), // 1: soothsum.state.AuthorityRun
+	(*Deal)(nil),         // 2: soothsum.state.Deal
+	(*Seat)(nil),         // 3: soothsum.state.Seat
+	(*Opening)(nil),      // 4: soothsum.state.Opening
+	(*CloudRound)(nil),   // 5: soothsum.state.CloudRound
+	(*CloudSum)(nil),     // 6: soothsum.state.CloudSum
+	(*UserRun)(nil),      // 7: soothsum.state.UserRun
+	(*UserDeal)(nil),     // 8: soothsum.state.UserDeal
+	(*Answer)(nil),       // 9: soothsum.state.Answer
+	(*UserReadings)(nil), // 10: soothsum.state.UserReadings
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	8, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	9, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
@@ -717,7 +821,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

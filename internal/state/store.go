@@ -5,9 +5,9 @@ package state
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -18,8 +18,9 @@ import (
 
 const (
 	formatVersion = "1"
-	// lockWait lets a restarted peer outlast its predecessor's exit.
-	lockWait = 500 * time.Millisecond
+	// lockWait lets a restarted peer outlast its predecessor's exit, and a
+	// starting authority an operator's command.
+	lockWait = time.Second
 )
 
 var (
@@ -40,22 +41,50 @@ type Store struct {
 	db  *bbolt.DB
 }
 
+// ErrLocked means that another process has the folder.
+var ErrLocked = errors.New("another peer is running")
+
 // Open creates or reopens the folder of a peer in the given role.
-func Open(dir, role string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot create the state folder: %w", err)
+func Open(dir, role string) (*Store, error) { return open(dir, role, lockWait) }
+
+// TryOpen is Open, but does not wait for the lock.
+func TryOpen(dir, role string) (*Store, error) { return open(dir, role, time.Nanosecond) }
+
+func open(dir, role string, wait time.Duration) (*Store, error) {
+	path := filepath.Join(dir, "state.db")
+	if _, err := os.Stat(path); err != nil {
+		if err := create(path, role); err != nil {
+			return nil, fmt.Errorf("cannot create the state in %s: %w", dir, err)
+		}
 	}
-	db, err := bbolt.Open(filepath.Join(dir, "state.db"), 0o600, &bbolt.Options{Timeout: lockWait, NoFreelistSync: true})
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: wait, NoFreelistSync: true})
 	if errors.Is(err, bberrors.ErrTimeout) {
-		return nil, fmt.Errorf("another peer is running on %s: each peer needs its own invite and its own --dir", dir)
+		return nil, fmt.Errorf("%w on %s: each peer needs its own invite and its own --dir", ErrLocked, dir)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the state in %s: %w", dir, err)
 	}
+	if err := db.View(func(tx *bbolt.Tx) error { return checkMeta(tx.Bucket(metaBucket), dir, role) }); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &Store{dir, db}, nil
+}
+
+// create builds a store aside and links it into place. bbolt's own first write
+// is not atomic: a full disk would leave a file that never opens again.
+func create(path, role string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	aside := fmt.Sprintf("%s.new-%d", path, os.Getpid())
+	defer os.Remove(aside)
+	db, err := bbolt.Open(aside, 0o600, &bbolt.Options{NoFreelistSync: true, OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
+		return os.OpenFile(name, flag|os.O_TRUNC, mode)
+	}})
+	if err != nil {
+		return err
+	}
 	err = db.Update(func(tx *bbolt.Tx) error {
-		if meta := tx.Bucket(metaBucket); meta != nil {
-			return checkMeta(meta, dir, role)
-		}
 		meta, err := tx.CreateBucket(metaBucket)
 		if err != nil {
 			return err
@@ -63,13 +92,20 @@ func Open(dir, role string) (*Store, error) {
 		_, err = tx.CreateBucket(recordsBucket)
 		return errors.Join(err, meta.Put([]byte("format"), []byte(formatVersion)), meta.Put([]byte("role"), []byte(role)))
 	})
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
+	if err = errors.Join(err, db.Close()); err != nil {
+		return err
 	}
-	return &Store{dir, db}, nil
+	// Unlike a rename, a link does not replace a store that a rival has just made.
+	if err := os.Link(aside, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func checkMeta(meta *bbolt.Bucket, dir, role string) error {
+	if meta == nil {
+		return fmt.Errorf("%s holds a state.db that is not a peer's", dir)
+	}
 	if format := string(meta.Get([]byte("format"))); format != formatVersion {
 		return fmt.Errorf("%s is in format %s, and this version reads format %s: upgrade peer", dir, format, formatVersion)
 	}
@@ -140,16 +176,4 @@ func (s *Store) Get(key string) (value []byte, err error) {
 		return nil
 	})
 	return value, err
-}
-
-// Credential is the secret that this peer binds its invite to. It is saved
-// before it is first used, so that a crash cannot spend the invite.
-func (s *Store) Credential() ([]byte, error) {
-	credential, err := s.Get("credential")
-	if err != nil || credential != nil {
-		return credential, err
-	}
-	credential = make([]byte, 32)
-	rand.Read(credential)
-	return credential, s.Save(Record{"credential", credential})
 }

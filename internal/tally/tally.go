@@ -108,8 +108,8 @@ func (p Plan) KeptValues(opening mask.Words, kept []bool) mask.Words {
 }
 
 // Open gives the cloud the opening's counts and its unmasked KeptValues.
-func (p Plan) Open(c *truth.Cloud, users int, observers []int, values mask.Words) {
-	c.Open(users, observers, p.objectGrid().Decode(make([]float64, 0, values.Len()), values))
+func (p Plan) Open(c *truth.Cloud, users int, observers []int, values mask.Words) error {
+	return c.Open(users, observers, p.objectGrid().Decode(make([]float64, 0, values.Len()), values))
 }
 
 // Settle gives the cloud any round's sum, for a caller that can read all of it.
@@ -118,10 +118,10 @@ func (p Plan) Settle(c *truth.Cloud, users int, sum mask.Words) error {
 		return p.Advance(c, users, sum)
 	}
 	observers, err := p.Observers(sum, users)
-	if err == nil {
-		p.Open(c, users, observers, p.KeptValues(sum, p.Kept(observers)))
+	if err != nil {
+		return err
 	}
-	return err
+	return p.Open(c, users, observers, p.KeptValues(sum, p.Kept(observers)))
 }
 
 // Advance gives the cloud a later round's unmasked sum.
@@ -133,6 +133,5 @@ func (p Plan) Advance(c *truth.Cloud, users int, sum mask.Words) error {
 	p.eachGrid(&c.Estimates, func(g mask.Grid, from, to int) {
 		changes = g.Decode(changes, sum.Slice(1+from, 1+to))
 	})
-	c.Advance(users, changes)
-	return nil
+	return c.Advance(users, changes)
 }

@@ -7,12 +7,16 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
 
 // Launcher runs one `peer` command to its end, or until ctx ends.
 type Launcher func(ctx context.Context, args []string, stdout io.Writer) error
+
+// EnvironmentPrefix begins the name of each variable that sets a flag.
+const EnvironmentPrefix = "SOOTHSUM_"
 
 // ErrKilled means that something outside the testnet killed a peer's process.
 var ErrKilled = errors.New("its process was killed")
@@ -26,6 +30,8 @@ var ErrVanished = errors.New("left the run, as the testnet asked")
 func Processes(program string, diagnostics io.Writer) Launcher {
 	return func(ctx context.Context, args []string, stdout io.Writer) error {
 		cmd := exec.CommandContext(ctx, program, append(args, "--testnet-child")...)
+		// The testnet's own variables must not steer a peer off loopback.
+		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, EnvironmentPrefix) })
 		leash, err := cmd.StdinPipe()
 		if err != nil {
 			return err

@@ -117,9 +117,23 @@ func (n *network) serve(ctx context.Context, role string, flags ...string) (addr
 	}
 }
 
+// invite returns the files that it has put the invites in.
+func (n *network) invite(role wire.Role, count int) (files []string, err error) {
+	operator, err := ta.NewOperator(n.ctx, n.path("ta"), n.progress)
+	if err != nil {
+		return nil, err
+	}
+	invites, err := operator.Invite(n.ctx, role, count, &wire.Operation{})
+	for i := 0; err == nil && i < count; i++ {
+		files = append(files, n.path(fmt.Sprintf("%s-%d.invite", role, i+1)))
+		err = os.WriteFile(files[i], []byte(invites[i].Text()), 0o600)
+	}
+	return files, err
+}
+
 // runCloud runs the cloud to its end, and starts the users once it waits for them.
 func (n *network) runCloud(out string, dismissAuthority func()) error {
-	invites, err := ta.Invites(n.path("ta"), wire.Cloud, 1)
+	invites, err := n.invite(wire.Cloud, 1)
 	if err != nil {
 		return err
 	}
@@ -129,7 +143,7 @@ func (n *network) runCloud(out string, dismissAuthority func()) error {
 	seed := n.cloudSeed()
 	startUsers := sync.OnceFunc(func() { n.users.Go(n.startUsers) })
 	err = n.launch(n.ctx, []string{
-		"--role", "cloud", "--dir", n.path("cloud"), "--listen", loopback, "--invite", invites[0].Text(),
+		"--role", "cloud", "--dir", n.path("cloud"), "--listen", loopback, "--invite-file", invites[0],
 		"--task", n.path("task.toml"), "--out", out, "--report", n.path("report.json"), "--testnet-seed", hex.EncodeToString(seed[:]),
 	}, &lineWriter{line: func(line string) {
 		switch {
@@ -149,7 +163,7 @@ func (n *network) runCloud(out string, dismissAuthority func()) error {
 }
 
 func (n *network) startUsers() {
-	invites, err := ta.Invites(n.path("ta"), wire.User, len(n.Users))
+	invites, err := n.invite(wire.User, len(n.Users))
 	if err != nil {
 		n.stop(err)
 		return
@@ -182,7 +196,7 @@ func (n *network) startUsers() {
 	}
 }
 
-func (n *network) runUser(k int, invite wire.Invite, stdout io.Writer) error {
+func (n *network) runUser(k int, inviteFile string, stdout io.Writer) error {
 	var file bytes.Buffer
 	rows := csv.NewWriter(&file)
 	_ = rows.Write([]string{"object", "value"}) // a buffer cannot fail
@@ -196,7 +210,7 @@ func (n *network) runUser(k int, invite wire.Invite, stdout io.Writer) error {
 	}
 	seed := n.userSeed(k)
 	return n.launch(n.ctx, append([]string{
-		"--role", "user", "--dir", dir, "--invite", invite.Text(), "--readings", dir + ".csv",
+		"--role", "user", "--dir", dir, "--invite-file", inviteFile, "--readings", dir + ".csv",
 		"--testnet-seed", hex.EncodeToString(seed[:]), "--testnet-leave-at", strconv.Itoa(n.LeaveAt[k]),
 	}, n.consent()...), stdout)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // maxCells limits users × objects, since one machine holds every user's vector.
@@ -59,7 +60,7 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 		return nil, err
 	}
 	if len(s.Users) < s.Task.MinUsers {
-		return nil, fmt.Errorf("too few users: there are %d, and the task's min_users is %d", len(s.Users), s.Task.MinUsers)
+		return nil, fmt.Errorf("%w: there are %d, and the task's min_users is %d", wire.ErrTooFewUsers, len(s.Users), s.Task.MinUsers)
 	}
 	s.Task.ExpectedUsers = len(s.Users)
 	s.Task.Exact = s.Task.Exact || o.Exact

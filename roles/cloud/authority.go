@@ -8,6 +8,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -21,8 +23,9 @@ type authorityLink struct {
 }
 
 type answer struct {
-	key []byte
-	err error
+	key  []byte
+	pass *wire.Pass
+	err  error
 }
 
 // attach has the run admitted, or admitted again.
@@ -43,13 +46,19 @@ func (a *authorityLink) attach(patience time.Duration) error {
 		}
 		a.stream, a.answers = wire.NewStream(a.conn), make(chan answer, 2)
 		go a.receive(a.stream, a.answers)
-		a.ask(hello, nil)
-		a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Admit{}}, a.run.Bytes)
+		go func(stream *wire.Stream) { // it may block on a silent authority
+			ask(stream, hello, nil)
+			ask(stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Admit{}}, a.run.Bytes)
+		}(a.stream)
 		select {
 		case admitted := <-a.answers:
-			if admitted.err == nil || wire.IsRefusal(admitted.err) {
+			if admitted.err == nil {
+				return a.store.Save(state.Record{Key: passKey, Value: wire.Marshal(admitted.pass)})
+			} else if wire.IsRefusal(admitted.err) {
 				return admitted.err
 			}
+		case <-time.After(patience + task.TransferTime(len(a.run.Bytes))):
+			return fmt.Errorf("%w for the authority to admit the task: it is connected, and silent", wire.ErrGaveUp)
 		case <-ctx.Done():
 		}
 		if err := backoff.Wait(ctx); err != nil {
@@ -59,17 +68,17 @@ func (a *authorityLink) attach(patience time.Duration) error {
 }
 
 // ask sends a request. If the stream is broken, its reader says so, and why.
-func (a *authorityLink) ask(request *wire.ToAuthority, payload []byte) {
-	if err := a.stream.Send(request, payload); err != nil {
+func ask(stream *wire.Stream, request *wire.ToAuthority, payload []byte) {
+	if err := stream.Send(request, payload); err != nil {
 		logger.Debugw("request not sent", "cause", err)
 	}
 }
 
 func (a *authorityLink) receive(stream *wire.Stream, answers chan<- answer) {
 	for {
-		_, key, err := stream.ReceiveFromAuthority(a.run.MaxKeyBytes())
+		message, key, err := stream.ReceiveFromAuthority(a.run.MaxKeyBytes())
 		select {
-		case answers <- answer{key, err}:
+		case answers <- answer{key, message.GetAdmitted(), err}:
 		case <-a.ctx.Done():
 			return
 		}
@@ -83,25 +92,29 @@ func (a *authorityLink) receive(stream *wire.Stream, answers chan<- answer) {
 // A request is repeated on a new stream, which the authority allows.
 func (a *authorityLink) relayKeys() error {
 	var request *wire.KeyRequest
+	var overdue <-chan time.Time
+	patience := a.config.Wait + a.run.Task.RoundWait(0)
 	for {
 		select {
 		case request = <-a.keys:
 		case got := <-a.answers:
 			switch {
 			case got.err == nil:
-				request = nil
-				a.step(func(now time.Time) { a.machine.Key(now, got.key) })
+				a.step(func(now time.Time) { a.machine.Key(now, request, got.key) })
+				request, overdue = nil, nil
 			case wire.IsRefusal(got.err):
 				a.step(func(time.Time) { a.machine.Fail(got.err) })
 				return context.Cause(a.ctx)
 			default:
 				a.config.Progress.Print("lost the authority; reconnecting")
-				if err := a.attach(a.config.Wait + a.run.Task.RoundWait(0)); err != nil && a.relieved.Err() == nil {
+				if err := a.attach(patience); err != nil && a.relieved.Err() == nil {
 					return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
 				} else if err != nil {
 					return nil //nolint:nilerr // the run ended without the authority
 				}
 			}
+		case <-overdue:
+			return fmt.Errorf("%w for the authority's key to round %d; the run is saved, and the same command resumes it", wire.ErrGaveUp, request.GetRound())
 		case <-a.relieved.Done():
 			a.close()
 			return nil
@@ -109,7 +122,8 @@ func (a *authorityLink) relayKeys() error {
 			return context.Cause(a.ctx)
 		}
 		if request != nil {
-			a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Key{Key: request}}, nil)
+			go ask(a.stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Key{Key: request}}, nil)
+			overdue = time.After(patience + task.TransferTime(a.run.MaxKeyBytes()))
 		}
 	}
 }
@@ -117,7 +131,7 @@ func (a *authorityLink) relayKeys() error {
 // close has the authority forget the run's secrets. If that is lost, it does
 // so when this cloud next opens a run.
 func (a *authorityLink) close() {
-	a.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Close{}}, nil)
+	go ask(a.stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Close{}}, nil)
 	select {
 	case <-a.answers:
 	case <-time.After(wire.FarewellWait):

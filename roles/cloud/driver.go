@@ -1,11 +1,12 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multiaddr"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/state"
@@ -28,25 +30,22 @@ const DefaultResendAfter = time.Second
 
 // Config describes a cloud and its task.
 type Config struct {
-	Dir    string
+	// Its bootstrap nodes are the invite's.
+	bootstrap.ServerConfig
 	Invite wire.Invite
 	Task   *task.Task
-	Listen []multiaddr.Multiaddr
 	// Spare is where to listen if Listen is taken. Users find either.
 	Spare []multiaddr.Multiaddr
-	// Wait is how long to keep trying a peer that cannot be reached.
-	Wait time.Duration
 	// ResendAfter is when an unanswered announcement is repeated on a user's
 	// stream. Zero relies on gossip alone.
 	ResendAfter time.Duration
 	// Abandon gives up an unfinished run in Dir, which is otherwise resumed.
 	Abandon bool
-	// Seed picks a random start. Nil draws one.
+	// Seed picks a random start. Nil takes it from the run.
 	Seed *truth.Seed
 	// Store is given the result before any user is. If it fails, the run stays
 	// in Dir, and gives the result again when it is resumed.
-	Store    func(*task.Result) error
-	Progress *log.Logger
+	Store func(*task.Result) error
 }
 
 // Traffic is what users' streams and announcements carried, in bytes, before
@@ -61,7 +60,7 @@ type driver struct {
 	stop     context.CancelCauseFunc
 	run      *wire.Run
 	store    *state.Store
-	node     *bootstrap.Node
+	node     *bootstrap.Server
 	topic    *pubsub.Topic
 	intake   *intake
 	meter    meter
@@ -89,20 +88,13 @@ func Run(ctx context.Context, config Config) (Traffic, error) {
 		keys: make(chan *wire.KeyRequest, 1), ready: make(chan struct{}), over: make(chan struct{}),
 	}
 	d.relieved, d.relieve = context.WithCancel(context.WithoutCancel(ctx))
+	config.Bootstrap = config.Invite.Bootstrap
 	var err error
-	if d.store, err = state.Open(config.Dir, "cloud"); err != nil {
-		return Traffic{}, err
-	}
-	defer d.store.Close()
-	identity, err := d.store.Identity()
-	if err != nil {
-		return Traffic{}, err
-	}
-	d.node, err = bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: config.Invite.Bootstrap, Crowd: task.MaxUsers, Progress: config.Progress})
-	if err != nil {
+	if d.node, err = bootstrap.NewServer("cloud", config.ServerConfig, false); err != nil {
 		return Traffic{}, err
 	}
 	defer d.node.Close()
+	d.store = d.node.Store
 	err = d.serve()
 	stop(err)
 	// No step starts after the stop, so this waits for the last one.
@@ -121,8 +113,8 @@ func (d *driver) serve() error {
 	}
 	authority := &authorityLink{driver: d}
 	defer authority.hangUp()
-	dealt := d.run.Task.Dealt() && len(saved) > 0
-	if dealt {
+	alone := len(saved) > 0 && d.run.Task.Dealt() || slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == deliveredKey })
+	if alone {
 		// The authority may have left, and have been the only bootstrap node.
 		d.node.StayConnected(d.ctx)
 	} else if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
@@ -130,10 +122,13 @@ func (d *driver) serve() error {
 	} else if err := authority.attach(d.config.Wait); err != nil {
 		return err
 	}
+	if err := d.stayReachable(); err != nil {
+		return err
+	}
 	d.config.Progress.Printf("run %s of %s", d.run.ID, d.run.Task.Describe())
 
-	var seed truth.Seed
-	if rand.Read(seed[:]); d.config.Seed != nil {
+	seed := truth.Seed(d.run.ID) // random, and the same after a restart
+	if d.config.Seed != nil {
 		seed = *d.config.Seed
 	}
 	if d.machine, err = NewMachine(time.Now(), d.run, seed, d.config.ResendAfter, saved); err != nil {
@@ -144,7 +139,7 @@ func (d *driver) serve() error {
 	d.step(func(time.Time) {})
 	close(d.ready)
 
-	if !dealt {
+	if !alone {
 		if err := authority.relayKeys(); err != nil {
 			return err
 		}
@@ -153,7 +148,8 @@ func (d *driver) serve() error {
 	select {
 	case <-d.over:
 		d.flush()
-		return d.failure
+		// Last of all, so that a crash any earlier resumes this run and starts no other.
+		return cmp.Or(d.failure, d.store.Save(state.Record{Key: everyRunRecord}))
 	case <-d.ctx.Done():
 		return context.Cause(d.ctx)
 	}
@@ -179,6 +175,9 @@ func (d *driver) chooseRun() (rounds []state.Record, err error) {
 		if len(rounds) > 0 {
 			return nil, fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invite that it began with, or pass --abandon", d.config.Dir, d.run.Task.Name)
 		}
+	}
+	if encoded != nil {
+		d.config.Progress.Print("giving up the unfinished run in this folder, for a new one")
 	}
 	var nonce [16]byte
 	rand.Read(nonce[:])
@@ -208,9 +207,18 @@ func (d *driver) listen() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, address := range d.node.Addresses() {
-		d.config.Progress.Printf("cloud listening on %s", address)
+	d.node.SayAddresses("cloud")
+	return nil
+}
+
+// stayReachable uses the pass that came with the run's admission.
+func (d *driver) stayReachable() error {
+	encoded, err := d.store.Get(passKey)
+	pass := &wire.Pass{}
+	if err := errors.Join(err, proto.Unmarshal(encoded, pass)); err != nil {
+		return err
 	}
+	d.node.StayReachable(d.ctx, pass)
 	return nil
 }
 
@@ -273,9 +281,6 @@ func (d *driver) perform(work Work) error {
 		d.relieve()
 	}
 	if work.Over {
-		if err := d.store.Save(state.Record{Key: everyRunRecord}); err != nil {
-			return err
-		}
 		d.failure = work.Failure
 		for _, s := range d.sessions {
 			s.finish()

@@ -43,7 +43,8 @@ func (in *intake) receive(from io.Reader, size int, use func(mask.Words)) error 
 		defer os.Remove(spool.Name())
 	}
 	defer spool.Close()
-	if _, err := io.CopyN(spool, from, int64(size)); err != nil {
+	// Without ReadFrom, which would report the stream's errors as the file's.
+	if _, err := io.CopyN(struct{ io.Writer }{spool}, from, int64(size)); err != nil {
 		return err
 	}
 	in.draining.Lock()

@@ -33,9 +33,6 @@ const (
 	over
 )
 
-// ErrTooFewUsers means that a run could not open.
-var ErrTooFewUsers = errors.New("too few users")
-
 // Work is what the machine asks of its driver, to be done in this order.
 type Work struct {
 	Save     []state.Record
@@ -47,7 +44,7 @@ type Work struct {
 	Key     *wire.KeyRequest // answer with Machine.Key or Machine.Fail
 	// Dealt says that the authority is needed no more.
 	Dealt bool
-	// Over says that the run's records can go, and Failure why it has no result.
+	// Over says that nothing more will come, and Failure why there is no result.
 	Over    bool
 	Failure error
 }
@@ -80,8 +77,9 @@ type Machine struct {
 	estimates    []byte           // announced, encoded
 	announcement *wire.Announcement
 	sum          mask.Words
-	counted      []uint32 // the seats in sum, once the round is closed
-	observers    []int    // between the two parts of the opening's key
+	counted      []uint32         // the seats in sum, once the round is closed
+	request      *wire.KeyRequest // the last one made
+	observers    []int            // between the two parts of the opening's key
 }
 
 // NewMachine starts a run, or resumes it from its saved records. A user that
@@ -254,6 +252,10 @@ func (m *Machine) Tick(now time.Time) {
 		}
 	case delivering:
 		if ended {
+			if missing := m.roster.awaited(); len(missing) > 0 {
+				m.say("the result was not confirmed by %s", describeSeats(missing))
+			}
+			m.save(deliveredKey, []byte{1})
 			m.finish(nil)
 		}
 	case dealing, unmasking, over:
@@ -266,7 +268,7 @@ func (m *Machine) Fail(reason error) {
 		return
 	}
 	for _, seat := range slices.Sorted(maps.Keys(m.roster.users)) {
-		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Refusal{Refusal: "the run has failed: " + reason.Error()}}, nil)
+		m.send(seat, wire.Refuse(reason, wire.Refusal_FAILED), nil)
 	}
 	m.finish(reason)
 }

@@ -1,7 +1,9 @@
 package cloud
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -128,4 +130,19 @@ func (r *roster) list(keep func(*presence) bool) (seats []uint32) {
 	}
 	slices.Sort(seats)
 	return seats
+}
+
+// describeSeats names users as they, and the authority's operator, know them.
+func describeSeats(seats []uint32) string {
+	const most = 20
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(seats[:min(len(seats), most)]), "[]"), " ", ", ")
+	switch {
+	case len(seats) == 0:
+		return "nobody"
+	case len(seats) == 1:
+		return "seat " + list
+	case len(seats) > most:
+		return fmt.Sprintf("seats %s and %d more", list, len(seats)-most)
+	}
+	return "seats " + list
 }

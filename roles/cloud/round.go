@@ -13,9 +13,11 @@ import (
 func (m *Machine) start(now time.Time) {
 	switch quorum, rule := m.run.Task.Quorum(); {
 	case m.roster.size() < quorum:
-		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and %s", ErrTooFewUsers, m.roster.size(), m.run.Task.JoinDeadline, rule))
+		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and %s; present: %s",
+			wire.ErrTooFewUsers, m.roster.size(), m.run.Task.JoinDeadline, rule, describeSeats(m.roster.seats())))
 	case m.run.Task.Dealt() && m.stage == joining:
-		m.stage, m.work.Key = dealing, &wire.KeyRequest{Deal: true}
+		m.stage, m.request = dealing, &wire.KeyRequest{Deal: true}
+		m.work.Key = m.request
 	default:
 		m.method = truth.NewCloud(m.run.Plan.Setup, m.roster.size(), m.seed)
 		m.announce(now)
@@ -92,16 +94,21 @@ func (m *Machine) sendResult(seat uint32) {
 // its last contribution stays in the totals, so no two sums differ by it.
 func (m *Machine) closeRound(now time.Time) {
 	e, asked := m.announced, m.roster.size()
-	for _, seat := range m.roster.dismissAwaited() {
+	missing := m.roster.dismissAwaited()
+	for _, seat := range missing {
 		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Out{}}, nil)
 	}
 	m.counted = m.roster.seats()
-	m.say("round %d (%s): %d of %d users answered", e.Round, e.Phase, len(m.counted), asked)
+	absent := ""
+	if len(missing) > 0 {
+		absent = "; missing: " + describeSeats(missing)
+	}
+	m.say("round %d (%s): %d of %d users answered%s", e.Round, e.Phase, len(m.counted), asked, absent)
 	switch quorum, rule := m.run.Task.Quorum(); {
 	case len(m.counted) >= quorum:
 		m.requestKey(now, nil)
 	case e.Phase == truth.Opening:
-		m.Fail(fmt.Errorf("%w: %d answered the opening round, and %s", ErrTooFewUsers, len(m.counted), rule))
+		m.Fail(fmt.Errorf("%w: %d answered the opening round, and %s", wire.ErrTooFewUsers, len(m.counted), rule))
 	default:
 		m.say("too few users still answer (%s), so the run ends with the last estimates", rule)
 		m.method.Halt(len(m.counted))
@@ -116,8 +123,9 @@ func (m *Machine) requestKey(now time.Time, kept []bool) {
 	if m.announced.Phase != truth.Opening {
 		request.Words = uint32(m.sum.Len())
 	}
+	m.request = request
 	if m.run.Task.Dealt() {
-		m.Key(now, m.run.Key(request, m.hand.Key))
+		m.Key(now, request, m.run.Key(request, m.hand.Key))
 		return
 	}
 	// The authority answers for one set of users, so a restart must not pick another.
@@ -127,8 +135,11 @@ func (m *Machine) requestKey(now time.Time, kept []bool) {
 	m.work.Key = request
 }
 
-// Key takes the authority's answer to the last request.
-func (m *Machine) Key(now time.Time, key []byte) {
+// Key takes the authority's answer. One to any but the last request is ignored.
+func (m *Machine) Key(now time.Time, request *wire.KeyRequest, key []byte) {
+	if request != m.request {
+		return
+	}
 	switch m.stage {
 	case dealing:
 		m.takeHand(now, key)
@@ -157,7 +168,7 @@ func (m *Machine) unmask(now time.Time, key mask.Words) (err error) {
 	case !opening:
 		err = plan.Advance(m.method, users, sum)
 	case m.observers != nil:
-		plan.Open(m.method, users, m.observers, sum)
+		err = plan.Open(m.method, users, m.observers, sum)
 	default:
 		if m.observers, err = plan.Observers(sum, users); err == nil {
 			m.requestKey(now, plan.Kept(m.observers))

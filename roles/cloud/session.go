@@ -2,7 +2,10 @@ package cloud
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,21 +58,20 @@ func (d *driver) handle(conn network.Stream) {
 
 // refuse tells a user why it gets no further.
 func (s *session) refuse(reason error) error {
-	_ = s.stream.Send(&wire.FromCloud{Kind: &wire.FromCloud_Refusal{Refusal: reason.Error()}}, nil) // nobody is left to tell
+	_ = s.stream.Send(wire.Refuse(reason, wire.Refusal_REFUSED), nil) // nobody is left to tell
 	return reason
 }
 
 func (d *driver) converse(s *session) error {
 	var first wire.ToCloud
-	_ = s.conn.SetReadDeadline(time.Now().Add(wire.GreetingWait)) // a stream that cannot, fails its read
-	if _, err := s.stream.Receive(&first, wire.SmallMessage, 0); err != nil {
+	if err := wire.ReceiveGreeting(s.conn, s.stream, &first); err != nil {
 		return err
 	}
-	_ = s.conn.SetReadDeadline(time.Time{})
 	join, from := first.GetJoin(), s.conn.Conn().RemotePeer()
 	if err := d.run.CheckTicket(join.GetTicket(), from); err != nil {
 		return s.refuse(err)
 	}
+	defer d.node.Protect(s.conn)()
 	for _, prerequisite := range []<-chan struct{}{d.ready, d.node.Identified(s.conn.Conn())} {
 		select {
 		case <-prerequisite:
@@ -136,6 +138,10 @@ func (d *driver) read(s *session, seat uint32) error {
 		})
 		if refusal != nil {
 			return s.refuse(refusal)
+		}
+		// The user is not to blame for the cloud's disk, and must not be dropped for it.
+		if _, disk := errors.AsType[*fs.PathError](err); disk {
+			d.stop(fmt.Errorf("cannot hold an upload on disk: %w", err))
 		}
 		if err != nil {
 			return err

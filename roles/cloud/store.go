@@ -14,11 +14,13 @@ import (
 
 // The cloud's records. Those of rounds exist once the run has started.
 const (
-	runKey         = "run/admitted"          // the run
-	roundsPrefix   = "run/rounds/"           // the records below
-	announcedKey   = roundsPrefix + "latest" // state.CloudRound
-	sumKey         = roundsPrefix + "sum"    // state.CloudSum, while the key is awaited
-	handKey        = roundsPrefix + "hand"   // with dealt keys, the cloud's secrets
+	runKey         = "run/admitted"             // the run
+	roundsPrefix   = "run/rounds/"              // the records below
+	announcedKey   = roundsPrefix + "latest"    // state.CloudRound
+	sumKey         = roundsPrefix + "sum"       // state.CloudSum, while the key is awaited
+	handKey        = roundsPrefix + "hand"      // with dealt keys, the cloud's secrets
+	deliveredKey   = roundsPrefix + "delivered" // users have the result
+	passKey        = "run/pass"                 // wire.Pass
 	everyRunRecord = "run/"
 )
 
@@ -60,12 +62,22 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	}
 	m.hand.Add = records[handKey]
 	m.method = &truth.Cloud{Setup: m.run.Plan.Setup, Seed: m.seed, Estimates: m.announced.Clone(), Totals: round.Totals}
+	if records[deliveredKey] != nil {
+		m.work.Result = m.announced
+		m.finish(nil)
+		return nil
+	}
 	for _, seat := range round.Out {
 		m.roster.disconnect(seat, now, false)
 	}
-	// The users did not leave: the cloud did. They get a whole round's time.
+	// The users did not leave: the cloud did. They get a whole round's time,
+	// unless they may have left with the result.
+	wait := max(m.run.Task.RoundWait(0), m.run.Task.ReconnectDeadline.Duration)
+	if m.announced.Phase.Final() {
+		wait = m.run.Task.ReconnectDeadline.Duration
+	}
 	for _, seat := range round.Seats {
-		m.roster.expect(seat, now.Add(m.run.Task.RoundWait(0)))
+		m.roster.expect(seat, now.Add(wait))
 	}
 	m.say("resuming at round %d, and waiting for its %d users to reconnect", round.Round, len(round.Seats))
 	m.await(now)

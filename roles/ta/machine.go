@@ -5,8 +5,6 @@ package ta
 
 import (
 	"cmp"
-	"crypto/hmac"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,10 +32,10 @@ type Machine struct {
 	identity crypto.PrivKey
 	mint     Mint
 
-	credentials map[Member][]byte // hashes
-	runs        map[wire.RunID]*run
-	openings    map[string]*state.Opening // by rerun code
-	unsaved     []state.Record
+	members  map[Member]*state.Member
+	runs     map[wire.RunID]*run
+	openings map[string]*state.Opening // by rerun code
+	unsaved  []state.Record
 }
 
 // run is an admitted run that has not been closed.
@@ -58,6 +56,8 @@ type seat struct {
 
 func (r *run) opened() bool { return len(r.progress.Releases) > 0 }
 
+func (r *run) ownedBy(cloud Member) bool { return slices.Equal(r.progress.CloudMember, cloud.bytes()) }
+
 // NewMachine starts an authority from what it saved before, if anything.
 func NewMachine(identity crypto.PrivKey, policy Policy, saved []state.Record) (*Machine, error) {
 	mint, err := NewMint(identity)
@@ -66,7 +66,7 @@ func NewMachine(identity crypto.PrivKey, policy Policy, saved []state.Record) (*
 	}
 	m := &Machine{
 		policy: policy, identity: identity, mint: mint,
-		credentials: map[Member][]byte{}, runs: map[wire.RunID]*run{}, openings: map[string]*state.Opening{},
+		members: map[Member]*state.Member{}, runs: map[wire.RunID]*run{}, openings: map[string]*state.Opening{},
 	}
 	for _, record := range saved {
 		if err := m.restore(record); err != nil {
@@ -81,22 +81,6 @@ func (m *Machine) Unsaved() []state.Record {
 	records := m.unsaved
 	m.unsaved = nil
 	return records
-}
-
-// Enrol redeems an invite, or recognises the member that has redeemed it.
-func (m *Machine) Enrol(hello *wire.Hello) (Member, wire.Role, error) {
-	member, role, err := m.mint.check(hello.GetToken())
-	if err != nil {
-		return 0, 0, err
-	}
-	credential := sha256.Sum256(hello.Credential)
-	if bound, redeemed := m.credentials[member]; !redeemed {
-		m.credentials[member] = credential[:]
-		m.saveCredential(member)
-	} else if !hmac.Equal(bound, credential[:]) {
-		return 0, 0, errors.New("this invite has already been used: run with the --dir that redeemed it, or ask for a new invite")
-	}
-	return member, role, nil
 }
 
 // Admit takes a cloud's run, or takes it up again, and offers it to users
@@ -118,12 +102,7 @@ func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run, deal fun
 		known.links++
 		return nil
 	}
-	// A cloud runs one task at a time, so its earlier run is abandoned.
-	for id, other := range m.runs {
-		if slices.Equal(other.progress.CloudMember, cloud.bytes()) {
-			m.Close(id)
-		}
-	}
+	m.closeRunsOf(cloud) // it runs one task at a time, so an earlier one is abandoned
 	r := &run{Run: proposed, progress: &state.AuthorityRun{CloudMember: cloud.bytes()}, seatOf: map[Member]int{}, links: 1}
 	if r.Task.Dealt() {
 		r.deal = deal(r.Task.ExpectedUsers)
@@ -146,12 +125,20 @@ func (m *Machine) Close(id wire.RunID) {
 	m.deleteRun(id)
 }
 
-// Offers lists the runs that a user can join, and those it has a ticket for.
+func (m *Machine) closeRunsOf(cloud Member) {
+	for id, r := range m.runs {
+		if r.ownedBy(cloud) {
+			m.Close(id)
+		}
+	}
+}
+
+// Offers lists the runs whose cloud is present, and those that the user has a ticket for.
 func (m *Machine) Offers(user Member) []*wire.Offer {
 	var offers []*wire.Offer
 	for id, r := range m.runs {
-		if _, seated := r.seatOf[user]; seated || r.links > 0 && !r.opened() {
-			offers = append(offers, &wire.Offer{Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened()})
+		if _, seated := r.seatOf[user]; seated || r.links > 0 {
+			offers = append(offers, &wire.Offer{Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened(), Cloud: []byte(r.Cloud)})
 		}
 	}
 	slices.SortFunc(offers, func(a, b *wire.Offer) int { return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Compare(a.Run, b.Run)) })
@@ -189,12 +176,13 @@ func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Sub
 		m.saveSeat(r, number)
 	}
 	ticket, err := wire.SignTicket(m.identity, id, holder, uint32(number))
-	grant := &wire.Grant{Ticket: ticket, Subset: r.seats[number].subset[:]}
+	pass, passErr := wire.SignPass(m.identity, holder, false)
+	grant := &wire.Grant{Ticket: ticket, Pass: pass, Subset: r.seats[number].subset[:]}
 	if r.deal != nil {
 		hand := r.deal.User(number)
 		grant.Subset, grant.Subtract = hand.Add, hand.Subtract
 	}
-	return grant, r.Run, err
+	return grant, r.Run, errors.Join(err, passErr)
 }
 
 func (r *run) addSeat(s *seat) (number int) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
@@ -18,7 +19,7 @@ import (
 // The authority's records. A run's are restored in their keys' order, which is
 // the order here.
 //
-//	member/SERIAL       the hash of the credential that redeemed the invite
+//	member/SERIAL       state.Member
 //	opening/CODE        state.Opening
 //	run/ID/admitted     the run
 //	run/ID/deal         state.Deal, with dealt keys
@@ -31,8 +32,16 @@ func (m *Machine) save(key string, value []byte) {
 	m.unsaved = append(m.unsaved, state.Record{Key: key, Value: value})
 }
 
-func (m *Machine) saveCredential(member Member) {
-	m.save(fmt.Sprintf("member/%016x", uint64(member)), m.credentials[member])
+func loadMachine(store *state.Store, identity crypto.PrivKey, policy Policy) (*Machine, error) {
+	saved, err := store.Load("")
+	if err != nil {
+		return nil, err
+	}
+	return NewMachine(identity, policy, saved)
+}
+
+func (m *Machine) saveMember(member Member) {
+	m.save("member/"+member.String(), wire.Marshal(m.members[member]))
 }
 
 func (m *Machine) saveOpening(code string) { m.save("opening/"+code, wire.Marshal(m.openings[code])) }
@@ -57,8 +66,8 @@ func (m *Machine) restore(record state.Record) error {
 	switch kind {
 	case "member":
 		serial, err := strconv.ParseUint(name, 16, 64)
-		m.credentials[Member(serial)] = record.Value
-		return err
+		m.members[Member(serial)] = &state.Member{}
+		return errors.Join(err, proto.Unmarshal(record.Value, m.members[Member(serial)]))
 	case "opening":
 		m.openings[name] = &state.Opening{}
 		return proto.Unmarshal(record.Value, m.openings[name])

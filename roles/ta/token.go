@@ -8,12 +8,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
-	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -23,10 +20,11 @@ const tokenHead = 1 + 8
 // Member is a participant, known by its token's serial number.
 type Member uint64
 
-func (m Member) bytes() []byte { return binary.BigEndian.AppendUint64(nil, uint64(m)) }
+func (m Member) String() string { return fmt.Sprintf("%016x", uint64(m)) }
+func (m Member) bytes() []byte  { return binary.BigEndian.AppendUint64(nil, uint64(m)) }
 
-// Mint makes and checks tokens. A token proves itself by its MAC, so invites
-// can be made while the authority runs, without touching its store.
+// Mint makes and checks tokens. The authority stores only their serial numbers,
+// so its records do not give away an unused invite.
 type Mint struct{ key []byte }
 
 // NewMint derives the mint from the authority's identity.
@@ -60,36 +58,4 @@ func (m Mint) check(raw []byte) (Member, wire.Role, error) {
 		}
 	}
 	return 0, 0, errors.New("the invite was not issued by this authority")
-}
-
-// ErrNeverStarted means that a folder holds no authority to invite anyone to.
-var ErrNeverStarted = errors.New("no authority has run yet")
-
-// Invites makes invites to the authority whose state is in dir. It works
-// whether that authority is running or stopped.
-func Invites(dir string, role wire.Role, count int) ([]wire.Invite, error) {
-	addresses, err := state.ReadAddresses(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w in %s: start `peer --role ta`, so that invites can say where it is, or name its --dir", ErrNeverStarted, dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	identity, err := state.ReadIdentity(dir)
-	if err != nil {
-		return nil, err
-	}
-	authority, err := peer.IDFromPrivateKey(identity)
-	if err != nil {
-		return nil, err
-	}
-	mint, err := NewMint(identity)
-	if err != nil {
-		return nil, err
-	}
-	invites := make([]wire.Invite, count)
-	for i := range invites {
-		invites[i] = wire.Invite{Bootstrap: addresses, Authority: authority, Token: mint.Token(role)}
-	}
-	return invites, nil
 }

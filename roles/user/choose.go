@@ -13,7 +13,7 @@ import (
 // the user is waiting for. A run that the user has begun comes before any new
 // one, unless name says otherwise.
 func choose(offers []*wire.Offer, name string, record func(*wire.Offer) *state.UserRun) (chosen *wire.Offer, waiting string, err error) {
-	var open []*wire.Offer
+	var open, missed []*wire.Offer
 	paused := ""
 	for _, offer := range offers {
 		begun := len(record(offer).GetAnswers()) > 0
@@ -25,6 +25,8 @@ func choose(offers []*wire.Offer, name string, record func(*wire.Offer) *state.U
 			paused = offer.Name
 		case offer.CloudPresent && !offer.Opened:
 			open = append(open, offer)
+		case offer.CloudPresent:
+			missed = append(missed, offer)
 		}
 	}
 	if paused != "" {
@@ -40,13 +42,17 @@ func choose(offers []*wire.Offer, name string, record func(*wire.Offer) *state.U
 		return open[0], "", nil
 	case len(open) > 1:
 		return nil, "", fmt.Errorf("several tasks are open: pick one of %s with --join", names(open))
-	case name == "":
-		return nil, "waiting for a cloud to open a task", nil
-	case len(offers) > 0:
-		return nil, fmt.Sprintf("waiting for a cloud to open task %q; the authority lists %s", name, names(offers)), nil
-	default:
-		return nil, fmt.Sprintf("waiting for a cloud to open task %q", name), nil
 	}
+	waiting = "waiting for a cloud to open a task"
+	if name != "" {
+		waiting = fmt.Sprintf("waiting for a cloud to open task %q", name)
+	}
+	if len(missed) > 0 {
+		waiting += fmt.Sprintf("; %s has started without this user", names(missed))
+	} else if name != "" && len(offers) > 0 {
+		waiting += "; the authority lists " + names(offers)
+	}
+	return nil, waiting, nil
 }
 
 func names(offers []*wire.Offer) string {

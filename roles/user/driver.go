@@ -30,6 +30,8 @@ type Config struct {
 	Abandon bool
 	// Wait is how long to keep trying a peer that cannot be reached.
 	Wait time.Duration
+	// TaskWait is how long to wait for a task to open.
+	TaskWait time.Duration
 	// Store is given the outcome before the cloud is told that it has arrived.
 	Store    func(*Outcome) error
 	Progress *log.Logger
@@ -43,10 +45,11 @@ type Config struct {
 
 // driver takes a user through one run on libp2p.
 type driver struct {
-	config   Config
-	ledger   *ledger
-	identity crypto.PrivKey
-	node     *bootstrap.Node
+	config       Config
+	ledger       *ledger
+	taskDeadline time.Time
+	identity     crypto.PrivKey
+	node         *bootstrap.Node
 
 	run     *wire.Run
 	grant   *wire.Grant
@@ -60,17 +63,30 @@ type lostError struct{ error }
 
 // Run takes part in one run: the one that the user has begun, or a new one.
 func Run(ctx context.Context, config Config) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	store, err := state.Open(config.Dir, "user")
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	d := &driver{config: config}
-	if d.ledger, err = openLedger(store, config.Invite); err != nil {
+	ledger, err := openLedger(store, config.Invite)
+	if err != nil {
 		return err
 	}
+	for {
+		d := &driver{config: config, ledger: ledger, taskDeadline: time.Now().Add(config.TaskWait)}
+		err := d.attend(ctx)
+		// Until it has sent something, one run of a task is as good as another.
+		if !errors.Is(err, wire.ErrAnotherRun) || len(d.record.Answers) > 0 {
+			return err
+		}
+		config.Progress.Print("the cloud has started over; joining again")
+		config.Join = d.run.Task.Name
+	}
+}
+
+func (d *driver) attend(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	// A new peer ID for each run keeps the cloud from linking a user's runs.
 	identity, err := state.NewIdentity()
 	if err != nil {
@@ -126,7 +142,7 @@ func (d *driver) persist(ctx context.Context, with string, converse func(context
 func (d *driver) prepare() (err error) {
 	d.config.Progress.Printf("run %s of %s", d.run.ID, d.run.Task.Describe())
 	if err := d.config.Floors.Accept(d.run.Task); err != nil {
-		return err
+		return &wire.RefusedError{By: "this user", Reason: err.Error()}
 	}
 	var readings []truth.Reading
 	if answered := len(d.record.Answers); answered > 0 {

@@ -5,11 +5,15 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -28,16 +32,20 @@ func (d *driver) enrol(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 	stream := wire.NewStream(conn)
 	hello := &wire.Hello{Token: d.config.Invite.Token[:], Credential: credential}
-	if err := stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: hello}}, nil); err != nil {
+	if err := stream.Greet(hello); err != nil {
 		return lostError{err}
 	}
 
 	var chosen *wire.Offer
+	deadline, awaited := time.Now().Add(d.config.Wait), "the authority, which is connected and silent"
 	for said := ""; ; {
+		_ = conn.SetReadDeadline(deadline) // a stream that cannot, fails its read
 		message, payload, err := stream.ReceiveFromAuthority(wire.MaxRunBytes)
 		switch {
 		case wire.IsRefusal(err):
 			return err
+		case err != nil && !time.Now().Before(deadline):
+			return fmt.Errorf("%w for %s", wire.ErrGaveUp, awaited)
 		case err != nil:
 			return lostError{err}
 		case chosen != nil && message.GetGrant() != nil:
@@ -46,8 +54,13 @@ func (d *driver) enrol(ctx context.Context) error {
 			continue
 		}
 		offers := message.GetOffers().GetOffers()
-		if err := d.ledger.prune(offers); err != nil {
+		unfinished, err := d.ledger.prune(offers)
+		if err != nil {
 			return err
+		}
+		// Its owner meant to resume, not to give the readings to whatever comes next.
+		if len(unfinished) > 0 && (d.config.Join == "" || slices.Contains(unfinished, d.config.Join)) {
+			return fmt.Errorf("the run of task %q that this user had begun is over, and its result is with the cloud; run the command again to wait for a new task", unfinished[0])
 		}
 		var waiting string
 		if chosen, waiting, err = choose(offers, d.config.Join, d.ledger.record); err != nil {
@@ -57,7 +70,11 @@ func (d *driver) enrol(ctx context.Context) error {
 			if err := d.requestTicket(stream, chosen); err != nil {
 				return err
 			}
-		} else if waiting != said {
+			deadline, awaited = time.Now().Add(d.config.Wait+task.TransferTime(wire.MaxRunBytes)), "a ticket from the authority"
+			continue
+		}
+		deadline, awaited = d.taskDeadline, fmt.Sprintf("a task after %s (see --task-wait)", d.config.TaskWait)
+		if waiting != said {
 			d.config.Progress.Print(waiting)
 			said = waiting
 		}
@@ -75,7 +92,7 @@ func (d *driver) requestTicket(stream *wire.Stream, offer *wire.Offer) error {
 		if rand.Read(seed[:]); d.config.DitherSeed != nil {
 			seed = *d.config.DitherSeed
 		}
-		d.record = &state.UserRun{DitherSeed: seed[:]}
+		d.record = &state.UserRun{DitherSeed: seed[:], Task: offer.Name}
 		if d.record.Identity, err = crypto.MarshalPrivateKey(d.identity); err != nil {
 			return err
 		}

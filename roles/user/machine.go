@@ -83,7 +83,7 @@ func (m *Machine) Connect() (fromRound int) {
 func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error) {
 	switch kind := message.Kind.(type) {
 	case *wire.FromCloud_Refusal:
-		return Work{}, &wire.RefusedError{By: "the cloud", Reason: kind.Refusal}
+		return Work{}, &wire.RefusedError{By: "the cloud", Reason: kind.Refusal.GetReason(), Kind: kind.Refusal.GetKind()}
 	case *wire.FromCloud_Result:
 		return m.conclude(payload)
 	case *wire.FromCloud_Out:
@@ -107,10 +107,10 @@ func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error)
 }
 
 func (m *Machine) catchUp(round int, estimates []byte) error {
-	if round < m.next {
+	if round != m.next {
 		return nil
 	}
-	if round != m.next || round >= len(m.record.Answers) {
+	if round >= len(m.record.Answers) {
 		return fmt.Errorf("the cloud counted this user in round %d, which it has no record of answering", round)
 	}
 	_, err := m.compute(estimates, sha256.Sum256(estimates))

@@ -23,6 +23,7 @@ type arrival struct {
 
 // takePart answers the cloud's rounds, over as many streams as that takes.
 func (d *driver) takePart(ctx context.Context) error {
+	d.node.UsePass(d.grant.Pass)
 	topic, err := d.node.Gossip(ctx, d.run.ID.Topic(), func(id peer.ID) bool { return id == d.run.Cloud })
 	if err != nil {
 		return err
@@ -62,9 +63,12 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 		var a arrival
 		select {
 		case a = <-arrivals:
+		case <-time.After(d.longestSilence()):
+			return fmt.Errorf("%w for the cloud, which has been connected and silent for %s", wire.ErrGaveUp, d.longestSilence())
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
+		_ = conn.SetWriteDeadline(time.Now().Add(d.longestSilence())) // a stream that cannot, fails its write
 		if a.err != nil {
 			return lostError{a.err}
 		}
@@ -77,16 +81,35 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 			go forward(ctx, arrivals, func() arrival { return d.nextAnnouncement(ctx, subscription) })
 			d.node.KeepOnly(d.run.Cloud)
 			if len(d.record.Answers) == 0 {
-				d.config.Progress.Print("joined; waiting for the cloud to start the run")
+				d.config.Progress.Printf("joined in seat %d%s; waiting for the cloud to start the run", d.grant.Ticket.GetSeat(), d.route())
 			}
 		}
 		if finished, err := d.react(stream, a); err != nil {
 			return err
 		} else if finished {
 			awaitHangUp(conn, arrivals)
-			return nil
+			// Last of all, so that a crash any earlier comes back to this run.
+			return d.ledger.retire(d.run.ID)
 		}
 	}
+}
+
+// longestSilence outlasts a cloud that is waiting for users, and then for the
+// authority. It goes by this machine's clock alone.
+func (d *driver) longestSilence() time.Duration {
+	t := d.run.Task
+	silence := 2 * (d.config.Wait + t.RoundWait(d.run.MaxEstimatesBytes()+d.run.MaxKeyBytes()))
+	if len(d.record.Answers) == 0 {
+		silence += t.JoinDeadline.Duration
+	}
+	return silence.Round(time.Second)
+}
+
+func (d *driver) route() string {
+	if d.node.Relayed(d.run.Cloud) {
+		return ", through a relay"
+	}
+	return ""
 }
 
 // awaitHangUp lets the cloud close the stream. Closing the host first could
@@ -164,9 +187,8 @@ func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error
 		if err := d.config.Store(work.Outcome); err != nil {
 			return true, err
 		}
-		err = d.ledger.retire(d.run.ID)
 		_ = stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Received{}}, nil) // it only saves the cloud a wait
-		return true, err
+		return true, nil
 	}
 	return false, nil
 }

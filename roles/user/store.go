@@ -56,15 +56,19 @@ func (l *ledger) record(offer *wire.Offer) *state.UserRun {
 
 // prune forgets the runs that the authority no longer lists. It has forgotten
 // their secrets too, so no mask of theirs can come back.
-func (l *ledger) prune(offers []*wire.Offer) error {
+// It returns the tasks of those that the user had begun and not finished.
+func (l *ledger) prune(offers []*wire.Offer) (unfinished []string, err error) {
 	var deletions []state.Record
-	for id := range l.runs {
+	for id, record := range l.runs {
 		if !slices.ContainsFunc(offers, func(o *wire.Offer) bool { return slices.Equal(o.Run, id[:]) }) {
+			if len(record.Answers) > 0 {
+				unfinished = append(unfinished, record.Task)
+			}
 			delete(l.runs, id)
 			deletions = append(deletions, state.Record{Key: l.runKey(id)}, state.Record{Key: l.privateKey(id)})
 		}
 	}
-	return l.store.Save(deletions...)
+	return unfinished, l.store.Save(deletions...)
 }
 
 // save writes a run's record and, unless they are nil, the readings behind it.

@@ -1,0 +1,57 @@
+package bootstrap
+
+import (
+	"net"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/sec"
+	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
+
+	"github.com/soothsum/soothsum/internal/state"
+)
+
+func TestANodeListensOnlyWhereItIsTold(t *testing.T) {
+	node := must(NewVisitor(nil, nil))
+	defer node.Close()
+	if listening := slices.DeleteFunc(node.Host.Network().ListenAddresses(), isRelayed); len(listening) > 0 {
+		t.Errorf("it listens on %v", listening)
+	}
+}
+
+func TestTLSChecksIdentitiesAndNotClocks(t *testing.T) {
+	timeless := func(key crypto.PrivKey) sec.SecureTransport { return must(newTimelessTLS("", key)) }
+	stock := func(key crypto.PrivKey) sec.SecureTransport { return must(p2ptls.New(p2ptls.ID, key, nil)) }
+	serverKey, clientKey := must(state.NewIdentity()), must(state.NewIdentity())
+	serverID, clientID := must(peer.IDFromPrivateKey(serverKey)), must(peer.IDFromPrivateKey(clientKey))
+	for name, c := range map[string]struct {
+		server  sec.SecureTransport // made today
+		dialled peer.ID
+		works   bool
+	}{
+		"the stock transport": {stock(serverKey), serverID, false},
+		"ours":                {timeless(serverKey), serverID, true},
+		"an impostor":         {timeless(must(state.NewIdentity())), serverID, false},
+	} {
+		synctest.Test(t, func(t *testing.T) { // where the year is 2000
+			near, far := net.Pipe()
+			defer near.Close()
+			caller := make(chan peer.ID, 1)
+			go func() {
+				defer close(caller)
+				if conn, err := c.server.SecureInbound(t.Context(), far, ""); err == nil {
+					caller <- conn.RemotePeer()
+				}
+			}()
+			_ = near.SetDeadline(time.Now().Add(time.Second)) // a pipe has no buffer for an alert
+			_, err := timeless(clientKey).SecureOutbound(t.Context(), near, c.dialled)
+			if (err == nil) != c.works || c.works != (<-caller == clientID) {
+				t.Errorf("%s: %v", name, err)
+			}
+		})
+	}
+}

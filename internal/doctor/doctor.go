@@ -1,0 +1,150 @@
+// Package doctor walks the hops from an invite to a cloud, one attempt each,
+// and says which fails and what to try. It redeems nothing.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"syscall"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/protocol"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// hopWait is the longest that one hop may take.
+const hopWait = 20 * time.Second
+
+type doctor struct {
+	ctx    context.Context
+	node   *bootstrap.Node
+	report *log.Logger
+}
+
+// Examine returns the first failure that would stop the invite's holder.
+// credential is the holder's, if it has one yet.
+func Examine(ctx context.Context, invite wire.Invite, credential []byte, report *log.Logger) error {
+	report.Printf("ok    the invite is whole: a %s's, with the ID %s", invite.Token.Role(), invite.Token.Member())
+	meetingPoints, err := peer.AddrInfosFromP2pAddrs(invite.Bootstrap...)
+	if err != nil {
+		return err
+	}
+	node, err := bootstrap.NewVisitor(invite.Bootstrap, report)
+	if err != nil {
+		return err
+	}
+	defer node.Close()
+	d := &doctor{ctx, node, report}
+
+	var reached bool
+	for _, point := range meetingPoints {
+		err = d.hop(fmt.Sprintf("bootstrap node at %v", point.Addrs), func(ctx context.Context) (string, error) {
+			return "reached", node.DialMeetingPoint(ctx, point)
+		})
+		reached = reached || err == nil
+	}
+	if !reached {
+		return err
+	}
+	if err := d.hop("the authority", d.reach("the authority", invite.Authority, wire.AuthorityProtocol)); err != nil {
+		return err
+	}
+	var offers *wire.Offers
+	if err := d.hop("the invite's standing", func(ctx context.Context) (string, error) {
+		offers, err = d.probe(ctx, invite, credential)
+		if offers.GetRedeemed() {
+			return "redeemed by this machine", err
+		}
+		return "not used yet", err
+	}); err != nil {
+		return err
+	}
+	node.UsePass(offers.Pass)
+	return d.examineClouds(offers.Offers)
+}
+
+func (d *doctor) examineClouds(offers []*wire.Offer) (failure error) {
+	if len(offers) == 0 {
+		d.report.Print("note  no task is open: a user would wait for a cloud to start one")
+	}
+	for _, offer := range offers {
+		if offer.Opened {
+			d.report.Printf("note  task %q has started, and takes no more users", offer.Name)
+		}
+		if err := d.hop(fmt.Sprintf("the cloud of task %q", offer.Name), d.reach("the cloud", peer.ID(offer.Cloud), wire.CloudProtocol)); failure == nil {
+			failure = err
+		}
+	}
+	return failure
+}
+
+func (d *doctor) reach(name string, id peer.ID, spoken protocol.ID) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		if err := d.node.Find(ctx, id); err != nil {
+			return "", err
+		}
+		conn, err := d.node.Speak(ctx, name, id, spoken)
+		if err != nil {
+			return "", err
+		}
+		defer conn.Reset() //nolint:errcheck // it is finished with either way
+		if d.node.Relayed(id) {
+			return "reached through a relay", nil
+		}
+		return "reached at " + conn.Conn().RemoteMultiaddr().String(), nil
+	}
+}
+
+func (d *doctor) probe(ctx context.Context, invite wire.Invite, credential []byte) (*wire.Offers, error) {
+	conn, err := d.node.Speak(ctx, "the authority", invite.Authority, wire.AuthorityProtocol)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+	stream := wire.NewStream(conn)
+	if err := stream.Greet(&wire.Hello{Token: invite.Token[:], Credential: credential, Probe: true}); err != nil {
+		return nil, err
+	}
+	answer, _, err := stream.ReceiveFromAuthority(0)
+	if err == nil && answer.GetOffers() == nil {
+		err = errors.New("its answer is malformed")
+	}
+	return answer.GetOffers(), err
+}
+
+func (d *doctor) hop(name string, try func(context.Context) (finding string, err error)) error {
+	ctx, cancel := context.WithTimeout(d.ctx, hopWait)
+	defer cancel()
+	finding, err := try(ctx)
+	if err == nil {
+		d.report.Printf("ok    %s: %s", name, finding)
+		return nil
+	}
+	d.report.Printf("FAIL  %s: %v", name, err)
+	if wire.IsRefusal(err) { // it says what to do itself
+		return err
+	}
+	d.report.Print("      try: ", advice(err))
+	return fmt.Errorf("%w for %s", wire.ErrGaveUp, name)
+}
+
+func advice(err error) string {
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "the machine is up and nothing listens on that port: start the peer there, or check its --listen and --announce"
+	case errors.Is(err, syscall.ENETUNREACH):
+		return "this machine has no route to that address: check its network, and that the address is not a private one"
+	case errors.Is(err, bootstrap.ErrAnotherPeer):
+		return "the peer there has a new identity, or the address has changed hands: start it with its old --dir, or ask for a new invite"
+	case errors.Is(err, bootstrap.ErrNoSuchName):
+		return "check the name in DNS, and this machine's resolver"
+	case errors.Is(err, bootstrap.ErrNotFound):
+		return "start it, with these bootstrap nodes; if it is behind NAT, give it --announce, or for a cloud start the bootstrap nodes with --authority"
+	}
+	return "check that it is running, and that no firewall or NAT is in the way; a cloud behind NAT needs bootstrap nodes started with --authority"
+}

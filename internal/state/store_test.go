@@ -1,0 +1,53 @@
+package state
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.etcd.io/bbolt"
+)
+
+func mustOpen(t *testing.T, dir string) *Store {
+	store, err := Open(dir, "user")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return store
+}
+
+func TestDeletingAPrefixTakesAllOfItAndNothingElse(t *testing.T) {
+	store := mustOpen(t, t.TempDir())
+	defer store.Close()
+	records := []Record{{"a", []byte("kept")}, {"c", []byte("kept")}}
+	for i := range 500 {
+		records = append(records, Record{fmt.Sprint("b/", i), make([]byte, 100)})
+	}
+	if err := store.Save(append(records, Record{Key: "b/"})...); err != nil {
+		t.Fatal(err)
+	}
+	if left, err := store.Load(""); err != nil || len(left) != 2 {
+		t.Errorf("%d records are left: %v", len(left), err)
+	}
+}
+
+func TestAFolderServesOneRoleInOneFormat(t *testing.T) {
+	dir := t.TempDir()
+	wantRefusal := func(role, reason string) {
+		t.Helper()
+		if _, err := TryOpen(dir, role); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("got %v, want %q", err, reason)
+		}
+	}
+	store := mustOpen(t, dir)
+	wantRefusal("user", "another peer is running")
+	store.Close()
+	wantRefusal("cloud", "belongs to a peer with --role user")
+
+	store = mustOpen(t, dir)
+	if err := store.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put([]byte("format"), []byte("2")) }); err != nil {
+		t.Fatal(err)
+	}
+	store.Close()
+	wantRefusal("user", "is in format 2, and this version reads format 1")
+}

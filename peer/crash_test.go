@@ -1,0 +1,163 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+)
+
+var crashRuns = flag.Uint64("crash-runs", 2, "how many runs TestKillNineAnywhere disturbs")
+
+// crashSite is a task for five users, whose dither is fixed so that runs compare.
+type crashSite struct {
+	laptop
+	authority   *process
+	address     string
+	cloudInvite string
+	invites     []string
+}
+
+func newCrashSite(t *testing.T) *crashSite {
+	s := &crashSite{laptop: newLaptop(t)}
+	s.authority, s.address = s.startAuthority()
+	s.cloudInvite, s.invites = s.laptop.invites(5)
+	var objects strings.Builder
+	random, readings := rand.New(rand.NewPCG(1, 1)), make([]string, 5)
+	for j := range 3000 {
+		fmt.Fprintln(&objects, j)
+		for k := range readings {
+			readings[k] += fmt.Sprintf("%d,%.2f\n", j, 50+float64(1+k*k*k/2)*random.Float64())
+		}
+	}
+	for k, rows := range readings {
+		s.write(fmt.Sprint(k, ".csv"), "object,value\n"+rows)
+	}
+	s.write("objects.txt", objects.String())
+	s.write("task.toml", "name = 't'\nobjects_file = 'objects.txt'\nrange = [0, 100]\nexpected_users = 5\nreconnect_deadline = '1m'\nround_deadline = '1m'\n")
+	return s
+}
+
+// startRole starts the users 0 to 4, the cloud as 5, and the authority as 6.
+func (s *crashSite) startRole(l laptop, role int) *process {
+	switch role {
+	case 5:
+		return l.startCloud(s.cloudInvite, s.path("task.toml"))
+	case 6:
+		return l.start("--role", "ta", "--listen", s.address)
+	}
+	return l.startUser(s.invites[role], s.path(fmt.Sprint(role, ".csv")), "--out", s.path(fmt.Sprint("truths", role, ".csv")), "--testnet-seed", fmt.Sprintf("%064x", role))
+}
+
+func (s *crashSite) startRoles(roles ...int) (started []*process) {
+	for _, role := range roles {
+		started = append(started, s.startRole(s.laptop, role))
+	}
+	return started
+}
+
+func undisturbed(t *testing.T) string {
+	s := newCrashSite(t)
+	for _, p := range s.startRoles(0, 1, 2, 3, 4, 5) {
+		p.succeeds()
+	}
+	return s.read("truths.csv")
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+// Whenever any peer prints a line, some peer may be killed, wherever it is.
+func TestKillNineAnywhere(t *testing.T) {
+	want := undisturbed(t)
+	for seed := range *crashRuns {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s, random := newCrashSite(t), rand.New(rand.NewPCG(seed, 0))
+			s.authority.signal(syscall.SIGTERM).succeeds()
+			lines, finished := make(chan struct{}, 1), make(chan struct{})
+			var withResult sync.Map
+			var results atomic.Int32
+			start := func(role int) *process {
+				l := s.laptop
+				l.watch = writerFunc(func(printed []byte) {
+					if bytes.Contains(printed, []byte("result:")) {
+						if _, again := withResult.LoadOrStore(role, true); !again && results.Add(1) == 6 {
+							close(finished)
+						}
+					}
+					select {
+					case lines <- struct{}{}:
+					default:
+					}
+				})
+				return s.startRole(l, role)
+			}
+			var peers [7]*process
+			for role := range peers {
+				peers[role] = start(role)
+			}
+			kills := 0
+			for running := true; running; {
+				select {
+				case <-finished:
+					running = false
+				case <-time.After(90 * time.Second):
+					for role, p := range peers {
+						t.Logf("role %d:\n%s%s", role, &p.stdout, &p.stderr)
+					}
+					t.Fatal("the run is stuck")
+				case <-lines:
+					// The servers are hit twice as often as a user.
+					if role := []int{0, 1, 2, 3, 4, 5, 5, 6, 6}[random.IntN(9)]; kills < 25 && random.IntN(3) == 0 {
+						_ = peers[role].Process.Kill() // it may have finished
+						if peers[role].Wait() != nil {
+							peers[role], kills = start(role), kills+1
+						}
+					}
+				}
+			}
+			t.Logf("%d kills", kills)
+			for _, name := range []string{"truths", "truths0", "truths1", "truths2", "truths3", "truths4"} {
+				if s.read(name+".csv") != want || kills == 0 {
+					t.Errorf("after %d kills, %s is not the undisturbed result", kills, name)
+				}
+			}
+		})
+	}
+}
+
+// A limit on the size of files fails writes as a full disk does, without root.
+func TestAFullDiskGivesAnErrorAndDamagesNothing(t *testing.T) {
+	want, s := undisturbed(t), newCrashSite(t)
+	roomFor := func(kib int) laptop {
+		return s.under("bash", "-c", fmt.Sprintf(`ulimit -f %d; exec "$@"`, kib), "bash")
+	}
+
+	s.startRole(roomFor(6), 5).fails(exitFailed, "cannot create the state in")
+	cramped := s.startRole(roomFor(512), 5)
+	crampedUser := s.startRole(roomFor(32), 0)
+	users := s.startRoles(1, 2, 3, 4)
+	crampedUser.fails(exitFailed, "cannot save the state in")
+	users = append(users, s.startRoles(0)...)
+	if cramped.fails(exitFailed, "cannot save the state in"); !strings.Contains(cramped.stdout.String(), "round 0") {
+		t.Errorf("the disk should have filled in the middle of the run:\n%s", &cramped.stdout)
+	}
+	for _, p := range append(users, s.startRoles(5)...) {
+		p.succeeds()
+	}
+	if s.read("truths.csv") != want {
+		t.Error("the result is not the undisturbed one")
+	}
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	manet "github.com/multiformats/go-multiaddr/net"
+	"github.com/spf13/cobra"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// newOperatorCommand works on the authority on this machine, running or stopped.
+func newOperatorCommand(cmd *cobra.Command, run func(ctx context.Context, operator *ta.Operator, args []string) error) *cobra.Command {
+	var dir string
+	wait := task.Duration{Duration: defaultWait}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err := stateDir(dir, "ta")
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), wait.Duration)
+		defer cancel()
+		operator, err := ta.NewOperator(ctx, dir, log.New(cmd.ErrOrStderr(), "", 0))
+		if err != nil {
+			return err
+		}
+		return run(ctx, operator, args)
+	}
+	cmd.Flags().StringVar(&dir, "dir", "", "the authority's state `folder`, if it was given one")
+	cmd.Flags().Var(&wait, "wait", "how long to wait for an authority that has never run, or is starting")
+	return cmd
+}
+
+func newInviteCommand() *cobra.Command {
+	var forCloud bool
+	var count int
+	var name string
+	var expires task.Duration
+	cmd := &cobra.Command{Use: "invite", Short: "Print invites to the authority on this machine, one to a line", Args: cobra.NoArgs}
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if count < 1 || count > task.MaxUsers {
+			return fmt.Errorf("--count must be from 1 to %d", task.MaxUsers)
+		}
+		return task.CheckName(cmp.Or(name, "-"))
+	}
+	cmd.Flags().BoolVar(&forCloud, "cloud", false, "invite a cloud, not a user")
+	cmd.Flags().IntVar(&count, "count", 1, "how many invites; each is good for one participant")
+	cmd.Flags().StringVar(&name, "name", "", "a `name` to list and revoke them by; only the authority has it")
+	cmd.Flags().Var(&expires, "expires", "how long they last, used or not (default: for ever)")
+	return newOperatorCommand(cmd, func(ctx context.Context, operator *ta.Operator, _ []string) error {
+		role, op := wire.User, &wire.Operation{Name: name}
+		if forCloud {
+			role = wire.Cloud
+		}
+		if expires.Duration > 0 {
+			op.ExpiresIn = new(int64(expires.Duration))
+		}
+		invites, err := operator.Invite(ctx, role, count, op)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(invites[0].Bootstrap, manet.IsPublicAddr) {
+			cmd.PrintErrln("warning: the addresses in this invite are all private, so it works only on this machine or its local network")
+		}
+		for _, invite := range invites {
+			if _, err := fmt.Fprintln(cmd.OutOrStdout(), invite.Text()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// newRollCommand applies an operation to the members in its arguments, and lists them.
+func newRollCommand(cmd *cobra.Command, operation func() *wire.Operation) *cobra.Command {
+	return newOperatorCommand(cmd, func(ctx context.Context, operator *ta.Operator, members []string) error {
+		op := operation()
+		for _, member := range members {
+			if invite, err := wire.ParseInvite(member); err == nil {
+				member = invite.Token.Member()
+			}
+			op.Members = append(op.Members, member)
+		}
+		roll, err := operator.Do(ctx, op)
+		if err != nil {
+			return err
+		}
+		return printRoll(cmd.OutOrStdout(), roll)
+	})
+}
+
+func newMembersCommand() *cobra.Command {
+	return newRollCommand(&cobra.Command{Use: "members [ID|NAME|INVITE]...", Short: "List the authority's invites and participants"},
+		func() *wire.Operation { return &wire.Operation{} })
+}
+
+func newRevokeCommand() *cobra.Command {
+	return newRollCommand(&cobra.Command{Use: "revoke ID|NAME|INVITE...", Short: "Shut out invites or participants for good", Args: cobra.MinimumNArgs(1)},
+		func() *wire.Operation { return &wire.Operation{Revoke: true} })
+}
+
+func newExpireCommand() *cobra.Command {
+	var in task.Duration
+	cmd := &cobra.Command{Use: "expire ID|NAME|INVITE...", Short: "Set when invites or participants expire", Args: cobra.MinimumNArgs(1)}
+	cmd.Flags().Var(&in, "in", "how long from now; this also renews one that has expired (default: at once)")
+	return newRollCommand(cmd, func() *wire.Operation { return &wire.Operation{ExpiresIn: new(int64(in.Duration))} })
+}
+
+func printRoll(to io.Writer, roll *wire.Roll) error {
+	date := func(unix int64) string {
+		if unix == 0 {
+			return "never"
+		}
+		return time.Unix(unix, 0).UTC().Format("2006-01-02T15:04Z")
+	}
+	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "ID\tNAME\tROLE\tSTANDING\tISSUED\tEXPIRES\tIN") // Flush reports a failure
+	for _, e := range roll.Entries {
+		_, _ = fmt.Fprintln(table, strings.Join([]string{
+			e.Id, cmp.Or(e.Name, "-"), e.Role, e.Standing, date(e.Issued), date(e.Expires), cmp.Or(strings.Join(e.Seats, ", "), "-"),
+		}, "\t"))
+	}
+	return table.Flush()
+}
+
+func newIDCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "id",
+		Short: "Print the authority's peer ID, for bootstrap nodes' --authority, making it if need be",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := stateDir(dir, "ta")
+			if err != nil {
+				return err
+			}
+			// A running authority has the lock, and has made its identity.
+			if store, err := state.TryOpen(dir, "ta"); err == nil {
+				_, err = store.Identity()
+				if err := errors.Join(err, store.Close()); err != nil {
+					return err
+				}
+			} else if !errors.Is(err, state.ErrLocked) {
+				return err
+			}
+			identity, err := state.ReadIdentity(dir)
+			if err != nil {
+				return err
+			}
+			id, err := peer.IDFromPrivateKey(identity)
+			if err == nil {
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), id)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&dir, "dir", "", "the authority's state `folder`, if it is given one")
+	return cmd
+}

@@ -1,0 +1,173 @@
+#!/usr/bin/env bash
+# Starts, checks and stops a network's peers on the machines in a hosts file,
+# and hands out their invites. docs/deployment.md describes the file.
+set -euo pipefail
+
+usage() {
+  cat >&2 <<'END'
+usage: launch.sh [--via COMMAND] [--peer PATH] [--root FOLDER] start|status|stop HOSTS_FILE [NAME...]
+
+  --via COMMAND   run as COMMAND HOST 'shell command' (default: ssh -o BatchMode=yes)
+  --peer PATH     where peer is on the machines (default: on their PATH)
+  --root FOLDER   where they keep each peer's state and log (default: soothsum, in their home)
+END
+  exit 1
+}
+
+die() {
+  echo "launch.sh: $*" >&2
+  exit 1
+}
+
+via=(ssh -o BatchMode=yes) peer=peer root=soothsum
+while [[ ${1:-} == --* && $# -ge 2 ]]; do
+  case $1 in
+  --via) read -ra via <<<"$2" ;;
+  --peer) peer=$2 ;;
+  --root) root=$2 ;;
+  *) usage ;;
+  esac
+  shift 2
+done
+[[ $# -ge 2 && $1 =~ ^(start|status|stop)$ ]] || usage
+action=$1 file=$2
+shift 2
+wanted=" $* "
+
+# quote makes each word safe in any POSIX shell.
+quote() {
+  local word
+  for word; do printf "'%s' " "${word//\'/\'\\\'\'}"; done
+}
+
+names=() roles=() hosts=() flags=()
+read_hosts() {
+  local line number=0 word words
+  [[ -r $file ]] || die "cannot read $file"
+  while IFS= read -r line || [[ -n $line ]]; do
+    number=$((number + 1))
+    line=${line#$'\xef\xbb\xbf'} line=${line%$'\r'}
+    [[ $line =~ ^[[:space:]]*(#|$) ]] && continue
+    # xargs splits on spaces and honours quotes, and expands nothing.
+    xargs true <<<"$line" 2>/dev/null || die "$file:$number: a quote is not closed"
+    words=()
+    while IFS= read -rd '' word; do words+=("$word"); done < <(xargs printf '%s\0' <<<"$line")
+    [[ ${#words[@]} -ge 3 ]] || die "$file:$number: a line is NAME ROLE HOST [FLAGS]"
+    [[ ${words[0]} =~ ^[A-Za-z0-9][A-Za-z0-9._-]*$ ]] || die "$file:$number: a name is letters, digits, dots and dashes"
+    [[ " ${names[*]:-} " != *" ${words[0]} "* ]] || die "$file:$number: ${words[0]} is named twice"
+    [[ ${words[1]} =~ ^(bootstrap|ta|cloud|user)$ ]] || die "$file:$number: the role must be bootstrap, ta, cloud or user"
+    [[ ${words[2]} != -* ]] || die "$file:$number: the host is missing"
+    names+=("${words[0]}") roles+=("${words[1]}") hosts+=("${words[2]}")
+    flags+=("$(if [[ ${#words[@]} -gt 3 ]]; then quote "${words[@]:3}"; fi)")
+  done <"$file"
+  [[ ${#names[@]} -gt 0 && $(with_role ta | wc -l) -eq 1 ]] || die "$file: there must be exactly one ta"
+  for word in $wanted; do
+    [[ " ${names[*]} " == *" $word "* ]] || die "$file has no peer named $word"
+  done
+}
+
+with_role() {
+  local i
+  for i in "${!roles[@]}"; do
+    if [[ ${roles[i]} == "$1" ]]; then echo "$i"; fi
+  done
+}
+
+selected() { [[ $wanted == "  " || $wanted == *" ${names[$1]} "* ]]; }
+
+# on runs a script on a peer's machine. In it, $d is the peer's folder, $peer
+# the program, and `running` says whether the recorded process is still this peer.
+on() {
+  local prelude
+  prelude="set -e; umask 077; d=$(quote "$root/${names[$1]}"); peer=$(quote "$peer");"
+  # shellcheck disable=SC2016
+  prelude+='running() { [ -s "$d/pid" ] && ps -ww -o args= -p "$(cat "$d/pid")" | grep -qF -- "--dir $d/state"; };'
+  "${via[@]}" "${hosts[$1]}" "sh -c $(quote "$prelude $2")"
+}
+
+# launch starts a peer unless it is running. A shell stays behind it, to note
+# its exit code.
+# shellcheck disable=SC2016
+launch() {
+  local keeper='d=$1; shift; "$@" >"$d/log" 2>&1 & echo $! >"$d/pid"; wait $!; echo $? >"$d/exit"'
+  on "$1" 'running && exit; mkdir -p "$d"; rm -f "$d/exit" "$d/pid"; : >"$d/log";
+    nohup sh -c '"$(quote "$keeper")"' sh "$d" "$peer" --dir "$d/state" --role '"${roles[$1]} $2 ${flags[$1]}"' </dev/null >/dev/null 2>&1 &
+    until [ -s "$d/pid" ]; do sleep 0.02; done' </dev/null || die "cannot start ${names[$1]} on ${hosts[$1]}"
+  echo "${names[$1]}: started on ${hosts[$1]}"
+}
+
+# addresses waits for a server to be ready, and prints where it listens.
+# shellcheck disable=SC2016
+addresses() {
+  on "$1" 'until grep -qE "^waiting for (peers|clouds)" "$d/log"; do
+      if [ -e "$d/exit" ]; then tail -n 1 "$d/log" >&2; exit 1; fi; sleep 0.05
+    done; sed -n "s/.* listening on //p" "$d/log"' </dev/null || die "${names[$1]} did not start"
+}
+
+# invite gives a participant an invite, once. It travels only through pipes.
+# shellcheck disable=SC2016
+invite() {
+  local kind='' text
+  on "$1" '[ -s "$d/invite" ]' </dev/null && return
+  [[ ${roles[$1]} == cloud ]] && kind=--cloud
+  text=$(on "$authority" '"$peer" invite --dir "$d/state" '"$kind --name ${names[$1]}"' 2>"$d/invite.log" || { cat "$d/invite.log" >&2; exit 1; }' </dev/null) ||
+    die "cannot invite ${names[$1]}"
+  printf '%s\n' "$text" | on "$1" 'mkdir -p "$d"; cat >"$d/invite.new"; mv "$d/invite.new" "$d/invite"' || die "cannot reach ${hosts[$1]}"
+}
+
+# shellcheck disable=SC2016
+start() {
+  local i id address listening meeting_points=''
+  authority=$(with_role ta)
+  id=$(on "$authority" '"$peer" id --dir "$d/state"' </dev/null) || die "cannot run peer on ${hosts[authority]}"
+  for i in $(with_role bootstrap); do
+    if selected "$i"; then launch "$i" "--authority $(quote "$id")"; fi
+    if selected "$i" || selected "$authority"; then
+      listening=$(addresses "$i")
+      for address in $listening; do meeting_points+="--bootstrap $(quote "$address")"; done
+    fi
+  done
+  if selected "$authority"; then
+    launch "$authority" "$meeting_points"
+    addresses "$authority" >/dev/null
+  fi
+  for i in $(with_role cloud) $(with_role user); do
+    if selected "$i"; then
+      invite "$i"
+      launch "$i" '--invite-file "$d/invite"'
+    fi
+  done
+}
+
+# status fails if any peer is neither running nor finished.
+# shellcheck disable=SC2016
+status() {
+  local i report healthy=0
+  for i in "${!names[@]}"; do
+    selected "$i" || continue
+    report=$(on "$i" 'if running; then printf running; elif [ ! -s "$d/exit" ]; then printf stopped
+      elif [ "$(cat "$d/exit")" = 0 ]; then printf finished; else printf "failed(%s)" "$(cat "$d/exit")"; fi
+      printf " %s" "$(tail -n 1 "$d/log" 2>/dev/null)"' </dev/null) || report="unreachable ${hosts[i]}"
+    printf '%-12s %-9s %-11s %s\n' "${names[i]}" "${roles[i]}" "${report%% *}" "${report#* }"
+    [[ $report =~ ^(running|finished) ]] || healthy=1
+  done
+  return $healthy
+}
+
+# shellcheck disable=SC2016
+stop() {
+  local i failed=0
+  for i in $(with_role user) $(with_role cloud) $(with_role ta) $(with_role bootstrap); do
+    selected "$i" || continue
+    if on "$i" 'running || exit 0; kill "$(cat "$d/pid")"; until [ -s "$d/exit" ]; do sleep 0.02; done; rm "$d/exit"' </dev/null; then
+      echo "${names[i]}: stopped"
+    else
+      echo "launch.sh: cannot stop ${names[i]} on ${hosts[i]}" >&2
+      failed=1
+    fi
+  done
+  return $failed
+}
+
+read_hosts
+"$action"
