@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds a small internet in network namespaces, launches a Soothsum network on
-# it with launch.sh, and checks the result. Needs root, iproute2 and nftables;
-# `slow` also needs vde-switch and vde-wirefilter.
+# it with launch.sh, and checks the result. Needs root, iproute2, nftables and procps;
+# `slow` also needs vde-switch, vde-wirefilter and ping.
 #
 #   scripts/netns.sh [SCENARIO...]     the default is: public relayed
 #
@@ -33,7 +33,7 @@ ip link set internet up
 
 fail() {
   echo "netns.sh: $scenario: $*" >&2
-  launch status hosts >&2 || true
+  launch status hosts | awk '++seen[$2 $3] <= 3' >&2 || true
   tail -n 30 soothsum/cloud/log >&2
   exit 1
 }
@@ -177,7 +177,8 @@ scenario_public() {
   servers cloud
   homes
   start_all_but_the_last_user
-  launch status hosts >/dev/null || fail "launch.sh finds a peer unwell"
+  launch status hosts boot1 ta cloud u1 >/dev/null || fail "launch.sh finds a running peer unwell"
+  ! launch status hosts "u$users" >/dev/null || fail "launch.sh finds a stopped peer well"
   check_users_open_no_port
   ! grep -q relay soothsum/u*/log || fail "a user took the relay to a public cloud"
   signal KILL boot1
@@ -231,7 +232,7 @@ scenario_slow() {
 }
 
 scenario_long() {
-  crowd 300 200 'round_deadline = "5m"'
+  crowd 300 200 $'round_deadline = "5m"\nreconnect_deadline = "5m"'
   public cloud 4
   servers cloud
   homes
