@@ -12,6 +12,8 @@ linters:
         - (*os.File).Close
         - (*io.PipeWriter).Close
         - (io.Closer).Close
+        - (net.Conn).Close
+        - (net.Listener).Close
         - os.Remove
         - os.RemoveAll
         - (*github.com/soothsum/soothsum/internal/state.Store).Close

@@ -128,7 +128,7 @@ func newHost(config Config) (host.Host, error) {
 		libp2p.Transport(websocket.New),
 		libp2p.Security(tls.ID, newTimelessTLS),
 		libp2p.Muxer(yamux.ID, &muxer),
-		libp2p.DialRanker(directFirst),
+		libp2p.SwarmOpts(swarm.WithDialRanker(directFirst)),
 		libp2p.DisableIdentifyAddressDiscovery(),
 		libp2p.DisableMetrics(),
 		libp2p.Ping(false),

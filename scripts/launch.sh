@@ -145,7 +145,7 @@ status() {
   local i report healthy=0
   for i in "${!names[@]}"; do
     selected "$i" || continue
-    report=$(on "$i" 'if running; then printf running; elif [ ! -s "$d/exit" ]; then printf stopped
+    report=$(on "$i" 'if running; then printf running; elif [ ! -s "$d/exit" ] || [ ! -s "$d/pid" ]; then printf stopped
       elif [ "$(cat "$d/exit")" = 0 ]; then printf finished; else printf "failed(%s)" "$(cat "$d/exit")"; fi
       printf " %s" "$(tail -n 1 "$d/log" 2>/dev/null)"' </dev/null) || report="unreachable ${hosts[i]}"
     printf '%-12s %-9s %-11s %s\n' "${names[i]}" "${roles[i]}" "${report%% *}" "${report#* }"
@@ -159,7 +159,7 @@ stop() {
   local i failed=0
   for i in $(with_role user) $(with_role cloud) $(with_role ta) $(with_role bootstrap); do
     selected "$i" || continue
-    if on "$i" 'running || exit 0; kill "$(cat "$d/pid")"; until [ -s "$d/exit" ]; do sleep 0.02; done; rm "$d/exit"' </dev/null; then
+    if on "$i" 'running || exit 0; kill "$(cat "$d/pid")"; while running; do sleep 0.02; done; rm "$d/pid"' </dev/null; then
       echo "${names[i]}: stopped"
     else
       echo "launch.sh: cannot stop ${names[i]} on ${hosts[i]}" >&2

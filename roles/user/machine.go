@@ -107,7 +107,7 @@ func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error)
 }
 
 func (m *Machine) catchUp(round int, estimates []byte) error {
-	if round != m.next {
+	if round != m.next || m.out {
 		return nil
 	}
 	if round >= len(m.record.Answers) {
@@ -191,6 +191,7 @@ func (m *Machine) conclude(estimates []byte) (Work, error) {
 	if !final.Phase.Final() {
 		return Work{}, errors.New("the cloud's result is not final")
 	}
+	m.out = true // scoring leaves the method unfit to answer a straggling round
 	outcome := &Outcome{Run: m.run.ID, Result: task.NewResult(m.run.Task, m.run.Plan.Setup, final)}
 	outcome.Reliability, outcome.Scored = m.method.Reliability(final)
 	return Work{Outcome: outcome}, nil
