@@ -17,6 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	madns "github.com/multiformats/go-multiaddr-dns"
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/soothsum/soothsum/wire"
@@ -173,7 +174,7 @@ func (n *Node) Dial(ctx context.Context, target peer.AddrInfo) error {
 	}
 	failure, ok := errors.AsType[*swarm.DialError](err)
 	if !ok || len(failure.DialErrors) == 0 {
-		return fmt.Errorf("no answer from %v", n.Host.Peerstore().Addrs(target.ID))
+		return n.explainSilence(ctx, target.ID)
 	}
 	// A server's loopback address and its relays are the least telling.
 	telling := failure.DialErrors[max(0, slices.IndexFunc(failure.DialErrors, func(e swarm.TransportError) bool {
@@ -182,14 +183,23 @@ func (n *Node) Dial(ctx context.Context, target peer.AddrInfo) error {
 	cause := telling.Cause
 	if _, ok := errors.AsType[sec.ErrPeerIDMismatch](cause); ok {
 		cause = ErrAnotherPeer
-	} else if name, ok := errors.AsType[*net.DNSError](cause); ok {
-		cause = fmt.Errorf("%w: %s", ErrNoSuchName, name.Err)
 	} else if call, ok := errors.AsType[*os.SyscallError](cause); ok {
 		cause = call.Err
 	} else if timeout, ok := errors.AsType[net.Error](cause); ok && timeout.Timeout() {
 		cause = errors.New("no answer")
 	}
 	return fmt.Errorf("%s: %w", telling.Address, cause)
+}
+
+// explainSilence looks names up again, as libp2p drops one that fails without a word.
+func (n *Node) explainSilence(ctx context.Context, id peer.ID) error {
+	addresses := n.Host.Peerstore().Addrs(id)
+	for _, address := range addresses {
+		if resolved, err := madns.Resolve(ctx, address); ctx.Err() == nil && (err != nil || len(resolved) == 0) {
+			return fmt.Errorf("%s: %w", address, ErrNoSuchName)
+		}
+	}
+	return fmt.Errorf("no answer from %v", addresses)
 }
 
 // Two causes of a failed dial that need different cures from the rest.

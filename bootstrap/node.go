@@ -153,7 +153,7 @@ func (n *Node) Listen(addresses []multiaddr.Multiaddr) error {
 		case errors.Is(err, syscall.EADDRINUSE):
 			return fmt.Errorf("cannot listen on %s: %w: choose another with --listen", address, ErrAddressInUse)
 		case errors.Is(err, swarm.ErrNoTransport):
-			return fmt.Errorf("cannot listen on %s: give an IP address, then /tcp/PORT, /tcp/PORT/ws or /udp/PORT/quic-v1; a name goes in --announce", address)
+			return fmt.Errorf("cannot listen on %s: give an address, then /tcp/PORT, /tcp/PORT/ws or /udp/PORT/quic-v1", address)
 		case err != nil:
 			return fmt.Errorf("cannot listen on %s: %w", address, err)
 		}

@@ -19,7 +19,7 @@ if [[ ${1:-} != --inside ]]; then
   for scenario; do
     # Its own processes, mounts and network: when it ends, however it ends,
     # nothing is left, and nothing in it has a route to this machine's network.
-    unshare --net --mount --pid --fork --mount-proc --kill-child timeout 900 "$0" --inside "$scenario"
+    unshare --net --mount --pid --fork --mount-proc --kill-child timeout --foreground 900 "$0" --inside "$scenario"
   done
   exit
 fi
