@@ -146,7 +146,7 @@ func TestAFullDiskGivesAnErrorAndDamagesNothing(t *testing.T) {
 	}
 
 	s.startRole(roomFor(6), 5).fails(exitFailed, "cannot create the state in")
-	cramped := s.startRole(roomFor(512), 5)
+	cramped := s.startRole(roomFor(128), 5)
 	crampedUser := s.startRole(roomFor(32), 0)
 	users := s.startRoles(1, 2, 3, 4)
 	crampedUser.fails(exitFailed, "cannot save the state in")

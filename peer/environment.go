@@ -39,7 +39,11 @@ func fill(flags *pflag.FlagSet, flag *pflag.Flag) error {
 		return nil
 	}
 	if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
-		values = strings.Fields(strings.ReplaceAll(values[0], ",", " "))
+		separators := ", \t\r\n"
+		if flag.Name == "out" || flag.Name == "column" || flag.Name == "invite-file" { // these can hold spaces and commas
+			separators = "\r\n"
+		}
+		values = strings.FieldsFunc(values[0], func(r rune) bool { return strings.ContainsRune(separators, r) })
 	}
 	for _, value := range values {
 		if err := flags.Set(flag.Name, value); err != nil {

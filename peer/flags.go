@@ -24,7 +24,9 @@ type roleFlags struct {
 	inviteFlags
 	role, authority                            string
 	listen, announce, bootstrap, allowedReruns []string
-	task, readings, join, out, report          string
+	task, readings, join, report               string
+	outs                                       []string
+	format                                     formatFlags
 	floors                                     task.Floors
 	wait, taskWait                             task.Duration
 	abandon, testnetChild                      bool
@@ -50,7 +52,7 @@ var (
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), port: 4710, run: runBootstrap},
 		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun"}), port: 4711, run: runAuthority},
 		"cloud":     {needs: []string{"task", "out"}, takes: slices.Concat(serverFlags, participantFlags, []string{"report"}), port: 4712, run: runCloud},
-		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, []string{"join", "out", "task-wait", "testnet-leave-at"}), run: runUser},
+		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"join", "out", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
 )
 
@@ -75,9 +77,10 @@ func newRoleCommand() *cobra.Command {
 	flags.StringArrayVar(&f.announce, "announce", nil, "bootstrap, ta, cloud: a `multiaddr` to tell others in place of those it listens on")
 	flags.StringVar(&f.authority, "authority", "", "bootstrap: also be a relay, for the network of the authority with this `peer ID`")
 	flags.StringVar(&f.task, "task", "", "cloud: the task `file`")
-	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` with the columns object and value")
+	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` of readings, with columns such as object and value, or time, lat, lon and value")
+	f.format.register(flags, "user: ")
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
-	flags.StringVar(&f.out, "out", "", "cloud, user: the `file` to write the result to")
+	flags.StringArrayVar(&f.outs, "out", nil, "cloud, user: "+outUsage)
 	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
 	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it")
 	flags.IntVar(&f.floors.MinUsers, "min-users", task.DefaultFloors.MinUsers, "ta, user: refuse a task that unmasks sums of fewer users")
@@ -105,7 +108,7 @@ func (r role) check(name string, flags *pflag.FlagSet) (err error) {
 		}
 	})
 	for _, needed := range r.needs {
-		if err == nil && flags.Lookup(needed).Value.String() == "" {
+		if err == nil && strings.Trim(flags.Lookup(needed).Value.String(), `[]"`) == "" {
 			err = fmt.Errorf("--role %s needs --%s", name, needed)
 		}
 	}

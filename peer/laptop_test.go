@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/soothsum/soothsum/internal/transcript"
 )
@@ -61,7 +63,9 @@ func (l laptop) read(name string) string {
 
 func (l laptop) start(args ...string) *process {
 	command := slices.Concat(l.wrapper, []string{"peer"}, args)
-	p := &process{Cmd: exec.CommandContext(l.t.Context(), command[0], command[1:]...), t: l.t}
+	ctx, cancel := context.WithTimeout(l.t.Context(), 2*time.Minute) // a stuck peer fails its own test
+	l.t.Cleanup(cancel)
+	p := &process{Cmd: exec.CommandContext(ctx, command[0], command[1:]...), t: l.t}
 	p.Env = append(os.Environ(), "HOME="+l.home, "XDG_CONFIG_HOME="+l.home, "TMPDIR="+l.home, "GORACE=atexit_sleep_ms=0")
 	p.Stdout, p.Stderr, p.SysProcAttr = io.MultiWriter(&p.stdout, l.watch), &p.stderr, &syscall.SysProcAttr{Setpgid: true}
 	if err := p.Start(); err != nil {

@@ -93,7 +93,7 @@ func newCommand() *cobra.Command {
 	root.PersistentFlags().String("log-level", "error", "diagnostics on standard error, from this `level` up: debug, info, warn or error")
 	root.AddCommand(
 		newInviteCommand(), newMembersCommand(), newRevokeCommand(), newExpireCommand(), newIDCommand(),
-		newDoctorCommand(), newTestnetCommand(), newSolveCommand(),
+		newInitCommand(), newCheckCommand(), newDoctorCommand(), newTestnetCommand(), newSolveCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())

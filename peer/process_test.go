@@ -51,8 +51,8 @@ func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 		if said := user.succeeds(); !regexp.MustCompile(`(?s)task "town air".*round 0: answered.*your reliability: ` + score).MatchString(said) {
 			t.Errorf("user %d printed\n%s", k, said)
 		}
-		if l.read(fmt.Sprint(k, ".csv")) != l.read("truths.csv") {
-			t.Errorf("user %d has another result", k)
+		if own := l.read(fmt.Sprint(k, ".csv")); own != l.read("truths.csv") != (k == 3) || k == 3 && !regexp.MustCompile(`\nJetty Way,[\d.]+,,1,own\n`).MatchString(own) {
+			t.Errorf("user %d has the result\n%s", k, own)
 		}
 	}
 	authority.await(`run \w+ of task "town air" is over`)

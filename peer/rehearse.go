@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,16 +24,18 @@ const processesUpTo = 100
 // rehearsal is the flags that testnet and solve share.
 type rehearsal struct {
 	testnet.Options
-	out, report string
+	format formatFlags
+	outs   []string
+	report string
 }
 
-// A player runs a scenario, and writes its result to out.
-type player func(cmd *cobra.Command, s *testnet.Scenario, out string, progress *log.Logger) (task.Report, error)
+// A player runs a scenario, and writes its result to outs.
+type player func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error)
 
 func newTestnetCommand() *cobra.Command {
 	var oneProcess bool
 	cmd := newRehearsal("testnet", "Run a whole network on this machine, on made-up or given readings",
-		func(cmd *cobra.Command, s *testnet.Scenario, out string, progress *log.Logger) (task.Report, error) {
+		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error) {
 			if !cmd.Flags().Changed("in-process") {
 				oneProcess = len(s.Users) > processesUpTo
 			}
@@ -48,7 +51,7 @@ func newTestnetCommand() *cobra.Command {
 				}, "as separate processes"
 			}
 			progress.Printf("starting a bootstrap node, an authority, a cloud and %d users on 127.0.0.1, %s", len(s.Users), where)
-			return s.Play(cmd.Context(), launch, out, progress)
+			return s.Play(cmd.Context(), launch, outs, progress)
 		})
 	cmd.Flags().BoolVar(&oneProcess, "in-process", false, fmt.Sprintf("run the peers in one process (the default above %d users)", processesUpTo))
 	return cmd
@@ -56,14 +59,14 @@ func newTestnetCommand() *cobra.Command {
 
 func newSolveCommand() *cobra.Command {
 	return newRehearsal("solve", "Do a testnet's arithmetic with no masks and no network",
-		func(cmd *cobra.Command, s *testnet.Scenario, out string, _ *log.Logger) (task.Report, error) {
+		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, _ *log.Logger) (task.Report, error) {
 			result, uploaded, err := s.Solve(cmd.Context())
 			if err != nil {
 				return task.Report{}, err
 			}
 			report := result.Report()
 			report.UploadBytesPerUser = uploaded / int64(report.Users)
-			return report, result.Write(out, task.PublicFile)
+			return report, writeAll(result.Sheet(), outs, task.PublicFile)
 		})
 }
 
@@ -75,17 +78,19 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&r.Readings, "readings", "", "a CSV `file` with the columns user, object and value (default: a made-up city)")
+	flags.StringVar(&r.Readings, "readings", "", "a CSV `file` of all users' readings, with columns such as user, object and value (default: a made-up city)")
+	r.format.register(flags, "")
+	flags.StringVar(&r.References, "references", "", "a CSV `file` of known answers for the run to use, in place of the task's")
 	flags.StringVar(&r.Truth, "truth", "", "a CSV `file` with the columns object and value, to measure the error against")
 	flags.IntVar(&r.Users, "users", 0, "users in the made-up city (default 20)")
 	flags.IntVar(&r.Objects, "objects", 0, "streets in the made-up city (default 200)")
 	flags.StringVar(&r.Task, "task", "", "the task `file` (default: inferred from the readings)")
-	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number")
-	flags.StringVar(&r.Method, "method", "", "robust or crh (default: the task's, or robust)")
+	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number or label (default: what the file shows)")
+	flags.StringVar(&r.Method, "method", "", "robust or crh for numbers, confusion or crh for labels (default: the task's, or the first of each)")
 	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
 	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run")
 	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data and the dither, never a secret (default: random)")
-	flags.StringVar(&r.out, "out", "", "the `file` to write the result to (default: in a new temporary folder)")
+	flags.StringArrayVar(&r.outs, "out", nil, outUsage+" (default: in a new temporary folder)")
 	flags.StringVar(&r.report, "report", "", "a `file` to write the run's figures to, as JSON")
 	return cmd
 }
@@ -108,7 +113,10 @@ func (r *rehearsal) check(given func(flag string) bool) error {
 	return nil
 }
 
-func (r *rehearsal) run(cmd *cobra.Command, play player) error {
+func (r *rehearsal) run(cmd *cobra.Command, play player) (err error) {
+	if r.Format, err = r.format.format(); err != nil {
+		return err
+	}
 	if err := r.check(cmd.Flags().Changed); err != nil {
 		return err
 	}
@@ -120,27 +128,31 @@ func (r *rehearsal) run(cmd *cobra.Command, play player) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs(r.out, r.report, r.Readings, r.Truth, r.Task, scenario.Task.ObjectsFile); err != nil {
+	if err := checkOutputs(append(r.outs, r.report), append(scenario.Task.Files(), r.Readings, r.Truth, r.Task)); err != nil {
 		return err
 	}
 	progress.Printf("%s\nseed: %d", scenario.Task.Describe(), r.Seed)
-	if r.out == "" {
+	if len(r.outs) == 0 {
 		dir, err := os.MkdirTemp("", "soothsum-result-")
 		if err != nil {
 			return err
 		}
 		defer os.Remove(dir) // succeeds only if the run left nothing in it
-		r.out = filepath.Join(dir, "truths.csv")
+		r.outs = []string{filepath.Join(dir, "truths.csv")}
 	}
-	report, err := play(cmd, scenario, r.out, progress)
+	report, err := play(cmd, scenario, r.outs, progress)
 	if err != nil {
 		return err
 	}
-	if report.Errors, err = scenario.Score(r.out, report); err != nil {
-		return err
+	if len(scenario.Known) > 0 {
+		lines, err := task.ReadLines(r.outs[0])
+		if err != nil {
+			return err
+		}
+		report.Scores = scenario.Score(lines)
 	}
 	report.Seconds = time.Since(start).Seconds()
-	summarise(progress, report, r.out)
+	summarise(progress, report, strings.Join(r.outs, ", "))
 	if r.report == "" {
 		return nil
 	}
@@ -149,8 +161,14 @@ func (r *rehearsal) run(cmd *cobra.Command, play player) error {
 
 func summarise(to *log.Logger, report task.Report, out string) {
 	to.Printf("%s, in %.1f s\n\n", report, report.Seconds)
-	if e := report.Errors; e != nil {
-		to.Printf("mean absolute error over %d objects\n  soothsum      %.4g\n  plain mean    %.4g\n  plain median  %.4g\n\n", e.Objects, e.Soothsum, e.Mean, e.Median)
+	for _, score := range report.Scores {
+		if e := score.Errors; e != nil {
+			to.Printf("mean absolute error over %d objects%s\n  soothsum      %.4g\n  plain mean    %.4g\n  plain median  %.4g\n  95%% intervals hold %.1f%% of the truths\n\n",
+				score.Objects, ofQuantity(score.Quantity), e.Soothsum, e.Mean, e.Median, 100*e.Covered)
+		} else {
+			to.Printf("labels right, of %d objects%s\n  soothsum      %.1f%%\n  plain vote    %.1f%%\n  the uncertainties foretell %.1f%%\n\n",
+				score.Objects, ofQuantity(score.Quantity), 100*score.Accuracy.Soothsum, 100*score.Accuracy.Vote, 100*score.Accuracy.Expected)
+		}
 	}
 	if report.DownloadBytesPerUser > 0 {
 		to.Printf("traffic for each user: %.1f kB up, %.1f kB down", float64(report.UploadBytesPerUser)/1000, float64(report.DownloadBytesPerUser)/1000)

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -103,23 +103,6 @@ func (f *roleFlags) seed() *truth.Seed {
 	return (*truth.Seed)(f.testnetSeed)
 }
 
-// checkOutputs checks each output that was asked for.
-func checkOutputs(out, report string, inputs ...string) error {
-	absoluteOut, _ := filepath.Abs(out) // with no working directory, the checks below fail
-	if absoluteReport, _ := filepath.Abs(report); report != "" && absoluteOut == absoluteReport {
-		return errors.New("--out and --report name the same file")
-	}
-	for _, path := range []string{out, report} {
-		if path == "" {
-			continue
-		}
-		if err := task.CheckOutput(path, inputs...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	config := cloud.Config{ResendAfter: cloud.DefaultResendAfter, Abandon: f.abandon, Seed: f.seed()}
 	if config.Task, err = task.Load(f.task); err != nil {
@@ -134,17 +117,17 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	if !cmd.Flags().Changed("listen") && len(f.announce) == 0 {
 		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
 	}
-	if err := checkOutputs(f.out, f.report, f.inviteFile, f.task, config.Task.ObjectsFile); err != nil {
+	if err := checkOutputs(append(f.outs, f.report), append(config.Task.Files(), f.inviteFile, f.task)); err != nil {
 		return err
 	}
 	var report task.Report
 	start := time.Now()
 	config.Store = func(result *task.Result) error {
-		if err := result.Write(f.out, task.PublicFile); err != nil {
+		if err := writeAll(result.Sheet(), f.outs, task.PublicFile); err != nil {
 			return fmt.Errorf("%w; the result is saved, and the same command writes it again", err)
 		}
 		report = result.Report()
-		config.Progress.Printf("%s\nresult: %s", report, f.out)
+		config.Progress.Printf("%s\nresult: %s", report, strings.Join(f.outs, ", "))
 		return nil
 	}
 	traffic, err := cloud.Run(cmd.Context(), config)
@@ -158,13 +141,13 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 	config := user.Config{Join: f.join, Abandon: f.abandon, Floors: f.floors, Wait: f.wait.Duration, TaskWait: f.taskWait.Duration, DitherSeed: f.seed(), Progress: progressOf(cmd)}
-	if config.Readings, err = task.ReadOwn(f.readings); err != nil {
+	if config.Readings, err = f.format.read(f.readings); err != nil {
 		return err
 	}
 	if config.Invite, config.Dir, err = f.participant(wire.User); err != nil {
 		return err
 	}
-	if err := checkOutputs(f.out, "", f.inviteFile, f.readings); err != nil {
+	if err := checkOutputs(f.outs, []string{f.inviteFile, f.readings}); err != nil {
 		return err
 	}
 	config.BeforeUpload = func(round int) error {
@@ -174,14 +157,19 @@ func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 		return nil
 	}
 	config.Store = func(outcome *user.Outcome) error {
-		out := cmp.Or(f.out, filepath.Join(config.Dir, "truths-"+outcome.Run.String()+".csv"))
-		if err := outcome.Result.Write(out, task.PrivateFile); err != nil {
+		outs := f.outs
+		if len(outs) == 0 {
+			outs = []string{filepath.Join(config.Dir, "truths-"+outcome.Run.String()+".csv")}
+		}
+		if err := writeAll(outcome.Result.Sheet(), outs, task.PrivateFile); err != nil {
 			return err
 		}
-		config.Progress.Printf("%s\nresult: %s", outcome.Result.Report(), out)
-		if outcome.Scored {
-			config.Progress.Printf("your reliability: %.2f (0 is useless, 0.5 is average for this crowd, 1 is flawless; nobody else sees it)", outcome.Reliability)
-		} else {
+		config.Progress.Printf("%s\nresult: %s", outcome.Result.Report(), strings.Join(outs, ", "))
+		for _, score := range outcome.Scores {
+			config.Progress.Printf("your reliability%s: %.2f (0 is useless, 0.5 is average for this crowd, 1 is flawless; nobody else sees it)",
+				ofQuantity(outcome.Result.Task.Measured()[score.Quantity].Name), score.Reliability)
+		}
+		if len(outcome.Scores) == 0 {
 			config.Progress.Print("your reliability: unknown, as the run did not compare any of your readings with others")
 		}
 		return nil

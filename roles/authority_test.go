@@ -11,6 +11,7 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -18,7 +19,8 @@ func TestKeyRequests(t *testing.T) {
 	w := newWorld(t, newAuthority(), newTask(2), newCrowd(8, 2, seesAll))
 	digest, otherDigest := bytes.Repeat([]byte{1}, 32), bytes.Repeat([]byte{2}, 32)
 	seven, both := []uint32{0, 1, 2, 3, 4, 5, 6}, []bool{true, true}
-	keys := map[string]mask.Words{}
+	opening := wire.NewKeyRequest(&wire.Announcement{}, w.run.Plan.Round(w.run.Plan.NewCloud(8, truth.Seed{}).Estimates()).Layout, nil, nil).Layout
+	later, keys := []*wire.Segment{{Count: 3, Bits: 20}}, map[string]mask.Words{}
 	for _, step := range []struct {
 		what    string
 		request *wire.KeyRequest
@@ -35,16 +37,20 @@ func TestKeyRequests(t *testing.T) {
 		{"values for another announcement", &wire.KeyRequest{Digest: otherDigest, Seats: seven, Kept: both}, "same users and announcement"},
 		{"values", &wire.KeyRequest{Digest: digest, Seats: seven, Kept: []bool{true, false}}, ""},
 		{"the withheld values after all", &wire.KeyRequest{Digest: digest, Seats: seven, Kept: both}, "only one"},
-		{"a skipped round", &wire.KeyRequest{Round: 2, Digest: digest, Seats: seven, Words: 3}, "out of turn"},
-		{"a user outside the cohort", &wire.KeyRequest{Round: 1, Digest: digest, Seats: []uint32{0, 1, 2, 3, 7}, Words: 3}, "missed an earlier round"},
-		{"a huge key", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven, Words: 1 << 30}, "does not fit"},
-		{"round 1", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven[1:], Words: 3}, ""},
-		{"round 1 with a late upload", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven, Words: 3}, "only one"},
-		{"round 1 for another announcement", &wire.KeyRequest{Round: 1, Digest: otherDigest, Seats: seven[1:], Words: 3}, "only one"},
-		{"round 1", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven[1:], Words: 3}, ""},
-		{"a user that comes back", &wire.KeyRequest{Round: 2, Digest: digest, Seats: seven, Words: 3}, "missed an earlier round"},
-		{"too few users, later", &wire.KeyRequest{Round: 2, Digest: digest, Seats: seven[3:], Words: 3}, "min_users is 5"},
+		{"a skipped round", &wire.KeyRequest{Round: 2, Digest: digest, Seats: seven, Layout: later}, "out of turn"},
+		{"a user outside the cohort", &wire.KeyRequest{Round: 1, Digest: digest, Seats: []uint32{0, 1, 2, 3, 7}, Layout: later}, "missed an earlier round"},
+		{"a huge key", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven, Layout: []*wire.Segment{{Count: 1 << 30, Bits: 8}}}, "does not fit"},
+		{"round 1", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven[1:], Layout: later}, ""},
+		{"round 1 with a late upload", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven, Layout: later}, "only one"},
+		{"round 1 for another announcement", &wire.KeyRequest{Round: 1, Digest: otherDigest, Seats: seven[1:], Layout: later}, "only one"},
+		{"round 1", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven[1:], Layout: later}, ""},
+		{"round 1 in other words", &wire.KeyRequest{Round: 1, Digest: digest, Seats: seven[1:], Layout: []*wire.Segment{{Count: 3, Bits: 21}}}, "only one"},
+		{"a user that comes back", &wire.KeyRequest{Round: 2, Digest: digest, Seats: seven, Layout: later}, "missed an earlier round"},
+		{"too few users, later", &wire.KeyRequest{Round: 2, Digest: digest, Seats: seven[3:], Layout: later}, "min_users is 5"},
 	} {
+		if step.request.Round == 0 {
+			step.request.Layout = opening
+		}
 		w.authority.restart() // every rule must hold from the disk alone
 		t.Run(step.what, func(t *testing.T) {
 			release, err := w.authority.Release(w.run.ID, step.request)

@@ -24,13 +24,13 @@ func TestDealtKeysGiveTheSameResultWithOneRequest(t *testing.T) {
 	if len(w.view.requests) != 1 || len(w.view.keys[0]) != mask.CloudSecrets*mask.SecretBytes {
 		t.Errorf("the cloud made %d requests, and was given %d bytes", len(w.view.requests), len(w.view.keys[0]))
 	}
-	heads := map[int64]bool{1: true}
+	heads := map[uint64]bool{1: true}
 	for round, uploads := range w.view.uploads {
 		for seat, upload := range uploads {
-			if heads[upload.At(0)] {
+			if heads[head(upload)] {
 				t.Fatalf("user %d's round %d is unmasked, or reuses a mask", seat, round)
 			}
-			heads[upload.At(0)] = true
+			heads[head(upload)] = true
 		}
 	}
 }
@@ -39,7 +39,7 @@ func TestDealtKeysNeedEveryUser(t *testing.T) {
 	const rule = "with dealt keys all 8 users must answer every round"
 	crowd := newCrowd(8, 3, seesAll)
 	w := newWorld(t, newAuthority(), newTask(3, dealt(8)), crowd[:7]).play()
-	wantError(t, w.failure, "7 had joined at the deadline of 10m0s, and "+rule)
+	wantError(t, w.failure, "7 had joined at the deadline of 10m, and "+rule)
 	_, err := w.authority.Release(w.run.ID, &wire.KeyRequest{Deal: true})
 	wantError(t, err, "only 7 of the 8 users")
 
@@ -74,8 +74,8 @@ func TestTheAuthorityDealsAndLeaves(t *testing.T) {
 	first := s.startCloud(config)
 
 	partial := configs[5]
-	partial.Readings = &task.Table{Path: "mine.csv", Rows: partial.Readings.Rows[:7]}
-	wantError(t, s.startUsers(partial)[0].wait(), `mine.csv: with dealt keys every user must report every object, and there is no reading of "o7"`)
+	partial.Readings = partial.Readings.(task.Rows)[:7]
+	wantError(t, s.startUsers(partial)[0].wait(), `the readings: with dealt keys every user must report every object, and there is no reading of "o7"`)
 
 	crash := errors.New("crash")
 	configs[0].BeforeUpload = func(int) error { return crash }

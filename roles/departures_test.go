@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
@@ -47,7 +48,7 @@ func TestCloudNeverHoldsASubset(t *testing.T) {
 	// A key opens the sum of all the uploads, and no single one.
 	for i, request := range w.view.requests {
 		for seat, upload := range w.view.uploads[request.Round] {
-			if len(request.Kept) == 0 && upload.At(0)-w.view.keys[i].At(0) == 1 {
+			if len(request.Kept) == 0 && head(upload)-head(w.view.keys[i]) == 1 {
 				t.Errorf("round %d's key unmasks user %d alone", request.Round, seat)
 			}
 		}
@@ -58,15 +59,15 @@ func TestCloudNeverHoldsASubset(t *testing.T) {
 // words would repeat, and the rest would differ by exactly its changes.
 func TestEveryMessageHasAFreshMask(t *testing.T) {
 	a, crowd := newAuthority(), newCrowd(8, 50, func(k, j int) bool { return (j+k)%2 == 0 })
-	seen := map[int64]bool{}
+	seen := map[string]bool{}
 	for range 2 {
 		for round, uploads := range newWorld(t, a, newTask(50, exact), crowd).play().view.uploads {
 			for seat, upload := range uploads {
-				for i := range upload.Len() {
-					if seen[upload.At(i)] {
-						t.Fatalf("word %d of user %d's round %d has been sent before", i, seat, round)
+				for word := range slices.Chunk(upload, 8) {
+					if seen[string(word)] {
+						t.Fatalf("a word of user %d's round %d has been sent before", seat, round)
 					}
-					seen[upload.At(i)] = true
+					seen[string(word)] = true
 				}
 			}
 		}
@@ -80,7 +81,7 @@ func TestTellingOneUserSomethingElseGivesNoise(t *testing.T) {
 	w := newWorld(t, newAuthority(), newTask(5), newCrowd(6, 5, seesAll))
 	w.connectAll()
 	work := w.cloud.Work()
-	lie := wire.EncodeEstimates(&truth.Estimates{Cohort: 6, Answering: 5, Fade: 1}, nil)
+	lie := wire.EncodeEstimates(tally.Estimates{{Cohort: 6, Answering: 5, Fade: 1}}, nil)
 	w.post(w.players[0], &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, 0, lie)}}, nil)
 	for w.perform(work); !w.over; {
 		w.step()
@@ -98,11 +99,13 @@ func TestCarryOverHidesALeaver(t *testing.T) {
 
 	// What the leaver last contributed is what simply leaving it out would remove.
 	var last []float64
-	leaver := truth.NewUser(w.run.Plan.Setup, crowd[0], truth.Seed{})
+	setup := w.run.Plan.Quantities[0]
+	leaver := truth.NewUser(setup, crowd[0], truth.Seed{})
 	for _, e := range w.view.estimates[:leavesAt] {
-		last = leaver.Contribute(e).New
+		last = make([]float64, setup.Shape(&e[0]).Len())
+		leaver.Contribute(&e[0], last)
 	}
-	last = last[len(last)-truth.ObjectWords*objects:]
+	last = last[len(last)-2*objects:]
 
 	recovered := func(leftOut float64) (n int) {
 		for _, r := range crowd[0] {
@@ -134,7 +137,7 @@ func TestDitherUnlinksRoutes(t *testing.T) {
 	})
 	linked := func(terms *task.Task) (n int) {
 		w := newWorld(t, newAuthority(), terms, crowd).play()
-		weights := w.view.estimates[len(w.view.estimates)-1].Weights
+		weights := w.totalWeights()
 		for k := range users {
 			start, _ := route(k)
 			best, bestGap := -1, math.Inf(1)
@@ -167,7 +170,7 @@ func TestLoneRemainingObserverCannotBeRead(t *testing.T) {
 	errors := func(terms *task.Task) (errs []float64) {
 		w := newWorld(t, newAuthority(), terms, crowd).leaveAt(1, 1, 2).play()
 		for round, e := range w.view.estimates {
-			for j := 0; e.Phase == truth.Weigh && j < thin; j++ {
+			for j := 0; e.Phase() == truth.Weigh && j < thin; j++ {
 				weight, weighted := w.change(round, j)
 				errs = append(errs, math.Abs(fromUnit(weighted/weight)-crowd[0][j].Value))
 			}
@@ -175,7 +178,7 @@ func TestLoneRemainingObserverCannotBeRead(t *testing.T) {
 		slices.Sort(errs)
 		return errs
 	}
-	for _, method := range truth.Methods() {
+	for _, method := range truth.NumberMethods() {
 		use := func(t *task.Task) { t.Method = method }
 		if errs := errors(newTask(objects, use, exact)); errs[len(errs)/2] > 1e-6 {
 			t.Errorf("%s: without cover noise the attack should work, but its median error is %g", method, errs[len(errs)/2])
@@ -198,26 +201,25 @@ func TestFloorWithholdsAThinObject(t *testing.T) {
 
 	w := newWorld(t, newAuthority(), newTask(4, exact), crowd).play()
 	for j, want := range []bool{true, true, false, false} {
-		if got := w.result.Truths[j]; got.Withheld != want || want && got.Value != 0 {
+		if got := w.result.Truths[j]; (got.Status == truth.Withheld) != want || want && got.Value != 0 {
 			t.Errorf("object %d with %d observers: %+v", j, got.Observers, got)
 		}
 	}
 	// No word of any key takes the mask off the thin objects' values.
-	sum := mask.NewWords(w.run.Plan.OpeningWords())
+	layout, sum := w.layout(0), w.layout(0).New()
 	for _, upload := range w.view.uploads[0] {
-		sum.Add(upload)
+		layout.Add(sum, upload)
 	}
-	keys := slices.Concat(w.view.keys...)
-	plain := w.run.Plan.Encode(nil, w.view.estimates[0], truth.NewUser(w.run.Plan.Setup, crowd[0], truth.Seed{}).Contribute(w.view.estimates[0]))
-	for _, at := range []int{w.run.Plan.CountWords(), w.run.Plan.CountWords() + 1} {
-		for i := range keys.Len() {
-			if sum.At(at)-keys.At(i) == plain.At(at) {
-				t.Fatal("the cloud holds the key to a withheld object")
-			}
-		}
+	layout.Subtract(sum, slices.Concat(w.view.keys[:2]...))
+	plain := w.run.Plan.NewUser(crowd[0], truth.Seed{}).Answer(nil, w.view.estimates[0], w.run.Plan.Round(w.view.estimates[0]))
+	values := func(words mask.Words) []int64 {
+		return layout[tally.CountSegments].Values(layout.Part(words, tally.CountSegments))
 	}
-	if got, want := w.view.uploads[2][0].Len(), 2+2*truth.ObjectWords; got != want {
-		t.Errorf("a later upload has %d words, want %d: withheld objects should be absent", got, want)
+	if got, sent := values(sum), values(plain); got[0] == sent[0] || got[1] == sent[1] || got[6] != 6*sent[6] {
+		t.Errorf("the keys should open the last object and not the first: got %v, and user 0 sent %v", got, sent)
+	}
+	if later := w.layout(2); later[len(later)-1].Count != 2*2 {
+		t.Errorf("a later upload is %v: withheld objects should be absent", later)
 	}
 }
 
@@ -233,7 +235,7 @@ func TestUploadSizeDoesNotDependOnWhatWasSeen(t *testing.T) {
 				}
 			}
 		}
-		if w.players[1].outcome.Scored || !w.players[0].outcome.Scored {
+		if len(w.players[1].outcome.Scores) != 0 || len(w.players[0].outcome.Scores) != 1 {
 			t.Errorf("%s: only a user with a kept reading should get a score", terms.Method)
 		}
 	}

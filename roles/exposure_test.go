@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/soothsum/soothsum/task"
@@ -32,18 +33,28 @@ func TestALeaversObjectsAreOnlyPartlyVisible(t *testing.T) {
 	}
 }
 
+// totalWeights are the kept objects', as the cloud holds them at the end.
+func (w *world) totalWeights() (weights []float64) {
+	totals, kept := w.view.totals[len(w.view.totals)-1], len(w.view.estimates[1][0].Values)
+	for words := range slices.Chunk(totals[len(totals)-2*kept:], 2) {
+		weights = append(weights, words[0])
+	}
+	return weights
+}
+
 // shortfallAUC is the chance that one of the user's objects is shorter of
 // weight, for its count of observers, than one of the others.
 func (w *world) shortfallAUC(target *player) float64 {
-	final, saw := w.view.estimates[len(w.view.estimates)-1], map[int]bool{}
+	final, saw := w.view.estimates[len(w.view.estimates)-1][0], map[int]bool{}
 	for _, r := range target.readings {
 		saw[r.Object] = true
 	}
 	var kept []int
+	weights := w.totalWeights()
 	var weight, readings float64
-	for j, isKept := range w.run.Plan.Kept(final.Observers) {
-		if isKept {
-			weight, readings = weight+final.Weights[len(kept)], readings+float64(final.Observers[j])
+	for j, n := range final.Observers {
+		if int(n) >= w.run.Task.MinObservers {
+			weight, readings = weight+weights[len(kept)], readings+float64(final.Observers[j])
 			kept = append(kept, j)
 		}
 	}
@@ -51,7 +62,7 @@ func (w *world) shortfallAUC(target *player) float64 {
 	for i, j := range kept {
 		// A user is also likelier to have seen an object that many saw.
 		perObserver := weight/readings + 0.04
-		shortfalls[saw[j]] = append(shortfalls[saw[j]], perObserver*float64(final.Observers[j])-final.Weights[i])
+		shortfalls[saw[j]] = append(shortfalls[saw[j]], perObserver*float64(final.Observers[j])-weights[i])
 	}
 	var wins float64
 	for _, own := range shortfalls[true] {

@@ -17,7 +17,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/soothsum/soothsum/bootstrap"
-	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
@@ -94,14 +94,15 @@ func TestRogueUsersCostTheOthersOneDeadlineAtMost(t *testing.T) {
 			t.Fatal("the announcement was not resent on the stream")
 		}
 	}
-	forged := wire.Announce(staller.run.ID, 1, wire.EncodeEstimates(&truth.Estimates{Round: 1}, nil))
+	forged := wire.Announce(staller.run.ID, 1, wire.EncodeEstimates(tally.Estimates{{Round: 1}}, nil))
 	check(t, topic.Publish(t.Context(), wire.Marshal(forged)))
 
-	upload, garbage := &wire.ToCloud{Kind: &wire.ToCloud_Upload{}}, bytes.Repeat([]byte{0xff}, staller.run.Plan.OpeningWords()*mask.WordBytes)
+	opening := staller.run.Plan.Round(staller.run.Plan.NewCloud(8, truth.Seed{}).Estimates())
+	upload, garbage := &wire.ToCloud{Kind: &wire.ToCloud_Upload{}}, bytes.Repeat([]byte{0xff}, opening.Layout.Bytes())
 	var frame bytes.Buffer
 	check(t, wire.NewStream(&frame).Send(upload, garbage))
 	must(staller.conn.Write(frame.Bytes()[:frame.Len()-1]))
-	check(t, short.Send(upload, garbage[mask.WordBytes:]))
+	check(t, short.Send(upload, garbage[8:]))
 	if short.next().GetRefusal() == nil {
 		t.Error("a short upload was not refused")
 	}

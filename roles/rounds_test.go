@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
@@ -99,7 +99,7 @@ func TestTheCrowdOutweighsAFaultyLeaver(t *testing.T) {
 			w := newWorld(t, newAuthority(), newTask(c.objects, func(t *task.Task) { t.Range[1] = 1e5 }), crowd).leaveAt(leavesAt, 0).play()
 			var sum float64
 			for _, r := range crowd[0] {
-				if got := w.result.Truths[r.Object]; !got.Withheld {
+				if got := w.result.Truths[r.Object]; got.Status != truth.Withheld {
 					sum += math.Abs(got.Value - float64(30+r.Object%40))
 				}
 			}
@@ -131,7 +131,7 @@ func TestOnlyWholeTimelyUploadsCountOnce(t *testing.T) {
 	w := newWorld(t, newAuthority(), newTask(3), crowd)
 	w.beforeUpload = func(p *player, round int) bool {
 		upload := w.view.uploads[round][p.seat]
-		wantError(t, w.cloud.Upload(w.now, p.seat, round, upload[mask.WordBytes:]), "bytes")
+		wantError(t, w.cloud.Upload(w.now, p.seat, round, upload[8:]), "bytes")
 		if err := errors.Join(w.cloud.Upload(w.now, p.seat, round-1, upload), w.cloud.Upload(w.now, 99, round, upload), w.cloud.Upload(w.now, p.seat, round, upload)); err != nil {
 			t.Error(err)
 		}
@@ -178,14 +178,14 @@ func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 }
 
 func TestAUserSendsTheSameBytesOrNothing(t *testing.T) {
-	announce := func(w *world, e *truth.Estimates) *wire.FromCloud {
-		return &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, e.Round, wire.EncodeEstimates(e, nil))}}
+	announce := func(w *world, e tally.Estimates) *wire.FromCloud {
+		return &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, e.Round(), wire.EncodeEstimates(e, nil))}}
 	}
-	opening, other := &truth.Estimates{Cohort: 6, Answering: 6, Fade: 1}, &truth.Estimates{Cohort: 5, Answering: 5, Fade: 1}
+	opening, other := tally.Estimates{{Cohort: 6, Answering: 6, Fade: 1}}, tally.Estimates{{Cohort: 5, Answering: 5, Fade: 1}}
 	for _, c := range []struct {
 		what    string
 		between func(*world, *player)
-		second  *truth.Estimates
+		second  tally.Estimates
 		reason  string
 	}{
 		{"a second announcement", func(*world, *player) {}, other, "twice"},
@@ -212,25 +212,27 @@ func TestAUserSendsTheSameBytesOrNothing(t *testing.T) {
 func TestImpossibleTotalsAreNeverAResult(t *testing.T) {
 	const last = -1
 	for _, c := range []struct {
-		what        string
-		round, word int
-		add         int64
-		reason      string
+		what                 string
+		round, segment, word int
+		reason               string
 	}{
-		{"the head count", 1, 0, 1, "number of users"},
-		{"a count", 0, 1, 1 << 40, "count of observers"},
-		{"an opening weight", 0, 1 + 3, 1 << 61, "totals are impossible"},
-		{"an opening value", 0, last, 1 << 61, "totals are impossible"},
-		{"a negative scalar", 1, 1, -1 << 62, "totals are impossible"},
-		{"a negative weight", 2, 2, -1 << 62, "totals are impossible"},
-		{"a value out of range", 2, last, 1 << 62, "totals are impossible"},
+		{"the head count", 1, 0, 0, "number of users"},
+		{"a count", 0, 1, 0, "count of observers"},
+		{"an opening weight", 0, last, 0, "totals are impossible"},
+		{"an opening value", 0, last, last, "totals are impossible"},
+		{"a scalar", 1, 1, 0, "totals are impossible"},
+		{"a weight", 2, last, 0, "totals are impossible"},
+		{"a value", 2, last, last, "totals are impossible"},
 	} {
 		for _, terms := range []*task.Task{newTask(3), newTask(3, useCRH, exact)} {
 			w := newWorld(t, newAuthority(), terms, newCrowd(6, 3, seesAll))
 			w.beforeUpload = func(p *player, round int) bool {
 				if upload := w.view.uploads[round][p.seat]; p.seat == 0 && round == c.round {
-					at := (c.word + upload.Len()) % upload.Len()
-					upload.Set(at, upload.At(at)+c.add)
+					// Flipping a word's highest bit moves it by half of all that it can hold.
+					layout := w.layout(round)
+					s := (c.segment + len(layout)) % len(layout)
+					bit := ((c.word+layout[s].Count)%layout[s].Count+1)*layout[s].Bits - 1
+					layout.Part(upload, s)[bit/8] ^= 1 << (bit % 8)
 				}
 				return true
 			}
@@ -249,7 +251,7 @@ func TestReliabilityRanksUsers(t *testing.T) {
 	for _, terms := range []*task.Task{newTask(60), newTask(60, useCRH)} {
 		w := newWorld(t, newAuthority(), terms, crowd).play()
 		for _, p := range w.players {
-			if score, faulty := p.outcome.Reliability, p.seat == 7; faulty != (score < 0.1) || score <= 0 || score >= 1 {
+			if score, faulty := p.outcome.Scores[0].Reliability, p.seat == 7; faulty != (score < 0.1) || score <= 0 || score >= 1 {
 				t.Errorf("%s: user %d scored %.2f", terms.Method, p.seat, score)
 			}
 			if !bytes.Equal(p.outcome.Result.CSV(), w.result.CSV()) {

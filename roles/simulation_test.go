@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
@@ -64,13 +64,17 @@ func newSimulation(t testing.TB, seed uint64) *simulation {
 	if random.IntN(20) == 0 {
 		objects = 300 // the estimates then travel apart from the announcement
 	}
-	terms := newTask(objects, func(t *task.Task) { t.Method, t.MinUsers = truth.Methods()[random.IntN(2)], 3+random.IntN(3) })
+	terms := newTask(objects, func(t *task.Task) { t.Method, t.MinUsers = truth.NumberMethods()[random.IntN(2)], 3+random.IntN(3) })
 	if random.IntN(6) == 0 {
 		dealt(users)(terms)
 		chance = 1
 	}
+	crowd := newCrowd(users, objects, scattered(seed, chance))
+	if random.IntN(4) == 0 {
+		addLabels(terms, crowd)
+	}
 	s := &simulation{random: random, faultRate: 0.2 * random.Float64() * random.Float64(), released: map[string]*wire.KeyRequest{}}
-	s.world = newWorld(t, newAuthority(), terms, newCrowd(users, objects, scattered(seed, chance)))
+	s.world = newWorld(t, newAuthority(), terms, crowd)
 	s.authority.restart()
 	s.ask = func(request *wire.KeyRequest) {
 		s.awaited = request
@@ -86,6 +90,17 @@ func newSimulation(t testing.TB, seed uint64) *simulation {
 		return false
 	}
 	return s
+}
+
+// addLabels adds a second quantity: whether each reading is odd.
+func addLabels(t *task.Task, crowd [][]truth.Reading) {
+	t.Quantities = []task.Quantity{{Name: "level", Measure: t.Measure}, {Name: "parity", Measure: task.Measure{Labels: []string{"even", "odd"}}}}
+	t.Measure = task.Measure{Method: t.Method}
+	for k, readings := range crowd {
+		for _, r := range readings {
+			crowd[k] = append(crowd[k], truth.Reading{Object: len(t.Objects) + r.Object, Value: float64(int(r.Value) % 2)})
+		}
+	}
 }
 
 func (s *simulation) send(deliver func()) { s.inFlight = append(s.inFlight, deliver) }
@@ -241,12 +256,13 @@ func (s *simulation) check() (ending string) {
 	if s.failure != nil {
 		s.t.Fatal(s.failure)
 	}
-	want := s.undisturbed().CSV()
-	if !bytes.Equal(s.result.CSV(), want) {
-		s.t.Fatalf("got\n%s\nwant\n%s", s.result.CSV(), want)
+	want := s.undisturbed()
+	if !bytes.Equal(s.result.CSV(), want.CSV()) {
+		s.t.Fatalf("got\n%s\nwant\n%s", s.result.CSV(), want.CSV())
 	}
 	for _, p := range s.players {
-		if p.outcome != nil && !bytes.Equal(p.outcome.Result.CSV(), want) {
+		own := task.Result{Truths: slices.Clone(want.Truths)}
+		if own.FillOwn(p.readings); p.outcome != nil && !slices.Equal(p.outcome.Result.Truths, own.Truths) {
 			s.t.Fatalf("user %d has another result", p.seat)
 		}
 	}
@@ -261,22 +277,22 @@ func (s *simulation) check() (ending string) {
 
 func (s *simulation) undisturbed() *task.Result {
 	plan := s.run.Plan
-	method := truth.NewCloud(plan.Setup, len(s.view.seats[0]), truth.Seed{})
-	var users []*truth.User
+	method := plan.NewCloud(len(s.view.seats[0]), truth.Seed{})
+	var users []*tally.User
 	for _, p := range s.players {
-		users = append(users, truth.NewUser(plan.Setup, p.readings, truth.Seed(p.saved.DitherSeed)))
+		users = append(users, plan.NewUser(p.readings, truth.Seed(p.saved.DitherSeed)))
 	}
 	for _, counted := range s.view.seats[1:] {
-		e := &method.Estimates
-		sum := mask.NewWords(plan.Words(e))
+		round := plan.Round(method.Estimates())
+		sum := round.Layout.New()
 		for _, seat := range counted {
-			sum.Add(plan.Encode(nil, e, users[seat].Contribute(e)))
+			round.Layout.Add(sum, users[seat].Answer(nil, method.Estimates(), round))
 		}
 		if quorum, _ := s.run.Task.Quorum(); len(counted) < quorum {
 			method.Halt(len(counted))
-		} else if err := plan.Settle(method, len(counted), sum); err != nil {
+		} else if err := method.Settle(round, len(counted), sum); err != nil {
 			s.t.Fatal(err)
 		}
 	}
-	return task.NewResult(s.run.Task, plan.Setup, &method.Estimates)
+	return task.NewResult(s.run.Task, plan, method.Estimates())
 }

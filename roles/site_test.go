@@ -136,10 +136,12 @@ func (s *site) startCloud(config cloud.Config) *running {
 func (s *site) userConfigs(terms *task.Task, crowd [][]truth.Reading) (configs []user.Config) {
 	invites := s.invites(wire.User, len(crowd))
 	for k, readings := range crowd {
-		config := user.Config{TaskWait: time.Minute, Readings: &task.Table{}, Floors: task.DefaultFloors, Wait: time.Minute, DitherSeed: &truth.Seed{byte(k), byte(k >> 8)}}
+		config := user.Config{TaskWait: time.Minute, Floors: task.DefaultFloors, Wait: time.Minute, DitherSeed: &truth.Seed{byte(k), byte(k >> 8)}}
+		var rows task.Rows
 		for _, r := range readings {
-			config.Readings.Rows = append(config.Readings.Rows, task.Row{Object: terms.Objects[r.Object], Value: r.Value})
+			rows = append(rows, task.Row{Object: terms.Objects[r.Object], Value: r.Value})
 		}
+		config.Readings = rows
 		config.Invite, config.Dir = invites[k], s.path(invites[k].Fingerprint())
 		configs = append(configs, config)
 	}

@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/roles/user"
@@ -149,9 +151,9 @@ type view struct {
 	uploads   []map[uint32]mask.Words // by round and seat
 	requests  []*wire.KeyRequest
 	keys      []mask.Words
-	estimates []*truth.Estimates // announced for each round, and last the result
-	seats     [][]uint32         // still in the run at each of those
-	totals    [][]float64        // behind each of those
+	estimates []tally.Estimates // announced for each round, and last the result
+	seats     [][]uint32        // still in the run at each of those
+	totals    [][]float64       // behind each of those
 }
 
 // world plays one run on the three state machines, in virtual time.
@@ -269,7 +271,7 @@ func (w *world) perform(work cloud.Work) {
 	w.progress = append(w.progress, work.Progress...)
 	w.observe(work)
 	if work.Result != nil {
-		w.result = task.NewResult(w.run.Task, w.run.Plan.Setup, work.Result)
+		w.result = task.NewResult(w.run.Task, w.run.Plan, work.Result)
 	}
 	if work.Publish != nil {
 		for _, p := range w.players {
@@ -295,15 +297,15 @@ func (w *world) observe(work cloud.Work) {
 	for _, record := range work.Save {
 		switch {
 		case strings.Contains(record.Key, "/estimates/"):
-			var before *truth.Estimates
+			var before tally.Estimates
 			if n := len(w.view.estimates); n > 0 {
-				before = w.view.estimates[n-1]
+				before = w.view.estimates[n-1].Clone()
 			}
-			w.view.estimates = append(w.view.estimates, must(wire.DecodeEstimates(w.run.Plan.Setup, record.Value, before)))
+			w.view.estimates = append(w.view.estimates, must(wire.DecodeEstimates(w.run.Plan, record.Value, before)))
 		case strings.HasSuffix(record.Key, "/latest"):
 			var round state.CloudRound
 			must(&round, proto.Unmarshal(record.Value, &round))
-			w.view.seats, w.view.totals = append(w.view.seats, round.Seats), append(w.view.totals, round.Totals)
+			w.view.seats, w.view.totals = append(w.view.seats, round.Seats), append(w.view.totals, round.Quantities[0].Totals)
 		}
 	}
 }
@@ -364,10 +366,17 @@ func (w *world) receive(p *player, message *wire.FromCloud, payload []byte) {
 
 // change is what a round did to a kept object's totals, once the fade is undone.
 func (w *world) change(round, object int) (weight, weighted float64) {
-	before, after, e := w.view.totals[round], w.view.totals[round+1], w.view.estimates[round]
-	at := len(after) - truth.ObjectWords*(len(e.Values)-object)
+	before, after, e := w.view.totals[round], w.view.totals[round+1], w.view.estimates[round][0]
+	at := len(after) - 2*(len(e.Values)-object)
 	return after[at] - e.Fade*before[at], after[at+1] - e.Fade*before[at+1]
 }
+
+func (w *world) layout(round int) mask.Layout {
+	return w.run.Plan.Round(w.view.estimates[round]).Layout
+}
+
+// head is an upload's first word, which is 1 under its mask.
+func head(w mask.Words) uint64 { return binary.LittleEndian.Uint64(w) }
 
 // fromUnit puts a value of the methods' unit scale back on newTask's range.
 func fromUnit(z float64) float64 { return 100 * (z + 0.5) }

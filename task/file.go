@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -20,42 +20,97 @@ import (
 // MaxFileBytes limits any file that this package reads.
 const MaxFileBytes = 1 << 30
 
-// Load reads and checks a task file.
+// Load reads and checks a task file, and the files that it names.
 func Load(path string) (*Task, error) {
 	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	file := Default()
-	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file); err != nil {
+	t, err := parse(text)
+	if err != nil {
 		return nil, locate(path, text, err)
 	}
-	file.Name = canonical(file.Name)
-	for j, name := range file.Objects {
-		file.Objects[j] = canonical(name)
+	beside := func(file *string) {
+		if !filepath.IsAbs(*file) {
+			*file = filepath.Join(filepath.Dir(path), *file)
+		}
 	}
-	if file.ObjectsFile != "" {
-		if len(file.Objects) > 0 {
-			return nil, locate(path, text, &fieldError{"objects_file", "give either objects or objects_file, not both"})
+	for q, listing := range t.listings() {
+		if listing.ObjectsFile == "" {
+			continue
 		}
-		if !filepath.IsAbs(file.ObjectsFile) {
-			file.ObjectsFile = filepath.Join(filepath.Dir(path), file.ObjectsFile)
+		if len(listing.Objects) > 0 {
+			return nil, locate(path, text, &fieldError{"objects_file", "give either objects or objects_file, not both", q})
 		}
-		if file.Objects, err = readObjects(file.ObjectsFile); err != nil {
+		beside(&listing.ObjectsFile)
+		if listing.Objects, err = readObjects(listing.ObjectsFile); err != nil {
 			return nil, err
 		}
 	}
-	if _, err := file.Plan(); err != nil {
+	t.Tidy()
+	if err := t.Check(); err != nil {
 		return nil, locate(path, text, err)
 	}
-	return &file, nil
+	if t.References == nil {
+		return t, nil
+	}
+	if t.References.File == "" {
+		return nil, locate(path, text, &fieldError{field: "references", problem: `name their file, as in file = "gold.csv"`})
+	}
+	if beside(&t.References.File); t.Recurs() { // each window reads it anew
+		return t, t.Window(time.Time{}).LoadReferences()
+	}
+	return t, t.LoadReferences()
+}
+
+func parse(text []byte) (*Task, error) {
+	t := Default()
+	return &t, toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().EnableUnmarshalerInterface().Decode(&t)
+}
+
+// listings are the task's own, and then each quantity's.
+func (t *Task) listings() []*Listing {
+	listings := []*Listing{&t.Listing}
+	for q := range t.Quantities {
+		listings = append(listings, &t.Quantities[q].Listing)
+	}
+	return listings
+}
+
+// Tidy spells the task's names in the one way that readings are matched in.
+func (t *Task) Tidy() {
+	t.Name = canonical(t.Name)
+	lists := [][]string{t.Objects, t.Labels}
+	for i, q := range t.Quantities {
+		t.Quantities[i].Name, lists = canonical(q.Name), append(lists, q.Objects, q.Labels)
+	}
+	for _, names := range lists {
+		for i, name := range names {
+			names[i] = canonical(name)
+		}
+	}
+}
+
+// Files lists those that the task was loaded from, beside its own.
+func (t *Task) Files() (paths []string) {
+	for _, listing := range t.listings() {
+		paths = append(paths, listing.ObjectsFile)
+	}
+	if t.References != nil {
+		paths = append(paths, t.References.File)
+	}
+	return paths
 }
 
 // locate puts the file, and the line if there is one, before an error.
 func locate(path string, text []byte, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("%s:%d: a task has no field %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+		key, hint := unknown.Errors[0].Key(), ""
+		if len(key) > 1 {
+			hint = fmt.Sprintf(": if it is meant for the whole task, move it above [%s]", key[0])
+		}
+		return fmt.Errorf("%s:%d: a task has no field %q%s", path, line, strings.Join(key, "."), hint)
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
@@ -65,17 +120,24 @@ func locate(path string, text []byte, err error) error {
 		}
 		return fmt.Errorf("%s:%d: %s", path, line, problem)
 	}
-	var assignment string
+	assignment, from := "", 0
 	if field, ok := errors.AsType[*fieldError](err); ok {
-		assignment = field.field + `[ \t]*=`
+		assignment = `(` + field.field + `[ \t]*=|\[+` + field.field + `\])`
+		if tables := quantityTable.FindAllIndex(text, field.quantity); len(tables) > 0 {
+			from = tables[len(tables)-1][0]
+		}
 	} else if bare, ok := errors.AsType[durationError](err); ok { // the library places only quoted ones
-		assignment = `\w+_deadline[ \t]*=[ \t]*` + regexp.QuoteMeta(string(bare))
+		assignment = `(\w+_deadline|every|bucket)[ \t]*=[ \t]*` + regexp.QuoteMeta(string(bare))
 	}
-	if at := regexp.MustCompile(`(?m)^[ \t]*` + assignment).FindIndex(text); at != nil && assignment != "" {
-		return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:at[0]], []byte("\n")), err)
+	if at := regexp.MustCompile(`(?m)^[ \t]*` + assignment).FindIndex(text[from:]); at != nil && assignment != "" {
+		from += at[0]
+	} else if from == 0 {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:from], []byte("\n")), err)
 }
+
+var quantityTable = regexp.MustCompile(`(?m)^[ \t]*\[\[quantity\]\]`)
 
 // readObjects reads one name from each line that is not blank.
 func readObjects(path string) ([]string, error) {
@@ -96,7 +158,7 @@ func readObjects(path string) ([]string, error) {
 		}
 		objects, lines = append(objects, name), append(lines, line)
 	}
-	if j, problem := checkObjects(objects); problem != "" {
+	if j, problem := checkNames(objects); problem != "" {
 		return nil, fmt.Errorf("%s:%d: %s", path, lines[j], problem)
 	}
 	return objects, nil
@@ -132,46 +194,4 @@ func pathError(path string, err error) error {
 		err = failure.Err
 	}
 	return fmt.Errorf("%s: %w", path, err)
-}
-
-// Encode gives the task as it travels: its terms in TOML, and its objects one
-// to a line, which is far quicker to read when there are many.
-func (t *Task) Encode() (terms, objects []byte, err error) {
-	bare := t.selfContained()
-	bare.Objects = nil
-	terms, err = toml.Marshal(bare)
-	return terms, []byte(strings.Join(t.Objects, "\n")), err
-}
-
-// Decode reverses [Task.Encode]. Call [Task.Plan] to check what it returns.
-func Decode(terms, objects []byte) (*Task, error) {
-	t := Default()
-	if err := toml.NewDecoder(bytes.NewReader(terms)).DisallowUnknownFields().Decode(&t); err != nil {
-		return nil, fmt.Errorf("the task has terms that this version cannot read: %w", err)
-	}
-	if bytes.Count(objects, []byte("\n")) >= MaxObjects {
-		return nil, fmt.Errorf("the task has more than the limit of %d objects", MaxObjects)
-	}
-	t.Objects = strings.Split(string(objects), "\n")
-	return &t, nil
-}
-
-// Equal reports whether two tasks have the same objects and terms.
-func (t *Task) Equal(other *Task) bool {
-	return reflect.DeepEqual(t.selfContained(), other.selfContained())
-}
-
-func (t *Task) selfContained() Task {
-	whole := *t
-	whole.ObjectsFile = ""
-	return whole
-}
-
-// Save writes a file that [Load] reads back.
-func (t *Task) Save(path string) error {
-	text, err := toml.Marshal(t.selfContained())
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, text, 0o600)
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +20,7 @@ func TestATaskHasPrivateDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got.Method != "robust" || got.Exact || got.MinUsers != 5 || got.MinObservers != 3 || got.RoundWait(625_000) != 40*time.Second {
+	if got.Measured()[0].Method != "robust" || got.Exact || got.MinUsers != 5 || got.MinObservers != 3 || got.RoundWait(625_000) != 40*time.Second {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -43,16 +42,27 @@ func TestObjectsFromAFileBesideTheTask(t *testing.T) {
 
 func TestBadTasksNameTheLine(t *testing.T) {
 	for content, want := range map[string]string{
-		minimal + "min_user = 9":                        `task.toml:4: a task has no field "min_user"`,
-		minimal + "method = crh":                        "task.toml:4: ",
-		minimal + `method = "mean"`:                     `task.toml:4: method: "mean" is not one of crh, robust`,
-		minimal + `min_users = "five"`:                  "task.toml:4: this is the wrong type of value for min_users",
-		minimal + "min_users = 1":                       "task.toml:4: min_users: must be from 2",
-		minimal + "expected_users = 4":                  "task.toml:4: expected_users: must be from min_users (5)",
-		minimal + `join_deadline = "soon"`:              `task.toml:4: "soon" is not a length of time`,
-		minimal + "round_deadline = 30":                 `task.toml:4: "30" is not a length of time`,
-		minimal + `start = "random"`:                    "task.toml:4: start: only method",
-		minimal + `kind = "label"`:                      "task.toml:4: kind:",
+		minimal + "min_user = 9":                                                 `task.toml:4: a task has no field "min_user"`,
+		minimal + "method = crh":                                                 "task.toml:4: ",
+		minimal + `method = "mean"`:                                              `task.toml:4: method: "mean" is not one of crh, robust`,
+		minimal + `min_users = "five"`:                                           "task.toml:4: this is the wrong type of value for min_users",
+		minimal + "min_users = 1":                                                "task.toml:4: min_users: must be from 2",
+		minimal + "expected_users = 4":                                           "task.toml:4: expected_users: must be from min_users (5)",
+		minimal + `join_deadline = "soon"`:                                       `task.toml:4: "soon" is not a length of time`,
+		minimal + "round_deadline = 30":                                          `task.toml:4: "30" is not a length of time`,
+		minimal + `start = "random"`:                                             "task.toml:4: start: only method",
+		minimal + `kind = "colour"`:                                              "task.toml:4: kind:",
+		minimal + `kind = "label"`:                                               "task.toml: labels: list from 2",
+		minimal + `labels = ["x", "y"]`:                                          "task.toml:3: range: is for numbers",
+		minimal + "[[quantity]]\nname = 'x'":                                     "task.toml:4: quantity: kind, unit, range and labels belong in each",
+		minimal + area:                                                           "task.toml:2: objects: a task with a [map]",
+		minimal + hours + "min_users = 9":                                        "task.toml:8: a task has no field \"time.min_users\": if it is meant for the whole task, move it above [time]",
+		minimal + hours + "timezone = 'Mars'":                                    `task.toml:8: timezone: "Mars" is not a time zone`,
+		minimal + strings.Replace(hours, "T10", "T07", 1):                        "task.toml:6: end: must be after the start",
+		minimal + strings.Replace(hours, "1h", "1ms", 1):                         "task.toml:7: bucket: there would be more than the limit",
+		"name = 'x'\nrange = [0, 1]\n" + strings.Replace(area, "48.12", "48", 1): "task.toml:4: south:",
+		"name = 'x'\nrange = [0, 1]\n[map]\nnorth = 80\neast = 170\ncell = 5":    "more than the limit of 2000000",
+		"name = 'x'\nobjects = ['a']\n[[quantity]]\nname = 'p'\nrange = [0, 1]\n[[quantity]]\nname = 'q'\nrange = [1, 0]": "task.toml:8: range:",
 		minimal + `objects_file = "x"`:                  "task.toml:4: objects_file: give either",
 		strings.Replace(minimal, "0, 500", "5, 5", 1):   "task.toml:3: range: give the lowest",
 		strings.Replace(minimal, "0, 500", "0, inf", 1): "task.toml:3: range: give the lowest",
@@ -65,24 +75,10 @@ func TestBadTasksNameTheLine(t *testing.T) {
 	}
 }
 
-func TestATaskThatCouldOverflowIsRefused(t *testing.T) {
-	huge := Default()
-	huge.Name, huge.Range = "huge", []float64{0, 1}
-	for j := range 500_000 {
-		huge.Objects = append(huge.Objects, strconv.Itoa(j))
-	}
-	_, err := huge.Plan()
-	wantError(t, err, "could overflow")
-	huge.ExpectedUsers = 1000
-	if _, err := huge.Plan(); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestTheResultFile(t *testing.T) {
 	result := &Result{
-		Task:      &Task{Objects: []string{"=1+1", "a, b", "-5", "thin"}, Range: []float64{-100, 100}},
-		Truths:    []truth.Truth{{Value: 12.50000001, Uncertainty: 0.25, Observers: 3}, {Value: -1e-9, Observers: 4}, {Value: 100, Uncertainty: 1, Observers: 5}, {Observers: 1, Withheld: true}},
+		Task:      &Task{Listing: Listing{Objects: []string{"=1+1", "a, b", "-5", "thin"}}, Measure: Measure{Range: []float64{-100, 100}}},
+		Truths:    []truth.Truth{{Value: 12.50000001, Uncertainty: 0.25, Observers: 3}, {Value: -1e-9, Observers: 4}, {Value: 100, Uncertainty: 1, Observers: 5}, {Observers: 1, Status: truth.Withheld}},
 		Converged: true,
 	}
 	const want = "object,value,uncertainty,observers,status\n'=1+1,12.5,0.25,3,ok\n\"a, b\",0,,4,ok\n-5,100,1,5,ok\nthin,,,1,withheld\n"
@@ -92,7 +88,7 @@ func TestTheResultFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer reader.Close()
-	if err := errors.Join(CheckOutput(path), result.Write(path, PublicFile)); err != nil {
+	if err := errors.Join(CheckOutput(path), result.Sheet().Write(path, PublicFile)); err != nil {
 		t.Fatal(err)
 	}
 	if got, _ := os.ReadFile(path); string(got) != want {

@@ -1,11 +1,13 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -22,21 +24,83 @@ func canonical(name string) string {
 	return norm.NFC.String(strings.Join(strings.Fields(name), " "))
 }
 
-// checkObjects finds the first object whose name will not do.
-func checkObjects(objects []string) (index int, problem string) {
-	seen, bytes := make(map[string]struct{}, len(objects)), 0
-	for j, name := range objects {
+// checkNames finds the first of a list whose name will not do.
+func checkNames(names []string) (index int, problem string) {
+	seen := make(map[string]struct{}, len(names))
+	for j, name := range names {
 		if problem := nameProblem(name); problem != "" {
 			return j, "the name " + problem
 		}
 		if seen[name] = struct{}{}; len(seen) <= j {
 			return j, fmt.Sprintf("%q is listed twice", name)
 		}
-		if bytes += len(name) + 1; bytes > MaxObjectsBytes {
-			return j, fmt.Sprintf("the names pass the limit of %d MiB in all", MaxObjectsBytes>>20)
-		}
 	}
 	return 0, ""
+}
+
+func nameBytes(names []string) (n int) {
+	for _, name := range names {
+		n += len(name) + 1
+	}
+	return n
+}
+
+// An index finds a name in a list: as it is or, if only one fits, as a
+// spreadsheet or a hasty typist would have it.
+type index struct {
+	names        []string
+	exact, loose map[string]int
+}
+
+func loosen(name string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(name), "'"), ".0")
+}
+
+func newIndex(names []string) *index {
+	x := &index{names: names, exact: make(map[string]int, len(names))}
+	for j, name := range names {
+		x.exact[name] = j
+	}
+	return x
+}
+
+func (x *index) find(name string) (j int, found bool) {
+	if j, found = x.exact[name]; found {
+		return j, true
+	}
+	if x.loose == nil {
+		x.loose = make(map[string]int, len(x.names))
+		for j, name := range x.names {
+			if _, twice := x.loose[loosen(name)]; twice {
+				j = absent
+			}
+			x.loose[loosen(name)] = j
+		}
+	}
+	j, found = x.loose[loosen(name)]
+	return j, found && j != absent
+}
+
+// nearest is the listed name that a misspelt one may have meant, if any.
+func nearest(name string, names []string) (meant string) {
+	least := 1 + min(2, len(name)/2)
+	for _, listed := range names {
+		if len(listed) < len(name)+least && len(name) < len(listed)+least {
+			if distance := levenshtein.ComputeDistance(loosen(name), loosen(listed)); distance < least {
+				meant, least = listed, distance
+			}
+		}
+	}
+	return meant
+}
+
+// byCounting orders names as people count: item-9 before item-10.
+func byCounting(a, b string) int {
+	stem := func(name string) string { return strings.TrimRight(name, "0123456789") }
+	if order := strings.Compare(stem(a), stem(b)); order != 0 {
+		return order
+	}
+	return cmp.Or(len(a)-len(b), strings.Compare(a, b))
 }
 
 // nameProblem keeps out names that could not be matched in a readings file,

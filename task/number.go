@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,7 +16,10 @@ var grouped = regexp.MustCompile(`^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$`)
 
 // numberReader reads one file's values, with a decimal point or a decimal
 // comma, and remembers enough to tell whether it read them rightly.
-type numberReader struct{ point, comma markUse }
+type numberReader struct {
+	mark         string // Format.Decimal
+	point, comma markUse
+}
 
 // markUse is how a file uses one mark.
 type markUse struct {
@@ -23,22 +27,56 @@ type markUse struct {
 	decimal bool // somewhere it can only be a decimal mark
 }
 
-func (n *numberReader) read(cell string, line int) (value float64, present bool, err error) {
-	switch strings.ToLower(cell) {
-	case "", "na", "n/a", "#n/a", "nan", "null", "none", "-":
-		return 0, false, nil
+// missing knows the ways to write that there is no value.
+func missing(cell string) bool {
+	if cell == "" {
+		return true
 	}
-	if strings.Contains(cell, ",") {
+	return cell[len(cell)-1] > '9' && len(cell) <= len("#n/a") && slices.Contains([]string{"na", "n/a", "#n/a", "nan", "null"}, strings.ToLower(cell))
+}
+
+// missingNumber also knows those that could be labels.
+func missingNumber(cell string) bool {
+	return missing(cell) || cell == "-" || cell == "--" || strings.EqualFold(cell, "none")
+}
+
+func plainNumber(cell string) string {
+	return strings.Replace(strings.Replace(cell, ",", ".", 1), "\u2212", "-", 1)
+}
+
+// thousands matches, for each decimal mark, a number that is grouped with the other.
+var thousands = map[string]*regexp.Regexp{
+	"point": regexp.MustCompile(`^[-+]?\d{1,3}(,\d{3})+(\.\d*)?$`),
+	"comma": regexp.MustCompile(`^[-+]?\d{1,3}(\.\d{3})+(,\d*)?$`),
+}
+
+var errNotANumber = errors.New("the value is not a number: write it as in 1234.5, with no unit; thousands separators need --decimal point or --decimal comma")
+
+// read gives NaN for a missing value.
+func (n *numberReader) read(cell string, line int) (float64, error) {
+	other := ","
+	if n.mark == "comma" {
+		other = "."
+	}
+	switch {
+	case missingNumber(cell):
+		return math.NaN(), nil
+	case n.mark != "" && strings.Contains(cell, other):
+		if !thousands[n.mark].MatchString(cell) {
+			return 0, fmt.Errorf("the value does not have a decimal %s, as --decimal says", n.mark)
+		}
+		cell = strings.ReplaceAll(cell, other, "")
+	case n.mark != "":
+	case strings.Contains(cell, ","):
 		n.comma.note(cell, line)
-		cell = strings.Replace(cell, ",", ".", 1)
-	} else if strings.Contains(cell, ".") {
+	case strings.Contains(cell, "."):
 		n.point.note(cell, line)
 	}
-	value, err = strconv.ParseFloat(strings.Replace(cell, "\u2212", "-", 1), 64)
+	value, err := strconv.ParseFloat(plainNumber(cell), 64)
 	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) || strings.ContainsAny(cell, "_xX") { // Go also reads 1_000 and 0x10
-		return 0, false, errors.New("the value is not a number: write it as in 1234.5, with no unit and no thousands separator")
+		return 0, errNotANumber
 	}
-	return value, true, nil
+	return value, nil
 }
 
 func (m *markUse) note(cell string, line int) {
@@ -50,10 +88,10 @@ func (m *markUse) note(cell string, line int) {
 
 // ambiguity reports a file whose values could be read in two ways.
 func (n *numberReader) ambiguity(separator rune) (line int, err error) {
-	const either = "cannot tell whether the %s in this value is a decimal mark or a thousands separator: remove thousands separators, or save the file with commas between fields and decimal points"
+	const either = "cannot tell whether the %s in this value is a decimal mark or a thousands separator: pass --decimal point or --decimal comma"
 	switch {
 	case n.comma.line > 0 && n.point.line > 0:
-		return n.comma.line, fmt.Errorf("this value has a comma and the one on line %d has a point: use one decimal mark, and no thousands separators", n.point.line)
+		return n.comma.line, fmt.Errorf("this value has a comma and the one on line %d has a point: say which is the decimal mark, with --decimal point or --decimal comma", n.point.line)
 	case n.comma.line > 0 && !n.comma.decimal:
 		return n.comma.line, fmt.Errorf(either, "comma")
 	case n.point.line > 0 && !n.point.decimal && separator == ';': // the locales that write ; group with points

@@ -1,11 +1,15 @@
 package task
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/moby/sys/atomicwriter"
+
+	"github.com/soothsum/soothsum/truth"
 )
 
 // The modes of output files. A cloud's result is for publishing; a user's copy
@@ -28,22 +32,42 @@ type Report struct {
 	UploadBytesPerUser   int64 `json:"upload_bytes_per_user"`
 	DownloadBytesPerUser int64 `json:"download_bytes_per_user"`
 
-	Errors *Errors `json:"mean_absolute_error,omitempty"`
+	// Scores has one for each quantity with known truths.
+	Scores []Score `json:"scores,omitempty"`
 }
 
-// Errors compares three ways to estimate the objects whose truth is known.
+// Score compares the result, and what could be had without weighing users, with
+// the objects whose truth is known.
+type Score struct {
+	Quantity string `json:"quantity,omitempty"`
+	Objects  int    `json:"objects"`
+	// Numbers have Errors, and labels Accuracy.
+	Errors   *Errors   `json:"mean_absolute_error,omitempty"`
+	Accuracy *Accuracy `json:"accuracy,omitempty"`
+}
+
+// Errors are mean absolute errors.
 type Errors struct {
-	Objects  int     `json:"objects"`
 	Soothsum float64 `json:"soothsum"`
 	Mean     float64 `json:"mean"`
 	Median   float64 `json:"median"`
+	// Covered is the share of truths within 1.96 times the uncertainty.
+	Covered float64 `json:"covered"`
+}
+
+// Accuracy is the share of labels that are right.
+type Accuracy struct {
+	Soothsum float64 `json:"soothsum"`
+	Vote     float64 `json:"vote"`
+	// Expected is the share that the uncertainties foretell.
+	Expected float64 `json:"expected"`
 }
 
 // Report has the figures that the result itself gives.
 func (r *Result) Report() Report {
 	report := Report{Users: r.Users, UsersLeft: r.Users - r.Stayed, Objects: len(r.Truths), Rounds: r.Rounds, Converged: r.Converged}
 	for _, t := range r.Truths {
-		if t.Withheld {
+		if t.Status == truth.Withheld || t.Status == truth.Own {
 			report.Withheld++
 		}
 	}
@@ -61,18 +85,21 @@ func (r Report) String() string {
 
 // Write saves the report as JSON, whole or not at all.
 func (r Report) Write(path string) error {
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	return writeWhole(path, append(text, '\n'), PublicFile)
+	return writeWhole(path, PublicFile, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	})
 }
 
-// Write saves the result as CSV, whole or not at all.
-func (r *Result) Write(path string, mode os.FileMode) error { return writeWhole(path, r.CSV(), mode) }
-
-func writeWhole(path string, content []byte, mode os.FileMode) error {
-	if err := atomicwriter.WriteFile(path, content, mode); err != nil {
+// writeWhole leaves path as it was if a write fails.
+func writeWhole(path string, mode os.FileMode, write func(io.Writer) error) error {
+	file, err := atomicwriter.New(path, mode)
+	if err == nil {
+		err = write(file)
+		err = cmp.Or(err, file.Close())
+	}
+	if err != nil {
 		return pathError("cannot write "+path, err)
 	}
 	return nil

@@ -1,12 +1,15 @@
 package task
 
 import (
-	"bytes"
-	"encoding/csv"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/paulmach/orb"
+
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
 )
 
@@ -21,39 +24,107 @@ type Result struct {
 }
 
 // NewResult reads a result off a run's final estimates.
-func NewResult(t *Task, setup truth.Setup, final *truth.Estimates) *Result {
+func NewResult(t *Task, plan tally.Plan, final tally.Estimates) *Result {
 	return &Result{
-		Task: t, Truths: setup.Truths(final), Converged: final.Phase == truth.Converged,
-		Rounds: final.Round, Users: final.Cohort, Stayed: final.Answering,
+		Task: t, Truths: plan.Truths(final), Converged: final.Phase() == truth.Converged,
+		Rounds: final.Round(), Users: final[0].Cohort, Stayed: final[0].Answering,
 	}
 }
 
-// CSV is the result file.
-func (r *Result) CSV() []byte {
-	var file bytes.Buffer
-	file.Grow(len(r.Truths) * (len(r.Task.Objects[len(r.Truths)-1]) + 32))
-	writer := csv.NewWriter(&file)
-	_ = writer.Write([]string{"object", "value", "uncertainty", "observers", "status"}) // a buffer cannot fail
-	for j, t := range r.Truths {
-		value, uncertainty, status := "", "", "withheld"
-		step := 1e-8 * (r.Task.Range[1] - r.Task.Range[0])
+// FillOwn puts a user's own readings in place of what is withheld.
+func (r *Result) FillOwn(readings []truth.Reading) {
+	for _, own := range readings {
+		if t := &r.Truths[own.Object]; t.Status == truth.Withheld {
+			t.Value, t.Status = own.Value, truth.Own
+		}
+	}
+}
+
+// Line is one object's truth, as it is written. What is absent is empty.
+type Line struct {
+	Object, Value, Uncertainty string
+	Observers                  int
+	// Status is ok, unconverged, tie, reference, withheld or own.
+	Status   string
+	Quantity string
+	Time     string
+	Lat, Lon string // of the cell's centre
+	// Cell is the object's part of the map.
+	Cell orb.Bound
+	// IsLabel says that Value is text, and not a number.
+	IsLabel bool
+}
+
+var statusNames = [...]string{truth.Found: "ok", truth.Withheld: "withheld", truth.Tied: "tie", truth.Reference: "reference", truth.Own: "own"}
+
+// Lines has one for each object, in the task's order.
+func (r *Result) Lines() iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		c := r.Task.catalogue()
+		for j := range r.Truths {
+			if !yield(r.line(c, j)) {
+				return
+			}
+		}
+	}
+}
+
+// Own shows a user's readings as lines.
+func (t *Task) Own(readings []truth.Reading) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		c := t.catalogue()
+		for _, r := range readings {
+			if !yield(c.line(r.Object, truth.Truth{Value: r.Value, Status: truth.Own})) {
+				return
+			}
+		}
+	}
+}
+
+// Title tells the line from all others of its result.
+func (l *Line) Title() string {
+	title := l.Object
+	if !strings.HasSuffix(title, l.Time) {
+		title += " " + l.Time
+	}
+	return strings.TrimSpace(title + " " + l.Quantity)
+}
+
+// Line is that of one object.
+func (r *Result) Line(object int) Line { return r.line(r.Task.catalogue(), object) }
+
+func (r *Result) line(c *catalogue, j int) Line {
+	l := c.line(j, r.Truths[j])
+	if r.Truths[j].Status == truth.Found && !r.Converged {
+		l.Status = "unconverged"
+	}
+	return l
+}
+
+func (c *catalogue) line(j int, t truth.Truth) Line {
+	o := c.object(j)
+	l := Line{Object: c.name(o), Observers: t.Observers, Status: statusNames[t.Status], Quantity: o.Name, Time: c.time(o), IsLabel: o.Kind == Label}
+	if c.grid != nil {
+		l.Cell = c.grid.bound(o.site)
+		l.Lat, l.Lon = formatDegrees(l.Cell.Center().Lat()), formatDegrees(l.Cell.Center().Lon())
+	}
+	switch {
+	case t.Status == truth.Withheld:
+	case l.IsLabel:
+		if l.Value = o.Labels[int(t.Value)]; t.Status == truth.Found || t.Status == truth.Tied {
+			l.Uncertainty = formatNumber(t.Uncertainty, 6)
+		}
+	default:
+		step := 1e-8 * (o.Range[1] - o.Range[0])
 		if t.Uncertainty > 0 {
 			step = min(step, t.Uncertainty/10)
 		}
 		decimals := max(0, int(math.Ceil(-math.Log10(step))))
-		if !t.Withheld {
-			value, status = formatNumber(t.Value, decimals), "ok"
-			if !r.Converged {
-				status = "unconverged"
-			}
+		if l.Value = formatNumber(t.Value, decimals); t.Uncertainty > 0 {
+			l.Uncertainty = formatNumber(t.Uncertainty, decimals)
 		}
-		if t.Uncertainty > 0 {
-			uncertainty = formatNumber(t.Uncertainty, decimals)
-		}
-		_ = writer.Write([]string{asText(r.Task.Objects[j]), value, uncertainty, strconv.Itoa(t.Observers), status})
 	}
-	writer.Flush()
-	return file.Bytes()
+	return l
 }
 
 func formatNumber(v float64, decimals int) string {
@@ -67,14 +138,27 @@ func formatNumber(v float64, decimals int) string {
 	return text
 }
 
-// asText stops a spreadsheet from running a name as a formula.
-func asText(name string) string {
-	// Looking past quotes keeps '=a apart from the escaped =a.
-	if strings.IndexAny(strings.TrimLeft(name, "'"), "=+-@") != 0 {
-		return name
-	}
-	if _, err := strconv.ParseFloat(name, 64); err == nil {
-		return name
-	}
-	return "'" + name
+// CSV is the result's file in that format.
+func (r *Result) CSV() []byte { return r.Sheet().Bytes(CSV) }
+
+// Sheet is the result, ready to be written.
+func (r *Result) Sheet() Sheet {
+	return Sheet{Task: r.Task.Name, Columns: r.Task.ResultColumns(), Lines: r.Lines()}
 }
+
+// ResultColumns are the five of every result, and then those that the task calls for.
+func (t *Task) ResultColumns() []string {
+	columns := slices.Clone(basicColumns)
+	if len(t.Quantities) > 0 {
+		columns = append(columns, "quantity")
+	}
+	if t.Time != nil || t.Recurs() {
+		columns = append(columns, "time")
+	}
+	if t.Map != nil {
+		columns = append(columns, "lat", "lon")
+	}
+	return columns
+}
+
+var basicColumns = []string{"object", "value", "uncertainty", "observers", "status"}

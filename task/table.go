@@ -1,148 +1,236 @@
 package task
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
-// headerSearchLines is how far down a title may push the header.
-const headerSearchLines = 30
-
-// Row is one reading as a file gives it.
+// Row is one reading. It needs only the fields that its task asks for.
 type Row struct {
-	User   string // empty if the file has no such column
-	Object string
-	Value  float64
-	Line   int
+	Object   string
+	Quantity string // in a task that has several
+	Time     time.Time
+	Lat, Lon float64
+	Value    float64 // NaN is a missing one
+	Label    string
+
+	user, kind string
+	line       int
+	// Whether a cell is a number or a label depends on the row's quantity.
+	cell     string
+	fromFile bool
+	twice    bool // the clocks went back, and Time could be either of two
 }
 
-// Table is a file of readings. Rows with no value are not in it.
+// A Source is readings that have not been matched to a task: a [Table] or [Rows].
+type Source interface {
+	// scan calls each for every reading, until it fails.
+	scan(n needs, zone *time.Location, each func(*Row, *numberReader) error) (notes []string, err error)
+	// locate names a row in messages or, for line 0, the whole source.
+	locate(line int) string
+}
+
+// Rows are readings in memory.
+type Rows []Row
+
+func (Rows) locate(line int) string {
+	if line == 0 {
+		return "the readings"
+	}
+	return fmt.Sprintf("reading %d", line)
+}
+
+func (rows Rows) scan(_ needs, _ *time.Location, each func(*Row, *numberReader) error) ([]string, error) {
+	for i, row := range rows {
+		row.line, row.Object, row.cell = i+1, canonical(row.Object), canonical(row.Label)
+		if err := each(&row, nil); err != nil {
+			return nil, fmt.Errorf("%s: %w", rows.locate(row.line), err)
+		}
+	}
+	return nil, nil
+}
+
+// Table is a CSV file of readings. What its cells mean depends on the task, so
+// it is kept as text. Its errors never quote a cell, because they may reach a log.
 type Table struct {
-	Path     string
-	HasUsers bool
-	Rows     []Row
+	Path   string
+	Format Format
+	text   []byte
 }
 
-// header says how to cut a file's rows, and where its columns are.
-type header struct {
-	separator           rune
-	line, offset        int // of the header's last line, and of the first row
-	width               int
-	user, object, value int // -1 if absent
-}
-
-// ReadTable reads a CSV file with the columns object and value, and perhaps
-// user. Its errors never quote a value, because they may reach a log.
-func ReadTable(path string) (*Table, error) {
+// ReadTable reads a file, and checks that it has a header.
+func ReadTable(path string, format Format) (*Table, error) {
+	if err := format.check(); err != nil {
+		return nil, err
+	}
 	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	h, err := findHeader(text)
+	h, err := findHeader(text, format, nil)
+	for role := range h.chosen {
+		if err == nil {
+			_, err = h.column(role)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", path, h.line, err)
 	}
-	table := &Table{Path: path, HasUsers: h.user >= 0, Rows: make([]Row, 0, bytes.Count(text, []byte{byte(h.separator)})/(h.width-1))}
-	reader := newCSVReader(text[h.offset:], h.separator)
-	var numbers numberReader
-	for {
+	return &Table{Path: path, Format: format, text: text}, nil
+}
+
+func (t *Table) locate(line int) string {
+	if line == 0 {
+		return t.Path
+	}
+	return fmt.Sprintf("%s:%d", t.Path, line)
+}
+
+// records calls each for every row below the header that is not empty, with as
+// many cells as the header has.
+func (t *Table) records(c *columns, each func(cells []string, line int) error) error {
+	needed := max(c.user, c.object, c.quantity, c.date, c.time, c.lat, c.lon, slices.MinFunc(c.values, func(a, b valueColumn) int { return a.column - b.column }).column)
+	for reader := newCSVReader(t.text[c.offset:], c.separator); ; {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			break
+			return nil
 		}
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, fmt.Errorf("%s:%d: %w", path, h.line+malformed.StartLine, malformed.Err)
+			return fmt.Errorf("%s: %w", t.locate(c.line+malformed.StartLine), malformed.Err)
 		}
 		line, _ := reader.FieldPos(0)
-		line += h.line
-		row, present, err := h.row(cells, line, &numbers)
+		filled := 0
+		for i, cell := range cells {
+			if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
+				filled = i + 1
+			}
+		}
+		switch {
+		case filled == 0, c.repeats(cells):
+		case filled > len(c.names):
+			err = fmt.Errorf("the row has %d fields and the header has %d: put quotes around a field that holds %q", filled, len(c.names), c.separator)
+		case len(cells) <= needed:
+			err = fmt.Errorf("the row has %d of the header's %d fields", len(cells), len(c.names))
+		default:
+			err = each(append(cells, make([]string, max(0, len(c.names)-len(cells)))...), c.line+line)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, line, err)
-		}
-		if present {
-			table.Rows = append(table.Rows, row)
+			return fmt.Errorf("%s: %w", t.locate(c.line+line), err)
 		}
 	}
-	if line, err := numbers.ambiguity(h.separator); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, line, err)
-	}
-	if len(table.Rows) == 0 {
-		return nil, fmt.Errorf("%s: there are no readings below the header", path)
-	}
-	return table, nil
 }
 
-func newCSVReader(text []byte, separator rune) *csv.Reader {
-	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
-	return reader
+// repeats finds the header again, as in files that were joined end to end.
+func (c *columns) repeats(cells []string) bool {
+	return len(cells) == len(c.names) && slices.Equal(cells[1:], c.names[1:]) && strings.TrimPrefix(cells[0], "\ufeff") == c.names[0]
 }
 
-// findHeader takes the first line that names the columns under any separator.
-func findHeader(text []byte) (header, error) {
-	var h header
-	for line := range bytes.Lines(text) {
-		if h.line++; h.line > headerSearchLines {
-			break
-		}
-		h.offset += len(line)
-		for _, h.separator = range ",;\t" {
-			names, err := newCSVReader(line, h.separator).Read()
-			if err != nil {
-				continue
-			}
-			for i, name := range names {
-				names[i] = strings.ToLower(strings.TrimSpace(name))
-			}
-			h.width = len(names)
-			h.user, h.object, h.value = slices.Index(names, "user"), slices.Index(names, "object"), slices.Index(names, "value")
-			if h.object < 0 || h.value < 0 {
-				continue
-			}
-			for _, column := range []int{h.user, h.object, h.value} {
-				if column >= 0 && slices.Contains(names[column+1:], names[column]) {
-					return h, fmt.Errorf("two columns are named %s", names[column])
-				}
-			}
-			return h, nil
-		}
+func (t *Table) scan(n needs, zone *time.Location, each func(*Row, *numberReader) error) ([]string, error) {
+	c, err := t.columns(n)
+	if err != nil {
+		return nil, err
 	}
-	return header{line: 1}, errors.New("there is no header naming the columns object and value: the file must be CSV, in UTF-8, with such a line above its rows")
+	moments, numbers := t.momentReader(c, zone), &numberReader{mark: t.Format.Decimal}
+	row := Row{fromFile: true}
+	row.Lat, row.Lon, _ = t.Format.position()
+	err = t.records(c, func(cells []string, line int) (err error) {
+		row.line, row.user, row.Object, row.kind = line, name(cells, c.user), name(cells, c.object), name(cells, c.kind)
+		if c.user != absent && nameProblem(row.user) != "" {
+			return errors.New("the user's name " + nameProblem(row.user))
+		}
+		// A logger's note between readings need not have a time or a place.
+		if slices.ContainsFunc(c.values, func(v valueColumn) bool { return cells[v.column] != "" }) {
+			err = c.place(&row, cells, moments)
+		}
+		for i := 0; err == nil && i < len(c.values); i++ {
+			row.Quantity, row.cell = cmp.Or(c.values[i].quantity, name(cells, c.quantity)), cells[c.values[i].column]
+			err = each(&row, numbers)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if line, err := numbers.ambiguity(c.separator); err != nil {
+		return nil, fmt.Errorf("%s: %w", t.locate(line), err)
+	}
+	if n.clock && len(moments.worked) > 0 && !moments.clocked {
+		return nil, fmt.Errorf("%s: %q has dates with no time of day: pick the column that has it with --column time=NAME", t.locate(c.line), c.names[c.time])
+	}
+	notes := []string{"columns: " + strings.Join(c.uses, ", ")}
+	if slices.ContainsFunc(moments.worked, func(l layout) bool { return l.zone == "" }) {
+		notes = append(notes, fmt.Sprintf("times that name no zone are taken to be in %s (see --timezone)", cmp.Or(moments.zone.String(), "the zone that the header or the flag names")))
+	}
+	return notes, nil
 }
 
-func (h header) row(cells []string, line int, numbers *numberReader) (row Row, present bool, err error) {
-	filled := 0
-	for i, cell := range cells {
-		if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
-			filled = i + 1
+func name(cells []string, column int) string {
+	if column == absent {
+		return ""
+	}
+	return canonical(cells[column])
+}
+
+// place reads when and where a row is, as far as the task asks.
+func (c *columns) place(row *Row, cells []string, moments *momentReader) (err error) {
+	if c.lat != absent {
+		var latErr, lonErr error
+		row.Lat, latErr = degrees(cells[c.lat])
+		row.Lon, lonErr = degrees(cells[c.lon])
+		if latErr != nil || lonErr != nil {
+			return errors.New("the position is not in decimal degrees, as in 48.137 and -11.575")
 		}
 	}
-	switch {
-	case filled == 0:
-		return row, false, nil
-	case filled > h.width:
-		return row, false, fmt.Errorf("the row has %d fields and the header has %d: put quotes around a field that holds %q", filled, h.width, h.separator)
-	case len(cells) <= max(h.user, h.object, h.value):
-		return row, false, fmt.Errorf("the row has %d of the header's %d fields", len(cells), h.width)
+	if row.Time = (time.Time{}); c.time != absent && !missing(cells[c.time]) {
+		row.Time, row.twice, err = moments.read(c.moment(cells))
 	}
-	row = Row{Object: canonical(cells[h.object]), Line: line}
-	if row.Value, present, err = numbers.read(cells[h.value], line); !present {
-		return row, false, err
+	return err
+}
+
+func degrees(cell string) (float64, error) {
+	if missing(cell) {
+		return math.NaN(), nil
 	}
-	if problem := nameProblem(row.Object); problem != "" {
-		return row, false, errors.New("the object's name " + problem)
+	return strconv.ParseFloat(plainNumber(cell), 64)
+}
+
+// moment joins the date to a time that is only a clock's.
+func (c *columns) moment(cells []string) string {
+	text := name(cells, c.time)
+	if c.date != absent && strings.Contains(text[:min(3, len(text))], ":") {
+		return name(cells, c.date) + " " + text
 	}
-	if h.user >= 0 {
-		row.User = canonical(cells[h.user])
-		if problem := nameProblem(row.User); problem != "" {
-			return row, false, errors.New("the user's name " + problem)
+	return text
+}
+
+func (t *Table) momentReader(c *columns, zone *time.Location) *momentReader {
+	if t.Format.Timezone != "" {
+		zone, _ = LoadZone(t.Format.Timezone) // ReadTable has checked it
+	} else if c.time != absent {
+		if named, ok := offsetZone(c.names[c.time]); ok {
+			zone = named
 		}
 	}
-	return row, true, nil
+	return &momentReader{zone: zone, order: t.Format.DateOrder, findOrder: func() (order string) {
+		anyMatters := false
+		_ = t.records(c, func(cells []string, _ int) error { // the scan itself reports a bad row
+			shown, matters := dateOrder(c.moment(cells))
+			if order, anyMatters = shown, anyMatters || matters; shown != "" {
+				return io.EOF
+			}
+			return nil
+		})
+		if !anyMatters {
+			return DayFirst
+		}
+		return order
+	}}
 }

@@ -1,13 +1,16 @@
 package truth
 
 import (
-	"math"
+	"errors"
 	"slices"
 )
 
-// minWeight is the least total weight that fixed point still gives a usable
-// ratio for.
-const minWeight = 1e-11
+// ErrImpossible means that some user sent what no readings could give.
+var ErrImpossible = errors.New("the totals are impossible: no honest users could have sent them, so some user is not following the protocol")
+
+// roundingSlack is far above what fixed point adds to the totals of an opening
+// or of an exact task, for each user.
+const roundingSlack = 1e-6
 
 // Cloud is the cloud's half of a method. Its fields are its whole state, so a
 // copy of them resumes a run.
@@ -18,6 +21,8 @@ type Cloud struct {
 	Estimates Estimates
 	// Totals holds the latest contribution of every user in the cohort.
 	Totals []float64
+	// Votes has, for labels, the opening's share of each.
+	Votes []float64
 }
 
 // NewCloud prepares the opening round for the users that have joined.
@@ -26,86 +31,94 @@ func NewCloud(s Setup, joined int, seed Seed) *Cloud {
 }
 
 // Open takes the opening round's sums: every object's count of observers, and
-// the values of the objects that [Setup.Kept] keeps.
-func (c *Cloud) Open(cohort int, observers []int, values []float64) error {
+// its words, which go unread if [Setup.Keeps] does not keep it.
+func (c *Cloud) Open(cohort int, observers []int32, objects []float64) error {
 	e, m := &c.Estimates, c.Setup.method()
 	e.SetObservers(c.Setup, observers)
-	if err := c.checkOpening(values); err != nil {
-		return err
+	scalars := make([]float64, c.Setup.scalars())
+	m.presume(scalars, e.readings)
+	c.Totals = slices.Concat(scalars, c.Setup.dropWithheld(objects, e))
+	weight, dither := m.typicalWeight(e.Cohort), c.Setup.ditherLevel()
+	if !c.possibleObjects(weight*(1-dither), weight*(1+dither), 0) {
+		return ErrImpossible
 	}
 	e.Round, e.Cohort, e.Answering = 1, cohort, cohort
-	scalars := make([]float64, len(m.scalarBounds(c.Setup)))
-	m.presume(scalars, e.readings())
-	c.Totals = slices.Concat(scalars, values)
-	e.Values, e.Weights = make([]float64, len(e.keptObservers)), make([]float64, len(e.keptObservers))
-	if len(e.Values) == 0 {
+	if len(e.kept) == 0 {
 		e.Phase = Converged
 		return nil
 	}
-	c.estimate(0)
+	m.open(c)
 	m.begin(c)
+	m.coarsen(c)
 	return nil
 }
 
 // Advance takes a later round's sum of changes, from the users that answered.
 func (c *Cloud) Advance(answered int, changes []float64) error {
 	e, m := &c.Estimates, c.Setup.method()
-	part, _ := m.stretch(e.Phase)
-	totals := part.of(c.Totals)
-	for i, change := range changes {
-		totals[i] = e.Fade*totals[i] + change
+	if part, ok := m.stretch(e.Phase); ok {
+		totals := part.of(c.Totals)
+		for i, change := range changes {
+			totals[i] = e.Fade*totals[i] + change
+		}
+		if !c.possibleTotals(part) {
+			return ErrImpossible
+		}
+		e.Answering = answered
+		if m.advance(c); part.objects {
+			m.coarsen(c)
+		}
 	}
-	if err := c.checkTotals(part); err != nil {
-		return err
-	}
-	e.Answering = answered
-	m.advance(c)
-	e.Round++
+	e.Round, e.Answering = e.Round+1, answered
 	return nil
 }
 
 // Halt ends the run with the last estimates, when too few users answer.
 func (c *Cloud) Halt(answered int) {
-	// Before the first weights, a random start is not an estimate of anything.
-	if c.Setup.RandomStart && c.Estimates.Round <= 2 {
-		c.estimate(0)
-		c.Estimates.Spread = 0
-	}
-	c.Estimates.Phase, c.Estimates.Answering = Unconverged, answered
-}
-
-// estimate sets the values and weights from the totals, and returns how far
-// each value moved. coverWeight is the typical weight that the round's cover
-// noise was scaled to, or zero if it had none.
-func (c *Cloud) estimate(coverWeight float64) (steps []float64) {
 	e := &c.Estimates
-	objects := c.Totals[len(c.Totals)-ObjectWords*len(e.Values):]
-	steps = make([]float64, len(e.Values))
-	for j, before := range e.Values {
-		weight, sigma := objects[ObjectWords*j], e.coverSigma(j, coverWeight)
-		if weight < max(2*sigma, minWeight) {
-			// Mostly noise: keep the value, and turn the noise down.
-			e.Weights[j] = max(math.Abs(weight), sigma, minWeight) / 4
-			continue
-		}
-		e.Values[j], e.Weights[j] = clamp(objects[ObjectWords*j+1]/weight, -0.5, 0.5), weight
-		steps[j] = e.Values[j] - before
+	if e.Answering = answered; e.Phase.Final() {
+		return
 	}
-	return steps
+	// Before the first weights, a random start is not an estimate of anything.
+	if c.Setup.RandomStart && e.Round <= 2 {
+		c.Setup.method().open(c)
+		e.Spread = 0
+	}
+	e.Phase = Unconverged
+	c.Setup.method().coarsen(c)
 }
 
-// reestimate ends a Weigh round. It returns the steps, and whether they are
-// small enough, in standard errors, for the dither to explain them.
-func (c *Cloud) reestimate() (steps []float64, settled bool) {
+// objects is the part of the totals that follows the scalars.
+func (c *Cloud) objects() []float64 {
+	return c.Totals[len(c.Totals)-len(c.Estimates.kept)*c.Setup.ObjectWords():]
+}
+
+// possibleTotals checks what a later round has changed, allowing for the most
+// cover noise that the cohort could have added.
+func (c *Cloud) possibleTotals(part stretch) bool {
 	e, m := &c.Estimates, c.Setup.method()
-	var coverWeight float64
+	if part.to > part.from && !m.possibleScalars(c.Totals, e) {
+		return false
+	}
+	if !part.objects {
+		return true
+	}
+	var noise float64
 	if !c.Setup.Exact {
-		coverWeight = m.typicalWeight(e.Cohort)
+		_, most := m.coverSigmas(c.Setup, e)
+		noise = float64(e.Cohort) * e.coverWidth() * most * (1 + 1.0/stepsInCover)
 	}
-	steps = c.estimate(coverWeight)
-	var sum float64
-	for j, step := range steps {
-		sum += square(step) / m.variance(e, j)
+	return c.possibleObjects(0, m.heaviest(c.Setup, e)*(1+c.Setup.ditherLevel()), noise)
+}
+
+// possibleObjects holds each object to bounds on the weight of one observer.
+func (c *Cloud) possibleObjects(lightest, heaviest, noise float64) bool {
+	e, m, objects := &c.Estimates, c.Setup.method(), c.objects()
+	slack := noise + roundingSlack*float64(e.Cohort)
+	for i := range e.kept {
+		if n := e.observers(i); !m.possibleObject(c.Setup.words(objects, i), n*lightest, n*heaviest, slack) {
+			return false
+		}
 	}
-	return steps, math.Sqrt(sum/float64(len(steps))) < max(1.3*c.Setup.ditherLevel(), 0.003)
+	return true
 }

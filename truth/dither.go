@@ -1,73 +1,80 @@
 package truth
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/binary"
 	"math"
-	"math/rand/v2"
 )
 
-const (
-	// ditherWidth is how far a factor strays from 1.
-	ditherWidth = 0.25
-	// coverShare is the summed cover noise, as a share of one typical weight.
-	coverShare = 0.14
-	// ditherHeadroom is what the factor and the cover noise together can make
-	// of the largest weight.
-	ditherHeadroom = 1.5
-)
+// ditherWidth is how far a factor strays from 1.
+const ditherWidth = 0.25
 
 // Seed determines one party's randomness for a whole run. A user's seed is a
 // secret: whoever holds it can take the dither off.
 type Seed [32]byte
 
-// forRound starts a stream that is independent of every other round's, so a
-// restarted party draws the same numbers again.
-func (s Seed) forRound(round int) *rand.ChaCha8 {
-	return rand.NewChaCha8(sha256.Sum256(binary.BigEndian.AppendUint64(s[:], uint64(round))))
+// Derive gives a seed that is independent of those for other numbers. A round
+// has its own, so a restarted party draws the same again.
+func (s Seed) Derive(number int) Seed {
+	return sha256.Sum256(binary.BigEndian.AppendUint64(s[:], uint64(number)))
 }
 
-// symmetric draws from [-1, 1). It uses every bit that a float64 has, because
-// noise on a coarse lattice could be told apart from what it covers.
-func symmetric(source *rand.ChaCha8) float64 {
-	return float64(int64(source.Uint64())>>10) * 0x1p-53
+// dither is one user's noise for one round. A nil dither adds none. It draws
+// from AES-CTR, which gives bytes in bulk faster than any other secure source.
+type dither struct {
+	stream cipher.Stream
+	drawn  [drawBatch * drawBytes]byte
+	unused []byte
 }
 
-// dither is one user's noise for one round. A nil dither adds none.
-type dither struct{ source *rand.ChaCha8 }
+const (
+	// A draw has 32 bits, so that the noise lies on no lattice that is coarser
+	// than the words. Otherwise it could be told apart from what it covers.
+	drawBytes = 4
+	drawBatch = 512
+)
+
+func newDither(seed Seed) *dither {
+	block, err := aes.NewCipher(seed[:])
+	if err != nil {
+		panic(err) // only for a length that AES does not take
+	}
+	return &dither{stream: cipher.NewCTR(block, make([]byte, aes.BlockSize))}
+}
+
+// draw returns the bytes of n draws, at most drawBatch.
+func (d *dither) draw(n int) []byte {
+	if len(d.unused) < n*drawBytes {
+		// Fresh keystream over the old is as random as over zeros.
+		d.unused = d.drawn[:]
+		d.stream.XORKeyStream(d.unused, d.unused)
+	}
+	drawn := d.unused[:n*drawBytes]
+	d.unused = d.unused[n*drawBytes:]
+	return drawn
+}
+
+// symmetric reads a draw as a number in [-1, 1).
+func symmetric(draw []byte) float64 {
+	return float64(int32(binary.LittleEndian.Uint32(draw))) * 0x1p-31
+}
 
 func (d *dither) factor() float64 {
 	if d == nil {
 		return 1
 	}
-	return 1 + ditherWidth*symmetric(d.source)
+	return 1 + ditherWidth*symmetric(d.draw(1))
 }
 
-// cover fills the objects' words with this user's share of the cover noise.
-// The share is uniform, so that it is bounded and sums cannot overflow.
-func (d *dither) cover(objects []float64, e *Estimates, m method) {
-	if d == nil {
-		clear(objects)
-		return
-	}
-	share := e.coverWidth()
-	typicalWeight, deviation := m.typicalWeight(e.Cohort), math.Sqrt(m.typicalError(e))
-	for j, t := range e.Values {
-		width := share * e.coverSigma(j, typicalWeight)
-		w := width * symmetric(d.source)
-		objects[ObjectWords*j] = w
-		objects[ObjectWords*j+1] = w*t + width*deviation*symmetric(d.source)
-	}
-}
-
-// coverWidth is the most that one user adds, in units of coverSigma.
+// coverWidth is the most that one user adds to a word, in units of the σ of all
+// users' cover noise. Its share is uniform, so that sums cannot overflow.
 func (e *Estimates) coverWidth() float64 { return math.Sqrt(3 / float64(e.Answering)) }
 
-// coverSigma is the standard deviation of all users' cover noise on object j's
-// weight. It shrinks with the object's weight, or it would drown an object
-// whose estimate is still far from every reading.
-func (e *Estimates) coverSigma(j int, typicalWeight float64) float64 {
-	return coverShare * min(typicalWeight, e.Weights[j]/float64(e.keptObservers[j]))
+// loudestCover bounds the noise that any round's users add to a word.
+func (e *Estimates) loudestCover(sigma float64) float64 {
+	return sigma * math.Sqrt(3*float64(e.Cohort))
 }
 
 // ditherLevel is the width that the stopping rules must allow for.

@@ -14,9 +14,9 @@ const (
 	Opening Phase = iota
 	// Spread asks robust's users how far they typically are from the estimates.
 	Spread
-	// Distance asks crh's users for their mean squared distance.
+	// Distance asks crh's users for their mean distance.
 	Distance
-	// Weigh asks for weights and weighted readings.
+	// Weigh asks for weighted readings.
 	Weigh
 	// Converged ends a run whose estimates have settled.
 	Converged
@@ -30,26 +30,36 @@ func (p Phase) String() string {
 }
 
 // Final reports whether the run is over.
-func (p Phase) Final() bool { return p >= Converged }
+func (p Phase) Final() bool { return p == Converged || p == Unconverged }
 
-// Estimates is all that the cloud tells users before a round.
+// ValueBits is how many fractional bits an estimate has, at most.
+const ValueBits = 52
+
+// Estimates is all that the cloud tells users of a quantity before a round.
 type Estimates struct {
 	Round     int
 	Phase     Phase
 	Cohort    int     // users in the opening round
 	Answering int     // users expected in this round
 	Fade      float64 // how much of the carried totals remains, in (0, 1]
-	Spread    float64 // robust's H, or crh's D for each user; zero until measured
+	// Spread is the crowd's typical error, in its method's terms; zero until measured.
+	Spread float64
 
 	// Observers has an entry for every object, from round 1 on.
-	Observers []int
-	// Values and Weights have an entry for every object that is not withheld.
-	Values, Weights []float64
+	Observers []int32
+	// Values has, for every object that is not withheld, its estimate or each
+	// label's log-probability, up to a constant.
+	Values []float64
+	// Weights has, for each of those objects, its observers' mean weight. For
+	// labels it ends as 1 for a tie and otherwise 0. Until then it is empty, or
+	// the crowd's confusion table, which is never the longer.
+	Weights []float64
 
-	keptObservers []int
+	kept                    []int32 // the objects that are not withheld
+	readings, mostObservers int     // of those
 }
 
-// Clone copies the vectors that a [Cloud] changes in place.
+// Clone copies the vectors that are changed in place.
 func (e *Estimates) Clone() Estimates {
 	clone := *e
 	clone.Values, clone.Weights = slices.Clone(e.Values), slices.Clone(e.Weights)
@@ -57,21 +67,21 @@ func (e *Estimates) Clone() Estimates {
 }
 
 // SetObservers records the opening's counts, which fix what is withheld.
-func (e *Estimates) SetObservers(s Setup, observers []int) {
-	e.Observers, e.keptObservers = observers, make([]int, 0, len(observers))
-	for j, kept := range s.Kept(observers) {
-		if kept {
-			e.keptObservers = append(e.keptObservers, observers[j])
+func (e *Estimates) SetObservers(s Setup, observers []int32) {
+	e.Observers, e.kept, e.readings, e.mostObservers = observers, make([]int32, 0, len(observers)), 0, 0
+	for j, n := range observers {
+		if s.Keeps(int(n)) {
+			e.kept, e.readings, e.mostObservers = append(e.kept, int32(j)), e.readings+int(n), max(e.mostObservers, int(n))
 		}
 	}
 }
 
-// readings counts the cohort's readings of kept objects.
-func (e *Estimates) readings() (n int) {
-	for _, observers := range e.keptObservers {
-		n += observers
-	}
-	return n
+// observers counts those of the i-th kept object.
+func (e *Estimates) observers(i int) float64 { return float64(e.Observers[e.kept[i]]) }
+
+// position finds an object among those kept.
+func (e *Estimates) position(object int) (i int, kept bool) {
+	return slices.BinarySearch(e.kept, int32(object))
 }
 
 // Check reports estimates that no cloud following the method would send.
@@ -79,21 +89,16 @@ func (e *Estimates) readings() (n int) {
 func (s Setup) Check(e *Estimates) error {
 	_, known := s.method().stretch(e.Phase)
 	switch {
-	case (e.Round == 0) != (e.Phase == Opening), !known && e.Phase != Opening && e.Phase != Converged && e.Phase != Unconverged:
+	case (e.Round == 0) != (e.Phase == Opening), !known && e.Phase != Opening && !e.Phase.Final():
 		return fmt.Errorf("%s has no phase %d in round %d", s.Method, e.Phase, e.Round)
-	case e.Answering < 1 && !e.Phase.Final() || e.Answering > e.Cohort || e.Cohort > s.MaxUsers:
+	case e.Answering < 1 && !e.Phase.Final() || e.Answering > e.Cohort || e.mostObservers > e.Cohort:
 		return fmt.Errorf("%d of %d users cannot be answering", e.Answering, e.Cohort)
-	case !(e.Fade > 0 && e.Fade <= 1), !(e.Spread >= 0 && e.Spread <= 1), e.Phase == Weigh && e.Spread < minSpread:
+	case !(e.Fade > 0 && e.Fade <= 1), !within(e.Spread, 0, 1), e.Phase == Weigh && e.Spread < minSpread:
 		return errors.New("the fade or the spread is out of bounds")
 	case e.Phase == Opening:
 		return nil
-	case len(e.Observers) != s.Objects || len(e.Values) != len(e.keptObservers) || len(e.Weights) != len(e.Values):
-		return errors.New("the estimates do not match the task's objects")
-	}
-	for j, t := range e.Values {
-		if !(t >= -0.5 && t <= 0.5 && e.Weights[j] > 0) {
-			return errors.New("an estimate is outside the task's range, or has no weight")
-		}
+	case len(e.Observers) != s.Objects || len(e.kept) == 0 && !e.Phase.Final() || !s.method().check(s, e):
+		return errors.New("the estimates do not match the task's objects and range")
 	}
 	return nil
 }

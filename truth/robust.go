@@ -10,58 +10,84 @@ const (
 	degrees         = 8 // of freedom
 	scaleIterations = 6
 	firstWeighRound = 2
-	robustMaxRounds = 40
+	robustMaxRounds = 60
+	// With few readings the dither can hide one round's progress, but not several.
+	fewReadings, calmRounds = 100, 3
+
+	// One reading adds less than these to the sums behind the uncertainty.
+	mostPull, mostStiffness = 3, 4
 )
 
 // The scalars of robust's vector.
 const (
 	spreadCount = iota // n
 	spreadLog          // n·log(mean squared error)
+	correcting         // 1 once users correct their sensors; the cloud's own, and in no round
+	calm               // rounds in a row that looked settled; likewise
 	precision          // n·H/s
+	pull               // Σ w²·e/H
+	stiffness          // Σ d(w·(x − t))/dx
 )
 
-func (r robust) scalarBounds(s Setup) []float64 {
-	n := float64(s.Objects)
-	// A user's scale s is at least H/(1+n), and at least H/2W.
-	mostPrecise := min(1+n, 2*ditherHeadroom*r.objectBound(s)*float64(s.MaxUsers))
-	return []float64{spreadCount: n, spreadLog: -n * math.Log(minDistance), precision: n * mostPrecise}
+func (robust) scalarBounds(e *Estimates) []float64 {
+	n := float64(e.readings)
+	// A user's scale s is at least H/(1+n).
+	return []float64{
+		spreadCount: n, spreadLog: -n * math.Log(minDistance),
+		precision: n * float64(1+len(e.kept)), pull: n * mostPull, stiffness: n * mostStiffness,
+	}
 }
 
-func (robust) objectBound(Setup) float64 { return (degrees + 1.0) / degrees }
-func (robust) typicalWeight(int) float64 { return 0.5 }
+func (robust) heaviest(Setup, *Estimates) float64 { return (degrees + 1.0) / degrees }
+func (robust) typicalWeight(int) float64          { return 0.5 }
 
 func (robust) stretch(p Phase) (stretch, bool) {
 	if p == Spread {
-		return stretch{from: spreadCount, to: precision}, true
+		return stretch{from: spreadCount, to: spreadLog + 1}, true
 	}
-	return stretch{from: precision, to: precision + 1, objects: true}, p == Weigh
+	return stretch{from: precision, to: stiffness + 1, objects: true}, p == Weigh
 }
 
 func (robust) presume(scalars []float64, n int) { scalars[precision] = float64(n) / 2 }
 
-func (r robust) contribute(u *User, e *Estimates, d *dither) {
+func (r robust) contribute(u *User, e *Estimates, scalars, objects []float64, d *dither) {
 	n := float64(len(u.readings))
-	switch {
-	case n == 0:
-	case e.Phase == Spread:
+	if e.Phase == Spread {
 		// One factor for both: it dithers the user's say in the mean. A factor
 		// on the logarithm alone would multiply H many times over.
 		say := n * d.factor()
-		u.scalars[spreadCount], u.scalars[spreadLog] = say, say*math.Log(u.distance(e))
-	default:
-		errs, s := r.fit(u, e)
-		for i, reading := range u.readings {
-			u.weigh(reading, d.factor()*(degrees+1)*e.Spread/(degrees*(s+e.Spread)+errs[i]))
-		}
-		u.scalars[precision] = d.factor() * n * e.Spread / s
+		scalars[spreadCount], scalars[spreadLog] = say, say*math.Log(u.distance(e))
+		return
 	}
+	// The cloud repeats the spread to say that the estimates have settled. Any
+	// sooner, sound sensors would be corrected toward what faulty ones did to them.
+	if len(u.setup.References) > 0 && (e.Spread == u.sensor.lastSpread || u.sensor.corrections > 0) {
+		u.correct(r, e)
+	}
+	u.sensor.lastSpread = e.Spread
+
+	errs, s := r.fit(u, e)
+	s = u.anchor(e, s, e.Spread)
+	var pulls, stiff float64
+	for i, reading := range u.readings {
+		share := 1 / (degrees*(s+e.Spread) + errs[i])
+		w := (degrees + 1) * e.Spread * share
+		u.weigh(objects, reading, d.factor()*w)
+		// A miss lowers its weight directly, and again by raising the user's scale.
+		again := (degrees + 1) / (1 + n) * square(degrees*s/(degrees*s+errs[i]))
+		pulls += w * w * errs[i]
+		stiff += w * (1 - 2*(1+again)*share*square(reading.Value-e.Values[reading.Object]))
+	}
+	scalars[0] = d.factor() * n * e.Spread / s
+	say := d.factor() // one for both, since they are used as a ratio
+	scalars[pull-precision], scalars[stiffness-precision] = say*pulls/e.Spread, say*stiff
 }
 
 // fit returns the expected squared error of each reading, and the user's scale.
 func (robust) fit(u *User, e *Estimates) (errs []float64, s float64) {
 	errs = make([]float64, len(u.readings))
 	for i, r := range u.readings {
-		errs[i] = square(r.Value-e.Values[r.Object]) + e.Spread/max(2*e.Weights[r.Object], 1)
+		errs[i] = square(r.Value-e.Values[r.Object]) + e.Spread/max(2*e.weight(r.Object), 1) + u.sensor.doubt
 	}
 	s = e.Spread
 	for range scaleIterations {
@@ -83,7 +109,7 @@ func (robust) typicalError(e *Estimates) float64 { return e.Spread }
 
 func (robust) possibleScalars(totals []float64, e *Estimates) bool {
 	// Rounding can leave these a little outside their bounds.
-	readings, slack := float64(e.readings())*(1+ditherWidth), 0.01*float64(e.Cohort)
+	readings, slack := float64(e.readings)*(1+ditherWidth), 0.01*float64(e.Cohort)
 	if e.Phase == Spread {
 		count := totals[spreadCount]
 		return within(count, -slack, readings+slack) && within(totals[spreadLog], (count+slack)*math.Log(minDistance), slack)
@@ -93,7 +119,7 @@ func (robust) possibleScalars(totals []float64, e *Estimates) bool {
 
 func (robust) begin(c *Cloud) { c.Estimates.Phase = Spread }
 
-func (robust) advance(c *Cloud) {
+func (r robust) advance(c *Cloud) {
 	e := &c.Estimates
 	if e.Phase == Spread {
 		if c.Totals[spreadCount] < 0.5 { // everyone with a kept reading has left
@@ -104,12 +130,12 @@ func (robust) advance(c *Cloud) {
 		e.Phase = Weigh
 		return
 	}
-	steps, settled := c.reestimate()
+	steps, settled := c.reestimate(r)
 	if e.Round == firstWeighRound && e.Answering < e.Cohort {
 		widen(e, steps)
 		return
 	}
-	growth := float64(e.readings()) / max(c.Totals[precision], minWeight)
+	growth := float64(e.readings) / max(c.Totals[precision], minWeight)
 	floor := min(e.Spread, minDistance)
 	// Users that copy each other drag H down slowly for ever, which only lets
 	// dither pick among them. A steep fall means that the range is too wide.
@@ -118,11 +144,21 @@ func (robust) advance(c *Cloud) {
 	}
 	spread := clamp(e.Spread*growth, floor, 1)
 	growth = spread / e.Spread
+	settled = settled && math.Abs(growth-1) < 0.05+c.Setup.ditherLevel()/math.Sqrt(float64(e.Cohort))
+	if c.Totals[calm]++; !settled {
+		c.Totals[calm] = 0
+	}
+	settled = settled && (c.Setup.Exact || e.readings >= fewReadings || c.Totals[calm] >= calmRounds)
+	lastRound := e.Round+1 >= robustMaxRounds
+	if settled && !lastRound && len(c.Setup.References) > 0 && c.Totals[correcting] == 0 {
+		c.Totals[correcting], e.Fade = 1, 1 // and the spread stays, which tells the users
+		return
+	}
 	e.Spread, e.Fade = spread, min(growth, 1)
 	switch {
-	case settled && math.Abs(growth-1) < 0.05+c.Setup.ditherLevel()/math.Sqrt(float64(e.Cohort)):
+	case settled:
 		e.Phase = Converged
-	case e.Round+1 >= robustMaxRounds:
+	case lastRound:
 		e.Phase = Unconverged
 	}
 }
@@ -136,7 +172,7 @@ func widen(e *Estimates, steps []float64) {
 	spread := 1.5 * e.Spread
 	for j, step := range steps {
 		// Below this, the object holds no frozen weight.
-		if e.Weights[j] > 0.3 {
+		if e.weight(j) > 0.3 {
 			spread = max(spread, square(step))
 		}
 		e.Values[j] = clamp(e.Values[j]-step, -0.5, 0.5)
@@ -144,4 +180,15 @@ func widen(e *Estimates, steps []float64) {
 	e.Spread = min(spread, 1)
 }
 
-func (robust) variance(e *Estimates, j int) float64 { return e.Spread / (2 * e.Weights[j]) }
+func (robust) variance(e *Estimates, j int) float64 { return e.Spread / (2 * e.weight(j)) }
+
+// measuredVariance is the sandwich estimate, pooled over all objects.
+func (r robust) measuredVariance(c *Cloud) func(i int) float64 {
+	e, factor := &c.Estimates, 1.0
+	if c.Totals[pull] > 0 {
+		total := e.totalWeight()
+		// The totals are of the spread before its last fall, which the fade holds.
+		factor = 2 * c.Totals[pull] * total / square(max(c.Totals[stiffness], total*leastStiffness)) / e.Fade
+	}
+	return func(i int) float64 { return factor * r.variance(e, i) }
+}

@@ -5,14 +5,22 @@ import (
 	"testing"
 )
 
-// weighing is a Weigh round in which objects 0 and 1 have the given weights.
+// weighing is a Weigh round in which objects 0 and 1 have the given mean weights.
 func weighing(s Setup, round int, weights ...float64) *Estimates {
 	e := &Estimates{Round: round, Phase: Weigh, Cohort: 10, Answering: 10, Fade: 1, Spread: 1e-4, Values: []float64{0.1, -0.2}, Weights: weights}
-	e.SetObservers(s, []int{4, 4})
+	e.SetObservers(s, []int32{4, 4})
 	return e
 }
 
-var twoObjects = Setup{Method: "robust", High: 100, Objects: 2, MaxUsers: 10, MinObservers: 3}
+// objectWords is what a user's answer to e says of the objects.
+func objectWords(u *User, e *Estimates) []float64 {
+	shape := u.setup.Shape(e)
+	now := make([]float64, shape.Len())
+	u.Contribute(e, now)
+	return now[len(shape.ScalarBounds):]
+}
+
+var twoObjects = Setup{Method: "robust", High: 100, Objects: 2, MinObservers: 3}
 
 func TestDitherFactorsSpanTheirInterval(t *testing.T) {
 	s := twoObjects
@@ -21,12 +29,13 @@ func TestDitherFactorsSpanTheirInterval(t *testing.T) {
 	for j := range readings {
 		readings[j] = Reading{j, 75}
 	}
-	values := NewUser(s, readings, Seed{}).Contribute(&Estimates{Cohort: 10}).New[s.Objects:]
+	objects := objectWords(NewUser(s, readings, Seed{}), &Estimates{Cohort: 10})
 	least, most := math.Inf(1), 0.0
 	for j := range readings {
-		factor := values[ObjectWords*j] / 0.5
+		words := s.words(objects, j)
+		factor := words[0] / 0.5
 		least, most = min(least, factor), max(most, factor)
-		if reading := s.fromUnit(values[ObjectWords*j+1] / values[ObjectWords*j]); math.Abs(reading-75) > 1e-9 {
+		if reading := s.fromUnit(words[1] / words[0]); math.Abs(reading-75) > 1e-9 {
 			t.Fatalf("the factor changed the reading to %g", reading)
 		}
 	}
@@ -38,16 +47,17 @@ func TestDitherFactorsSpanTheirInterval(t *testing.T) {
 func TestCoverNoiseHasTheStatedSize(t *testing.T) {
 	const rounds = 4000
 	u := NewUser(twoObjects, nil, Seed{})
+	objectWords(u, &Estimates{Cohort: 10})
 	var onWeight, onResidual [2]float64
 	for round := range rounds {
-		e := weighing(twoObjects, 2+round, 3, 0.5)
-		objects := u.Contribute(e).New[1:]
+		e := weighing(twoObjects, 2+round, 0.75, 0.125)
+		objects := objectWords(u, e)
 		for j, estimate := range e.Values {
 			onWeight[j] += square(objects[2*j]) * float64(e.Answering) / rounds
 			onResidual[j] += square(objects[2*j+1]-estimate*objects[2*j]) * float64(e.Answering) / rounds
 		}
 	}
-	for j, sigma := range []float64{0.07, 0.07 * 2 * 0.5 / 4} {
+	for j, sigma := range []float64{0.07, 0.07 * 2 * 0.125} {
 		if w, r := math.Sqrt(onWeight[j])/sigma, math.Sqrt(onResidual[j])/(0.01*sigma); math.Abs(w-1) > 0.03 || math.Abs(r-1) > 0.03 {
 			t.Errorf("object %d: the noise is %g and %g times its size", j, w, r)
 		}
@@ -55,12 +65,13 @@ func TestCoverNoiseHasTheStatedSize(t *testing.T) {
 }
 
 func TestAnObjectDrownedInNoiseKeepsItsValue(t *testing.T) {
-	c := &Cloud{Setup: twoObjects, Estimates: *weighing(twoObjects, 3, 2, 2), Totals: make([]float64, 7)}
-	if err := c.Advance(10, []float64{8, 0.1, 0.04, 2, 0.6}); err != nil {
+	c := &Cloud{Setup: twoObjects, Estimates: *weighing(twoObjects, 3, 0.5, 0.5), Totals: make([]float64, twoObjects.scalars()+4)}
+	if err := c.Advance(10, []float64{8, 1, 1, 0.125, 0.04, 2, 0.5}); err != nil {
 		t.Fatal(err)
 	}
-	if e := c.Estimates; e.Values[0] != 0.1 || e.Weights[0] != 0.1/4 || e.Values[1] != 0.3 || e.Weights[1] != 2 {
-		t.Errorf("got values %v with weights %v", e.Values, e.Weights)
+	e := c.Estimates
+	if math.Abs(e.Values[0]-0.1) > 1e-3 || e.weight(0) != 0.125/4 || e.Values[1] != 0.25 || e.weight(1) != 2 {
+		t.Errorf("got values %v with mean weights %v", e.Values, e.Weights)
 	}
 }
 
@@ -82,6 +93,30 @@ func TestCheckRefusesImpossibleEstimates(t *testing.T) {
 		e := weighing(twoObjects, 2, 1, 1)
 		if spoil(e); twoObjects.Check(e) == nil {
 			t.Errorf("%s was accepted", name)
+		}
+	}
+}
+
+func TestACorrectionStaysWithinTheRange(t *testing.T) {
+	s := Setup{Method: "robust", High: 100, Objects: 20, MinObservers: 3, References: []Reading{{0, 10}}}
+	e := &Estimates{Phase: Weigh, Spread: 1e-6}
+	var readings []Reading
+	var observers []int32
+	for j := range s.Objects {
+		value := 10 + 4*float64(j)
+		readings, observers = append(readings, Reading{j, 40 + value/3}), append(observers, 5)
+		e.Values, e.Weights = append(e.Values, s.toUnit(value)), append(e.Weights, 0.5)
+	}
+	readings[7].Value, readings[8].Value = 0, 100
+	e.SetObservers(s, observers)
+	u := NewUser(s, readings, Seed{})
+	u.narrow(e)
+	u.correct(robust{}, e)
+	want := append([]float64(nil), e.Values...)
+	want[7], want[8] = -0.5, 0.5
+	for j, r := range u.readings {
+		if math.Abs(r.Value-want[j]) > 0.01 || math.Abs(r.Value) > 0.5 {
+			t.Errorf("reading %d became %g, want %g", j, r.Value, want[j])
 		}
 	}
 }

@@ -1,67 +1,80 @@
 package truth
 
+import "slices"
+
 // User is one user's half of a method.
 type User struct {
 	setup  Setup
 	method method
 	seed   Seed
-	// readings are on the unit scale. After the opening they are those of kept
-	// objects only, numbered as in Estimates.Values.
+	// readings are on the method's scale. After the opening they are those of
+	// kept objects only, numbered by position among those.
 	readings []Reading
-	// scalars and objects are the two parts of vector, the latest contribution.
-	vector, scalars, objects []float64
-	narrowed                 bool
-	previous                 []float64
+	// checks are the user's readings of objects with a reference.
+	checks []check
+	// held is the method's vector, as the cloud's totals hold it of this user.
+	held     []float64
+	narrowed bool
+	sensor   sensor // for numbers only
 }
 
-// Contribution is a user's answer to one round. The cloud's totals still hold
-// Old, so what travels is New less the faded Old.
-type Contribution struct{ New, Old []float64 }
+// check is a reading beside the known answer, both on the method's scale.
+type check struct {
+	reading, reference float64
+	kept               bool
+	index              int // among the readings, if kept
+}
 
-// NewUser takes readings that are within range, one at most for each object.
+// NewUser takes valid readings in the objects' order, one at most for each.
 func NewUser(s Setup, readings []Reading, seed Seed) *User {
 	u := &User{setup: s, method: s.method(), seed: seed, readings: make([]Reading, len(readings))}
 	for i, r := range readings {
-		u.readings[i] = Reading{r.Object, s.toUnit(r.Value)}
+		u.readings[i] = Reading{r.Object, u.method.observe(s, r.Value)}
 	}
 	return u
 }
 
-// Contribute answers a round. Call it once for each round, in order. The
-// contribution is valid until the next call.
-func (u *User) Contribute(e *Estimates) Contribution {
+// Contribute answers a round by filling now, which has the length of the
+// round's [Shape]. Call it once for each round, in order.
+//
+// It returns what the cloud's totals still hold of this user, since what
+// travels is the change from that. The caller must bring held up to date.
+func (u *User) Contribute(e *Estimates, now []float64) (held []float64) {
 	var d *dither
 	if !u.setup.Exact {
-		d = &dither{u.seed.forRound(e.Round)}
+		d = newDither(u.seed.Derive(e.Round))
 	}
 	if e.Phase == Opening {
-		return u.open(e, d)
+		clear(now)
+		for _, r := range u.readings {
+			u.weigh(now, r, u.method.typicalWeight(e.Cohort)*d.factor())
+		}
+		u.held = make([]float64, u.setup.scalars()+len(now))
+		return u.held[u.setup.scalars():]
 	}
 	u.narrow(e)
 	part, _ := u.method.stretch(e.Phase)
-	u.previous = append(u.previous[:0], part.of(u.vector)...)
-	if part.objects {
-		d.cover(u.objects, e, u.method)
+	scalars, objects := now[:part.to-part.from], now[part.to-part.from:]
+	clear(scalars)
+	if part.objects && d != nil {
+		u.method.cover(objects, u.setup, e, d)
+	} else {
+		clear(objects)
 	}
-	u.method.contribute(u, e, d)
-	return Contribution{New: part.of(u.vector), Old: u.previous}
+	if len(u.readings) > 0 {
+		u.method.contribute(u, e, scalars, objects, d)
+	}
+	return part.of(u.held)
 }
 
-func (u *User) open(e *Estimates, d *dither) Contribution {
-	u.vector = make([]float64, u.setup.Objects*(1+ObjectWords))
-	marks := u.vector[:u.setup.Objects]
-	u.objects = u.vector[u.setup.Objects:]
-	weight := u.method.typicalWeight(e.Cohort)
-	for _, r := range u.readings {
-		marks[r.Object] = 1
-		u.weigh(r, weight*d.factor())
-	}
-	return Contribution{New: u.vector}
+// words cuts one object's words out of all of theirs.
+func (s *Setup) words(objects []float64, i int) []float64 {
+	width := max(s.Labels, numberWords)
+	return objects[i*width : (i+1)*width]
 }
 
-func (u *User) weigh(r Reading, w float64) {
-	u.objects[ObjectWords*r.Object] += w
-	u.objects[ObjectWords*r.Object+1] += w * r.Value
+func (u *User) weigh(objects []float64, r Reading, weight float64) {
+	u.method.weigh(u.setup.words(objects, r.Object), r.Value, weight)
 }
 
 // narrow drops the withheld objects, once the opening has named them.
@@ -70,27 +83,32 @@ func (u *User) narrow(e *Estimates) {
 		return
 	}
 	u.narrowed = true
-	scalars := len(u.method.scalarBounds(u.setup))
-	vector := make([]float64, scalars, scalars+ObjectWords*len(e.Values))
-	kept, position := u.setup.Kept(e.Observers), make([]int, len(e.Observers))
-	for j := range kept {
-		if kept[j] {
-			position[j] = (len(vector) - scalars) / ObjectWords
-			if u.objects != nil {
-				vector = append(vector, u.objects[ObjectWords*j:ObjectWords*(j+1)]...)
-			} else { // this user missed the opening, and only wants its score
-				vector = vector[:len(vector)+ObjectWords]
-			}
-		}
-	}
-	readings := u.readings[:0]
+	kept := u.readings[:0]
 	for _, r := range u.readings {
-		if kept[r.Object] {
-			readings = append(readings, Reading{position[r.Object], r.Value})
+		i, isKept := e.position(r.Object)
+		if at, known := slices.BinarySearchFunc(u.setup.References, r.Object, func(r Reading, j int) int { return r.Object - j }); known {
+			u.checks = append(u.checks, check{r.Value, u.method.observe(u.setup, u.setup.References[at].Value), isKept, len(kept)})
+		}
+		if isKept {
+			kept = append(kept, Reading{i, r.Value})
 		}
 	}
-	u.readings, u.vector, u.scalars, u.objects = readings, vector, vector[:scalars], vector[scalars:]
-	u.method.presume(u.scalars, len(readings))
+	u.readings = kept
+	if u.held != nil { // or else this user missed the opening, and only wants its score
+		scalars := u.setup.scalars()
+		u.held = u.held[:scalars+len(u.setup.dropWithheld(u.held[scalars:], e))]
+		u.method.presume(u.held[:scalars], len(kept))
+	}
+}
+
+// dropWithheld moves the kept objects' words to the front, and returns them.
+func (s Setup) dropWithheld(objects []float64, e *Estimates) []float64 {
+	for i, j := range e.kept {
+		if i != int(j) {
+			copy(s.words(objects, i), s.words(objects, int(j)))
+		}
+	}
+	return objects[:len(e.kept)*s.ObjectWords()]
 }
 
 // Reliability scores the user against the final estimates, from 0 to 1. A
@@ -101,15 +119,5 @@ func (u *User) Reliability(final *Estimates) (score float64, ok bool) {
 	if len(u.readings) == 0 || final.Spread == 0 {
 		return 0, false
 	}
-	typical := u.method.typicalError(final)
-	return typical / (typical + u.method.misfit(u, final)), true
-}
-
-// distance is the mean squared distance from the estimates. It needs a reading.
-func (u *User) distance(e *Estimates) float64 {
-	var sum float64
-	for _, r := range u.readings {
-		sum += square(r.Value - e.Values[r.Object])
-	}
-	return max(sum/float64(len(u.readings)), minDistance)
+	return u.method.reliability(u, final), true
 }

@@ -2,12 +2,14 @@ package wire
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
 )
 
@@ -19,52 +21,81 @@ const maxGossipedBytes = 4 << 10
 const MaxAnnouncement = maxGossipedBytes + SmallMessage
 
 // MaxEstimatesBytes caps a round's encoded estimates.
-func (r *Run) MaxEstimatesBytes() int { return SmallMessage + r.Plan.Objects*(5+8+8) }
+func (r *Run) MaxEstimatesBytes() int {
+	return SmallMessage*len(r.Plan.Quantities) + 2*r.Plan.MaxBytes()
+}
+
+const valueScale = 1 << truth.ValueBits
 
 // EncodeEstimates leaves out the vectors that are the same as in the round
 // before, which may be nil.
-func EncodeEstimates(e, before *truth.Estimates) []byte {
-	fields := &EstimateFields{
-		Round: uint32(e.Round), Phase: uint32(e.Phase), Cohort: uint32(e.Cohort), Answering: uint32(e.Answering),
-		Fade: e.Fade, Spread: e.Spread,
-	}
-	if before == nil || before.Observers == nil {
-		for _, n := range e.Observers {
-			fields.Observers = append(fields.Observers, uint32(n))
+func EncodeEstimates(estimates, before tally.Estimates) []byte {
+	first := &estimates[0]
+	fields := &EstimateFields{Round: uint32(first.Round), Cohort: uint32(first.Cohort), Answering: uint32(first.Answering)}
+	for q, e := range estimates {
+		var last truth.Estimates
+		if before != nil {
+			last = before[q]
 		}
-	}
-	if before == nil || !slices.Equal(e.Values, before.Values) || !slices.Equal(e.Weights, before.Weights) {
-		fields.Values, fields.Weights = e.Values, e.Weights
+		f := &QuantityEstimates{Phase: uint32(e.Phase), Fade: e.Fade, Spread: e.Spread}
+		if last.Observers == nil {
+			f.Observers = pack(e.Observers, func(n int32) int64 { return int64(n) })
+		}
+		if !slices.Equal(e.Values, last.Values) {
+			f.Values = pack(e.Values, func(v float64) int64 { return int64(v * valueScale) })
+		}
+		if !slices.Equal(e.Weights, last.Weights) {
+			f.Weights = pack(e.Weights, func(w float64) int64 { return int64(math.Float64bits(w)) })
+		}
+		fields.Quantities = append(fields.Quantities, f)
 	}
 	return Marshal(fields)
 }
 
-// DecodeEstimates reverses [EncodeEstimates], and checks the outcome.
-func DecodeEstimates(setup truth.Setup, encoded []byte, before *truth.Estimates) (*truth.Estimates, error) {
+// DecodeEstimates reverses [EncodeEstimates], and checks the outcome. It reuses
+// the memory of before, which is of no use afterwards.
+func DecodeEstimates(plan tally.Plan, encoded []byte, before tally.Estimates) (tally.Estimates, error) {
 	var fields EstimateFields
 	if err := proto.Unmarshal(encoded, &fields); err != nil {
 		return nil, fmt.Errorf("the estimates are malformed: %w", err)
 	}
-	var e truth.Estimates
-	if before != nil {
-		e = *before
+	estimates := before
+	if before == nil {
+		estimates = make(tally.Estimates, len(plan.Quantities))
 	}
-	e.Round, e.Phase = int(fields.Round), truth.Phase(min(fields.Phase, math.MaxUint8))
-	e.Cohort, e.Answering, e.Fade, e.Spread = int(fields.Cohort), int(fields.Answering), fields.Fade, fields.Spread
-	if e.Observers == nil && len(fields.Observers) > 0 {
-		observers := make([]int, len(fields.Observers))
-		for j, n := range fields.Observers {
-			observers[j] = int(n)
+	wellFormed := len(fields.Quantities) == len(estimates)
+	for q := 0; wellFormed && q < len(estimates); q++ {
+		e, f, setup := &estimates[q], fields.Quantities[q], plan.Quantities[q]
+		if wellFormed = f.Observers.fits(setup.Objects) && f.Values.fits(setup.Objects*setup.ObjectWords()) && f.Weights.fits(setup.Objects); !wellFormed {
+			break
 		}
-		e.SetObservers(setup, observers)
+		e.Round, e.Cohort, e.Answering = int(fields.Round), int(fields.Cohort), int(fields.Answering)
+		e.Phase, e.Fade, e.Spread = truth.Phase(min(f.Phase, math.MaxUint8)), f.Fade, f.Spread
+		if e.Observers == nil && f.Observers != nil {
+			e.SetObservers(setup, unpack(f.Observers, nil, func(counts []int32, words []int64) {
+				for i, n := range words {
+					counts[i] = int32(n)
+				}
+			}))
+		}
+		e.Values = unpack(f.Values, e.Values, func(values []float64, words []int64) {
+			for i, n := range words {
+				values[i] = float64(n) / valueScale
+			}
+		})
+		e.Weights = unpack(f.Weights, e.Weights, func(weights []float64, words []int64) {
+			for i, n := range words {
+				weights[i] = math.Float64frombits(uint64(n))
+			}
+		})
 	}
-	if len(fields.Values) > 0 {
-		e.Values, e.Weights = fields.Values, fields.Weights
+	if !wellFormed {
+		return nil, errors.New("the estimates are malformed")
 	}
-	if err := setup.Check(&e); err != nil {
+	if err := plan.Check(estimates); err != nil {
 		return nil, fmt.Errorf("the estimates are impossible: %w", err)
 	}
-	return &e, nil
+	return estimates, nil
 }
 
 // Announce names a round's encoded estimates, and carries them if it can.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/multiformats/go-multiaddr"
 
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 )
@@ -61,9 +62,10 @@ func fuzzTask() *task.Task {
 
 func FuzzRun(f *testing.F) {
 	terms, objects, _ := fuzzTask().Encode()
-	f.Add(terms, objects)
+	f.Add(terms, objects[0])
+	f.Add([]byte("name = 't'\nlabels = ['a', 'b']\nmap = {south = 1, north = 2, east = 1, cell = 5e4}\ntime = {start = 2026-01-01, end = 2026-01-02, bucket = '1h'}"), []byte{})
 	f.Fuzz(func(t *testing.T, terms, objects []byte) {
-		run, err := ParseRun(Marshal(&RunFields{Terms: terms, Objects: objects}))
+		run, err := ParseRun(Marshal(&RunFields{Terms: terms, Objects: [][]byte{objects}}))
 		if err != nil {
 			return
 		}
@@ -75,20 +77,32 @@ func FuzzRun(f *testing.F) {
 
 // Whatever estimates a user accepts, it can answer.
 func FuzzEstimates(f *testing.F) {
-	plan, _ := fuzzTask().Plan()
-	e := &truth.Estimates{Round: 2, Phase: truth.Weigh, Cohort: 6, Answering: 5, Fade: 1, Spread: 0.1, Observers: []int{3, 1}, Values: []float64{0}, Weights: []float64{1}}
-	f.Add(EncodeEstimates(e, nil))
+	terms := fuzzTask()
+	terms.Measure, terms.Quantities = task.Measure{}, []task.Quantity{{Name: "n", Measure: terms.Measure}, {Name: "l", Measure: task.Measure{Labels: []string{"x", "y"}}}}
+	plan, _ := terms.Plan()
+	e := truth.Estimates{Round: 2, Phase: truth.Weigh, Cohort: 6, Answering: 5, Fade: 1, Spread: 0.1, Observers: []int32{3, 1}, Values: []float64{0}, Weights: []float64{1}}
+	seed := tally.Estimates{e, e}
+	seed[1].Values = []float64{0, -1}
+	if _, err := DecodeEstimates(plan, EncodeEstimates(seed, nil), nil); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(EncodeEstimates(seed, nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		e, err := DecodeEstimates(plan.Setup, data, nil)
+		e, err := DecodeEstimates(plan, data, nil)
 		if err != nil {
 			return
 		}
-		user := truth.NewUser(plan.Setup, []truth.Reading{{Object: 0, Value: 1}, {Object: 1, Value: 0}}, truth.Seed{})
-		if e.Phase.Final() {
-			user.Reliability(e)
-			task.NewResult(fuzzTask(), plan.Setup, e).CSV()
-		} else if upload := plan.Encode(nil, e, user.Contribute(e)); upload.At(0) != 1 || upload.Len() > plan.MaxWords() {
-			t.Errorf("the upload has %d words", upload.Len())
+		user := plan.NewUser([]truth.Reading{{Object: 0, Value: 1}, {Object: 1, Value: 0}, {Object: 2, Value: 1}}, truth.Seed{})
+		if e.Phase().Final() {
+			user.Scores(e)
+			task.NewResult(terms, plan, e).CSV()
+			return
+		}
+		if opening := plan.NewCloud(e[0].Cohort, truth.Seed{}).Estimates(); e.Round() > 0 {
+			user.Answer(nil, opening, plan.Round(opening))
+		}
+		if upload := user.Answer(nil, e, plan.Round(e)); upload[0] != 1 || len(upload) > plan.MaxBytes() {
+			t.Errorf("the upload has %d bytes", len(upload))
 		}
 	})
 }

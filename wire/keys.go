@@ -4,26 +4,46 @@ import (
 	"errors"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 )
 
+// NewKeyRequest asks for a round's key; in the opening, with no kept, for its counts'.
+func NewKeyRequest(a *Announcement, layout mask.Layout, seats []uint32, kept []bool) *KeyRequest {
+	request := &KeyRequest{Round: a.Round, Digest: a.Digest, Seats: seats, Kept: kept}
+	for _, s := range layout {
+		request.Layout = append(request.Layout, &Segment{Count: uint32(s.Count), Bits: uint32(s.Bits)})
+	}
+	return request
+}
+
+func (s *Segment) segment() mask.Segment {
+	return mask.Segment{Count: int(s.GetCount()), Bits: int(s.GetBits())}
+}
+
+// MaskLayout is the layout that the request names.
+func (request *KeyRequest) MaskLayout() (layout mask.Layout) {
+	for _, s := range request.Layout {
+		layout = append(layout, s.segment())
+	}
+	return layout
+}
+
 // Key cuts the answer to a request out of masks, which gives the sum of the
-// named seats' masks over the first n words.
-func (r *Run) Key(request *KeyRequest, masks func(round mask.Round, n int) mask.Words) mask.Words {
-	round := mask.Round{Run: r.ID, Number: int(request.Round), Digest: [32]byte(request.Digest)}
+// named seats' masks over the first segments.
+func (r *Run) Key(request *KeyRequest, masks func(round mask.Round, segments int) mask.Words) mask.Words {
+	round := mask.Round{Run: r.ID, Number: int(request.Round), Digest: [32]byte(request.Digest), Layout: request.MaskLayout()}
 	switch {
 	case request.Round > 0:
-		return masks(round, int(request.Words))
+		return masks(round, len(round.Layout))
 	case len(request.Kept) == 0:
-		return masks(round, r.Plan.CountWords())
+		return masks(round, tally.CountSegments)
 	default:
-		return r.Plan.KeptValues(masks(round, r.Plan.OpeningWords()), request.Kept)
+		return r.Plan.KeptValues(round.Layout, masks(round, len(round.Layout)), request.Kept)
 	}
 }
 
 // MaxKeyBytes caps the authority's answer to a key request.
-func (r *Run) MaxKeyBytes() int {
-	return max(r.Plan.MaxWords()*mask.WordBytes, mask.CloudSecrets*mask.SecretBytes)
-}
+func (r *Run) MaxKeyBytes() int { return max(r.Plan.MaxBytes(), mask.CloudSecrets*mask.SecretBytes) }
 
 // Masker is the secrets in a user's grant for this run.
 func (r *Run) Masker(grant *Grant) (mask.Masker, error) {

@@ -11,10 +11,11 @@ import (
 
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/truth"
 )
 
 // MaxRunBytes caps an encoded run.
-const MaxRunBytes = task.MaxObjectsBytes + 64<<10
+const MaxRunBytes = task.MaxObjectsBytes + 12*task.MaxObjects + 16<<20
 
 // RunID is the hash of a run's bytes.
 type RunID [sha256.Size]byte
@@ -48,7 +49,25 @@ func NewRun(t *task.Task, nonce [16]byte, cloud, authority peer.ID) (*Run, error
 	if err != nil {
 		return nil, err
 	}
-	return ParseRun(Marshal(&RunFields{Terms: terms, Objects: objects, Nonce: nonce[:], Cloud: []byte(cloud), Authority: []byte(authority)}))
+	fields := &RunFields{Terms: terms, Objects: objects, Nonce: nonce[:], Cloud: []byte(cloud), Authority: []byte(authority)}
+	fields.ReferenceObjects, fields.ReferenceValues = SplitReadings(t.Known)
+	return ParseRun(Marshal(fields))
+}
+
+// SplitReadings gives readings as the two lists that they are stored and sent in.
+func SplitReadings(readings []truth.Reading) (objects []uint32, values []float64) {
+	for _, r := range readings {
+		objects, values = append(objects, uint32(r.Object)), append(values, r.Value)
+	}
+	return objects, values
+}
+
+// JoinReadings reverses [SplitReadings], as far as both lists go.
+func JoinReadings(objects []uint32, values []float64) (readings []truth.Reading) {
+	for i := range min(len(objects), len(values)) {
+		readings = append(readings, truth.Reading{Object: int(objects[i]), Value: values[i]})
+	}
+	return readings
 }
 
 // ParseRun decodes a run, and checks its task.
@@ -62,6 +81,7 @@ func ParseRun(encoded []byte) (*Run, error) {
 	if run.Task, err = task.Decode(fields.Terms, fields.Objects); err != nil {
 		return nil, err
 	}
+	run.Task.Known = JoinReadings(fields.ReferenceObjects, fields.ReferenceValues)
 	if run.Plan, err = run.Task.Plan(); err != nil {
 		return nil, fmt.Errorf("the task is not valid: %w", err)
 	}

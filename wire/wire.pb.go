@@ -73,7 +73,7 @@ func (x Refusal_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Refusal_Kind.Descriptor instead.
 func (Refusal_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{19, 0}
+	return file_wire_wire_proto_rawDescGZIP(), []int{20, 0}
 }
 
 // InviteFields is the content of an invite string.
@@ -139,14 +139,16 @@ func (x *InviteFields) GetToken() []byte {
 
 // RunFields is a task and a nonce. The hash of its bytes names the run.
 type RunFields struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Terms         []byte                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
-	Objects       []byte                 `protobuf:"bytes,2,opt,name=objects,proto3" json:"objects,omitempty"`
-	Nonce         []byte                 `protobuf:"bytes,3,opt,name=nonce,proto3" json:"nonce,omitempty"`
-	Cloud         []byte                 `protobuf:"bytes,4,opt,name=cloud,proto3" json:"cloud,omitempty"`
-	Authority     []byte                 `protobuf:"bytes,5,opt,name=authority,proto3" json:"authority,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Terms            []byte                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
+	Objects          [][]byte               `protobuf:"bytes,2,rep,name=objects,proto3" json:"objects,omitempty"` // the task's names, then each quantity's; one to a line
+	Nonce            []byte                 `protobuf:"bytes,3,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	Cloud            []byte                 `protobuf:"bytes,4,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	Authority        []byte                 `protobuf:"bytes,5,opt,name=authority,proto3" json:"authority,omitempty"`
+	ReferenceObjects []uint32               `protobuf:"varint,6,rep,packed,name=reference_objects,json=referenceObjects,proto3" json:"reference_objects,omitempty"`
+	ReferenceValues  []float64              `protobuf:"fixed64,7,rep,packed,name=reference_values,json=referenceValues,proto3" json:"reference_values,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *RunFields) Reset() {
@@ -186,7 +188,7 @@ func (x *RunFields) GetTerms() []byte {
 	return nil
 }
 
-func (x *RunFields) GetObjects() []byte {
+func (x *RunFields) GetObjects() [][]byte {
 	if x != nil {
 		return x.Objects
 	}
@@ -210,6 +212,20 @@ func (x *RunFields) GetCloud() []byte {
 func (x *RunFields) GetAuthority() []byte {
 	if x != nil {
 		return x.Authority
+	}
+	return nil
+}
+
+func (x *RunFields) GetReferenceObjects() []uint32 {
+	if x != nil {
+		return x.ReferenceObjects
+	}
+	return nil
+}
+
+func (x *RunFields) GetReferenceValues() []float64 {
+	if x != nil {
+		return x.ReferenceValues
 	}
 	return nil
 }
@@ -1227,7 +1243,7 @@ type KeyRequest struct {
 	Round  uint32                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
 	Digest []byte                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	Seats  []uint32               `protobuf:"varint,3,rep,packed,name=seats,proto3" json:"seats,omitempty"` // ascending
-	Words  uint32                 `protobuf:"varint,4,opt,name=words,proto3" json:"words,omitempty"`        // after the opening
+	Layout []*Segment             `protobuf:"bytes,4,rep,name=layout,proto3" json:"layout,omitempty"`
 	// The opening's key has two parts. This is empty for the counts, and then
 	// marks the objects whose values are wanted.
 	Kept []bool `protobuf:"varint,5,rep,packed,name=kept,proto3" json:"kept,omitempty"`
@@ -1289,11 +1305,11 @@ func (x *KeyRequest) GetSeats() []uint32 {
 	return nil
 }
 
-func (x *KeyRequest) GetWords() uint32 {
+func (x *KeyRequest) GetLayout() []*Segment {
 	if x != nil {
-		return x.Words
+		return x.Layout
 	}
-	return 0
+	return nil
 }
 
 func (x *KeyRequest) GetKept() []bool {
@@ -1310,6 +1326,59 @@ func (x *KeyRequest) GetDeal() bool {
 	return false
 }
 
+// Segment is mask.Segment.
+type Segment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Count         uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	Bits          uint32                 `protobuf:"varint,2,opt,name=bits,proto3" json:"bits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Segment) Reset() {
+	*x = Segment{}
+	mi := &file_wire_wire_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Segment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Segment) ProtoMessage() {}
+
+func (x *Segment) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Segment.ProtoReflect.Descriptor instead.
+func (*Segment) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Segment) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Segment) GetBits() uint32 {
+	if x != nil {
+		return x.Bits
+	}
+	return 0
+}
+
 type ToCloud struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -1324,7 +1393,7 @@ type ToCloud struct {
 
 func (x *ToCloud) Reset() {
 	*x = ToCloud{}
-	mi := &file_wire_wire_proto_msgTypes[16]
+	mi := &file_wire_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1336,7 +1405,7 @@ func (x *ToCloud) String() string {
 func (*ToCloud) ProtoMessage() {}
 
 func (x *ToCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[16]
+	mi := &file_wire_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1349,7 +1418,7 @@ func (x *ToCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToCloud.ProtoReflect.Descriptor instead.
 func (*ToCloud) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{16}
+	return file_wire_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ToCloud) GetKind() isToCloud_Kind {
@@ -1418,7 +1487,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_wire_wire_proto_msgTypes[17]
+	mi := &file_wire_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1499,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[17]
+	mi := &file_wire_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1512,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{17}
+	return file_wire_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Join) GetTicket() *Ticket {
@@ -1478,7 +1547,7 @@ type FromCloud struct {
 
 func (x *FromCloud) Reset() {
 	*x = FromCloud{}
-	mi := &file_wire_wire_proto_msgTypes[18]
+	mi := &file_wire_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1559,7 @@ func (x *FromCloud) String() string {
 func (*FromCloud) ProtoMessage() {}
 
 func (x *FromCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[18]
+	mi := &file_wire_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1572,7 @@ func (x *FromCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromCloud.ProtoReflect.Descriptor instead.
 func (*FromCloud) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{18}
+	return file_wire_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FromCloud) GetKind() isFromCloud_Kind {
@@ -1632,7 +1701,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_wire_wire_proto_msgTypes[19]
+	mi := &file_wire_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1644,7 +1713,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[19]
+	mi := &file_wire_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1657,7 +1726,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{19}
+	return file_wire_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Refusal) GetReason() string {
@@ -1686,7 +1755,7 @@ type Announcement struct {
 
 func (x *Announcement) Reset() {
 	*x = Announcement{}
-	mi := &file_wire_wire_proto_msgTypes[20]
+	mi := &file_wire_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1767,7 @@ func (x *Announcement) String() string {
 func (*Announcement) ProtoMessage() {}
 
 func (x *Announcement) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[20]
+	mi := &file_wire_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1780,7 @@ func (x *Announcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announcement.ProtoReflect.Descriptor instead.
 func (*Announcement) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{20}
+	return file_wire_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Announcement) GetRun() []byte {
@@ -1742,26 +1811,20 @@ func (x *Announcement) GetEstimates() []byte {
 	return nil
 }
 
-// EstimateFields is truth.Estimates. A vector is left out if it is the same
-// as in the round before.
+// EstimateFields is tally.Estimates.
 type EstimateFields struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Round         uint32                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
-	Phase         uint32                 `protobuf:"varint,2,opt,name=phase,proto3" json:"phase,omitempty"`
-	Cohort        uint32                 `protobuf:"varint,3,opt,name=cohort,proto3" json:"cohort,omitempty"`
-	Answering     uint32                 `protobuf:"varint,4,opt,name=answering,proto3" json:"answering,omitempty"`
-	Fade          float64                `protobuf:"fixed64,5,opt,name=fade,proto3" json:"fade,omitempty"`
-	Spread        float64                `protobuf:"fixed64,6,opt,name=spread,proto3" json:"spread,omitempty"`
-	Observers     []uint32               `protobuf:"varint,7,rep,packed,name=observers,proto3" json:"observers,omitempty"`
-	Values        []float64              `protobuf:"fixed64,8,rep,packed,name=values,proto3" json:"values,omitempty"`
-	Weights       []float64              `protobuf:"fixed64,9,rep,packed,name=weights,proto3" json:"weights,omitempty"`
+	Cohort        uint32                 `protobuf:"varint,2,opt,name=cohort,proto3" json:"cohort,omitempty"`
+	Answering     uint32                 `protobuf:"varint,3,opt,name=answering,proto3" json:"answering,omitempty"`
+	Quantities    []*QuantityEstimates   `protobuf:"bytes,4,rep,name=quantities,proto3" json:"quantities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EstimateFields) Reset() {
 	*x = EstimateFields{}
-	mi := &file_wire_wire_proto_msgTypes[21]
+	mi := &file_wire_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1836,7 @@ func (x *EstimateFields) String() string {
 func (*EstimateFields) ProtoMessage() {}
 
 func (x *EstimateFields) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[21]
+	mi := &file_wire_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,19 +1849,12 @@ func (x *EstimateFields) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EstimateFields.ProtoReflect.Descriptor instead.
 func (*EstimateFields) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{21}
+	return file_wire_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EstimateFields) GetRound() uint32 {
 	if x != nil {
 		return x.Round
-	}
-	return 0
-}
-
-func (x *EstimateFields) GetPhase() uint32 {
-	if x != nil {
-		return x.Phase
 	}
 	return 0
 }
@@ -1817,37 +1873,163 @@ func (x *EstimateFields) GetAnswering() uint32 {
 	return 0
 }
 
-func (x *EstimateFields) GetFade() float64 {
+func (x *EstimateFields) GetQuantities() []*QuantityEstimates {
+	if x != nil {
+		return x.Quantities
+	}
+	return nil
+}
+
+// A vector is left out if it is the same as in the round before.
+type QuantityEstimates struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Phase         uint32                 `protobuf:"varint,1,opt,name=phase,proto3" json:"phase,omitempty"`
+	Fade          float64                `protobuf:"fixed64,2,opt,name=fade,proto3" json:"fade,omitempty"`
+	Spread        float64                `protobuf:"fixed64,3,opt,name=spread,proto3" json:"spread,omitempty"`
+	Observers     *Vector                `protobuf:"bytes,4,opt,name=observers,proto3" json:"observers,omitempty"`
+	Values        *Vector                `protobuf:"bytes,5,opt,name=values,proto3" json:"values,omitempty"`   // in fixed point
+	Weights       *Vector                `protobuf:"bytes,6,opt,name=weights,proto3" json:"weights,omitempty"` // their IEEE 754 bits
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QuantityEstimates) Reset() {
+	*x = QuantityEstimates{}
+	mi := &file_wire_wire_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QuantityEstimates) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QuantityEstimates) ProtoMessage() {}
+
+func (x *QuantityEstimates) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QuantityEstimates.ProtoReflect.Descriptor instead.
+func (*QuantityEstimates) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *QuantityEstimates) GetPhase() uint32 {
+	if x != nil {
+		return x.Phase
+	}
+	return 0
+}
+
+func (x *QuantityEstimates) GetFade() float64 {
 	if x != nil {
 		return x.Fade
 	}
 	return 0
 }
 
-func (x *EstimateFields) GetSpread() float64 {
+func (x *QuantityEstimates) GetSpread() float64 {
 	if x != nil {
 		return x.Spread
 	}
 	return 0
 }
 
-func (x *EstimateFields) GetObservers() []uint32 {
+func (x *QuantityEstimates) GetObservers() *Vector {
 	if x != nil {
 		return x.Observers
 	}
 	return nil
 }
 
-func (x *EstimateFields) GetValues() []float64 {
+func (x *QuantityEstimates) GetValues() *Vector {
 	if x != nil {
 		return x.Values
 	}
 	return nil
 }
 
-func (x *EstimateFields) GetWeights() []float64 {
+func (x *QuantityEstimates) GetWeights() *Vector {
 	if x != nil {
 		return x.Weights
+	}
+	return nil
+}
+
+// Vector is whole numbers, each base + (its signed word << shift).
+type Vector struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Segment       *Segment               `protobuf:"bytes,1,opt,name=segment,proto3" json:"segment,omitempty"`
+	Base          int64                  `protobuf:"zigzag64,2,opt,name=base,proto3" json:"base,omitempty"`
+	Shift         uint32                 `protobuf:"varint,3,opt,name=shift,proto3" json:"shift,omitempty"`
+	Words         []byte                 `protobuf:"bytes,4,opt,name=words,proto3" json:"words,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Vector) Reset() {
+	*x = Vector{}
+	mi := &file_wire_wire_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Vector) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Vector) ProtoMessage() {}
+
+func (x *Vector) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Vector.ProtoReflect.Descriptor instead.
+func (*Vector) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Vector) GetSegment() *Segment {
+	if x != nil {
+		return x.Segment
+	}
+	return nil
+}
+
+func (x *Vector) GetBase() int64 {
+	if x != nil {
+		return x.Base
+	}
+	return 0
+}
+
+func (x *Vector) GetShift() uint32 {
+	if x != nil {
+		return x.Shift
+	}
+	return 0
+}
+
+func (x *Vector) GetWords() []byte {
+	if x != nil {
+		return x.Words
 	}
 	return nil
 }
@@ -1860,13 +2042,15 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\fInviteFields\x12\x1c\n" +
 	"\tbootstrap\x18\x01 \x03(\fR\tbootstrap\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\fR\tauthority\x12\x14\n" +
-	"\x05token\x18\x03 \x01(\fR\x05token\"\x85\x01\n" +
+	"\x05token\x18\x03 \x01(\fR\x05token\"\xdd\x01\n" +
 	"\tRunFields\x12\x14\n" +
 	"\x05terms\x18\x01 \x01(\fR\x05terms\x12\x18\n" +
-	"\aobjects\x18\x02 \x01(\fR\aobjects\x12\x14\n" +
+	"\aobjects\x18\x02 \x03(\fR\aobjects\x12\x14\n" +
 	"\x05nonce\x18\x03 \x01(\fR\x05nonce\x12\x14\n" +
 	"\x05cloud\x18\x04 \x01(\fR\x05cloud\x12\x1c\n" +
-	"\tauthority\x18\x05 \x01(\fR\tauthority\"`\n" +
+	"\tauthority\x18\x05 \x01(\fR\tauthority\x12+\n" +
+	"\x11reference_objects\x18\x06 \x03(\rR\x10referenceObjects\x12)\n" +
+	"\x10reference_values\x18\a \x03(\x01R\x0freferenceValues\"`\n" +
 	"\x06Ticket\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x12\n" +
@@ -1935,15 +2119,18 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x16\n" +
 	"\x06subset\x18\x02 \x01(\fR\x06subset\x12\x1a\n" +
 	"\bsubtract\x18\x03 \x01(\fR\bsubtract\x12'\n" +
-	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\x8e\x01\n" +
+	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\xa8\x01\n" +
 	"\n" +
 	"KeyRequest\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
-	"\x05seats\x18\x03 \x03(\rR\x05seats\x12\x14\n" +
-	"\x05words\x18\x04 \x01(\rR\x05words\x12\x12\n" +
+	"\x05seats\x18\x03 \x03(\rR\x05seats\x12.\n" +
+	"\x06layout\x18\x04 \x03(\v2\x16.soothsum.wire.SegmentR\x06layout\x12\x12\n" +
 	"\x04kept\x18\x05 \x03(\bR\x04kept\x12\x12\n" +
-	"\x04deal\x18\x06 \x01(\bR\x04deal\"\x8a\x01\n" +
+	"\x04deal\x18\x06 \x01(\bR\x04deal\"3\n" +
+	"\aSegment\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x12\x12\n" +
+	"\x04bits\x18\x02 \x01(\rR\x04bits\"\x8a\x01\n" +
 	"\aToCloud\x12)\n" +
 	"\x04join\x18\x01 \x01(\v2\x13.soothsum.wire.JoinH\x00R\x04join\x12\x18\n" +
 	"\x06upload\x18\x02 \x01(\rH\x00R\x06upload\x122\n" +
@@ -1976,17 +2163,26 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12\x1c\n" +
-	"\testimates\x18\x04 \x01(\fR\testimates\"\xee\x01\n" +
+	"\testimates\x18\x04 \x01(\fR\testimates\"\x9e\x01\n" +
 	"\x0eEstimateFields\x12\x14\n" +
-	"\x05round\x18\x01 \x01(\rR\x05round\x12\x14\n" +
-	"\x05phase\x18\x02 \x01(\rR\x05phase\x12\x16\n" +
-	"\x06cohort\x18\x03 \x01(\rR\x06cohort\x12\x1c\n" +
-	"\tanswering\x18\x04 \x01(\rR\tanswering\x12\x12\n" +
-	"\x04fade\x18\x05 \x01(\x01R\x04fade\x12\x16\n" +
-	"\x06spread\x18\x06 \x01(\x01R\x06spread\x12\x1c\n" +
-	"\tobservers\x18\a \x03(\rR\tobservers\x12\x16\n" +
-	"\x06values\x18\b \x03(\x01R\x06values\x12\x18\n" +
-	"\aweights\x18\t \x03(\x01R\aweightsB#Z!github.com/soothsum/soothsum/wireb\x06proto3"
+	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
+	"\x06cohort\x18\x02 \x01(\rR\x06cohort\x12\x1c\n" +
+	"\tanswering\x18\x03 \x01(\rR\tanswering\x12@\n" +
+	"\n" +
+	"quantities\x18\x04 \x03(\v2 .soothsum.wire.QuantityEstimatesR\n" +
+	"quantities\"\xea\x01\n" +
+	"\x11QuantityEstimates\x12\x14\n" +
+	"\x05phase\x18\x01 \x01(\rR\x05phase\x12\x12\n" +
+	"\x04fade\x18\x02 \x01(\x01R\x04fade\x12\x16\n" +
+	"\x06spread\x18\x03 \x01(\x01R\x06spread\x123\n" +
+	"\tobservers\x18\x04 \x01(\v2\x15.soothsum.wire.VectorR\tobservers\x12-\n" +
+	"\x06values\x18\x05 \x01(\v2\x15.soothsum.wire.VectorR\x06values\x12/\n" +
+	"\aweights\x18\x06 \x01(\v2\x15.soothsum.wire.VectorR\aweights\"z\n" +
+	"\x06Vector\x120\n" +
+	"\asegment\x18\x01 \x01(\v2\x16.soothsum.wire.SegmentR\asegment\x12\x12\n" +
+	"\x04base\x18\x02 \x01(\x12R\x04base\x12\x14\n" +
+	"\x05shift\x18\x03 \x01(\rR\x05shift\x12\x14\n" +
+	"\x05words\x18\x04 \x01(\fR\x05wordsB#Z!github.com/soothsum/soothsum/wireb\x06proto3"
 
 var (
 	file_wire_wire_proto_rawDescOnce sync.Once
@@ -2001,31 +2197,34 @@ func file_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_wire_wire_proto_goTypes = []any{
-	(Refusal_Kind)(0),      // 0: soothsum.wire.Refusal.Kind
-	(*InviteFields)(nil),   // 1: soothsum.wire.InviteFields
-	(*RunFields)(nil),      // 2: soothsum.wire.RunFields
-	(*Ticket)(nil),         // 3: soothsum.wire.Ticket
-	(*ToAuthority)(nil),    // 4: soothsum.wire.ToAuthority
-	(*FromAuthority)(nil),  // 5: soothsum.wire.FromAuthority
-	(*Empty)(nil),          // 6: soothsum.wire.Empty
-	(*Hello)(nil),          // 7: soothsum.wire.Hello
-	(*Pass)(nil),           // 8: soothsum.wire.Pass
-	(*Operation)(nil),      // 9: soothsum.wire.Operation
-	(*Roll)(nil),           // 10: soothsum.wire.Roll
-	(*RollEntry)(nil),      // 11: soothsum.wire.RollEntry
-	(*Offers)(nil),         // 12: soothsum.wire.Offers
-	(*Offer)(nil),          // 13: soothsum.wire.Offer
-	(*TicketRequest)(nil),  // 14: soothsum.wire.TicketRequest
-	(*Grant)(nil),          // 15: soothsum.wire.Grant
-	(*KeyRequest)(nil),     // 16: soothsum.wire.KeyRequest
-	(*ToCloud)(nil),        // 17: soothsum.wire.ToCloud
-	(*Join)(nil),           // 18: soothsum.wire.Join
-	(*FromCloud)(nil),      // 19: soothsum.wire.FromCloud
-	(*Refusal)(nil),        // 20: soothsum.wire.Refusal
-	(*Announcement)(nil),   // 21: soothsum.wire.Announcement
-	(*EstimateFields)(nil), // 22: soothsum.wire.EstimateFields
+	(Refusal_Kind)(0),         // 0: soothsum.wire.Refusal.Kind
+	(*InviteFields)(nil),      // 1: soothsum.wire.InviteFields
+	(*RunFields)(nil),         // 2: soothsum.wire.RunFields
+	(*Ticket)(nil),            // 3: soothsum.wire.Ticket
+	(*ToAuthority)(nil),       // 4: soothsum.wire.ToAuthority
+	(*FromAuthority)(nil),     // 5: soothsum.wire.FromAuthority
+	(*Empty)(nil),             // 6: soothsum.wire.Empty
+	(*Hello)(nil),             // 7: soothsum.wire.Hello
+	(*Pass)(nil),              // 8: soothsum.wire.Pass
+	(*Operation)(nil),         // 9: soothsum.wire.Operation
+	(*Roll)(nil),              // 10: soothsum.wire.Roll
+	(*RollEntry)(nil),         // 11: soothsum.wire.RollEntry
+	(*Offers)(nil),            // 12: soothsum.wire.Offers
+	(*Offer)(nil),             // 13: soothsum.wire.Offer
+	(*TicketRequest)(nil),     // 14: soothsum.wire.TicketRequest
+	(*Grant)(nil),             // 15: soothsum.wire.Grant
+	(*KeyRequest)(nil),        // 16: soothsum.wire.KeyRequest
+	(*Segment)(nil),           // 17: soothsum.wire.Segment
+	(*ToCloud)(nil),           // 18: soothsum.wire.ToCloud
+	(*Join)(nil),              // 19: soothsum.wire.Join
+	(*FromCloud)(nil),         // 20: soothsum.wire.FromCloud
+	(*Refusal)(nil),           // 21: soothsum.wire.Refusal
+	(*Announcement)(nil),      // 22: soothsum.wire.Announcement
+	(*EstimateFields)(nil),    // 23: soothsum.wire.EstimateFields
+	(*QuantityEstimates)(nil), // 24: soothsum.wire.QuantityEstimates
+	(*Vector)(nil),            // 25: soothsum.wire.Vector
 }
 var file_wire_wire_proto_depIdxs = []int32{
 	7,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
@@ -2045,20 +2244,26 @@ var file_wire_wire_proto_depIdxs = []int32{
 	8,  // 14: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
 	3,  // 15: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
 	8,  // 16: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
-	18, // 17: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	6,  // 18: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	3,  // 19: soothsum.wire.Join.ticket:type_name -> soothsum.wire.Ticket
-	20, // 20: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
-	6,  // 21: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	21, // 22: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	6,  // 23: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	6,  // 24: soothsum.wire.FromCloud.result:type_name -> soothsum.wire.Empty
-	0,  // 25: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	17, // 17: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
+	19, // 18: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	6,  // 19: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	3,  // 20: soothsum.wire.Join.ticket:type_name -> soothsum.wire.Ticket
+	21, // 21: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 22: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	22, // 23: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	6,  // 24: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
+	6,  // 25: soothsum.wire.FromCloud.result:type_name -> soothsum.wire.Empty
+	0,  // 26: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
+	24, // 27: soothsum.wire.EstimateFields.quantities:type_name -> soothsum.wire.QuantityEstimates
+	25, // 28: soothsum.wire.QuantityEstimates.observers:type_name -> soothsum.wire.Vector
+	25, // 29: soothsum.wire.QuantityEstimates.values:type_name -> soothsum.wire.Vector
+	25, // 30: soothsum.wire.QuantityEstimates.weights:type_name -> soothsum.wire.Vector
+	17, // 31: soothsum.wire.Vector.segment:type_name -> soothsum.wire.Segment
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_wire_wire_proto_init() }
@@ -2084,12 +2289,12 @@ func file_wire_wire_proto_init() {
 		(*FromAuthority_Key)(nil),
 	}
 	file_wire_wire_proto_msgTypes[8].OneofWrappers = []any{}
-	file_wire_wire_proto_msgTypes[16].OneofWrappers = []any{
+	file_wire_wire_proto_msgTypes[17].OneofWrappers = []any{
 		(*ToCloud_Join)(nil),
 		(*ToCloud_Upload)(nil),
 		(*ToCloud_Received)(nil),
 	}
-	file_wire_wire_proto_msgTypes[18].OneofWrappers = []any{
+	file_wire_wire_proto_msgTypes[19].OneofWrappers = []any{
 		(*FromCloud_Refusal)(nil),
 		(*FromCloud_Welcome)(nil),
 		(*FromCloud_Announcement)(nil),
@@ -2104,7 +2309,7 @@ func file_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_wire_proto_rawDesc), len(file_wire_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

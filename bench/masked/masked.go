@@ -4,7 +4,6 @@ package masked
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -43,10 +42,12 @@ func PerRound(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.
 	}
 	traffic.Send(users*mask.SubsetSecrets, mask.SecretBytes)
 	return secrets, func(request *wire.KeyRequest) mask.Words {
-		key := run.Key(request, func(round mask.Round, n int) mask.Words { return mask.Key(subsets, round, n) })
-		traffic.Values += 3 + len(request.Seats) + len(request.Kept)
-		traffic.Bytes += len(wire.Marshal(request))
-		traffic.Send(key.Len(), mask.WordBytes)
+		key := run.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(subsets, round, segments) })
+		traffic.Values += 2 + 2*len(request.Layout) + len(request.Seats) + len(request.Kept)
+		traffic.Bytes += len(wire.Marshal(request)) + len(key)
+		if len(request.Kept) == 0 { // the opening's two parts make one key
+			traffic.Values += request.MaskLayout().Count()
+		}
 		return key
 	}
 }
@@ -56,58 +57,57 @@ func Run(c crowd.Crowd, keys Keys) (o crowd.Outcome, err error) {
 	count, objects := len(c.Readings), len(c.Start)
 	run := &wire.Run{}
 	rand.Read(run.ID[:])
-	run.Plan, err = tally.NewPlan(truth.Setup{Method: "crh", High: crowd.Top, RandomStart: true, Exact: true, Objects: objects, MaxUsers: count, MinObservers: 3})
-	if err != nil {
-		return o, err
-	}
+	run.Plan = tally.Plan{MaxUsers: count, Quantities: []truth.Setup{{Method: "crh", High: crowd.Top, RandomStart: true, Exact: true, Objects: objects, MinObservers: 3}}}
 	secrets, key := keys(run, count, &o.Traffic)
-	users, seats := make([]*truth.User, count), make([]uint32, count)
+	users, seats := make([]*tally.User, count), make([]uint32, count)
 	for k, values := range c.Readings {
 		readings := make([]truth.Reading, objects)
 		for j, value := range values {
 			readings[j] = truth.Reading{Object: j, Value: value}
 		}
-		users[k], seats[k] = truth.NewUser(run.Plan.Setup, readings, truth.Seed{}), uint32(k)
+		users[k], seats[k] = run.Plan.NewUser(readings, truth.Seed{}), uint32(k)
 	}
 
-	cloud := truth.NewCloud(run.Plan.Setup, count, truth.Seed{})
-	var before *truth.Estimates
+	cloud := run.Plan.NewCloud(count, truth.Seed{})
+	var before tally.Estimates
 	var upload mask.Words
-	for e := &cloud.Estimates; !e.Phase.Final(); {
-		if e.Round == 1 { // the same random start as the other schemes
+	for e := cloud.Estimates(); !e.Phase().Final(); e = cloud.Estimates() {
+		if e.Round() == 1 { // the same random start as the other schemes
 			for j, start := range c.Start {
-				e.Values[j] = start/crowd.Top - 0.5
+				e[0].Values[j] = start/crowd.Top - 0.5
 			}
 		}
 		estimates := wire.EncodeEstimates(e, before)
-		before = new(e.Clone())
+		before = e.Clone()
 		var fields wire.EstimateFields
 		if err := proto.Unmarshal(estimates, &fields); err != nil {
 			return o, err
 		}
-		o.Values += count * (estimateScalars + len(fields.Observers) + len(fields.Values) + len(fields.Weights))
+		o.Values += count * estimateScalars
+		for _, vector := range []*wire.Vector{fields.Quantities[0].Observers, fields.Quantities[0].Values, fields.Quantities[0].Weights} {
+			o.Values += count * int(vector.GetSegment().GetCount())
+		}
 		o.Bytes += count * len(estimates)
-		digest, sum := sha256.Sum256(estimates), mask.NewWords(run.Plan.Words(e))
+		announcement, round := wire.Announce(run.ID, e.Round(), estimates), run.Plan.Round(e)
+		sum := round.Layout.New()
 		for k, user := range users {
-			upload = run.Plan.Encode(upload, e, user.Contribute(e))
-			secrets[k].Mask(mask.Round{Run: run.ID, Number: e.Round, Digest: digest}, upload)
-			sum.Add(upload)
-			o.Send(upload.Len(), mask.WordBytes)
+			upload = user.Answer(upload, e, round)
+			secrets[k].Mask(mask.Round{Run: run.ID, Number: e.Round(), Digest: [32]byte(announcement.Digest), Layout: round.Layout}, upload)
+			round.Layout.Add(sum, upload)
+			o.Values, o.Bytes = o.Values+round.Layout.Count(), o.Bytes+len(upload)
 		}
-		request := &wire.KeyRequest{Round: uint32(e.Round), Digest: digest[:], Seats: seats, Words: uint32(sum.Len())}
-		whole := key(request)
-		if e.Phase == truth.Opening {
-			request.Kept = slices.Repeat([]bool{true}, objects)
-			whole = append(whole, key(request)...)
+		whole := key(wire.NewKeyRequest(announcement, round.Layout, seats, nil))
+		if e.Phase() == truth.Opening {
+			whole = append(whole, key(wire.NewKeyRequest(announcement, round.Layout, seats, slices.Repeat([]bool{true}, objects)))...)
 		}
-		sum.Subtract(whole)
-		if err := run.Plan.Settle(cloud, count, sum); err != nil {
+		round.Layout.Subtract(sum, whole)
+		if err := cloud.Settle(round, count, sum); err != nil {
 			return o, err
 		}
 	}
-	for _, t := range run.Plan.Truths(&cloud.Estimates) {
+	for _, t := range run.Plan.Truths(cloud.Estimates()) {
 		o.Truths = append(o.Truths, t.Value)
 	}
-	o.Iterations = cloud.Estimates.Round / 2
+	o.Iterations = cloud.Estimates().Round() / 2
 	return o, nil
 }

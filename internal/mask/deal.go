@@ -95,16 +95,16 @@ func (h Hand) Valid() bool {
 // Mask adds the hand's mask for the round to w.
 func (h Hand) Mask(r Round, w Words) {
 	for secret := range slices.Chunk(h.Add, SecretBytes) {
-		apply(secret, r, w, Words.Add)
+		apply(secret, r, w, add)
 	}
 	for secret := range slices.Chunk(h.Subtract, SecretBytes) {
-		apply(secret, r, w, Words.Subtract)
+		apply(secret, r, w, subtract)
 	}
 }
 
-// Key is the hand's mask over n words. The cloud's is the key to the round.
-func (h Hand) Key(r Round, n int) Words {
-	key := NewWords(n)
+// Key is the hand's mask over the first segments. The cloud's is the key to the round.
+func (h Hand) Key(r Round, segments int) Words {
+	key := r.Layout[:segments].New()
 	h.Mask(r, key)
 	return key
 }

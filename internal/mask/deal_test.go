@@ -9,7 +9,8 @@ import (
 
 func TestDealtMasksSumToTheClouds(t *testing.T) {
 	for _, users := range []int{2, 3, 4, 5, 6, 7, 20, 101, 300} {
-		deal, round, sum := NewDeal(users), Round{Number: 3}, NewWords(5)
+		deal, round := NewDeal(users), Round{Number: 3, Layout: Layout{{5, 13}, {3, 64}}}
+		sum := round.Layout.New()
 		adders, takers := map[string]int{}, map[string]int{}
 		count := func(in map[string]int, secrets []byte) {
 			for secret := range slices.Chunk(secrets, SecretBytes) {
@@ -23,7 +24,7 @@ func TestDealtMasksSumToTheClouds(t *testing.T) {
 			count(adders, hand.Add)
 			count(takers, hand.Subtract)
 		}
-		if key := deal.Cloud().Key(round, 5); !slices.Equal(sum, key) || key.At(0) == 0 {
+		if key := deal.Cloud().Key(round, 2); !slices.Equal(sum, key) || slices.Max(key) == 0 {
 			t.Errorf("%d users: the masks do not sum to the cloud's key", users)
 		}
 		// K·c secrets, each added by one party and taken off by one.

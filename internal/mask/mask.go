@@ -16,8 +16,6 @@ const (
 	SecretBytes = 32
 	// SubsetSecrets is how many secrets each user is dealt: the paper's c.
 	SubsetSecrets = 4
-	// blockBytes of keystream, its zero input and its target fit the L1 cache.
-	blockBytes = 8 << 10
 )
 
 // Subset is one user's secrets for one run. Only that user and the authority
@@ -36,9 +34,13 @@ type Round struct {
 	Run    [32]byte
 	Number int
 	Digest [32]byte // of the announcement
+	// Layout is bound in too: a key that carried between other bits would show
+	// where uploads had wrapped round.
+	Layout Layout
 }
 
-// Masker is a user's secrets: a [Subset], or a [Hand] of dealt keys.
+// Masker is a user's secrets: a [Subset], or a [Hand] of dealt keys. It masks
+// the round's whole layout, or as many of its segments as it is given.
 type Masker interface{ Mask(Round, Words) }
 
 var (
@@ -47,24 +49,29 @@ var (
 )
 
 // Mask adds the subset's mask for the round to w.
-func (s *Subset) Mask(r Round, w Words) { apply(s[:], r, w, Words.Add) }
+func (s *Subset) Mask(r Round, w Words) { apply(s[:], r, w, add) }
 
 // apply combines w with a secret's keystream for the round, a block at a time.
-func apply(secret []byte, r Round, w Words, combine func(w, keystream Words)) {
+func apply(secret []byte, r Round, w Words, op operation) {
 	stream := keystream(secret, r)
 	block := blocks.Get().(*[blockBytes]byte)
 	defer blocks.Put(block)
-	for len(w) > 0 {
-		n := min(len(w), blockBytes)
-		stream.XORKeyStream(block[:n], zeros[:n])
-		combine(w[:n], block[:n])
-		w = w[n:]
+	for at, tops := range r.Layout.blocks() {
+		if at == len(w) {
+			break
+		}
+		stream.XORKeyStream(block[:], zeros[:len(tops)*limbBytes])
+		op(w[at:], block[:], tops)
 	}
 }
 
 func keystream(secret []byte, r Round) cipher.Stream {
 	info := binary.BigEndian.AppendUint64([]byte("soothsum mask"), uint64(r.Number))
-	key, err := hkdf.Key(sha256.New, secret, r.Run[:], string(append(info, r.Digest[:]...)), 32)
+	info = append(info, r.Digest[:]...)
+	for _, s := range r.Layout {
+		info = append(binary.BigEndian.AppendUint32(info, uint32(s.Count)), byte(s.Bits))
+	}
+	key, err := hkdf.Key(sha256.New, secret, r.Run[:], string(info), 32)
 	if err != nil {
 		panic(err) // only for a length that HKDF cannot give
 	}
@@ -76,14 +83,15 @@ func keystream(secret []byte, r Round) cipher.Stream {
 	return cipher.NewCTR(block, zeros[:aes.BlockSize])
 }
 
-// Key is the sum of the subsets' masks over the first n words: what the cloud
+// Key is the sum of the subsets' masks over the first segments: what the cloud
 // subtracts from the sum of exactly those users' uploads. It uses every core.
-func Key(subsets []*Subset, r Round, n int) Words {
+func Key(subsets []*Subset, r Round, segments int) Words {
+	layout := r.Layout[:segments]
 	parts := make([]Words, max(1, min(runtime.GOMAXPROCS(0), len(subsets))))
 	var workers sync.WaitGroup
 	for p := range parts {
 		workers.Go(func() {
-			parts[p] = NewWords(n)
+			parts[p] = layout.New()
 			for i := p; i < len(subsets); i += len(parts) {
 				subsets[i].Mask(r, parts[p])
 			}
@@ -91,7 +99,7 @@ func Key(subsets []*Subset, r Round, n int) Words {
 	}
 	workers.Wait()
 	for _, part := range parts[1:] {
-		parts[0].Add(part)
+		layout.Add(parts[0], part)
 	}
 	return parts[0]
 }

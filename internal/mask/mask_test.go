@@ -18,24 +18,26 @@ func newSubsets(n int) (subsets []*Subset) {
 	return subsets
 }
 
-func TestTheKeyLeavesTheSum(t *testing.T) {
+func TestTheKeyLeavesTheSumAtEveryWidth(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 100 {
-		subsets, n, round := newSubsets(1+random.IntN(9)), random.IntN(3*blockBytes/WordBytes), Round{Number: random.IntN(40)}
-		sum, want := NewWords(n), make([]int64, n)
+	for width := 1; width <= MaxBits; width++ {
+		layout := Layout{{1 + random.IntN(9), 1 + random.IntN(MaxBits)}, {1 + random.IntN(3*8*blockBytes/width), width}}
+		subsets, round, segment := newSubsets(1+random.IntN(9)), Round{Number: random.IntN(40), Layout: layout}, layout[1]
+		sum, want := layout.New(), make([]int64, segment.Count)
 		for _, subset := range subsets {
-			upload := NewWords(n)
-			for i := range want {
-				upload.Set(i, int64(random.Uint64()))
-				want[i] += upload.At(i)
+			upload, values := layout.New(), make([]int64, segment.Count)
+			for i := range values {
+				values[i] = int64(random.Uint64())
+				want[i] += values[i]
 			}
+			segment.Pack(layout.Part(upload, 1), values)
 			subset.Mask(round, upload)
-			sum.Add(upload)
+			layout.Add(sum, upload)
 		}
-		sum.Subtract(Key(subsets, round, n))
-		for i := range want {
-			if sum.At(i) != want[i] {
-				t.Fatalf("word %d of %d, from %d users, is wrong", i, n, len(subsets))
+		layout.Subtract(sum, Key(subsets, round, len(layout)))
+		for i, got := range segment.Values(layout.Part(sum, 1)) {
+			if spare := MaxBits - width; got != want[i]<<spare>>spare {
+				t.Fatalf("word %d of %d, of %d bits, from %d users, is wrong", i, segment.Count, width, len(subsets))
 			}
 		}
 	}
@@ -43,10 +45,11 @@ func TestTheKeyLeavesTheSum(t *testing.T) {
 
 // This follows docs/protocol.md, one AES block at a time.
 func TestAMaskIsAESCTRUnderHKDF(t *testing.T) {
-	subset, round := NewSubset(), Round{Run: [32]byte{1}, Number: 258, Digest: [32]byte{3}}
-	got := NewWords(2050)
+	subset, round := NewSubset(), Round{Run: [32]byte{1}, Number: 258, Digest: [32]byte{3}, Layout: Layout{{4096, 27}}}
+	got := round.Layout.New()
 	subset.Mask(round, got)
-	key, _ := hkdf.Key(sha256.New, subset[:], round.Run[:], "soothsum mask\x00\x00\x00\x00\x00\x00\x01\x02"+string(round.Digest[:]), 32)
+	info := "soothsum mask\x00\x00\x00\x00\x00\x00\x01\x02" + string(round.Digest[:]) + "\x00\x00\x10\x00\x1b"
+	key, _ := hkdf.Key(sha256.New, subset[:], round.Run[:], info, 32)
 	cipher, err := aes.NewCipher(key)
 	if err != nil {
 		t.Fatal(err)
@@ -61,79 +64,56 @@ func TestAMaskIsAESCTRUnderHKDF(t *testing.T) {
 
 func TestTheGridHoldsTheWorstSum(t *testing.T) {
 	for _, users := range []int{2, 5, 64, 1000, 100_000} {
-		for _, bound := range []float64{1, 1.6875, 64, 1e9} {
-			for _, sign := range []float64{1, -1} {
-				grid, upload, sum := NewGrid(bound, users), NewWords(1), NewWords(1)
-				grid.Encode(upload, []float64{sign * bound}, []float64{-sign * bound}, 1)
+		for _, bound := range []float64{1, 1.6875, 64, 1e9, -1, -64} {
+			for _, finest := range []float64{0, 1e-3, 1} {
+				grid := NewGrid(1, math.Abs(bound), finest, users)
+				layout := Layout{grid.Segment}
+				upload, sum := layout.New(), layout.New()
+				grid.Encode(upload, []float64{bound / float64(users)}, []float64{0}, 1)
 				for range users {
-					sum.Add(upload)
+					layout.Add(sum, upload)
 				}
-				if got, want := grid.Decode(nil, sum)[0], 2*sign*bound*float64(users); math.Abs(got/want-1) > 1e-12 {
-					t.Errorf("%d users at %g: got %g, want %g", users, sign*bound, got, want)
+				if got := grid.Decode(nil, sum)[0]; math.Abs(got-bound) > float64(users)*grid.Step/2+1e-12*math.Abs(bound) || finest > 0 && grid.Step > finest {
+					t.Errorf("%d users, in steps of %g: got %g, want %g", users, grid.Step, got, bound)
 				}
 			}
 		}
 	}
 }
 
-var benchmarkWords = []int{1000, 100_000}
-
-func BenchmarkMask(b *testing.B) {
-	for _, n := range benchmarkWords {
-		b.Run(fmt.Sprint(n, "words"), func(b *testing.B) {
-			subset, w := NewSubset(), NewWords(n)
-			b.SetBytes(int64(len(w)))
-			for b.Loop() {
-				subset.Mask(Round{}, w)
-			}
-		})
+func TestRoundingDoesNotBuildUpOverRounds(t *testing.T) {
+	random, grid := rand.New(rand.NewPCG(1, 1)), NewGrid(1, 4, 0.1, 1)
+	upload, held, total := Layout{grid.Segment}.New(), []float64{0}, 0.0
+	for round := range 1000 {
+		now, fade := random.Float64(), 1-0.1*random.Float64()
+		grid.Encode(upload, []float64{now}, held, fade)
+		if total = fade*total + grid.Decode(nil, upload)[0]; math.Abs(total-now) > grid.Step/2+1e-12 {
+			t.Fatalf("round %d: the cloud holds %g of a contribution of %g", round, total, now)
+		}
 	}
 }
 
-// BenchmarkBareAES is the floor under BenchmarkMask: the keystream alone.
-func BenchmarkBareAES(b *testing.B) {
-	for _, n := range benchmarkWords {
-		b.Run(fmt.Sprint(n, "words"), func(b *testing.B) {
-			stream, w := keystream(zeros[:SecretBytes], Round{}), NewWords(n)
-			b.SetBytes(int64(len(w)))
-			for b.Loop() {
-				stream.XORKeyStream(w, w)
-			}
-		})
-	}
-}
-
-func BenchmarkEncode(b *testing.B) {
-	for _, n := range benchmarkWords {
-		b.Run(fmt.Sprint(n, "words"), func(b *testing.B) {
-			values, w := slices.Repeat([]float64{0.3}, n), NewWords(n)
-			b.SetBytes(int64(len(w)))
-			for b.Loop() {
-				NewGrid(2, 100).Encode(w, values, values, 0.9)
-			}
-		})
-	}
-}
-
-func BenchmarkSum(b *testing.B) {
-	for _, n := range benchmarkWords {
-		b.Run(fmt.Sprint(n, "words"), func(b *testing.B) {
-			sum, upload := NewWords(n), NewWords(n)
-			b.SetBytes(int64(len(sum)))
-			for b.Loop() {
-				sum.Add(upload)
-			}
-		})
-	}
-}
-
-func BenchmarkKeyFor100Users(b *testing.B) {
-	for _, n := range benchmarkWords {
-		b.Run(fmt.Sprint(n, "words"), func(b *testing.B) {
-			subsets := newSubsets(100)
-			for b.Loop() {
-				Key(subsets, Round{}, n)
-			}
-		})
+// BenchmarkWords has each step for words of 32 bits, and bare AES as their floor.
+func BenchmarkWords(b *testing.B) {
+	for _, n := range []int{1000, 100_000} {
+		grid := Grid{Segment{n, 32}, 0x1p-20}
+		round, subsets, values := Round{Layout: Layout{grid.Segment}}, newSubsets(100), slices.Repeat([]float64{0.3}, n)
+		w, other, held, stream := round.Layout.New(), round.Layout.New(), make([]float64, n), keystream(zeros[:SecretBytes], round)
+		for _, step := range []struct {
+			name string
+			run  func()
+		}{
+			{"BareAES", func() { stream.XORKeyStream(w, w) }},
+			{"Mask", func() { subsets[0].Mask(round, w) }},
+			{"Encode", func() { grid.Encode(w, values, held, 0.9) }},
+			{"Sum", func() { round.Layout.Add(w, other) }},
+			{"KeyFor100Users", func() { Key(subsets, round, 1) }},
+		} {
+			b.Run(fmt.Sprint(step.name, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					step.run()
+				}
+			})
+		}
 	}
 }

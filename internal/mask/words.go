@@ -1,53 +1,125 @@
 // Package mask hides a vector inside a sum: secrets, the masks derived from
-// them, the key that takes a sum of masks off, and the fixed-point words that
-// masks are added to.
+// them, the key that takes a sum of masks off, and the packed fixed-point words
+// that masks are added to.
 package mask
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+	"math/bits"
+	"sync"
+)
 
-// WordBytes is the size of a word. Arithmetic on words is modulo 2^64.
-const WordBytes = 8
+const (
+	// MaxBits is the widest word.
+	MaxBits   = 64
+	limbBytes = 8
+	// blockBytes of keystream, its zero input and its target fit the L1 cache.
+	blockBytes = 6 << 10
+)
 
-// Words is a vector in the form it travels in, little-endian, so that an
-// upload is never converted or copied on its way to the sum.
+// Words is a vector in the form it travels in, so that an upload is never
+// unpacked or copied on its way to the sum. A [Layout] says how to read it.
 type Words []byte
 
-// NewWords returns n words of zero.
-func NewWords(n int) Words { return make(Words, n*WordBytes) }
+// Segment is Count words of Bits each, packed from the lowest bit of the first
+// byte, and padded to eight bytes. Arithmetic on a word is modulo 2^Bits.
+type Segment struct{ Count, Bits int }
 
-// Len is the number of words.
-func (w Words) Len() int { return len(w) / WordBytes }
+// Layout is the segments of a vector, in order.
+type Layout []Segment
 
-// Slice shares the words [from, to).
-func (w Words) Slice(from, to int) Words { return w[from*WordBytes : to*WordBytes] }
+// Bytes is the segment's size.
+func (s Segment) Bytes() int { return (s.Count*s.Bits + 63) / 64 * limbBytes }
 
-// At reads word i as a signed number.
-func (w Words) At(i int) int64 { return int64(binary.LittleEndian.Uint64(w[i*WordBytes:])) }
-
-// Set writes word i.
-func (w Words) Set(i int, v int64) { binary.LittleEndian.PutUint64(w[i*WordBytes:], uint64(v)) }
-
-// Add adds other, which is at least as long, to w.
-func (w Words) Add(other Words) {
-	le := binary.LittleEndian
-	other = other[:len(w)]
-	// Four words a step, through array pointers, leaves no bounds check inside.
-	for len(w) >= 32 && len(other) >= 32 {
-		a, b := (*[32]byte)(w), (*[32]byte)(other)
-		le.PutUint64(a[0:], le.Uint64(a[0:])+le.Uint64(b[0:]))
-		le.PutUint64(a[8:], le.Uint64(a[8:])+le.Uint64(b[8:]))
-		le.PutUint64(a[16:], le.Uint64(a[16:])+le.Uint64(b[16:]))
-		le.PutUint64(a[24:], le.Uint64(a[24:])+le.Uint64(b[24:]))
-		w, other = w[32:], other[32:]
+// Bytes is the vector's size.
+func (l Layout) Bytes() (n int) {
+	for _, s := range l {
+		n += s.Bytes()
 	}
-	for i := range w.Len() {
-		w.Set(i, w.At(i)+other.At(i))
+	return n
+}
+
+// Count is the number of words.
+func (l Layout) Count() (n int) {
+	for _, s := range l {
+		n += s.Count
+	}
+	return n
+}
+
+// New returns a vector of zeros.
+func (l Layout) New() Words { return make(Words, l.Bytes()) }
+
+// Part shares the bytes of segment i.
+func (l Layout) Part(w Words, i int) Words { return w[l[:i].Bytes():l[:i+1].Bytes()] }
+
+// Add adds other to w, word by word.
+func (l Layout) Add(w, other Words) { l.combine(w, other, add) }
+
+// Subtract takes other from w, word by word.
+func (l Layout) Subtract(w, other Words) { l.combine(w, other, subtract) }
+
+// An operation works on packed words, whose highest bits are marked in tops.
+type operation func(w, other Words, tops []uint64)
+
+func (l Layout) combine(w, other Words, op operation) {
+	for at, tops := range l.blocks() {
+		op(w[at:], other[at:], tops)
 	}
 }
 
-// Subtract takes other, which is at least as long, from w.
-func (w Words) Subtract(other Words) {
-	for i := range w.Len() {
-		w.Set(i, w.At(i)-other.At(i))
+// blocks cuts a vector between words. It yields each block's offset, and the
+// highest bits of the words in it.
+func (l Layout) blocks() iter.Seq2[int, []uint64] {
+	return func(yield func(int, []uint64) bool) {
+		at := 0
+		for _, s := range l {
+			tops := topBits[s.Bits]()
+			for end := at + s.Bytes(); at < end; {
+				block := tops[:min(len(tops), (end-at)/limbBytes)]
+				if !yield(at, block) {
+					return
+				}
+				at += len(block) * limbBytes
+			}
+		}
+	}
+}
+
+// topBits marks the highest bit of each word in a block, for each width.
+var topBits = func() (table [MaxBits + 1]func() []uint64) {
+	for width := range table {
+		table[width] = sync.OnceValue(func() []uint64 {
+			tops := make([]uint64, blockBytes/limbBytes/width*width)
+			for bit := width - 1; bit < 64*len(tops); bit += width {
+				tops[bit/64] |= 1 << (bit % 64)
+			}
+			return tops
+		})
+	}
+	return table
+}()
+
+// add treats the block as one long number. With each word's highest bit held
+// back, no carry passes from one word to the next.
+func add(w, other Words, tops []uint64) {
+	var sum, carry uint64
+	for i, top := range tops {
+		limb := w[i*limbBytes : i*limbBytes+limbBytes]
+		a, b := binary.LittleEndian.Uint64(limb), binary.LittleEndian.Uint64(other[i*limbBytes:i*limbBytes+limbBytes])
+		sum, carry = bits.Add64(a&^top, b&^top, carry)
+		binary.LittleEndian.PutUint64(limb, sum^(a^b)&top)
+	}
+}
+
+// subtract sets each word's highest bit, so that no borrow passes it.
+func subtract(w, other Words, tops []uint64) {
+	var difference, borrow uint64
+	for i, top := range tops {
+		limb := w[i*limbBytes : i*limbBytes+limbBytes]
+		a, b := binary.LittleEndian.Uint64(limb), binary.LittleEndian.Uint64(other[i*limbBytes:i*limbBytes+limbBytes])
+		difference, borrow = bits.Sub64(a|top, b&^top, borrow)
+		binary.LittleEndian.PutUint64(limb, difference^^(a^b)&top)
 	}
 }

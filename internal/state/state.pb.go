@@ -294,11 +294,14 @@ func (x *Seat) GetSubset() []byte {
 
 // Opening is what the authority remembers of a run for ever, to know a rerun.
 type Opening struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
-	MinUsers      uint32                 `protobuf:"varint,2,opt,name=min_users,json=minUsers,proto3" json:"min_users,omitempty"`
-	Members       []uint64               `protobuf:"fixed64,3,rep,packed,name=members,proto3" json:"members,omitempty"` // ascending
-	Objects       []uint64               `protobuf:"fixed64,4,rep,packed,name=objects,proto3" json:"objects,omitempty"` // hashes of their names, ascending
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Task     string                 `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	MinUsers uint32                 `protobuf:"varint,2,opt,name=min_users,json=minUsers,proto3" json:"min_users,omitempty"`
+	Members  []uint64               `protobuf:"fixed64,3,rep,packed,name=members,proto3" json:"members,omitempty"` // ascending
+	// task.Footprint
+	Objects       []uint64 `protobuf:"fixed64,4,rep,packed,name=objects,proto3" json:"objects,omitempty"`
+	Area          []int64  `protobuf:"zigzag64,5,rep,packed,name=area,proto3" json:"area,omitempty"`
+	Period        []int64  `protobuf:"zigzag64,6,rep,packed,name=period,proto3" json:"period,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,13 +364,27 @@ func (x *Opening) GetObjects() []uint64 {
 	return nil
 }
 
+func (x *Opening) GetArea() []int64 {
+	if x != nil {
+		return x.Area
+	}
+	return nil
+}
+
+func (x *Opening) GetPeriod() []int64 {
+	if x != nil {
+		return x.Period
+	}
+	return nil
+}
+
 // CloudRound is the round that the cloud has announced last.
 type CloudRound struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Round         uint32                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
 	Seats         []uint32               `protobuf:"varint,2,rep,packed,name=seats,proto3" json:"seats,omitempty"` // that may answer it
 	Out           []uint32               `protobuf:"varint,3,rep,packed,name=out,proto3" json:"out,omitempty"`     // that missed an earlier one
-	Totals        []float64              `protobuf:"fixed64,4,rep,packed,name=totals,proto3" json:"totals,omitempty"`
+	Quantities    []*CloudQuantity       `protobuf:"bytes,4,rep,name=quantities,proto3" json:"quantities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,9 +440,62 @@ func (x *CloudRound) GetOut() []uint32 {
 	return nil
 }
 
-func (x *CloudRound) GetTotals() []float64 {
+func (x *CloudRound) GetQuantities() []*CloudQuantity {
+	if x != nil {
+		return x.Quantities
+	}
+	return nil
+}
+
+// CloudQuantity is what truth.Cloud holds beside its estimates.
+type CloudQuantity struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Totals        []float64              `protobuf:"fixed64,1,rep,packed,name=totals,proto3" json:"totals,omitempty"`
+	Votes         []float64              `protobuf:"fixed64,2,rep,packed,name=votes,proto3" json:"votes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudQuantity) Reset() {
+	*x = CloudQuantity{}
+	mi := &file_internal_state_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudQuantity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudQuantity) ProtoMessage() {}
+
+func (x *CloudQuantity) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudQuantity.ProtoReflect.Descriptor instead.
+func (*CloudQuantity) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CloudQuantity) GetTotals() []float64 {
 	if x != nil {
 		return x.Totals
+	}
+	return nil
+}
+
+func (x *CloudQuantity) GetVotes() []float64 {
+	if x != nil {
+		return x.Votes
 	}
 	return nil
 }
@@ -441,7 +511,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +523,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +536,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -497,7 +567,7 @@ type UserRun struct {
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +579,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +592,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -571,7 +641,7 @@ type UserDeal struct {
 
 func (x *UserDeal) Reset() {
 	*x = UserDeal{}
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -583,7 +653,7 @@ func (x *UserDeal) String() string {
 func (*UserDeal) ProtoMessage() {}
 
 func (x *UserDeal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -596,7 +666,7 @@ func (x *UserDeal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
 func (*UserDeal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UserDeal) GetRun() []byte {
@@ -623,7 +693,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +705,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +718,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -676,7 +746,7 @@ type UserReadings struct {
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +758,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +771,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -743,18 +813,25 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x04Seat\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x16\n" +
-	"\x06subset\x18\x03 \x01(\fR\x06subset\"n\n" +
+	"\x06subset\x18\x03 \x01(\fR\x06subset\"\x9a\x01\n" +
 	"\aOpening\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1b\n" +
 	"\tmin_users\x18\x02 \x01(\rR\bminUsers\x12\x18\n" +
 	"\amembers\x18\x03 \x03(\x06R\amembers\x12\x18\n" +
-	"\aobjects\x18\x04 \x03(\x06R\aobjects\"b\n" +
+	"\aobjects\x18\x04 \x03(\x06R\aobjects\x12\x12\n" +
+	"\x04area\x18\x05 \x03(\x12R\x04area\x12\x16\n" +
+	"\x06period\x18\x06 \x03(\x12R\x06period\"\x89\x01\n" +
 	"\n" +
 	"CloudRound\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x14\n" +
 	"\x05seats\x18\x02 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03out\x18\x03 \x03(\rR\x03out\x12\x16\n" +
-	"\x06totals\x18\x04 \x03(\x01R\x06totals\"2\n" +
+	"\x03out\x18\x03 \x03(\rR\x03out\x12=\n" +
+	"\n" +
+	"quantities\x18\x04 \x03(\v2\x1d.soothsum.state.CloudQuantityR\n" +
+	"quantities\"=\n" +
+	"\rCloudQuantity\x12\x16\n" +
+	"\x06totals\x18\x01 \x03(\x01R\x06totals\x12\x14\n" +
+	"\x05votes\x18\x02 \x03(\x01R\x05votes\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xa8\x01\n" +
@@ -787,27 +864,29 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_internal_state_state_proto_goTypes = []any{
-	(*Member)(nil),       // 0: soothsum.state.Member
-	(*AuthorityRun)(nil), // 1: soothsum.state.AuthorityRun
-	(*Deal)(nil),         // 2: soothsum.state.Deal
-	(*Seat)(nil),         // 3: soothsum.state.Seat
-	(*Opening)(nil),      // 4: soothsum.state.Opening
-	(*CloudRound)(nil),   // 5: soothsum.state.CloudRound
-	(*CloudSum)(nil),     // 6: soothsum.state.CloudSum
-	(*UserRun)(nil),      // 7: soothsum.state.UserRun
-	(*UserDeal)(nil),     // 8: soothsum.state.UserDeal
-	(*Answer)(nil),       // 9: soothsum.state.Answer
-	(*UserReadings)(nil), // 10: soothsum.state.UserReadings
+	(*Member)(nil),        // 0: soothsum.state.Member
+	(*AuthorityRun)(nil),  // 1: soothsum.state.AuthorityRun
+	(*Deal)(nil),          // 2: soothsum.state.Deal
+	(*Seat)(nil),          // 3: soothsum.state.Seat
+	(*Opening)(nil),       // 4: soothsum.state.Opening
+	(*CloudRound)(nil),    // 5: soothsum.state.CloudRound
+	(*CloudQuantity)(nil), // 6: soothsum.state.CloudQuantity
+	(*CloudSum)(nil),      // 7: soothsum.state.CloudSum
+	(*UserRun)(nil),       // 8: soothsum.state.UserRun
+	(*UserDeal)(nil),      // 9: soothsum.state.UserDeal
+	(*Answer)(nil),        // 10: soothsum.state.Answer
+	(*UserReadings)(nil),  // 11: soothsum.state.UserReadings
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	9, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	6,  // 0: soothsum.state.CloudRound.quantities:type_name -> soothsum.state.CloudQuantity
+	10, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	2,  // [2:2] is the sub-list for method output_type
+	2,  // [2:2] is the sub-list for method input_type
+	2,  // [2:2] is the sub-list for extension type_name
+	2,  // [2:2] is the sub-list for extension extendee
+	0,  // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_internal_state_state_proto_init() }
@@ -821,7 +900,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

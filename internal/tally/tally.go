@@ -1,137 +1,175 @@
-// Package tally lays a method's contributions out as words, and reads the sums
-// of those words back. The network and `peer solve` both count through it,
-// which is why they agree to the bit.
+// Package tally runs a task's quantities side by side: it lays their
+// contributions out as one upload, and reads the sums of uploads back. The
+// network and `peer solve` both count through it, which is why they agree to the bit.
 //
-// An upload is the constant 1, then the round's scalars, then its objects.
+// An upload is the constant 1; in the opening, a 0 or 1 for every object; then
+// each quantity's scalars and objects. Objects are numbered through all the
+// quantities, in order.
 package tally
 
 import (
 	"errors"
-	"fmt"
-	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/truth"
 )
 
-// The coarsest grids that still give right answers. Weights need the most:
-// an outlier's is tiny, and multiplies a huge error.
+// Plan is what every party knows of a run's arithmetic.
+type Plan struct {
+	Quantities []truth.Setup
+	MaxUsers   int
+}
+
+// Estimates has those of each quantity. They share their round and its users.
+type Estimates []truth.Estimates
+
+// Round is the number of the round that the estimates are for.
+func (e Estimates) Round() int { return e[0].Round }
+
+// Phase is that of the first quantity still under way, or how the run ended.
+func (e Estimates) Phase() truth.Phase {
+	ending := truth.Converged
+	for q := range e {
+		if !e[q].Phase.Final() {
+			return e[q].Phase
+		}
+		ending = max(ending, e[q].Phase)
+	}
+	return ending
+}
+
+// Clone copies the vectors that are changed in place.
+func (e Estimates) Clone() Estimates {
+	clone := make(Estimates, len(e))
+	for q := range e {
+		clone[q] = e[q].Clone()
+	}
+	return clone
+}
+
+// Check reports estimates that no cloud following the methods would send.
+func (p Plan) Check(e Estimates) error {
+	if len(e) != len(p.Quantities) || e[0].Cohort > p.MaxUsers {
+		return errors.New("they are not for the task's quantities and users")
+	}
+	for q, setup := range p.Quantities {
+		if err := setup.Check(&e[q]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Objects counts those of all quantities.
+func (p Plan) Objects() (n int) {
+	for _, s := range p.Quantities {
+		n += s.Objects
+	}
+	return n
+}
+
+// MaxWords is more than any round's upload has.
+func (p Plan) MaxWords() int {
+	words := 1
+	for _, s := range p.Quantities {
+		words += truth.MaxScalars + s.Objects*(1+s.ObjectWords())
+	}
+	return words
+}
+
+// MaxBytes is more than any round's upload, or key, has.
+func (p Plan) MaxBytes() int { return p.MaxWords() * mask.MaxBits / 8 }
+
+// Truths turns final estimates into a result with one line for each object.
+func (p Plan) Truths(final Estimates) (truths []truth.Truth) {
+	for q, s := range p.Quantities {
+		truths = append(truths, s.Truths(&final[q])...)
+	}
+	return truths
+}
+
+// Round is the form of every upload that answers some estimates.
+type Round struct {
+	Layout mask.Layout
+	// grids has, for each quantity, one for each scalar and one for the objects.
+	// They are the last of the layout's segments.
+	grids [][]mask.Grid
+}
+
+// The first segments of an upload.
 const (
-	minObjectBits = 24
-	minScalarBits = 8
+	headSegment = iota
+	marksSegment
+	// CountSegments is how many at the start of the opening hold only counts.
+	CountSegments
 )
 
-// ErrHeadCount means that a key did not belong to the sum it was taken from.
-var ErrHeadCount = errors.New("the sum does not unmask to the number of users counted: a user or the authority is not following the protocol")
+var head = mask.Segment{Count: 1, Bits: mask.MaxBits}
 
-// Plan is the layout of every round of one run.
-type Plan struct{ truth.Setup }
-
-// NewPlan refuses a setup whose sums would not fit a word precisely enough.
-func NewPlan(s truth.Setup) (Plan, error) {
-	widest := s.Widest()
-	fits := mask.NewGrid(widest.Bound, s.MaxUsers) >= minObjectBits
-	for _, bound := range widest.ScalarBounds {
-		fits = fits && mask.NewGrid(bound, s.MaxUsers) >= minScalarBits
+// Round sizes each word to what its sum can reach, and the precision it needs.
+func (p Plan) Round(e Estimates) *Round {
+	r := &Round{Layout: mask.Layout{head}, grids: make([][]mask.Grid, len(e))}
+	if e.Round() == 0 {
+		r.Layout = append(r.Layout, mask.Segment{Count: p.Objects(), Bits: bits.Len(uint(e[0].Cohort)) + 1})
 	}
-	if !fits {
-		return Plan{}, fmt.Errorf("sums over %d users and %d objects could overflow: lower expected_users, or split the objects over several tasks", s.MaxUsers, s.Objects)
-	}
-	return Plan{s}, nil
-}
-
-// Words is the length of every upload that answers e.
-func (p Plan) Words(e *truth.Estimates) int { return 1 + p.Shape(e).Len() }
-
-// MaxWords is more than any round's upload, or key, has.
-func (p Plan) MaxWords() int { return 1 + p.Widest().Len() }
-
-// OpeningWords is the length of an opening upload.
-func (p Plan) OpeningWords() int { return p.Words(&truth.Estimates{Phase: truth.Opening}) }
-
-// CountWords is how many words at the start of the opening hold only counts.
-func (p Plan) CountWords() int { return 1 + p.Objects }
-
-// Encode writes a user's answer to e, not yet masked, reusing buffer's memory.
-func (p Plan) Encode(buffer mask.Words, e *truth.Estimates, c truth.Contribution) mask.Words {
-	size := p.Words(e) * mask.WordBytes
-	w := slices.Grow(buffer[:0], size)[:size]
-	w.Set(0, 1)
-	p.eachGrid(e, func(g mask.Grid, from, to int) {
-		var old []float64
-		if c.Old != nil {
-			old = c.Old[from:to]
+	for q, s := range p.Quantities {
+		shape := s.Shape(&e[q])
+		for _, bound := range shape.ScalarBounds {
+			r.grids[q] = append(r.grids[q], mask.NewGrid(1, bound, 0, e[q].Cohort))
 		}
-		g.Encode(w.Slice(1+from, 1+to), c.New[from:to], old, e.Fade)
-	})
-	return w
-}
-
-// eachGrid visits the stretches of a contribution that share a grid.
-func (p Plan) eachGrid(e *truth.Estimates, visit func(g mask.Grid, from, to int)) {
-	shape := p.Shape(e)
-	for i, bound := range shape.ScalarBounds {
-		visit(mask.NewGrid(bound, p.MaxUsers), i, i+1)
-	}
-	visit(p.objectGrid(), len(shape.ScalarBounds), shape.Len())
-}
-
-func (p Plan) objectGrid() mask.Grid { return mask.NewGrid(p.Widest().Bound, p.MaxUsers) }
-
-// Observers reads each object's count from the first CountWords of the
-// opening's sum, unmasked.
-func (p Plan) Observers(sum mask.Words, users int) ([]int, error) {
-	if sum.At(0) != int64(users) {
-		return nil, ErrHeadCount
-	}
-	observers := make([]int, p.Objects)
-	for j, n := range p.objectGrid().Decode(make([]float64, 0, p.Objects), sum.Slice(1, p.CountWords())) {
-		if n < 0 || n > float64(users) || n != math.Trunc(n) {
-			return nil, errors.New("an object's count of observers is impossible: a user is not following the protocol")
+		if shape.Words > 0 {
+			r.grids[q] = append(r.grids[q], mask.NewGrid(shape.Words, shape.Bound, shape.Step, e[q].Cohort))
 		}
-		observers[j] = int(n)
-	}
-	return observers, nil
-}
-
-// KeptValues copies the kept objects' values out of an opening's sum or key.
-func (p Plan) KeptValues(opening mask.Words, kept []bool) mask.Words {
-	values := opening.Slice(p.CountWords(), opening.Len())
-	picked := make(mask.Words, 0, len(values))
-	for j := range kept {
-		if kept[j] {
-			picked = append(picked, values.Slice(j*truth.ObjectWords, (j+1)*truth.ObjectWords)...)
+		for _, grid := range r.grids[q] {
+			r.Layout = append(r.Layout, grid.Segment)
 		}
 	}
-	return picked
+	return r
 }
 
-// Open gives the cloud the opening's counts and its unmasked KeptValues.
-func (p Plan) Open(c *truth.Cloud, users int, observers []int, values mask.Words) error {
-	return c.Open(users, observers, p.objectGrid().Decode(make([]float64, 0, values.Len()), values))
+// parts cuts the quantities' words out of a vector, one part for each grid.
+func (r *Round) parts(w mask.Words) [][]mask.Words {
+	parts := make([][]mask.Words, len(r.grids))
+	for q, grids := range slices.Backward(r.grids) {
+		parts[q] = make([]mask.Words, len(grids))
+		for g, grid := range slices.Backward(grids) {
+			w, parts[q][g] = w[:len(w)-grid.Bytes()], w[len(w)-grid.Bytes():]
+		}
+	}
+	return parts
 }
 
-// Settle gives the cloud any round's sum, for a caller that can read all of it.
-func (p Plan) Settle(c *truth.Cloud, users int, sum mask.Words) error {
-	if c.Estimates.Phase != truth.Opening {
-		return p.Advance(c, users, sum)
+// Fits reports whether a round of this plan could have the layout. Only the
+// opening's is held to the objects, since only its key comes in parts.
+func (p Plan) Fits(layout mask.Layout, opening bool) bool {
+	odd := func(s mask.Segment) bool {
+		return s.Bits < 1 || s.Bits > mask.MaxBits || s.Count < 1 || s.Count > p.MaxWords()
 	}
-	observers, err := p.Observers(sum, users)
-	if err != nil {
-		return err
+	if len(layout) == 0 || slices.ContainsFunc(layout, odd) || layout.Count() > p.MaxWords() {
+		return false
 	}
-	return p.Open(c, users, observers, p.KeptValues(sum, p.Kept(observers)))
+	counts := []int{head.Count, p.Objects()}
+	for _, s := range p.Quantities {
+		counts = append(counts, s.Objects*s.ObjectWords())
+	}
+	return !opening || slices.EqualFunc(layout, counts, func(s mask.Segment, count int) bool { return s.Count == count })
 }
 
-// Advance gives the cloud a later round's unmasked sum.
-func (p Plan) Advance(c *truth.Cloud, users int, sum mask.Words) error {
-	if sum.At(0) != int64(users) {
-		return ErrHeadCount
+// KeptValues takes the opening's whole key, and returns what follows the counts,
+// with zeros in place of the objects that are not kept.
+func (p Plan) KeptValues(layout mask.Layout, key mask.Words, kept []bool) mask.Words {
+	for q, s := range p.Quantities {
+		segment, part := layout[CountSegments+q], layout.Part(key, CountSegments+q)
+		words := segment.Values(part)
+		for j, isKept := range kept[:s.Objects] {
+			if !isKept {
+				clear(words[j*s.ObjectWords():][:s.ObjectWords()])
+			}
+		}
+		segment.Pack(part, words)
+		kept = kept[s.Objects:]
 	}
-	changes := make([]float64, 0, sum.Len()-1)
-	p.eachGrid(&c.Estimates, func(g mask.Grid, from, to int) {
-		changes = g.Decode(changes, sum.Slice(1+from, 1+to))
-	})
-	return c.Advance(users, changes)
+	return key[layout[:CountSegments].Bytes():]
 }

@@ -21,53 +21,123 @@ const (
 
 // makeUp invents a city: streets in a ring, whose air changes gradually, and
 // users that each walk a stretch of it. With a task, the city takes on that
-// task's objects and range.
-func (s *Scenario) makeUp(users, objects int) error {
+// task's objects and quantities.
+func (s *Scenario) makeUp(users, objects int, kind string) error {
 	if s.Task != nil {
-		users, objects = cmp.Or(users, s.Task.ExpectedUsers), len(s.Task.Objects)
+		users = cmp.Or(users, s.Task.ExpectedUsers)
 	}
 	users, objects = cmp.Or(users, 20), cmp.Or(objects, 200)
-	if err := checkSize(users, objects); err != nil {
+	if s.Task == nil {
+		if err := checkSize(users, objects); err != nil {
+			return err
+		}
+		s.Task = cityTask(objects, kind)
+	}
+	plan, err := s.Task.Plan()
+	if err != nil {
 		return err
 	}
-	if s.Task == nil {
-		s.Task = new(task.Default())
-		s.Task.Name, s.Task.Unit, s.Task.Range = "city air", "µg/m³", []float64{0, cityTop}
-		for j := range objects {
-			s.Task.Objects = append(s.Task.Objects, fmt.Sprintf("street-%d", j+1))
+	if err := checkSize(users, plan.Objects()); err != nil {
+		return err
+	}
+	for k := range users {
+		s.Users = append(s.Users, task.UserReadings{Name: fmt.Sprintf("user-%d", k+1)})
+	}
+	random := s.random("city")
+	for _, setup := range plan.Quantities {
+		if setup.Labels > 0 {
+			s.walk(random, newScenery(random, setup))
+		} else {
+			s.walk(random, newAir(random, setup))
 		}
 	}
-	low, high := s.Task.Range[0], s.Task.Range[1]
-	toTask := func(air float64) float64 { return min(max(low+air/cityTop*(high-low), low), high) }
+	return nil
+}
 
-	random := s.random("city")
-	air := make([]float64, objects)
-	s.Known = make(map[int]float64, objects)
-	for j, level := 0, 0.0; j < objects; j++ {
-		level = 0.9*level + 0.2*random.NormFloat64()
-		air[j] = 30 * math.Exp(level)
-		s.Known[j] = toTask(air[j])
+func cityTask(objects int, kind string) *task.Task {
+	t := task.Default()
+	t.Name, t.Unit, t.Range = "city air", "µg/m³", []float64{0, cityTop}
+	if kind == task.Label {
+		t.Name, t.Measure = "city streets", task.Measure{Labels: []string{"clear", "busy", "jammed", "closed"}}
 	}
+	for j := range objects {
+		t.Objects = append(t.Objects, fmt.Sprintf("street-%d", j+1))
+	}
+	return &t
+}
 
+// A field is one quantity's true values, and how users read them. A faulty
+// user has one of four faults, and a sound one a negative fault.
+type field struct {
+	truths []float64
+	sensor func(fault int) (read func(object int) float64)
+}
+
+// walk gives every user its readings of the next quantity.
+func (s *Scenario) walk(random *rand.Rand, f field) {
+	first, objects, users := len(s.Known), len(f.truths), len(s.Users)
+	for j, value := range f.truths {
+		s.Known = append(s.Known, truth.Reading{Object: first + j, Value: value})
+	}
 	walk := int(math.Ceil(float64(objects) * min(1, max(0.05, observersPerStreet/float64(users)))))
 	if s.Task.Dealt() {
 		walk = objects
 	}
 	for k, rank := range random.Perm(users) {
-		sense := soundSensor(random)
+		fault := -1
 		if rank < int(faultyShare*float64(users)) {
-			sense = faultySensor(random, rank)
+			fault = rank % 4
 		}
+		read := f.sensor(fault)
 		start := int((float64(k) + random.Float64()) / float64(users) * float64(objects))
 		readings := make([]truth.Reading, walk)
 		for i := range readings {
 			j := (start + i) % objects
-			readings[i] = truth.Reading{Object: j, Value: toTask(math.Round(10*sense(air[j])) / 10)}
+			readings[i] = truth.Reading{Object: first + j, Value: read(j)}
 		}
-		slices.SortFunc(readings, func(a, b truth.Reading) int { return cmp.Compare(a.Object, b.Object) })
-		s.Users = append(s.Users, task.UserReadings{Name: fmt.Sprintf("user-%d", k+1), Readings: readings})
+		wrapped := min(walk, objects-start)
+		s.Users[k].Readings = slices.Concat(s.Users[k].Readings, readings[wrapped:], readings[:wrapped])
 	}
-	return nil
+}
+
+func newAir(random *rand.Rand, setup truth.Setup) field {
+	toTask := func(air float64) float64 {
+		return min(max(setup.Low+air/cityTop*(setup.High-setup.Low), setup.Low), setup.High)
+	}
+	air, truths := make([]float64, setup.Objects), make([]float64, setup.Objects)
+	for j, level := 0, 0.0; j < len(air); j++ {
+		level = 0.9*level + 0.2*random.NormFloat64()
+		air[j] = 30 * math.Exp(level)
+		truths[j] = toTask(air[j])
+	}
+	return field{truths, func(fault int) func(int) float64 {
+		sense := soundSensor(random)
+		if fault >= 0 {
+			sense = faultySensor(random, fault)
+		}
+		return func(j int) float64 { return toTask(math.Round(10*sense(air[j])) / 10) }
+	}}
+}
+
+func newScenery(random *rand.Rand, setup truth.Setup) field {
+	labels, truths := setup.Labels, make([]float64, setup.Objects)
+	for j := range truths {
+		truths[j] = float64(random.IntN(labels))
+	}
+	return field{truths, func(fault int) func(int) float64 {
+		care, favourite := 0.5+0.4*random.Float64(), random.IntN(labels)
+		return func(j int) float64 {
+			switch {
+			case fault == 2: // stuck
+				return float64(favourite)
+			case fault == 0 && int(truths[j]) == favourite: // takes one label for another
+				return float64((favourite + 1) % labels)
+			case fault == 1, fault == 3, random.Float64() > care: // guesses
+				return float64(random.IntN(labels))
+			}
+			return truths[j]
+		}
+	}}
 }
 
 func soundSensor(random *rand.Rand) func(air float64) float64 {
@@ -75,9 +145,9 @@ func soundSensor(random *rand.Rand) func(air float64) float64 {
 	return func(air float64) float64 { return air + noise*random.NormFloat64() }
 }
 
-func faultySensor(random *rand.Rand, rank int) func(air float64) float64 {
+func faultySensor(random *rand.Rand, fault int) func(air float64) float64 {
 	sound, level := soundSensor(random), 20+40*random.Float64()
-	switch rank % 4 {
+	switch fault {
 	case 0: // biased
 		return func(air float64) float64 { return sound(air) + level }
 	case 1: // noisy

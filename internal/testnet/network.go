@@ -1,10 +1,8 @@
 package testnet
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -44,9 +42,9 @@ type network struct {
 }
 
 // Play runs the scenario on a bootstrap node, an authority, a cloud and the
-// users, all on loopback, and has the cloud write the result to out. Every
+// users, all on loopback, and has the cloud write the result to outs. Every
 // peer has stopped, and its state is gone, when Play returns.
-func (s *Scenario) Play(ctx context.Context, launch Launcher, out string, progress *log.Logger) (report task.Report, err error) {
+func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, progress *log.Logger) (report task.Report, err error) {
 	if len(s.Users) > maxPeers {
 		return report, fmt.Errorf("%d users are more than the testnet's limit of %d: `peer solve` takes more", len(s.Users), maxPeers)
 	}
@@ -69,7 +67,7 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, out string, progre
 	if _, err := n.serve(authority, "ta", append(n.consent(), "--bootstrap", meetingPoint)...); err != nil {
 		return report, err
 	}
-	if err := n.runCloud(out, dismissAuthority); err != nil {
+	if err := n.runCloud(outs, dismissAuthority); err != nil {
 		return report, err
 	}
 	n.users.Wait()
@@ -132,7 +130,7 @@ func (n *network) invite(role wire.Role, count int) (files []string, err error) 
 }
 
 // runCloud runs the cloud to its end, and starts the users once it waits for them.
-func (n *network) runCloud(out string, dismissAuthority func()) error {
+func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	invites, err := n.invite(wire.Cloud, 1)
 	if err != nil {
 		return err
@@ -142,10 +140,14 @@ func (n *network) runCloud(out string, dismissAuthority func()) error {
 	}
 	seed := n.cloudSeed()
 	startUsers := sync.OnceFunc(func() { n.users.Go(n.startUsers) })
-	err = n.launch(n.ctx, []string{
+	args := []string{
 		"--role", "cloud", "--dir", n.path("cloud"), "--listen", loopback, "--invite-file", invites[0],
-		"--task", n.path("task.toml"), "--out", out, "--report", n.path("report.json"), "--testnet-seed", hex.EncodeToString(seed[:]),
-	}, &lineWriter{line: func(line string) {
+		"--task", n.path("task.toml"), "--report", n.path("report.json"), "--testnet-seed", hex.EncodeToString(seed[:]),
+	}
+	for _, out := range outs {
+		args = append(args, "--out", out)
+	}
+	err = n.launch(n.ctx, args, &lineWriter{line: func(line string) {
 		switch {
 		case strings.Contains(line, "users to join"):
 			startUsers()
@@ -197,15 +199,8 @@ func (n *network) startUsers() {
 }
 
 func (n *network) runUser(k int, inviteFile string, stdout io.Writer) error {
-	var file bytes.Buffer
-	rows := csv.NewWriter(&file)
-	_ = rows.Write([]string{"object", "value"}) // a buffer cannot fail
-	for _, r := range n.Users[k].Readings {
-		_ = rows.Write([]string{n.Task.Objects[r.Object], strconv.FormatFloat(r.Value, 'g', -1, 64)})
-	}
-	rows.Flush()
 	dir := n.path(fmt.Sprintf("user-%d", k+1))
-	if err := os.WriteFile(dir+".csv", file.Bytes(), 0o600); err != nil {
+	if err := os.WriteFile(dir+".csv", n.Task.ReadingsFile(n.Users[k].Readings), 0o600); err != nil {
 		return err
 	}
 	seed := n.userSeed(k)

@@ -99,7 +99,7 @@ func (c plainCrowd) robust() map[int]float64 {
 		}
 	}
 	h := math.Exp(logs / count)
-	for round := 2; round < 40; round++ {
+	for round := 2; round < 60; round++ {
 		weights, precision := make([][]float64, len(c.users)), 0.0
 		for k, readings := range c.users {
 			var e []float64

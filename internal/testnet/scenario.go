@@ -9,7 +9,7 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/tally"
@@ -23,9 +23,12 @@ const maxCells = 100_000_000
 
 // Options say what to rehearse.
 type Options struct {
-	Readings, Truth, Task string // files; with no Readings, a city is made up
-	Users, Objects        int    // of that city
-	Kind, Method          string // override the task's, if set
+	Readings, Truth, Task string      // files; with no Readings, a city is made up
+	Users, Objects        int         // of that city
+	Format                task.Format // of Readings
+	References            string      // a file, in place of the task's
+	Kind                  string      // of the readings, if there is no Task
+	Method                string      // overrides the task's
 	Exact                 bool
 	Leave                 float64 // the share of users that vanish halfway
 	Seed                  uint64
@@ -35,7 +38,7 @@ type Options struct {
 type Scenario struct {
 	Task  *task.Task
 	Users []task.UserReadings
-	Known map[int]float64 // true values, by object
+	Known []truth.Reading // true values, in the objects' order
 	Seed  uint64
 	// LeaveAt has the round that each leaver is the first to miss, by user.
 	LeaveAt map[int]int
@@ -50,11 +53,21 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 		if s.Task, err = task.Load(o.Task); err != nil {
 			return nil, err
 		}
+		if s.Task.Recurs() {
+			return nil, fmt.Errorf("%s: a rehearsal is one run: give the task a [time] with a start and an end in place of every", o.Task)
+		}
+	}
+	if err := s.settleKind(o.Kind); err != nil {
+		return nil, err
 	}
 	if o.Readings == "" {
-		err = s.makeUp(o.Users, o.Objects)
+		err = s.makeUp(o.Users, o.Objects, o.Kind)
 	} else {
-		err = s.read(o.Readings, o.Truth, progress)
+		err = s.read(o, progress)
+	}
+	if err == nil && o.References != "" {
+		s.Task.References = &task.References{File: o.References}
+		err = s.Task.LoadReferences()
 	}
 	if err != nil {
 		return nil, err
@@ -64,11 +77,8 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	}
 	s.Task.ExpectedUsers = len(s.Users)
 	s.Task.Exact = s.Task.Exact || o.Exact
-	if o.Kind != "" {
-		s.Task.Kind = o.Kind
-	}
 	if o.Method != "" {
-		s.Task.Method = o.Method
+		s.Task.UseMethod(o.Method)
 	}
 	if o.Task == "" {
 		// On one machine, a user that is gone is not coming back.
@@ -89,59 +99,59 @@ func checkSize(users, objects int) error {
 	return nil
 }
 
-func (s *Scenario) read(readings, known string, progress *log.Logger) error {
-	table, err := task.ReadTable(readings)
+func (s *Scenario) settleKind(kind string) error {
+	switch {
+	case kind != "" && kind != task.Number && kind != task.Label:
+		return fmt.Errorf("--kind %q is neither number nor label", kind)
+	case kind != "" && s.Task != nil && slices.ContainsFunc(s.Task.Measured(), func(q task.Quantity) bool { return q.Kind != kind }):
+		return fmt.Errorf("--kind is %s, and the task says otherwise", kind)
+	}
+	return nil
+}
+
+func (s *Scenario) read(o Options, progress *log.Logger) error {
+	table, err := task.ReadTable(o.Readings, o.Format)
 	if err != nil {
 		return err
 	}
-	if !table.HasUsers {
-		return fmt.Errorf("%s: there is no column named user, to say whose each reading is", readings)
-	}
 	if s.Task == nil {
-		if s.Task, err = task.Infer("testnet", table); err != nil {
+		if s.Task, err = task.Infer("testnet", table, o.Kind); err != nil {
 			return err
 		}
+	}
+	plan, err := s.Task.Plan()
+	if err != nil {
+		return err
 	}
 	selection, err := s.Task.Select(table)
 	if err != nil {
 		return err
 	}
-	for _, line := range selection.LeftOut {
-		progress.Print(line)
+	if s.Users = selection.Users; s.Users[0].Name == "" {
+		return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", o.Readings)
 	}
-	s.Users = selection.Users
-	if err := checkSize(len(s.Users), len(s.Task.Objects)); err != nil || known == "" {
+	for _, omission := range selection.LeftOut {
+		progress.Print(omission)
+	}
+	if err := checkSize(len(s.Users), plan.Objects()); err != nil || o.Truth == "" {
 		return err
 	}
-	if s.Known, err = s.readValues(known, progress); err == nil && len(s.Known) == 0 {
-		return fmt.Errorf("%s: none of its objects is in %s", known, filepath.Base(readings))
+	var unscored []*task.Omission
+	s.Known, unscored, err = unbounded(s.Task).ReadAnswers(o.Truth, task.Format{})
+	for _, omission := range unscored {
+		progress.Print(omission)
 	}
 	return err
 }
 
-// readValues reads a file with one value for each of some objects.
-func (s *Scenario) readValues(path string, progress *log.Logger) (map[int]float64, error) {
-	table, err := task.ReadTable(path)
-	if err != nil {
-		return nil, err
+// unbounded lets a truth be scored though it lies outside the readings' range.
+func unbounded(t *task.Task) *task.Task {
+	wide, everything := *t, []float64{math.Inf(-1), math.Inf(1)}
+	wide.Range, wide.Quantities = everything, slices.Clone(t.Quantities)
+	for q := range wide.Quantities {
+		wide.Quantities[q].Range = everything
 	}
-	objects, values := s.Task.Index(), map[int]float64{}
-	var unlisted []task.Row
-	for _, row := range table.Rows {
-		j, listed := objects[row.Object]
-		if !listed {
-			unlisted = append(unlisted, row)
-			continue
-		}
-		if earlier, repeated := values[j]; repeated && earlier != row.Value {
-			return nil, fmt.Errorf("%s:%d: %q already has another true value", path, row.Line, row.Object)
-		}
-		values[j] = row.Value
-	}
-	if len(unlisted) > 0 {
-		progress.Printf("%s:%d: not scored: %q is not one of the task's objects (%d such rows)", path, unlisted[0].Line, unlisted[0].Object, len(unlisted))
-	}
-	return values, nil
+	return &wide
 }
 
 // pickLeavers has a share of the users vanish halfway through the rounds that

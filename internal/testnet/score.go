@@ -3,43 +3,85 @@ package testnet
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/truth"
 )
 
-// Score compares a result file, and the plain mean and median of all the
-// readings, with the known truths. It returns nil if no known object has a value.
-func (s *Scenario) Score(path string, report task.Report) (*task.Errors, error) {
-	if len(s.Known) == 0 || report.Withheld == report.Objects {
-		return nil, nil
+// Score compares a result's lines with the known truths, beside what all the
+// readings give with no weights. It leaves out what is withheld or a reference.
+func (s *Scenario) Score(lines []task.Line) (scores []task.Score) {
+	readings := make([][]float64, len(lines))
+	for _, known := range s.Known {
+		readings[known.Object] = []float64{}
 	}
-	result, err := task.ReadTable(path)
-	if err != nil {
-		return nil, err
-	}
-	readings := make([][]float64, len(s.Task.Objects))
 	for _, user := range s.Users {
 		for _, r := range user.Readings {
-			readings[r.Object] = append(readings[r.Object], r.Value)
+			if readings[r.Object] != nil {
+				readings[r.Object] = append(readings[r.Object], r.Value)
+			}
 		}
 	}
-	var total task.Errors
-	for _, row := range result.Rows {
-		j := row.Line - 2 // by position, as a name may have been escaped for spreadsheets
-		known, ok := s.Known[j]
-		if !ok {
-			continue
+	measured := s.Task.Measured()
+	for q, known := range s.plan.Split(s.Known) {
+		known = slices.DeleteFunc(known, func(r truth.Reading) bool {
+			return lines[r.Object].Value == "" || lines[r.Object].Status == "reference"
+		})
+		score := task.Score{Quantity: measured[q].Name, Objects: len(known)}
+		if measured[q].Kind == task.Label {
+			score.Accuracy = scoreLabels(known, lines, readings, measured[q].Labels)
+		} else {
+			score.Errors = scoreNumbers(known, lines, readings)
 		}
-		total.Objects++
-		total.Soothsum += math.Abs(row.Value - known)
-		total.Mean += math.Abs(mean(readings[j]) - known)
-		total.Median += math.Abs(median(readings[j]) - known)
+		if len(known) > 0 {
+			scores = append(scores, score)
+		}
+		objects := s.plan.Quantities[q].Objects
+		lines, readings = lines[objects:], readings[objects:]
 	}
-	if total.Objects == 0 {
-		return nil, nil
+	return scores
+}
+
+// number reads a result's own digits. An absent uncertainty is zero.
+func number(text string) float64 {
+	value, _ := strconv.ParseFloat(text, 64)
+	return value
+}
+
+func scoreNumbers(known []truth.Reading, lines []task.Line, readings [][]float64) *task.Errors {
+	var e task.Errors
+	n := float64(len(known))
+	for _, k := range known {
+		miss := math.Abs(number(lines[k.Object].Value) - k.Value)
+		e.Soothsum += miss / n
+		e.Mean += math.Abs(mean(readings[k.Object])-k.Value) / n
+		e.Median += math.Abs(median(readings[k.Object])-k.Value) / n
+		if miss <= 1.96*number(lines[k.Object].Uncertainty) {
+			e.Covered += 1 / n
+		}
 	}
-	n := float64(total.Objects)
-	return &task.Errors{Objects: total.Objects, Soothsum: total.Soothsum / n, Mean: total.Mean / n, Median: total.Median / n}, nil
+	return &e
+}
+
+func scoreLabels(known []truth.Reading, lines []task.Line, readings [][]float64, labels []string) *task.Accuracy {
+	var a task.Accuracy
+	n, votes := float64(len(known)), make([]int, len(labels))
+	for _, k := range known {
+		if lines[k.Object].Value == labels[int(k.Value)] {
+			a.Soothsum += 1 / n
+		}
+		a.Expected += (1 - number(lines[k.Object].Uncertainty)) / n
+		clear(votes)
+		for _, label := range readings[k.Object] {
+			votes[int(label)]++
+		}
+		// A tie counts as much as drawing lots would.
+		if most := slices.Max(votes); votes[int(k.Value)] == most {
+			a.Vote += 1 / n / float64(len(slices.DeleteFunc(votes, func(v int) bool { return v < most })))
+		}
+	}
+	return &a
 }
 
 func mean(values []float64) (sum float64) {

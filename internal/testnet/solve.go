@@ -2,44 +2,61 @@ package testnet
 
 import (
 	"context"
+	"runtime"
+	"sync"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 // Solve does the run's arithmetic with no masks and no network. It also
 // returns the bytes of words that the users would have uploaded in all.
 func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int64, err error) {
-	plan := s.plan
-	users := make([]*truth.User, len(s.Users))
+	users := make([]*tally.User, len(s.Users))
 	for k, user := range s.Users {
-		users[k] = truth.NewUser(plan.Setup, user.Readings, s.userSeed(k))
+		users[k] = s.plan.NewUser(user.Readings, s.userSeed(k))
 	}
-	cloud := truth.NewCloud(plan.Setup, len(users), s.cloudSeed())
-	var upload mask.Words
-	for e := &cloud.Estimates; !e.Phase.Final() && err == nil; {
-		sum, answered := mask.NewWords(plan.Words(e)), 0
+	cloud := s.plan.NewCloud(len(users), s.cloudSeed())
+	for e := cloud.Estimates(); !e.Phase().Final(); e = cloud.Estimates() {
+		var answering []*tally.User
 		for k, user := range users {
-			if ctx.Err() != nil {
-				return nil, 0, context.Cause(ctx)
+			if leaves, leaver := s.LeaveAt[k]; !leaver || e.Round() < leaves {
+				answering = append(answering, user)
 			}
-			if leaves, leaver := s.LeaveAt[k]; leaver && e.Round >= leaves {
-				continue
-			}
-			upload = plan.Encode(upload, e, user.Contribute(e))
-			sum.Add(upload)
-			answered++
 		}
-		uploaded += int64(answered * len(sum))
-		if quorum, _ := s.Task.Quorum(); answered < quorum {
-			cloud.Halt(answered)
-		} else {
-			err = plan.Settle(cloud, answered, sum)
+		round := s.plan.Round(e)
+		sum := sumAnswers(ctx, answering, e, round)
+		if ctx.Err() != nil {
+			return nil, 0, context.Cause(ctx)
+		}
+		uploaded += int64(len(answering)) * int64(len(sum))
+		if quorum, _ := s.Task.Quorum(); len(answering) < quorum {
+			cloud.Halt(len(answering))
+		} else if err := cloud.Settle(round, len(answering), sum); err != nil {
+			return nil, 0, err
 		}
 	}
-	if err != nil {
-		return nil, 0, err
+	return task.NewResult(s.Task, s.plan, cloud.Estimates()), uploaded, nil
+}
+
+// sumAnswers uses every core. Words are whole numbers, so their order is no matter.
+func sumAnswers(ctx context.Context, users []*tally.User, e tally.Estimates, round *tally.Round) mask.Words {
+	sums := make([]mask.Words, runtime.GOMAXPROCS(0))
+	var workers sync.WaitGroup
+	for w := range sums {
+		workers.Go(func() {
+			var upload mask.Words
+			sums[w] = round.Layout.New()
+			for k := w; k < len(users) && ctx.Err() == nil; k += len(sums) {
+				upload = users[k].Answer(upload, e, round)
+				round.Layout.Add(sums[w], upload)
+			}
+		})
 	}
-	return task.NewResult(s.Task, plan.Setup, &cloud.Estimates), uploaded, nil
+	workers.Wait()
+	for _, sum := range sums[1:] {
+		round.Layout.Add(sums[0], sum)
+	}
+	return sums[0]
 }

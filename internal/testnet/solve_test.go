@@ -7,7 +7,7 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,7 +97,7 @@ func (s shape) scenario(method string, users int, seed uint64) *Scenario {
 
 func eachCrowd(t *testing.T, check func(t *testing.T, s *Scenario)) {
 	for name, shape := range shapes {
-		for _, method := range truth.Methods() {
+		for _, method := range truth.NumberMethods() {
 			for seed, users := range []int{5, 6, 13, 50, 200} {
 				t.Run(fmt.Sprint(name, "/", method, "/", users), func(t *testing.T) { check(t, shape.scenario(method, users, uint64(seed))) })
 			}
@@ -112,7 +112,7 @@ func TestExactRunsAgreeWithPlainFloatingPoint(t *testing.T) {
 		want := map[string]func() map[int]float64{"crh": plain.crh, "robust": plain.robust}[s.Task.Method]()
 		for j, got := range solve(t, s).Truths {
 			value, kept := want[j]
-			if got.Withheld == kept || !(math.Abs(got.Value-value) <= 1e-6*(s.Task.Range[1]-s.Task.Range[0])) {
+			if (got.Status == truth.Withheld) == kept || !(math.Abs(got.Value-value) <= 1e-6*(s.Task.Range[1]-s.Task.Range[0])) {
 				t.Fatalf("object %d: got %+v, want %g", j, got, value)
 			}
 		}
@@ -136,7 +136,9 @@ func TestDitheredRunsEndWithinTheReadings(t *testing.T) {
 			t.Errorf("unconverged after %d rounds", result.Rounds)
 		}
 		for j, got := range result.Truths {
-			if !got.Withheld && !(got.Value >= lowest[j]-got.Uncertainty && got.Value <= highest[j]+got.Uncertainty && got.Uncertainty > 0) {
+			// Identical readings are blurred by the cover noise at its floor.
+			margin := got.Uncertainty + 1e-7*(s.Task.Range[1]-s.Task.Range[0])
+			if got.Status != truth.Withheld && !(got.Value >= lowest[j]-margin && got.Value <= highest[j]+margin && got.Uncertainty > 0) {
 				t.Fatalf("object %d: got %+v from readings between %g and %g", j, got, lowest[j], highest[j])
 			}
 		}
@@ -149,14 +151,7 @@ func cityErrors(t *testing.T, o Options) (total task.Errors) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		result, path := solve(t, s), filepath.Join(t.TempDir(), "truths.csv")
-		if err := result.Write(path, task.PrivateFile); err != nil {
-			t.Fatal(err)
-		}
-		errs, err := s.Score(path, result.Report())
-		if err != nil {
-			t.Fatal(err)
-		}
+		errs := s.Score(slices.Collect(solve(t, s).Lines()))[0].Errors
 		total.Soothsum, total.Mean, total.Median = total.Soothsum+errs.Soothsum, total.Mean+errs.Mean, total.Median+errs.Median
 	}
 	return total

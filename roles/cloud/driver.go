@@ -257,7 +257,7 @@ func (d *driver) perform(work Work) error {
 		d.config.Progress.Print(line)
 	}
 	if work.Result != nil {
-		if err := d.config.Store(task.NewResult(d.run.Task, d.run.Plan.Setup, work.Result)); err != nil {
+		if err := d.config.Store(task.NewResult(d.run.Task, d.run.Plan, work.Result)); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -38,7 +39,7 @@ type Work struct {
 	Save     []state.Record
 	Progress []string
 	// Result is the final estimates. Store them before they are sent.
-	Result  *truth.Estimates
+	Result  tally.Estimates
 	Publish *wire.Announcement
 	Sends   []Send
 	Key     *wire.KeyRequest // answer with Machine.Key or Machine.Fail
@@ -72,14 +73,14 @@ type Machine struct {
 	resendAt time.Time // zero if nothing is due
 
 	hand         mask.Hand // with dealt keys
-	method       *truth.Cloud
-	announced    *truth.Estimates // as users know them, while method moves on
-	estimates    []byte           // announced, encoded
+	method       tally.Cloud
+	announced    tally.Estimates // as users know them, while method moves on
+	estimates    []byte          // announced, encoded
 	announcement *wire.Announcement
+	round        *tally.Round
 	sum          mask.Words
 	counted      []uint32         // the seats in sum, once the round is closed
 	request      *wire.KeyRequest // the last one made
-	observers    []int            // between the two parts of the opening's key
 }
 
 // NewMachine starts a run, or resumes it from its saved records. A user that
@@ -144,7 +145,7 @@ func (m *Machine) Join(now time.Time, seat uint32, fromRound int) error {
 	case !returning:
 		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Out{}}, nil)
 	default:
-		for round := fromRound; round < m.announced.Round; round++ {
+		for round := fromRound; round < m.announced.Round(); round++ {
 			past := &wire.FromCloud{Kind: &wire.FromCloud_Past{Past: uint32(round)}}
 			m.work.Sends = append(m.work.Sends, Send{Seat: seat, Message: past, Saved: estimatesKey(round)})
 		}
@@ -180,7 +181,7 @@ func (m *Machine) Left(now time.Time, seat uint32) {
 
 // Wants reports whether a user's upload for a round would count.
 func (m *Machine) Wants(seat uint32, round int) bool {
-	return m.stage == collecting && round == m.announced.Round && m.roster.awaits(seat)
+	return m.stage == collecting && round == m.announced.Round() && m.roster.awaits(seat)
 }
 
 // Upload adds one whole upload to the sum. A late or repeated one is ignored.
@@ -191,7 +192,7 @@ func (m *Machine) Upload(now time.Time, seat uint32, round int, words mask.Words
 	if len(words) != len(m.sum) {
 		return fmt.Errorf("the upload has %d bytes, and round %d takes %d", len(words), round, len(m.sum))
 	}
-	m.sum.Add(words)
+	m.round.Layout.Add(m.sum, words)
 	m.roster.answer(seat)
 	m.Tick(now)
 	return nil

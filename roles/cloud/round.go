@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -19,7 +20,7 @@ func (m *Machine) start(now time.Time) {
 		m.stage, m.request = dealing, &wire.KeyRequest{Deal: true}
 		m.work.Key = m.request
 	default:
-		m.method = truth.NewCloud(m.run.Plan.Setup, m.roster.size(), m.seed)
+		m.method = m.run.Plan.NewCloud(m.roster.size(), m.seed)
 		m.announce(now)
 	}
 }
@@ -38,12 +39,12 @@ func (m *Machine) takeHand(now time.Time, secrets []byte) {
 // announce saves the method's next estimates, and then sends them out: as the
 // next round, or as the result.
 func (m *Machine) announce(now time.Time) {
-	next := m.method.Estimates.Clone()
+	next := m.method.Estimates().Clone()
 	before := m.announced
-	if next.Phase.Final() {
+	if next.Phase().Final() {
 		before = nil // users that left early get the result too
 	}
-	m.announced, m.estimates = &next, wire.EncodeEstimates(&next, before)
+	m.announced, m.estimates = next, wire.EncodeEstimates(next, before)
 	m.saveRound()
 	m.await(now)
 	if m.stage == delivering {
@@ -63,15 +64,16 @@ func (m *Machine) announce(now time.Time) {
 
 // await starts the wait for users to answer what has been announced.
 func (m *Machine) await(now time.Time) {
-	final := m.announced.Phase.Final()
+	final := m.announced.Phase().Final()
 	m.roster.awaitMembers()
 	m.resendAt = time.Time{}
 	if final {
 		m.stage, m.sum, m.work.Result = delivering, nil, m.announced
 		m.roster.awaitOthers(now.Add(m.run.Task.ReconnectDeadline.Duration))
 	} else {
-		m.stage, m.sum = collecting, mask.NewWords(m.run.Plan.Words(m.announced))
-		m.announcement = wire.Announce(m.run.ID, m.announced.Round, m.estimates)
+		m.stage, m.round = collecting, m.run.Plan.Round(m.announced)
+		m.sum = m.round.Layout.New()
+		m.announcement = wire.Announce(m.run.ID, m.announced.Round(), m.estimates)
 	}
 	m.deadline = now.Add(m.run.Task.RoundWait(len(m.estimates) + len(m.sum)))
 }
@@ -103,11 +105,11 @@ func (m *Machine) closeRound(now time.Time) {
 	if len(missing) > 0 {
 		absent = "; missing: " + describeSeats(missing)
 	}
-	m.say("round %d (%s): %d of %d users answered%s", e.Round, e.Phase, len(m.counted), asked, absent)
+	m.say("round %d (%s): %d of %d users answered%s", e.Round(), e.Phase(), len(m.counted), asked, absent)
 	switch quorum, rule := m.run.Task.Quorum(); {
 	case len(m.counted) >= quorum:
 		m.requestKey(now, nil)
-	case e.Phase == truth.Opening:
+	case e.Phase() == truth.Opening:
 		m.Fail(fmt.Errorf("%w: %d answered the opening round, and %s", wire.ErrTooFewUsers, len(m.counted), rule))
 	default:
 		m.say("too few users still answer (%s), so the run ends with the last estimates", rule)
@@ -119,10 +121,7 @@ func (m *Machine) closeRound(now time.Time) {
 // requestKey asks the authority or, with dealt keys, the cloud's own secrets.
 func (m *Machine) requestKey(now time.Time, kept []bool) {
 	m.stage = unmasking
-	request := &wire.KeyRequest{Round: m.announcement.Round, Digest: m.announcement.Digest, Seats: m.counted, Kept: kept}
-	if m.announced.Phase != truth.Opening {
-		request.Words = uint32(m.sum.Len())
-	}
+	request := wire.NewKeyRequest(m.announcement, m.round.Layout, m.counted, kept)
 	m.request = request
 	if m.run.Task.Dealt() {
 		m.Key(now, request, m.run.Key(request, m.hand.Key))
@@ -145,36 +144,33 @@ func (m *Machine) Key(now time.Time, request *wire.KeyRequest, key []byte) {
 		m.takeHand(now, key)
 	case unmasking:
 		if err := m.unmask(now, key); err != nil {
-			m.Fail(fmt.Errorf("round %d: %w", m.announced.Round, err))
+			m.Fail(fmt.Errorf("round %d: %w", m.announced.Round(), err))
 		}
 	default:
 	}
 	m.Tick(now)
 }
 
-func (m *Machine) unmask(now time.Time, key mask.Words) (err error) {
-	plan, users, opening := m.run.Plan, len(m.counted), m.announced.Phase == truth.Opening
-	sum := m.sum
-	if opening && m.observers == nil {
-		sum = m.sum.Slice(0, plan.CountWords())
-	} else if opening {
-		sum = plan.KeptValues(m.sum, plan.Kept(m.observers))
+func (m *Machine) unmask(now time.Time, key mask.Words) error {
+	layout, sum := m.round.Layout, m.sum
+	countsOnly := m.announced.Round() == 0 && m.request.Kept == nil
+	if countsOnly {
+		layout = layout[:tally.CountSegments]
+	} else if m.request.Kept != nil {
+		layout, sum = layout[tally.CountSegments:], sum[layout[:tally.CountSegments].Bytes():]
 	}
-	if len(key) != len(sum) {
+	if len(key) != layout.Bytes() {
 		return errors.New("the authority's key has the wrong length")
 	}
-	sum.Subtract(key)
-	switch {
-	case !opening:
-		err = plan.Advance(m.method, users, sum)
-	case m.observers != nil:
-		err = plan.Open(m.method, users, m.observers, sum)
-	default:
-		if m.observers, err = plan.Observers(sum, users); err == nil {
-			m.requestKey(now, plan.Kept(m.observers))
+	layout.Subtract(sum, key)
+	if countsOnly {
+		kept, err := m.method.Kept(m.round, len(m.counted), m.sum)
+		if err == nil {
+			m.requestKey(now, kept)
 		}
 		return err
 	}
+	err := m.method.Settle(m.round, len(m.counted), m.sum)
 	if err == nil {
 		m.announce(now)
 	}

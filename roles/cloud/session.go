@@ -114,7 +114,7 @@ func (d *driver) converse(s *session) error {
 }
 
 func (d *driver) read(s *session, seat uint32) error {
-	maxUpload := d.run.Plan.MaxWords() * mask.WordBytes
+	maxUpload := d.run.Plan.MaxBytes()
 	for {
 		var message wire.ToCloud
 		payload, size, err := s.stream.Next(&message, wire.SmallMessage, maxUpload)

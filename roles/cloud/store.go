@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -32,10 +31,12 @@ func (m *Machine) save(key string, value []byte) {
 }
 
 func (m *Machine) saveRound() {
-	m.save(estimatesKey(m.announced.Round), m.estimates)
-	m.save(announcedKey, wire.Marshal(&state.CloudRound{
-		Round: uint32(m.announced.Round), Seats: m.roster.seats(), Out: m.roster.list(func(p *presence) bool { return !p.member }), Totals: m.method.Totals,
-	}))
+	round := &state.CloudRound{Round: uint32(m.announced.Round()), Seats: m.roster.seats(), Out: m.roster.list(func(p *presence) bool { return !p.member })}
+	for _, half := range m.method {
+		round.Quantities = append(round.Quantities, &state.CloudQuantity{Totals: half.Totals, Votes: half.Votes})
+	}
+	m.save(estimatesKey(m.announced.Round()), m.estimates)
+	m.save(announcedKey, wire.Marshal(round))
 	m.save(sumKey, nil)
 }
 
@@ -55,13 +56,16 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	err := errors.Join(proto.Unmarshal(records[announcedKey], &round), proto.Unmarshal(records[sumKey], &closed))
 	for number := 0; err == nil && number <= int(round.Round); number++ {
 		m.estimates = records[estimatesKey(number)]
-		m.announced, err = wire.DecodeEstimates(m.run.Plan.Setup, m.estimates, m.announced)
+		m.announced, err = wire.DecodeEstimates(m.run.Plan, m.estimates, m.announced)
 	}
 	if err != nil {
 		return fmt.Errorf("the saved run is damaged: %w", err)
 	}
 	m.hand.Add = records[handKey]
-	m.method = &truth.Cloud{Setup: m.run.Plan.Setup, Seed: m.seed, Estimates: m.announced.Clone(), Totals: round.Totals}
+	m.method = m.run.Plan.NewCloud(0, m.seed)
+	for q, saved := range round.Quantities {
+		m.method[q].Estimates, m.method[q].Totals, m.method[q].Votes = m.announced[q].Clone(), saved.Totals, saved.Votes
+	}
 	if records[deliveredKey] != nil {
 		m.work.Result = m.announced
 		m.finish(nil)
@@ -73,7 +77,7 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	// The users did not leave: the cloud did. They get a whole round's time,
 	// unless they may have left with the result.
 	wait := max(m.run.Task.RoundWait(0), m.run.Task.ReconnectDeadline.Duration)
-	if m.announced.Phase.Final() {
+	if m.announced.Phase().Final() {
 		wait = m.run.Task.ReconnectDeadline.Duration
 	}
 	for _, seat := range round.Seats {

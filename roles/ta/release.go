@@ -65,7 +65,7 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 		subsets[i] = &r.seats[number].subset
 	}
 	return func() []byte {
-		return r.Key(request, func(round mask.Round, n int) mask.Words { return mask.Key(subsets, round, n) })
+		return r.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(subsets, round, segments) })
 	}, nil
 }
 
@@ -101,7 +101,7 @@ func (r *run) checkForm(request *wire.KeyRequest) error {
 	switch {
 	case len(request.Digest) != sha256.Size, request.Round > maxRounds:
 		return errors.New("the request does not name an announcement")
-	case request.Words > uint32(r.Plan.MaxWords()), len(request.Kept) != 0 && len(request.Kept) != r.Plan.Objects:
+	case !r.Plan.Fits(request.MaskLayout(), request.Round == 0), len(request.Kept) != 0 && len(request.Kept) != r.Plan.Objects():
 		return errors.New("the request does not fit the task's objects")
 	}
 	return nil

@@ -3,12 +3,12 @@ package ta
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -20,12 +20,9 @@ func (m *Machine) open(r *run, seats []uint32) error {
 	for _, number := range seats {
 		opening.Members = append(opening.Members, uint64(r.seats[number].member))
 	}
-	for _, name := range r.Task.Objects {
-		hash := sha256.Sum256([]byte(name))
-		opening.Objects = append(opening.Objects, binary.BigEndian.Uint64(hash[:]))
-	}
 	slices.Sort(opening.Members)
-	slices.Sort(opening.Objects)
+	footprint := r.Task.Footprint()
+	opening.Objects, opening.Area, opening.Period = footprint.Names, footprint.Area, footprint.Period
 	hash := sha256.Sum256(wire.Marshal(opening))
 	code := hex.EncodeToString(hash[:10])
 	opening.Task, opening.MinUsers = r.Task.Name, max(uint32(r.Task.MinUsers), m.openings[code].GetMinUsers())
@@ -33,7 +30,8 @@ func (m *Machine) open(r *run, seats []uint32) error {
 	if !slices.Contains(m.policy.AllowedReruns, code) {
 		for _, earlier := range m.openings {
 			differ := len(opening.Members) + len(earlier.Members) - 2*shared(opening.Members, earlier.Members)
-			if differ > 0 && differ < int(max(opening.MinUsers, earlier.MinUsers)) && shared(opening.Objects, earlier.Objects) > 0 {
+			if differ > 0 && differ < int(max(opening.MinUsers, earlier.MinUsers)) &&
+				footprint.Overlaps(task.Footprint{Names: earlier.Objects, Area: earlier.Area, Period: earlier.Period}) {
 				return fmt.Errorf("this is a rerun: it shares objects with an earlier run of %q, and the cohorts differ by only %d, whose readings the two results would reveal; "+
 					"run it with the same users, or have the authority's operator pass --allow-rerun %s", earlier.Task, differ, code)
 			}

@@ -22,7 +22,7 @@ var logger = golog.Logger("soothsum/user")
 type Config struct {
 	Dir      string
 	Invite   wire.Invite
-	Readings *task.Table
+	Readings task.Source
 	// Join names the task to take part in. Empty takes the only open one.
 	Join   string
 	Floors task.Floors
@@ -151,7 +151,7 @@ func (d *driver) prepare() (err error) {
 		}
 		d.config.Progress.Printf("resuming after round %d, with the %d readings that the run began with", answered-1, len(readings))
 	} else {
-		selection, err := d.run.Task.Select(d.config.Readings)
+		selection, err := d.run.Task.SelectOwn(d.config.Readings, nil)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
@@ -20,11 +21,11 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Outcome is what a user takes away from a run.
 type Outcome struct {
-	Run    wire.RunID
+	Run wire.RunID
+	// Result has the user's own readings in place of what is withheld.
 	Result *task.Result
-	// Reliability is from 0 to 1, if Scored. Nobody else learns it.
-	Reliability float64
-	Scored      bool
+	// Scores is the user's reliability. Nobody else learns it.
+	Scores []tally.Score
 }
 
 // Work is what the machine asks of its driver, to be done in this order.
@@ -45,15 +46,16 @@ type Work struct {
 // estimates. So it saves just a digest of each round, and after a restart it
 // is shown the rounds again and arrives at the same bytes.
 type Machine struct {
-	run     *wire.Run
-	secrets mask.Masker
-	record  *state.UserRun
-	method  *truth.User
+	run      *wire.Run
+	secrets  mask.Masker
+	record   *state.UserRun
+	readings []truth.Reading
+	method   *tally.User
 
-	next      int              // the round that it has not worked out yet
-	estimates *truth.Estimates // of the round before next
-	upload    mask.Words       // its answer to them
-	offered   bool             // whether this stream has carried that upload
+	next      int             // the round that it has not worked out yet
+	estimates tally.Estimates // of the round before next
+	upload    mask.Words      // its answer to them
+	offered   bool            // whether this stream has carried that upload
 	out       bool
 
 	// Gossip can overtake the stream, and a large round comes in two parts.
@@ -66,7 +68,7 @@ type Machine struct {
 func NewMachine(run *wire.Run, secrets mask.Masker, readings []truth.Reading, record *state.UserRun) *Machine {
 	return &Machine{
 		run: run, secrets: secrets, record: record, announced: map[int]*wire.Announcement{},
-		method: truth.NewUser(run.Plan.Setup, readings, truth.Seed(record.DitherSeed)),
+		readings: readings, method: run.Plan.NewUser(readings, truth.Seed(record.DitherSeed)),
 	}
 }
 
@@ -163,15 +165,16 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 	if !first && !bytes.Equal(m.record.Answers[round].Digest, digest[:]) {
 		return false, twoAnnouncements(round)
 	}
-	e, err := wire.DecodeEstimates(m.run.Plan.Setup, estimates, m.estimates)
+	e, err := wire.DecodeEstimates(m.run.Plan, estimates, m.estimates)
 	if err != nil {
 		return false, fmt.Errorf("round %d: %w", round, err)
 	}
-	if e.Round != round || e.Phase.Final() || e.Answering < m.run.Task.MinUsers {
+	if e.Round() != round || e.Phase().Final() || e[0].Answering < m.run.Task.MinUsers {
 		return false, fmt.Errorf("the cloud's round %d is out of turn, or has fewer users than the task allows", round)
 	}
-	m.upload = m.run.Plan.Encode(m.upload, e, m.method.Contribute(e))
-	m.secrets.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest}, m.upload)
+	form := m.run.Plan.Round(e)
+	m.upload = m.method.Answer(m.upload, e, form)
+	m.secrets.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest, Layout: form.Layout}, m.upload)
 	checksum := crc32.Checksum(m.upload, castagnoli)
 	if first {
 		m.record.Answers = append(m.record.Answers, &state.Answer{Digest: digest[:], Checksum: checksum})
@@ -184,15 +187,15 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 }
 
 func (m *Machine) conclude(estimates []byte) (Work, error) {
-	final, err := wire.DecodeEstimates(m.run.Plan.Setup, estimates, m.estimates)
+	final, err := wire.DecodeEstimates(m.run.Plan, estimates, m.estimates)
 	if err != nil {
 		return Work{}, fmt.Errorf("the result: %w", err)
 	}
-	if !final.Phase.Final() {
+	if !final.Phase().Final() {
 		return Work{}, errors.New("the cloud's result is not final")
 	}
 	m.out = true // scoring leaves the method unfit to answer a straggling round
-	outcome := &Outcome{Run: m.run.ID, Result: task.NewResult(m.run.Task, m.run.Plan.Setup, final)}
-	outcome.Reliability, outcome.Scored = m.method.Reliability(final)
+	outcome := &Outcome{Run: m.run.ID, Result: task.NewResult(m.run.Task, m.run.Plan, final), Scores: m.method.Scores(final)}
+	outcome.Result.FillOwn(m.readings)
 	return Work{Outcome: outcome}, nil
 }

@@ -77,9 +77,7 @@ func (l *ledger) save(id wire.RunID, record *state.UserRun, readings []truth.Rea
 	records := []state.Record{{Key: l.runKey(id), Value: wire.Marshal(record)}}
 	if readings != nil {
 		saved := &state.UserReadings{}
-		for _, r := range readings {
-			saved.Objects, saved.Values = append(saved.Objects, uint32(r.Object)), append(saved.Values, r.Value)
-		}
+		saved.Objects, saved.Values = wire.SplitReadings(readings)
 		records = append(records, state.Record{Key: l.privateKey(id) + "readings", Value: wire.Marshal(saved)})
 	}
 	return l.store.Save(records...)
@@ -99,12 +97,10 @@ func (l *ledger) readings(run *wire.Run) ([]truth.Reading, error) {
 		return nil, err
 	}
 	var saved state.UserReadings
-	if proto.Unmarshal(encoded, &saved) != nil || len(saved.Objects) == 0 || len(saved.Objects) != len(saved.Values) || slices.Max(saved.Objects) >= uint32(run.Plan.Objects) {
+	err = proto.Unmarshal(encoded, &saved)
+	readings := wire.JoinReadings(saved.Objects, saved.Values)
+	if err != nil || len(readings) == 0 || !run.Task.Admits(readings) {
 		return nil, damaged(key)
-	}
-	readings := make([]truth.Reading, len(saved.Objects))
-	for i, object := range saved.Objects {
-		readings[i] = truth.Reading{Object: int(object), Value: saved.Values[i]}
 	}
 	return readings, nil
 }

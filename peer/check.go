@@ -1,0 +1,97 @@
+package main
+
+import (
+	"errors"
+	"log"
+
+	"github.com/spf13/cobra"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// shownReadings is how many of a contribution `peer check` lists unasked.
+const shownReadings = 12
+
+type checkFlags struct {
+	task, readings string
+	format         formatFlags
+	all            bool
+}
+
+func newCheckCommand() *cobra.Command {
+	var f checkFlags
+	cmd := &cobra.Command{
+		Use: "check --task FILE [--readings FILE]", Short: "Show, offline, whom a task asks you to trust and what a file would contribute", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(progressOf(cmd)) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.task, "task", "", "the task `file`")
+	flags.StringVar(&f.readings, "readings", "", "a CSV `file` of one user's readings")
+	f.format.register(flags, "")
+	flags.BoolVar(&f.all, "all", false, "list the whole contribution, and not only its start")
+	return cmd
+}
+
+func (f *checkFlags) run(to *log.Logger) error {
+	if f.task == "" {
+		return errors.New("check needs --task")
+	}
+	t, err := task.Load(f.task)
+	if err != nil {
+		return err
+	}
+	to.Print(t.Describe())
+	if f.readings == "" {
+		return nil
+	}
+	table, err := f.format.read(f.readings)
+	if err != nil {
+		return err
+	}
+	selection, err := t.SelectOwn(table, nil)
+	if err != nil && !errors.Is(err, task.ErrNothingUsable) {
+		return err
+	}
+	to.Printf("\n%s", f.readings)
+	for _, note := range selection.Notes {
+		to.Printf("  %s", note)
+	}
+	if err == nil {
+		f.showContribution(to, t, selection)
+	}
+	showLeftOut(to, selection)
+	return err
+}
+
+func (f *checkFlags) showContribution(to *log.Logger, t *task.Task, selection task.Selection) {
+	readings := selection.Users[0].Readings
+	to.Printf("\nit would contribute %d objects, masked, from %d readings:", len(readings), selection.Used)
+	shown := readings
+	if !f.all {
+		shown = readings[:min(len(readings), shownReadings)]
+	}
+	for line := range t.Own(shown) {
+		to.Printf("  %s = %s", line.Title(), line.Value)
+	}
+	if len(shown) < len(readings) {
+		to.Printf("  and %d more (see --all)", len(readings)-len(shown))
+	}
+}
+
+func showLeftOut(to *log.Logger, selection task.Selection) {
+	if selection.Blank == 0 && len(selection.LeftOut) == 0 {
+		to.Print("\nnothing is left out")
+		return
+	}
+	to.Print("\nleft out:")
+	for _, omission := range selection.LeftOut {
+		to.Printf("  %d × a reading that %s", omission.Count, omission.Reason)
+		for _, example := range omission.Examples() {
+			to.Printf("      %s", example)
+		}
+	}
+	if selection.Blank > 0 {
+		to.Printf("  %d × a missing value", selection.Blank)
+	}
+}

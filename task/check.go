@@ -1,0 +1,171 @@
+package task
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/truth"
+)
+
+// A fieldError is a fault in one field, which a file can give a line for.
+type fieldError struct {
+	field, problem string
+	quantity       int // which [[quantity]] it is in, from 1; or zero
+}
+
+func (e *fieldError) Error() string { return e.field + ": " + e.problem }
+
+// A rule is what must hold of a field.
+type rule struct {
+	broken         bool
+	field, problem string
+}
+
+func firstBroken(rules ...rule) *fieldError {
+	for _, r := range rules {
+		if r.broken {
+			return &fieldError{field: r.field, problem: r.problem}
+		}
+	}
+	return nil
+}
+
+// Check reports what is wrong with a task, or with the windows of a recurring one.
+func (t *Task) Check() error {
+	if !t.Recurs() {
+		return t.check()
+	}
+	if err := t.checkSeries(); err != nil {
+		return err
+	}
+	return t.Window(time.Time{}).check()
+}
+
+func (t *Task) check() error {
+	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkSize} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Task) checkObjects() *fieldError {
+	return firstBroken(
+		rule{nameProblem(t.Name) != "", "name", nameProblem(t.Name)},
+		rule{t.Map != nil && slices.ContainsFunc(t.Measured(), func(q Quantity) bool { return q.Objects != nil }), "objects", "a task with a [map] has its cells as objects, and cannot list others"},
+		t.Listing.rule(),
+	)
+}
+
+func (l *Listing) rule() rule {
+	if len(l.Objects) > MaxObjects {
+		return rule{true, "objects", fmt.Sprintf("there are more than the limit of %d", MaxObjects)}
+	}
+	j, problem := checkNames(l.Objects)
+	return rule{problem != "", "objects", fmt.Sprintf("object %d: %s", j+1, problem)}
+}
+
+func (t *Task) checkQuantities() *fieldError {
+	if err := firstBroken(
+		rule{len(t.Quantities) > MaxQuantities, "quantity", fmt.Sprintf("there are more than the limit of %d", MaxQuantities)},
+		rule{len(t.Quantities) > 0 && (t.Kind != "" || t.Unit != "" || t.Range != nil || t.Labels != nil), "quantity", "kind, unit, range and labels belong in each [[quantity]], and not above them too"},
+	); err != nil {
+		return err
+	}
+	measured := t.Measured()
+	for i, q := range measured {
+		err := q.check()
+		if err == nil && len(q.Objects) == 0 && t.Map == nil && t.Time == nil {
+			err = &fieldError{field: "objects", problem: "there are none: list them, name an objects_file, or give a [map] or a [time]"}
+		}
+		if err == nil && len(t.Quantities) > 0 {
+			twice := slices.ContainsFunc(measured[:i], func(earlier Quantity) bool { return fold(earlier.Name) == fold(q.Name) })
+			err = firstBroken(rule{nameProblem(q.Name) != "", "name", nameProblem(q.Name)}, rule{twice, "name", fmt.Sprintf("two quantities are named like %q", q.Name)}, t.Quantities[i].rule())
+		}
+		if err != nil {
+			err.quantity = min(i+1, len(t.Quantities))
+			return err
+		}
+	}
+	return firstBroken(
+		rule{t.Method != "" && !slices.ContainsFunc(measured, func(q Quantity) bool { return slices.Contains(methods(q.Kind), t.Method) }), "method", measured[0].notAMethod(t.Method)},
+		rule{t.Start == "random" && !slices.ContainsFunc(measured, func(q Quantity) bool { return q.Kind == Number && q.Method == "crh" }), "start", `only method = "crh" on numbers has a random start`},
+	)
+}
+
+func (m *Measure) notAMethod(name string) string {
+	return fmt.Sprintf("%q is not one of %s, the methods for %ss", name, strings.Join(methods(m.Kind), ", "), m.Kind)
+}
+
+func (m *Measure) check() *fieldError {
+	l, labelProblem := checkNames(m.Labels)
+	return firstBroken(
+		rule{m.Kind != Number && m.Kind != Label, "kind", fmt.Sprintf(`%q is neither "number" nor "label"`, m.Kind)},
+		rule{m.Unit != "" && nameProblem(m.Unit) != "", "unit", nameProblem(m.Unit)},
+		rule{m.Kind == Number && m.Labels != nil, "labels", `are for kind = "label"`},
+		rule{m.Kind == Number && !validRange(m.Range), "range", "give the lowest and then the highest possible reading, as in range = [0, 500]"},
+		rule{m.Kind == Label && (len(m.Labels) < 2 || len(m.Labels) > MaxLabels), "labels", fmt.Sprintf(`list from 2 to %d, as in labels = ["cat", "dog"]`, MaxLabels)},
+		rule{m.Kind == Label && m.Range != nil, "range", "is for numbers, and this has labels"},
+		rule{labelProblem != "", "labels", fmt.Sprintf("label %d: %s", l+1, labelProblem)},
+		rule{!slices.Contains(methods(m.Kind), m.Method), "method", m.notAMethod(m.Method)},
+	)
+}
+
+// validRange also keeps the squares of values within a float64.
+func validRange(r []float64) bool {
+	return len(r) == 2 && r[1]-r[0] > 1e-100 && max(math.Abs(r[0]), math.Abs(r[1])) < 1e100
+}
+
+func (t *Task) checkTerms() *fieldError {
+	return firstBroken(
+		rule{t.Start != "mean" && t.Start != "random", "start", fmt.Sprintf(`%q is neither "mean" nor "random"`, t.Start)},
+		rule{t.Keys != "per-round" && !t.Dealt(), "keys", fmt.Sprintf(`%q is neither "per-round" nor "dealt"`, t.Keys)},
+		rule{t.Dealt() && (t.ExpectedUsers == 0 || t.ExpectedUsers > mask.MaxDealtUsers),
+			"keys", fmt.Sprintf("dealt keys are for an exact number of users: set expected_users, to at most %d", mask.MaxDealtUsers)},
+		rule{t.Dealt() && t.Recurs(), "keys", "a recurring task needs its authority for every window, so its keys cannot be dealt"},
+		rule{t.MinUsers < 2 || t.MinUsers > MaxUsers, "min_users", fmt.Sprintf("must be from 2 to %d", MaxUsers)},
+		rule{t.MinObservers < 1, "min_observers", "must be at least 1"},
+		rule{t.ExpectedUsers != 0 && (t.ExpectedUsers < t.MinUsers || t.ExpectedUsers > MaxUsers),
+			"expected_users", fmt.Sprintf("must be from min_users (%d) to %d", t.MinUsers, MaxUsers)},
+		rule{t.ExpectedUsers != 0 && t.ExpectedUsers < t.MinObservers,
+			"min_observers", fmt.Sprintf("is more than the %d users, so every object would be withheld", t.ExpectedUsers)},
+	)
+}
+
+func (t *Task) checkSize() *fieldError {
+	c, words, names := t.catalogue(), 0.0, nameBytes(t.Objects)
+	var objects float64 // an int could overflow
+	for _, b := range c.blocks {
+		n := float64(b.sites) * float64(c.buckets())
+		objects, words = objects+n, words+n*float64(truth.Setup{Labels: len(b.Labels)}.ObjectWords())
+	}
+	for _, q := range t.Quantities {
+		names += nameBytes(q.Objects)
+	}
+	if err := firstBroken(
+		rule{objects > MaxObjects, "objects", fmt.Sprintf("places, times and quantities multiply to %.0f, more than the limit of %d: use larger cells or buckets, or split the task", objects, MaxObjects)},
+		rule{words > MaxWords, "labels", fmt.Sprintf("objects and labels multiply to %.0f, more than the limit of %d: split the task", words, MaxWords)},
+		rule{names > MaxObjectsBytes, "objects", fmt.Sprintf("the names pass the limit of %d MiB in all", MaxObjectsBytes>>20)},
+	); err != nil {
+		return err
+	}
+	return firstBroken(rule{!t.Admits(t.Known), "references", "they do not fit the task's objects and values"})
+}
+
+// Admits reports whether readings are valid, in the objects' order, and one at
+// most for each object.
+func (t *Task) Admits(readings []truth.Reading) bool {
+	c, last := t.catalogue(), -1
+	for _, r := range readings {
+		if r.Object <= last || r.Object >= c.objects || !c.object(r.Object).admits(r.Value) {
+			return false
+		}
+		last = r.Object
+	}
+	return true
+}

@@ -1,0 +1,93 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/soothsum/soothsum/truth"
+)
+
+// The kinds of reading.
+const (
+	Number = "number"
+	Label  = "label"
+)
+
+// Measure is what kind of value a reading is, and how its truth is found.
+type Measure struct {
+	Kind   string    `toml:"kind,omitempty"` // empty: Label if there are Labels
+	Unit   string    `toml:"unit,omitempty"`
+	Range  []float64 `toml:"range,omitempty"` // the lowest and the highest number
+	Labels []string  `toml:"labels,omitempty"`
+	Method string    `toml:"method,omitempty"` // empty: the best for the kind
+}
+
+// Quantity is one of several things that a task measures.
+type Quantity struct {
+	Name string `toml:"name"`
+	Measure
+	// Its own objects, if they are not the task's.
+	Listing
+}
+
+// Measured lists the task's quantities with every default filled in. A task
+// with only a Measure has one, with no name.
+func (t *Task) Measured() []Quantity {
+	quantities := slices.Clone(t.Quantities)
+	if len(quantities) == 0 {
+		quantities = []Quantity{{Measure: t.Measure}}
+	}
+	for i := range quantities {
+		q := &quantities[i]
+		if q.Kind == "" && len(q.Labels) > 0 {
+			q.Kind = Label
+		}
+		q.Kind = cmp.Or(q.Kind, Number)
+		if q.Method == "" && slices.Contains(methods(q.Kind), t.Method) {
+			q.Method = t.Method
+		}
+		q.Method = cmp.Or(q.Method, map[string]string{Number: "robust", Label: "confusion"}[q.Kind])
+		if q.Objects == nil {
+			q.Objects = t.Objects
+		}
+	}
+	return quantities
+}
+
+func methods(kind string) []string {
+	if kind == Label {
+		return truth.LabelMethods()
+	}
+	return truth.NumberMethods()
+}
+
+// UseMethod has every quantity that can use a method use it.
+func (t *Task) UseMethod(name string) {
+	for i, q := range t.Measured()[:len(t.Quantities)] {
+		if slices.Contains(methods(q.Kind), name) {
+			t.Quantities[i].Method = ""
+		}
+	}
+	t.Method = name
+}
+
+// admits reports whether a value is in the range, or is a label's index.
+func (m *Measure) admits(value float64) bool {
+	if m.Kind == Label {
+		return value >= 0 && value < float64(len(m.Labels)) && value == float64(int(value))
+	}
+	return value >= m.Range[0] && value <= m.Range[1]
+}
+
+func (q *Quantity) describe() string {
+	if q.Kind == Label {
+		return fmt.Sprintf("%s one of %d labels, method %s", cmp.Or(q.Name, "each"), len(q.Labels), q.Method)
+	}
+	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.describeRange(), q.Method)
+}
+
+func (m *Measure) describeRange() string {
+	return strings.TrimSpace(fmt.Sprintf("%.12g to %.12g %s", m.Range[0], m.Range[1], m.Unit))
+}
