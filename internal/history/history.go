@@ -1,0 +1,26 @@
+// Package history keeps the windows of a recurring task, one file for each, so
+// that they can be read while the peer that writes them runs.
+package history
+
+import (
+	"time"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// Window is one run of a recurring task.
+type Window struct {
+	Start, End time.Time
+	// Withheld is why the window has no values, or empty.
+	Withheld string
+	// Result has the window's task, and a line for each object even if Withheld.
+	Result *task.Result
+}
+
+// Reader is a history, or a single result that stands in for one.
+type Reader interface {
+	// Starts lists the windows, oldest first.
+	Starts() ([]time.Time, error)
+	// Load reads one from the disk, at about 10 ms for 100,000 objects.
+	Load(start time.Time) (*Window, error)
+}
