@@ -94,8 +94,12 @@ func (n *Node) Find(ctx context.Context, id peer.ID) error {
 		return nil
 	}
 	lookupErr := n.dialBootstrap(ctx)
+	hidden := n.screen.hides(id)
+	if hidden { // libp2p would look up any names among them, before it asks the screen
+		n.Host.Peerstore().ClearAddrs(id)
+	}
 	n.addCircuits(ctx, id)
-	if lookupErr == nil {
+	if lookupErr == nil && !hidden {
 		n.forgive(id)
 		// It also reports as not found a peer whose addresses did not answer.
 		if _, err := n.dht.FindPeer(ctx, id); err != nil && !slices.ContainsFunc(n.Host.Peerstore().Addrs(id), isDirect) {

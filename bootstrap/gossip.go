@@ -48,9 +48,9 @@ func (n *Node) Identified(conn network.Conn) <-chan struct{} {
 	return n.Host.(interface{ IDService() identify.IDService }).IDService().IdentifyWait(conn)
 }
 
-// SetLogLevel sends this program's diagnostics and libp2p's to standard error,
+// SetLogging sends this program's diagnostics and libp2p's to standard error,
 // from the given level up.
-func SetLogLevel(level golog.LogLevel) {
-	golog.SetupLogging(golog.Config{Format: golog.PlaintextOutput, Stderr: true, Level: level})
+func SetLogging(level golog.LogLevel, format golog.LogFormat) {
+	golog.SetupLogging(golog.Config{Format: format, Stderr: true, Level: level})
 	gologshim.SetDefaultHandler(golog.SlogHandler())
 }

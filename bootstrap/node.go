@@ -27,6 +27,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
 	"github.com/multiformats/go-multiaddr"
 
+	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -68,7 +69,8 @@ type Node struct {
 	dht       *dht.IpfsDHT
 	bootstrap []peer.AddrInfo
 	progress  *log.Logger
-	pass      atomic.Pointer[wire.Pass]
+	passes    atomic.Pointer[[]*wire.Pass]
+	screen    screen
 	closers   []func() error
 }
 
@@ -79,7 +81,8 @@ func New(config Config) (*Node, error) {
 		return nil, errors.New("a bootstrap address must end in /p2p/ and the node's peer ID, as that node prints it")
 	}
 	n := &Node{bootstrap: bootstrap, progress: config.Progress}
-	if n.Host, err = newHost(config); err != nil {
+	n.screen.isRelay = n.isBootstrap
+	if n.Host, err = newHost(config, &n.screen); err != nil {
 		return nil, err
 	}
 	options := []dht.Option{
@@ -111,7 +114,7 @@ func NewVisitor(bootstrap []multiaddr.Multiaddr, progress *log.Logger) (*Node, e
 	return New(Config{Identity: identity, Bootstrap: bootstrap, Progress: progress})
 }
 
-func newHost(config Config) (host.Host, error) {
+func newHost(config Config, screen *screen) (host.Host, error) {
 	limits, err := limits(config.Server)
 	if err != nil {
 		return nil, err
@@ -130,7 +133,8 @@ func newHost(config Config) (host.Host, error) {
 		libp2p.Muxer(yamux.ID, &muxer),
 		libp2p.SwarmOpts(swarm.WithDialRanker(directFirst)),
 		libp2p.DisableIdentifyAddressDiscovery(),
-		libp2p.DisableMetrics(),
+		libp2p.ConnectionGater(screen),
+		metrics.Libp2p(),
 		libp2p.Ping(false),
 		libp2p.UserAgent("soothsum"),
 		limits,

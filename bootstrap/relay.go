@@ -28,7 +28,7 @@ const (
 	maxRelayedClouds = 4096
 )
 
-var errNoRelay = errors.New("it is not a relay")
+var errNotARelay = errors.New("it is not a relay")
 
 // gate is a relay's list of the connected peers that have shown a pass.
 type gate struct {
@@ -88,18 +88,19 @@ func (g *gate) AllowConnect(from peer.ID, _ multiaddr.Multiaddr, _ peer.ID) bool
 }
 
 // UsePass lets the node reach peers through the relays from now on.
-func (n *Node) UsePass(pass *wire.Pass) { n.pass.Store(pass) }
+// It takes one from each authority, as each may have relays of its own.
+func (n *Node) UsePass(passes ...*wire.Pass) { n.passes.Store(&passes) }
 
 // StayReachable keeps a reservation on every relay until ctx ends, so that
 // users can call a node that they cannot dial. It returns at once.
-func (n *Node) StayReachable(ctx context.Context, pass *wire.Pass) {
+func (n *Node) StayReachable(ctx context.Context, passes ...*wire.Pass) {
 	for _, node := range n.bootstrap {
 		go n.keep(ctx, node, func() error {
-			err := n.showPass(ctx, node.ID, pass)
+			err := n.showAny(ctx, node.ID, passes)
 			if err == nil {
 				_, err = client.Reserve(ctx, n.Host, node)
 			}
-			if errors.Is(err, errNoRelay) {
+			if errors.Is(err, errNotARelay) {
 				return nil
 			}
 			return err
@@ -107,10 +108,25 @@ func (n *Node) StayReachable(ctx context.Context, pass *wire.Pass) {
 	}
 }
 
-func (n *Node) showPass(ctx context.Context, to peer.ID, pass *wire.Pass) error {
-	if spoken, _ := n.Host.Peerstore().SupportsProtocols(to, wire.PassProtocol); len(spoken) == 0 {
-		return errNoRelay
+func (n *Node) isRelay(id peer.ID) bool {
+	spoken, _ := n.Host.Peerstore().SupportsProtocols(id, wire.PassProtocol) // the store is in memory
+	return len(spoken) > 0
+}
+
+// LacksRelay reports whether every bootstrap node answers, and none is a relay.
+func (n *Node) LacksRelay(ctx context.Context) bool {
+	return !slices.ContainsFunc(n.bootstrap, func(node peer.AddrInfo) bool { return n.Dial(ctx, node) != nil || n.isRelay(node.ID) })
+}
+
+func (n *Node) showAny(ctx context.Context, to peer.ID, passes []*wire.Pass) error {
+	err := errNotARelay
+	for i := 0; i < len(passes) && err != nil && n.isRelay(to); i++ {
+		err = n.showPass(ctx, to, passes[i])
 	}
+	return err
+}
+
+func (n *Node) showPass(ctx context.Context, to peer.ID, pass *wire.Pass) error {
 	conn, err := n.Host.NewStream(ctx, to, wire.PassProtocol)
 	if err != nil {
 		return err
@@ -130,13 +146,13 @@ func (n *Node) showPass(ctx context.Context, to peer.ID, pass *wire.Pass) error 
 // addCircuits lets a dial to the target go through each relay that is up. One
 // that is down would hold the others back: libp2p tries them in turn.
 func (n *Node) addCircuits(ctx context.Context, target peer.ID) {
-	addresses, pass := n.Host.Peerstore(), n.pass.Load()
+	addresses, passes := n.Host.Peerstore(), n.passes.Load()
 	for _, node := range n.bootstrap {
-		if pass == nil || node.ID == target {
+		if passes == nil || node.ID == target {
 			continue
 		}
 		var life time.Duration
-		if n.connected(node.ID) && n.showPass(ctx, node.ID, pass) == nil {
+		if n.connected(node.ID) && n.showAny(ctx, node.ID, *passes) == nil {
 			life = peerstore.TempAddrTTL
 		}
 		addresses.SetAddr(target, multiaddr.StringCast("/p2p/"+node.ID.String()+"/p2p-circuit"), life)
@@ -159,7 +175,7 @@ func (n *Node) Relayed(id peer.ID) bool {
 func directFirst(addresses []multiaddr.Multiaddr) []network.AddrDelay {
 	ranked := swarm.DefaultDialRanker(addresses)
 	for i := range ranked {
-		if isRelayed(ranked[i].Addr) {
+		if isRelayed(ranked[i].Addr) && slices.ContainsFunc(addresses, isDirect) {
 			ranked[i].Delay += relayDelay
 		}
 	}

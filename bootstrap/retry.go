@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -38,6 +39,7 @@ func (n *Node) retry(ctx context.Context, name string, patience time.Duration, a
 	// A dial into a black hole says nothing for a long time, so say it here.
 	silence := time.AfterFunc(time.Second, func() { n.progress.Printf("waiting for %s, for up to %s", name, patience) })
 	defer silence.Stop()
+	defer metrics.Await(name)()
 	var backoff Backoff
 	cause := errors.New("no answer")
 	for failures := 1; ; failures++ {

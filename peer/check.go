@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"log"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,7 @@ func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use: "check --task FILE [--readings FILE]", Short: "Show, offline, whom a task asks you to trust and what a file would contribute", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(progressOf(cmd)) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -33,7 +34,8 @@ func newCheckCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *checkFlags) run(to *log.Logger) error {
+func (f *checkFlags) run(cmd *cobra.Command) error {
+	to := progressOf(cmd)
 	if f.task == "" {
 		return errors.New("check needs --task")
 	}
@@ -41,15 +43,21 @@ func (f *checkFlags) run(to *log.Logger) error {
 	if err != nil {
 		return err
 	}
-	to.Print(t.Describe())
+	to.Printf("%s\n\nwhom it asks you to trust:\n  %s", t.Describe(), strings.Join(t.Trust(), "\n  "))
 	if f.readings == "" {
 		return nil
 	}
-	table, err := f.format.read(f.readings)
+	feed, err := f.format.follow(f.readings, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
-	selection, err := t.SelectOwn(table, nil)
+	defer feed.Close()
+	if t.Recurs() {
+		if t, err = t.Spanning(feed); err != nil {
+			return err
+		}
+	}
+	selection, err := t.SelectOwn(feed, nil)
 	if err != nil && !errors.Is(err, task.ErrNothingUsable) {
 		return err
 	}

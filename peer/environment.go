@@ -23,7 +23,7 @@ func applyEnvironment(flags *pflag.FlagSet) error {
 	}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		switch {
-		case flag.Hidden, inviteGiven && strings.HasPrefix(flag.Name, "invite"):
+		case flag.Hidden, flag.Name == "version", flag.Name == "help", inviteGiven && strings.HasPrefix(flag.Name, "invite"):
 		case role != nil && role.Value.String() != "" && !roles[role.Value.String()].accepts(flag.Name):
 		default:
 			err = errors.Join(err, fill(flags, flag))

@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -42,12 +42,16 @@ func (f *formatFlags) format() (task.Format, error) {
 	return format, nil
 }
 
-func (f *formatFlags) read(path string) (*task.Table, error) {
+// follow takes "-" for standard input.
+func (f *formatFlags) follow(path string, stdin io.Reader) (*task.Feed, error) {
 	format, err := f.format()
 	if err != nil {
 		return nil, err
 	}
-	return task.ReadTable(path, format)
+	if path == "-" {
+		return task.FollowStream("standard input", stdin, format)
+	}
+	return task.Follow(path, format)
 }
 
 // checkOutputs checks each output that was asked for.
@@ -63,15 +67,6 @@ func checkOutputs(outputs, inputs []string) error {
 		}
 		named[absolute] = true
 		if err := task.CheckOutput(path, inputs...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func writeAll(sheet task.Sheet, paths []string, mode os.FileMode) error {
-	for _, path := range paths {
-		if err := sheet.Write(path, mode); err != nil {
 			return err
 		}
 	}

@@ -1,63 +1,59 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/multiformats/go-multiaddr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/task"
 )
 
-// defaultWait is time enough to start the other peers by hand.
-const defaultWait = time.Minute
+const httpUsage = "serve a read-only page at this `address`; a bare port is on loopback"
 
 // roleFlags are the flags of `peer --role …`.
 type roleFlags struct {
 	inviteFlags
-	role, authority                            string
-	listen, announce, bootstrap, allowedReruns []string
-	task, readings, join, report               string
-	outs                                       []string
-	format                                     formatFlags
-	floors                                     task.Floors
-	wait, taskWait                             task.Duration
-	abandon, testnetChild                      bool
-	testnetSeed                                []byte
-	testnetLeaveAt                             int
+	role, authority string
+	soothsum.Addresses
+	bootstrap, allowedReruns          []string
+	http, metrics, logFormat          string
+	task, readings, join, report      string
+	outs                              []string
+	format                            formatFlags
+	floors                            task.Floors
+	wait, taskWait                    task.Duration
+	abandon, allowReuse, testnetChild bool
+	testnetSeed                       []byte
+	testnetLeaveAt                    int
 }
 
-// A role is the flags that it needs and takes, its default port, and its work.
+// A role is the flags that it needs and takes, and its work.
 type role struct {
 	needs, takes []string
-	port         int
 	run          func(*cobra.Command, *roleFlags) error
 }
 
 var (
-	everyRoleTakes = []string{"role", "dir", "wait", "log-level", "testnet-child"}
+	everyRoleTakes = []string{"role", "dir", "wait", "log-level", "log-format", "metrics", "testnet-child"}
 	floorFlags     = []string{"min-users", "min-observers", "allow-exact"}
 
 	serverFlags      = []string{"listen", "announce"}
 	participantFlags = []string{"invite", "invite-file", "abandon", "testnet-seed"}
 
 	roles = map[string]role{
-		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), port: 4710, run: runBootstrap},
-		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun"}), port: 4711, run: runAuthority},
-		"cloud":     {needs: []string{"task", "out"}, takes: slices.Concat(serverFlags, participantFlags, []string{"report"}), port: 4712, run: runCloud},
-		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"join", "out", "task-wait", "testnet-leave-at"}), run: runUser},
+		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
+		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun"}), run: runAuthority},
+		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http"}), run: runCloud},
+		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"join", "out", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
 )
 
 func newRoleCommand() *cobra.Command {
-	f := roleFlags{wait: task.Duration{Duration: defaultWait}, taskWait: task.Duration{Duration: time.Hour}}
+	f := roleFlags{wait: task.Duration{Duration: soothsum.DefaultWait}, taskWait: task.Duration{Duration: soothsum.DefaultTaskWait}}
 	cmd := &cobra.Command{
 		Use:   "peer --role bootstrap|ta|cloud|user",
 		Short: "Soothsum finds the truth in a crowd's noisy readings, and nobody sees them",
@@ -72,12 +68,12 @@ func newRoleCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&f.role, "role", "", "bootstrap, ta (the authority), cloud or user")
 	f.register(flags, "cloud, user: ")
-	flags.StringArrayVar(&f.listen, "listen", nil, "bootstrap, ta, cloud: a `multiaddr` to listen on (default: every IPv4 interface, on TCP port 4710, 4711, 4712)")
+	flags.StringArrayVar(&f.Listen, "listen", nil, "bootstrap, ta, cloud: a `multiaddr` to listen on (default: every IPv4 interface, on TCP port 4710, 4711, 4712)")
 	flags.StringArrayVar(&f.bootstrap, "bootstrap", nil, "bootstrap, ta: a bootstrap node's `multiaddr`; an authority given none serves as one")
-	flags.StringArrayVar(&f.announce, "announce", nil, "bootstrap, ta, cloud: a `multiaddr` to tell others in place of those it listens on")
+	flags.StringArrayVar(&f.Announce, "announce", nil, "bootstrap, ta, cloud: a `multiaddr` to tell others in place of those it listens on")
 	flags.StringVar(&f.authority, "authority", "", "bootstrap: also be a relay, for the network of the authority with this `peer ID`")
 	flags.StringVar(&f.task, "task", "", "cloud: the task `file`")
-	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` of readings, with columns such as object and value, or time, lat, lon and value")
+	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` of readings, with columns such as object and value, or time, lat, lon and value; - is standard input")
 	f.format.register(flags, "user: ")
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
 	flags.StringArrayVar(&f.outs, "out", nil, "cloud, user: "+outUsage)
@@ -87,6 +83,10 @@ func newRoleCommand() *cobra.Command {
 	flags.IntVar(&f.floors.MinObservers, "min-observers", task.DefaultFloors.MinObservers, "ta, user: refuse a task that unmasks objects with fewer observers")
 	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")
 	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
+	flags.BoolVar(&f.allowReuse, "allow-reuse", false, "user: also give readings that an earlier run has had")
+	flags.StringVar(&f.http, "http", "", "cloud: "+httpUsage)
+	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at this `address`; a bare port is on loopback")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.Var(&f.taskWait, "task-wait", "user: how long to wait for a task to open")
 	flags.Var(&f.wait, "wait", "how long to keep trying a peer that cannot be reached")
 	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
@@ -114,28 +114,3 @@ func (r role) check(name string, flags *pflag.FlagSet) (err error) {
 	}
 	return err
 }
-
-// stateDir is dir, or the default folder of that name.
-func stateDir(dir, name string) (string, error) {
-	if dir != "" {
-		return dir, nil
-	}
-	base, err := os.UserConfigDir()
-	if err != nil {
-		return "", errors.New("there is no home folder to keep state in: name one with --dir")
-	}
-	return filepath.Join(base, "soothsum", name), nil
-}
-
-func parseAddresses(flag string, texts []string) (addresses []multiaddr.Multiaddr, err error) {
-	for _, text := range texts {
-		address, err := multiaddr.NewMultiaddr(text)
-		if err != nil {
-			return nil, fmt.Errorf("--%s %q is not a multiaddr such as /ip4/127.0.0.1/tcp/4711", flag, text)
-		}
-		addresses = append(addresses, address)
-	}
-	return addresses, nil
-}
-
-func everyInterface(port int) string { return fmt.Sprintf("/ip4/0.0.0.0/tcp/%d", port) }

@@ -37,6 +37,7 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&kind, "kind", task.Number, "number or label, for listed objects; or map, for places and times")
+	_ = cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions([]string{task.Number, task.Label, "map"}, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,36 +15,52 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// inviteFlags are how a participant names its invite, and its folder.
-type inviteFlags struct{ invite, inviteFile, dir string }
-
-func (f *inviteFlags) register(flags *pflag.FlagSet, who string) {
-	flags.StringVar(&f.invite, "invite", "", who+"the `invite` from the authority")
-	flags.StringVar(&f.inviteFile, "invite-file", "", who+"a `file` that holds the invite, which keeps it out of ps")
-	flags.StringVar(&f.dir, "dir", "", "this peer's state `folder` (default: one for each role and invite, in your configuration folder)")
+// inviteFlags are how a participant names its invites, and its folder.
+type inviteFlags struct {
+	invites, inviteFiles []string
+	dir                  string
 }
 
-// read parses the invite, and names the folder that goes with it.
-func (f *inviteFlags) read() (invite wire.Invite, dir string, err error) {
-	switch {
-	case (f.invite == "") == (f.inviteFile == ""):
-		return invite, "", errors.New("give the invite with either --invite or --invite-file")
-	case f.invite != "":
-		invite, err = wire.ParseInvite(f.invite)
-	default:
-		var text []byte
-		if text, err = task.ReadText(f.inviteFile); err != nil {
-			return invite, "", err
-		}
-		if invite, err = wire.ParseInvite(string(text)); err != nil {
-			err = fmt.Errorf("%s: %w", f.inviteFile, err)
-		}
+func (f *inviteFlags) registerInvites(flags *pflag.FlagSet, who string) {
+	flags.StringArrayVar(&f.invites, "invite", nil, who+"an `invite`; repeat it for each of the task's authorities")
+	flags.StringArrayVar(&f.inviteFiles, "invite-file", nil, who+"a `file` that holds invites, which keeps them out of ps")
+}
+
+func (f *inviteFlags) register(flags *pflag.FlagSet, who string) {
+	f.registerInvites(flags, who)
+	flags.StringVar(&f.dir, "dir", "", "the peer's state `folder` (default: one for each role and invite, in your configuration folder)")
+}
+
+func (f *inviteFlags) given() bool { return len(f.invites)+len(f.inviteFiles) > 0 }
+
+func (f *inviteFlags) texts() ([]string, error) {
+	if !f.given() {
+		return nil, errors.New("give the invite with either --invite or --invite-file")
 	}
-	if err != nil {
-		return invite, "", err
+	texts := f.invites
+	for _, path := range f.inviteFiles {
+		text, err := task.ReadText(path)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := wire.ParseInvites(string(text)); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		texts = append(texts, string(text))
 	}
-	dir, err = stateDir(f.dir, invite.Token.Role().String()+"-"+invite.Fingerprint())
-	return invite, dir, err
+	return texts, nil
+}
+
+// read parses the invites, and names the folder that goes with them.
+func (f *inviteFlags) read() (invites wire.Invites, dir string, err error) {
+	texts, err := f.texts()
+	if err == nil {
+		invites, err = wire.ParseInvites(texts...)
+	}
+	if err == nil {
+		dir, err = state.Folder(f.dir, invites.Folders()...)
+	}
+	return invites, dir, err
 }
 
 func newDoctorCommand() *cobra.Command {
@@ -53,7 +70,7 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Try each hop from this machine to the network, and say which fails",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			invite, dir, err := f.read()
+			invites, dir, err := f.read()
 			if err != nil {
 				return err
 			}
@@ -61,7 +78,11 @@ func newDoctorCommand() *cobra.Command {
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
-			return doctor.Examine(cmd.Context(), invite, credential, progressOf(cmd))
+			var failure error
+			for _, invite := range invites {
+				failure = cmp.Or(failure, doctor.Examine(cmd.Context(), invite, credential, progressOf(cmd)))
+			}
+			return failure
 		},
 	}
 	f.register(cmd.Flags(), "")

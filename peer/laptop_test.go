@@ -106,7 +106,7 @@ func (p *process) fails(code int, pattern string) {
 func (l laptop) startAuthority(flags ...string) (authority *process, address string) {
 	authority = l.start(append([]string{"--role", "ta", "--listen", loopback}, flags...)...)
 	authority.await("waiting for clouds and users")
-	return authority, authority.await(`listening on (\S+)/p2p/`)
+	return authority, authority.await(`listening on (\S+?)/p2p/`)
 }
 
 func (l laptop) invites(users int) (cloud string, forUsers []string) {

@@ -7,17 +7,19 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
-	golog "github.com/ipfs/go-log/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/wire"
+	"github.com/soothsum/soothsum/task"
 )
 
 // The exit codes. Go itself uses 2, for a crash.
@@ -35,22 +37,17 @@ const stopWait = 8 * time.Second
 func main() {
 	ctx := interruptible()
 	root := newCommand()
+	completeChoices(root)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := applyEnvironment(cmd.Flags()); err != nil {
 			return err
 		}
-		name := cmd.Flag("log-level").Value.String()
-		level, err := golog.Parse(name)
-		if err != nil {
-			return fmt.Errorf("--log-level %q is not one of debug, info, warn, error", name)
-		}
-		bootstrap.SetLogLevel(level)
-		return nil
+		return setUpLogging(cmd)
 	}
 	if err := root.ExecuteContext(ctx); err != nil && ctx.Err() != nil {
 		exitInterrupted()
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "peer:", err)
+		root.PrintErrln("peer:", err)
 		os.Exit(exitCode(err))
 	}
 }
@@ -77,11 +74,11 @@ func exitInterrupted() {
 
 func exitCode(err error) int {
 	switch {
-	case errors.Is(err, wire.ErrTooFewUsers):
+	case errors.Is(err, soothsum.ErrTooFewUsers):
 		return exitTooFewUsers
-	case wire.IsRefusal(err):
+	case soothsum.IsRefusal(err):
 		return exitRefused
-	case errors.Is(err, wire.ErrGaveUp):
+	case errors.Is(err, soothsum.ErrGaveUp):
 		return exitWaiting
 	}
 	return exitFailed
@@ -93,8 +90,9 @@ func newCommand() *cobra.Command {
 	root.PersistentFlags().String("log-level", "error", "diagnostics on standard error, from this `level` up: debug, info, warn or error")
 	root.AddCommand(
 		newInviteCommand(), newMembersCommand(), newRevokeCommand(), newExpireCommand(), newIDCommand(),
-		newInitCommand(), newCheckCommand(), newDoctorCommand(), newTestnetCommand(), newSolveCommand(),
+		newInitCommand(), newCheckCommand(), newVerifyCommand(), newResultsCommand(), newDoctorCommand(), newTestnetCommand(), newSolveCommand(),
 	)
+	root.Version = version()
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
@@ -107,6 +105,31 @@ func inProcess(ctx context.Context, args []string, stdout io.Writer) error {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	return root.ExecuteContext(ctx)
+}
+
+// release is set when an archive is built. Otherwise Go knows the version, or the commit.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
+
+// completeChoices tells the shell which words a flag takes.
+func completeChoices(root *cobra.Command) {
+	choices := map[string][]string{
+		"role": slices.Sorted(maps.Keys(roles)), "kind": {task.Number, task.Label}, "method": {"robust", "confusion", "crh"},
+		"date-order": {task.DayFirst, task.MonthFirst}, "decimal": {"point", "comma"},
+		"log-level": {"debug", "info", "warn", "error"}, "log-format": {"text", jsonLogs},
+	}
+	for _, cmd := range append(root.Commands(), root) {
+		for flag, words := range choices {
+			// It fails where there is no such flag, or one with words of its own.
+			_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+		}
+	}
 }
 
 func progressOf(cmd *cobra.Command) *log.Logger { return log.New(cmd.OutOrStdout(), "", 0) }

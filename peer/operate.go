@@ -7,99 +7,68 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
-	manet "github.com/multiformats/go-multiaddr/net"
 	"github.com/spf13/cobra"
 
+	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
-// newOperatorCommand works on the authority on this machine, running or stopped.
-func newOperatorCommand(cmd *cobra.Command, run func(ctx context.Context, operator *ta.Operator, args []string) error) *cobra.Command {
+// registerAuthority adds the flags that find the authority on this machine, running or stopped.
+func registerAuthority(cmd *cobra.Command) func() soothsum.Options {
 	var dir string
-	wait := task.Duration{Duration: defaultWait}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		dir, err := stateDir(dir, "ta")
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), wait.Duration)
-		defer cancel()
-		operator, err := ta.NewOperator(ctx, dir, log.New(cmd.ErrOrStderr(), "", 0))
-		if err != nil {
-			return err
-		}
-		return run(ctx, operator, args)
-	}
+	wait := task.Duration{Duration: soothsum.DefaultWait}
 	cmd.Flags().StringVar(&dir, "dir", "", "the authority's state `folder`, if it was given one")
 	cmd.Flags().Var(&wait, "wait", "how long to wait for an authority that has never run, or is starting")
-	return cmd
+	return func() soothsum.Options {
+		return soothsum.Options{Dir: dir, Wait: wait.Duration, Progress: cmd.ErrOrStderr()}
+	}
 }
 
 func newInviteCommand() *cobra.Command {
-	var forCloud bool
-	var count int
-	var name string
+	var invitation soothsum.Invitation
 	var expires task.Duration
 	cmd := &cobra.Command{Use: "invite", Short: "Print invites to the authority on this machine, one to a line", Args: cobra.NoArgs}
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if count < 1 || count > task.MaxUsers {
+	cmd.Flags().BoolVar(&invitation.Cloud, "cloud", false, "invite a cloud, not a user")
+	cmd.Flags().IntVar(&invitation.Count, "count", 1, "how many invites; each is good for one participant")
+	cmd.Flags().StringVar(&invitation.Name, "name", "", "a `name` to list and revoke them by; only the authority has it")
+	cmd.Flags().Var(&expires, "expires", "how long they last, used or not (default: for ever)")
+	options := registerAuthority(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if invitation.Expires = expires.Duration; invitation.Count < 1 {
 			return fmt.Errorf("--count must be from 1 to %d", task.MaxUsers)
 		}
-		return task.CheckName(cmp.Or(name, "-"))
+		invites, err := (&soothsum.Authority{Options: options()}).Invite(cmd.Context(), invitation)
+		if err == nil {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(invites, "\n"))
+		}
+		return err
 	}
-	cmd.Flags().BoolVar(&forCloud, "cloud", false, "invite a cloud, not a user")
-	cmd.Flags().IntVar(&count, "count", 1, "how many invites; each is good for one participant")
-	cmd.Flags().StringVar(&name, "name", "", "a `name` to list and revoke them by; only the authority has it")
-	cmd.Flags().Var(&expires, "expires", "how long they last, used or not (default: for ever)")
-	return newOperatorCommand(cmd, func(ctx context.Context, operator *ta.Operator, _ []string) error {
-		role, op := wire.User, &wire.Operation{Name: name}
-		if forCloud {
-			role = wire.Cloud
-		}
-		if expires.Duration > 0 {
-			op.ExpiresIn = new(int64(expires.Duration))
-		}
-		invites, err := operator.Invite(ctx, role, count, op)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(invites[0].Bootstrap, manet.IsPublicAddr) {
-			cmd.PrintErrln("warning: the addresses in this invite are all private, so it works only on this machine or its local network")
-		}
-		for _, invite := range invites {
-			if _, err := fmt.Fprintln(cmd.OutOrStdout(), invite.Text()); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return cmd
 }
 
 // newRollCommand applies an operation to the members in its arguments, and lists them.
 func newRollCommand(cmd *cobra.Command, operation func() *wire.Operation) *cobra.Command {
-	return newOperatorCommand(cmd, func(ctx context.Context, operator *ta.Operator, members []string) error {
-		op := operation()
-		for _, member := range members {
-			if invite, err := wire.ParseInvite(member); err == nil {
-				member = invite.Token.Member()
+	options := registerAuthority(cmd)
+	cmd.RunE = func(cmd *cobra.Command, members []string) error {
+		o, op := options(), operation()
+		op.Members = members
+		return ta.Operate(cmd.Context(), o.Dir, o.Wait, log.New(o.Progress, "", 0), func(ctx context.Context, operator *ta.Operator) error {
+			roll, err := operator.Do(ctx, op)
+			if err != nil {
+				return err
 			}
-			op.Members = append(op.Members, member)
-		}
-		roll, err := operator.Do(ctx, op)
-		if err != nil {
-			return err
-		}
-		return printRoll(cmd.OutOrStdout(), roll)
-	})
+			return printRoll(cmd.OutOrStdout(), roll)
+		})
+	}
+	return cmd
 }
 
 func newMembersCommand() *cobra.Command {
@@ -140,10 +109,10 @@ func newIDCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:   "id",
-		Short: "Print the authority's peer ID, for bootstrap nodes' --authority, making it if need be",
+		Short: "Print the authority's peer ID, for tasks and bootstrap nodes to name it by, making it if need be",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := stateDir(dir, "ta")
+			dir, err := state.Folder(dir, "ta")
 			if err != nil {
 				return err
 			}

@@ -171,7 +171,7 @@ func TestNoLogHoldsAReadingAWeightOrASecret(t *testing.T) {
 		inRange, outOfRange := fmt.Sprint("13.7913", k), fmt.Sprint("9753.864", k)
 		readings := l.write(fmt.Sprint(k, ".csv"), "object,value\nAbbey Road,"+inRange+"\nDock Lane,"+outOfRange+"\n")
 		peers = append(peers, l.startUser(text, readings, debug, "--dir", l.path(fmt.Sprint("user", k))))
-		peers[k+1].await(`(?s)csv:3: left out: the reading of "Dock Lane" is outside the task's range.*joined`)
+		peers[k+1].await(`(?s)csv:3: left out: the reading is outside the task's range.*joined`)
 		invite, _ := wire.ParseInvite(text)
 		secrets, forbidden = append(secrets, invite.Token[9:]), append(forbidden, text, inRange, outOfRange)
 	}

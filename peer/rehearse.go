@@ -21,8 +21,8 @@ import (
 // processesUpTo is the largest crowd that gets a process for each user by default.
 const processesUpTo = 100
 
-// rehearsal is the flags that testnet and solve share.
-type rehearsal struct {
+// rehearsalFlags are those that testnet and solve share.
+type rehearsalFlags struct {
 	testnet.Options
 	format formatFlags
 	outs   []string
@@ -50,7 +50,11 @@ func newTestnetCommand() *cobra.Command {
 					return processes(ctx, append(args, "--log-level", cmd.Flag("log-level").Value.String()), stdout)
 				}, "as separate processes"
 			}
-			progress.Printf("starting a bootstrap node, an authority, a cloud and %d users on 127.0.0.1, %s", len(s.Users), where)
+			authorities := "an authority"
+			if s.Authorities > 1 {
+				authorities = fmt.Sprintf("%d authorities", s.Authorities)
+			}
+			progress.Printf("starting a bootstrap node, %s, a cloud and %d users on 127.0.0.1, %s", authorities, len(s.Users), where)
 			return s.Play(cmd.Context(), launch, outs, progress)
 		})
 	cmd.Flags().BoolVar(&oneProcess, "in-process", false, fmt.Sprintf("run the peers in one process (the default above %d users)", processesUpTo))
@@ -66,12 +70,12 @@ func newSolveCommand() *cobra.Command {
 			}
 			report := result.Report()
 			report.UploadBytesPerUser = uploaded / int64(report.Users)
-			return report, writeAll(result.Sheet(), outs, task.PublicFile)
+			return report, writeAll(result, outs, task.PublicFile)
 		})
 }
 
 func newRehearsal(name, summary string, play player) *cobra.Command {
-	var r rehearsal
+	var r rehearsalFlags
 	cmd := &cobra.Command{
 		Use: name, Short: summary, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd, play) },
@@ -87,6 +91,7 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 	flags.StringVar(&r.Task, "task", "", "the task `file` (default: inferred from the readings)")
 	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number or label (default: what the file shows)")
 	flags.StringVar(&r.Method, "method", "", "robust or crh for numbers, confusion or crh for labels (default: the task's, or the first of each)")
+	flags.IntVar(&r.Authorities, "authorities", 0, "how many authorities deal keys (default: as many as the task names, or 1)")
 	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
 	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run")
 	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data and the dither, never a secret (default: random)")
@@ -95,7 +100,7 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 	return cmd
 }
 
-func (r *rehearsal) check(given func(flag string) bool) error {
+func (r *rehearsalFlags) check(given func(flag string) bool) error {
 	switch {
 	case given("readings") && r.Readings == "":
 		return errors.New("--readings is empty: name a file")
@@ -107,13 +112,15 @@ func (r *rehearsal) check(given func(flag string) bool) error {
 		return errors.New("--task lists the objects, so --objects cannot be given too")
 	case given("users") && r.Users < 1, given("objects") && r.Objects < 1:
 		return errors.New("--users and --objects must be at least 1")
+	case given("authorities") && (r.Authorities < 1 || r.Authorities > task.MaxAuthorities):
+		return fmt.Errorf("--authorities must be from 1 to %d", task.MaxAuthorities)
 	case !(r.Leave >= 0 && r.Leave <= 1):
 		return errors.New("--leave is a share from 0 to 1, as in --leave 0.3")
 	}
 	return nil
 }
 
-func (r *rehearsal) run(cmd *cobra.Command, play player) (err error) {
+func (r *rehearsalFlags) run(cmd *cobra.Command, play player) (err error) {
 	if r.Format, err = r.format.format(); err != nil {
 		return err
 	}

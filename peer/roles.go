@@ -1,24 +1,23 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/spf13/cobra"
 
-	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/roles/cloud"
-	"github.com/soothsum/soothsum/roles/ta"
-	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
-	"github.com/soothsum/soothsum/wire"
 )
 
 func (f *roleFlags) run(cmd *cobra.Command) error {
@@ -32,147 +31,137 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 	if err := r.check(f.role, cmd.Flags()); err != nil {
 		return err
 	}
-	if len(f.listen) == 0 {
-		f.listen = []string{everyInterface(r.port)}
+	script := rehearsal.Script{LeaveAt: f.testnetLeaveAt}
+	if len(f.testnetSeed) == len(truth.Seed{}) {
+		script.Seed = (*truth.Seed)(f.testnetSeed)
 	}
-	if f.testnetChild {
+	if cmd.SetContext(rehearsal.With(cmd.Context(), script)); f.testnetChild {
 		cmd.SetContext(testnet.Leashed(cmd.Context()))
+	}
+	if f.metrics != "" {
+		stop, err := serveHTTP(cmd, "metrics", f.metrics, metrics.Handler())
+		if err != nil {
+			return err
+		}
+		defer stop()
 	}
 	return r.run(cmd, f)
 }
 
-func (f *roleFlags) serverConfig(cmd *cobra.Command, dir string) (config bootstrap.ServerConfig, err error) {
-	config = bootstrap.ServerConfig{Dir: dir, Wait: f.wait.Duration, Progress: progressOf(cmd)}
-	if config.Listen, err = parseAddresses("listen", f.listen); err != nil {
-		return config, err
-	}
-	if config.Announce, err = parseAddresses("announce", f.announce); err != nil {
-		return config, err
-	}
-	for i, address := range config.Announce {
-		config.Announce[i], _ = peer.SplitAddr(address) // the ID is added again where it is needed
-	}
-	config.Bootstrap, err = parseAddresses("bootstrap", f.bootstrap)
-	return config, err
-}
-
-// serve runs a server, for which being told to stop is the normal end.
-func (f *roleFlags) serve(cmd *cobra.Command, run func(context.Context, bootstrap.ServerConfig) error) error {
-	dir, err := stateDir(f.dir, f.role)
-	if err != nil {
-		return err
-	}
-	config, err := f.serverConfig(cmd, dir)
-	if err != nil {
-		return err
-	}
-	if err := run(cmd.Context(), config); cmd.Context().Err() == nil {
-		return err
-	}
-	return nil
+func (f *roleFlags) options(cmd *cobra.Command) soothsum.Options {
+	return soothsum.Options{Dir: f.dir, Wait: f.wait.Duration, Progress: cmd.OutOrStdout()}
 }
 
 func runBootstrap(cmd *cobra.Command, f *roleFlags) error {
-	authority, err := peer.Decode(f.authority)
-	if err != nil && f.authority != "" {
-		return fmt.Errorf("--authority %q is not a peer ID: `peer id` prints the authority's", f.authority)
-	}
-	return f.serve(cmd, func(ctx context.Context, config bootstrap.ServerConfig) error {
-		return bootstrap.Serve(ctx, config, authority)
-	})
+	node := soothsum.Bootstrap{Authority: f.authority, Others: f.bootstrap, Addresses: f.Addresses, Options: f.options(cmd)}
+	return node.Serve(cmd.Context())
 }
 
 func runAuthority(cmd *cobra.Command, f *roleFlags) error {
-	return f.serve(cmd, func(ctx context.Context, server bootstrap.ServerConfig) error {
-		return ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: f.floors, AllowedReruns: f.allowedReruns}})
-	})
-}
-
-// participant reads an invite, which must be for the role.
-func (f *roleFlags) participant(role wire.Role) (invite wire.Invite, dir string, err error) {
-	if invite, dir, err = f.read(); err == nil && invite.Token.Role() != role {
-		err = fmt.Errorf("this is a %s's invite: `peer invite --cloud` makes a cloud's, and `peer invite` a user's", invite.Token.Role())
-	}
-	return invite, dir, err
-}
-
-func (f *roleFlags) seed() *truth.Seed {
-	if len(f.testnetSeed) != len(truth.Seed{}) {
-		return nil
-	}
-	return (*truth.Seed)(f.testnetSeed)
+	authority := soothsum.Authority{Bootstrap: f.bootstrap, Floors: f.floors, AllowedReruns: f.allowedReruns, Addresses: f.Addresses, Options: f.options(cmd)}
+	return authority.Serve(cmd.Context())
 }
 
 func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
-	config := cloud.Config{ResendAfter: cloud.DefaultResendAfter, Abandon: f.abandon, Seed: f.seed()}
-	if config.Task, err = task.Load(f.task); err != nil {
+	cloud := &soothsum.Cloud{Abandon: f.abandon, Addresses: f.Addresses, Options: f.options(cmd)}
+	if cloud.Task, err = task.Load(f.task); err != nil {
 		return err
 	}
-	if config.Invite, config.Dir, err = f.participant(wire.Cloud); err != nil {
+	switch recurs := cloud.Task.Recurs(); {
+	case !recurs && len(f.outs) == 0:
+		return errors.New("--role cloud needs --out")
+	case recurs && f.report != "":
+		return errors.New("--report is for a single run: for a recurring task, see --metrics and `peer results`")
+	}
+	if cloud.Invites, err = f.texts(); err != nil {
 		return err
 	}
-	if config.ServerConfig, err = f.serverConfig(cmd, config.Dir); err != nil {
+	if err := checkOutputs(append(f.outs, f.report), slices.Concat(cloud.Task.Files(), f.inviteFiles, []string{f.task})); err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("listen") && len(f.announce) == 0 {
-		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
-	}
-	if err := checkOutputs(append(f.outs, f.report), append(config.Task.Files(), f.inviteFile, f.task)); err != nil {
-		return err
-	}
-	var report task.Report
-	start := time.Now()
-	config.Store = func(result *task.Result) error {
-		if err := writeAll(result.Sheet(), f.outs, task.PublicFile); err != nil {
+	progress := progressOf(cmd)
+	cloud.OnResult = func(result *task.Result) error {
+		if err := writeAll(result, f.outs, task.PublicFile); err != nil {
 			return fmt.Errorf("%w; the result is saved, and the same command writes it again", err)
 		}
-		report = result.Report()
-		config.Progress.Printf("%s\nresult: %s", report, strings.Join(f.outs, ", "))
+		if result.Users > 0 {
+			progress.Print(result.Report())
+		}
+		if len(f.outs) > 0 {
+			progress.Printf("result: %s", strings.Join(f.outs, ", "))
+		}
 		return nil
 	}
-	traffic, err := cloud.Run(cmd.Context(), config)
-	if err != nil || f.report == "" {
-		return err
+	if _, err = cloud.Run(cmd.Context()); err == nil && f.report != "" {
+		err = cloud.Report().Write(f.report)
 	}
-	report.Seconds = time.Since(start).Seconds()
-	report.UploadBytesPerUser, report.DownloadBytesPerUser = traffic.Uploaded/int64(report.Users), traffic.Downloaded/int64(report.Users)
-	return report.Write(f.report)
+	if cloud.Task.Recurs() && cmd.Context().Err() != nil { // a service ends by being told to
+		return nil
+	}
+	return err
 }
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
-	config := user.Config{Join: f.join, Abandon: f.abandon, Floors: f.floors, Wait: f.wait.Duration, TaskWait: f.taskWait.Duration, DitherSeed: f.seed(), Progress: progressOf(cmd)}
-	if config.Readings, err = f.format.read(f.readings); err != nil {
+	user := soothsum.User{Task: f.join, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, Options: f.options(cmd)}
+	feed, err := f.format.follow(f.readings, cmd.InOrStdin())
+	if err != nil {
 		return err
 	}
-	if config.Invite, config.Dir, err = f.participant(wire.User); err != nil {
+	defer feed.Close()
+	if user.Invites, err = f.texts(); err != nil {
 		return err
 	}
-	if err := checkOutputs(f.outs, []string{f.inviteFile, f.readings}); err != nil {
+	if err := checkOutputs(f.outs, append(f.inviteFiles, f.readings)); err != nil {
 		return err
 	}
-	config.BeforeUpload = func(round int) error {
-		if f.testnetLeaveAt > 0 && round >= f.testnetLeaveAt {
-			return testnet.ErrVanished
-		}
+	user.Readings, user.OnOutcome = feed, func(outcome *soothsum.Outcome) error { return f.keep(cmd, outcome) }
+	last, err := user.Run(cmd.Context())
+	if last != nil && last.Result.Task.Recurs() && cmd.Context().Err() != nil {
 		return nil
 	}
-	config.Store = func(outcome *user.Outcome) error {
-		outs := f.outs
-		if len(outs) == 0 {
-			outs = []string{filepath.Join(config.Dir, "truths-"+outcome.Run.String()+".csv")}
-		}
-		if err := writeAll(outcome.Result.Sheet(), outs, task.PrivateFile); err != nil {
+	return err
+}
+
+func (f *roleFlags) keep(cmd *cobra.Command, outcome *soothsum.Outcome) error {
+	outs, progress, recurs := f.outs, progressOf(cmd), outcome.Result.Task.Recurs()
+	if len(outs) == 0 && recurs {
+		outs = []string{filepath.Join(outcome.Dir, "truths-latest.csv")}
+	} else if len(outs) == 0 {
+		outs = []string{filepath.Join(outcome.Dir, "truths-"+outcome.Run+".csv")}
+	}
+	if err := writeAll(outcome.Result, outs, task.PrivateFile); err != nil {
+		return err
+	}
+	progress.Print(outcome.Result.Report())
+	progress.Printf("result: %s", strings.Join(outs, ", "))
+	if !recurs && f.logFormat != jsonLogs {
+		progress.Print(describeReliability(outcome))
+		return nil
+	}
+	// A service's output is a log, which the score must stay out of.
+	path := filepath.Join(outcome.Dir, "reliability.txt")
+	progress.Printf("your reliability is in %s", path)
+	return state.WriteFile(path, []byte(describeReliability(outcome)))
+}
+
+func describeReliability(outcome *soothsum.Outcome) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(outcome.Reliability)) {
+		text += fmt.Sprintf("your reliability%s: %.2f (0 is useless, 0.5 is average for this crowd, 1 is flawless; nobody else sees it)\n", ofQuantity(name), outcome.Reliability[name])
+	}
+	if text == "" {
+		text = "your reliability: unknown, as the run did not compare any of your readings with others\n"
+	}
+	for _, name := range slices.Sorted(maps.Keys(outcome.Standing)) {
+		text += fmt.Sprintf("over recent windows%s: %.2f\n", ofQuantity(name), outcome.Standing[name])
+	}
+	return text
+}
+
+func writeAll(result *task.Result, paths []string, mode os.FileMode) error {
+	for _, path := range paths {
+		if err := result.Write(path, mode); err != nil {
 			return err
 		}
-		config.Progress.Printf("%s\nresult: %s", outcome.Result.Report(), strings.Join(outs, ", "))
-		for _, score := range outcome.Scores {
-			config.Progress.Printf("your reliability%s: %.2f (0 is useless, 0.5 is average for this crowd, 1 is flawless; nobody else sees it)",
-				ofQuantity(outcome.Result.Task.Measured()[score.Quantity].Name), score.Reliability)
-		}
-		if len(outcome.Scores) == 0 {
-			config.Progress.Print("your reliability: unknown, as the run did not compare any of your readings with others")
-		}
-		return nil
 	}
-	return user.Run(cmd.Context(), config)
+	return nil
 }

@@ -61,7 +61,7 @@ func (s *site) enrolRogue() *rogue {
 func (r *rogue) join(t testing.TB) *wire.FromCloud {
 	r.conn = must(r.node.Open(t.Context(), "", r.run.Cloud, wire.CloudProtocol, time.Minute))
 	r.Stream = wire.NewStream(r.conn)
-	check(t, r.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: &wire.Join{Ticket: r.ticket}}}, nil))
+	check(t, r.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: &wire.Join{Tickets: []*wire.Ticket{r.ticket}}}}, nil))
 	return r.next()
 }
 

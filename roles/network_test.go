@@ -98,9 +98,9 @@ func TestAPeerWithNoTicketGetsNothing(t *testing.T) {
 	subscription := must(must(stranger.Gossip(t.Context(), id.Topic(), func(peer.ID) bool { return true })).Subscribe())
 
 	forged := must(wire.SignTicket(must(state.NewIdentity()), id, stranger.Host.ID(), 0))
-	for reason, ticket := range map[string]*wire.Ticket{"a ticket from the authority is needed": nil, "not signed by this run's authority": forged} {
+	for reason, tickets := range map[string][]*wire.Ticket{"a ticket from each authority is needed": nil, "not signed by this run's authority": {forged}} {
 		stream := wire.NewStream(must(stranger.Open(t.Context(), "", cloudID, wire.CloudProtocol, time.Minute)))
-		if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: &wire.Join{Ticket: ticket}}}, nil); err != nil {
+		if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: &wire.Join{Tickets: tickets}}}, nil); err != nil {
 			t.Fatal(err)
 		}
 		var answer wire.FromCloud
@@ -144,6 +144,9 @@ func TestAnAuthorityServesManyTasks(t *testing.T) {
 	wantUndisturbed(t, noiseCloud.result, noise, crowd)
 
 	// The same invites and folders serve again, with the users there first.
+	for k := range airUsers {
+		airUsers[k].AllowReuse = true
+	}
 	users := s.startUsers(airUsers...)
 	users[0].Await(t, `waiting for a cloud to open task "air"`)
 	succeed(t, append(users, s.startCloud(airConfig))...)

@@ -147,7 +147,7 @@ func TestAUserIsToldThatItsRunWentOnWithoutIt(t *testing.T) {
 	<-held
 	late := s.startUsers(configs[6])[0]
 	late.Await(t, `"test" has started without this user`)
-	must(s.operator().Do(t.Context(), &wire.Operation{Revoke: true, Members: []string{configs[6].Invite.Token.Member()}}))
+	must(s.operator().Do(t.Context(), &wire.Operation{Revoke: true, Members: []string{configs[6].Invites[0].Token.Member()}}))
 	wantError(t, late.wait(), "has been revoked")
 	release()
 	succeed(t, append(users[1:], c)...)

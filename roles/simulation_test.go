@@ -54,8 +54,8 @@ type simulation struct {
 	*world
 	random    *rand.Rand
 	faultRate float64
-	released  map[string]*wire.KeyRequest // by the round, and part, that each was for
-	awaited   *wire.KeyRequest            // which the cloud's driver would repeat
+	released  map[string]*wire.KeyRequest     // by the round, and part, that each was for
+	awaited   map[*authority]*wire.KeyRequest // which the cloud's driver would repeat
 }
 
 func newSimulation(t testing.TB, seed uint64) *simulation {
@@ -74,10 +74,13 @@ func newSimulation(t testing.TB, seed uint64) *simulation {
 		addLabels(terms, crowd)
 	}
 	s := &simulation{random: random, faultRate: 0.2 * random.Float64() * random.Float64(), released: map[string]*wire.KeyRequest{}}
-	s.world = newWorld(t, newAuthority(), terms, crowd)
-	s.authority.restart()
+	s.world = newWorld(t, newAuthority(), terms, crowd, []*authority{newAuthority()}[:random.IntN(5)/4]...)
+	for _, a := range s.authorities {
+		a.restart()
+	}
+	s.awaited = map[*authority]*wire.KeyRequest{}
 	s.ask = func(request *wire.KeyRequest) {
-		s.awaited = request
+		s.awaited[s.askedOf[request]] = request
 		s.send(func() { s.authorityAnswers(request) })
 	}
 	s.beforeUpload = func(p *player, round int) bool {
@@ -145,7 +148,7 @@ func (s *simulation) cloudWorks() {
 }
 
 func (s *simulation) restartCloud() {
-	s.awaited = nil
+	clear(s.awaited)
 	s.bootCloud()
 	s.perform(s.cloud.Work())
 	for _, p := range s.players {
@@ -169,8 +172,12 @@ func (s *simulation) proceed() {
 	case !deadline.IsZero():
 		s.now = deadline
 		s.cloud.Tick(s.now)
-	case s.awaited != nil:
-		s.ask(s.awaited)
+	default:
+		for _, a := range s.authorities {
+			if request := s.awaited[a]; request != nil {
+				s.ask(request)
+			}
+		}
 	}
 }
 
@@ -203,7 +210,7 @@ func (s *simulation) disturb() {
 	case 7:
 		s.restartCloud()
 	case 8:
-		s.restartAuthority()
+		s.authorities[s.random.IntN(len(s.authorities))].crash()
 	default:
 		if p.connected {
 			s.disconnect(p)
@@ -215,28 +222,28 @@ func (s *simulation) disturb() {
 	}
 }
 
-// restartAuthority loses whatever it has not saved.
-func (s *simulation) restartAuthority() {
-	a := s.authority
+// crash loses whatever the authority has not saved.
+func (a *authority) crash() {
 	a.Machine = must(ta.NewMachine(a.identity, a.policy, a.disk.load()))
 }
 
 func (s *simulation) authorityAnswers(request *wire.KeyRequest) {
-	release, err := s.authority.Release(s.run.ID, request)
+	a := s.askedOf[request]
+	release, err := a.Release(s.run.ID, request)
 	if err != nil {
 		s.t.Fatalf("the authority refused an honest cloud: %v", err)
 	}
 	if s.fault() {
-		s.restartAuthority()
+		a.crash()
 		return
 	}
-	s.authority.disk.save(s.authority.Unsaved())
-	which := fmt.Sprint(request.Round, len(request.Kept) > 0)
+	a.disk.save(a.Unsaved())
+	which := fmt.Sprint(slices.Index(s.authorities, a), request.Round, len(request.Kept) > 0, request.Attest)
 	if earlier := s.released[which]; earlier != nil && !bytes.Equal(wire.Marshal(earlier), wire.Marshal(request)) {
 		s.t.Fatalf("round %d got two keys", request.Round)
 	}
 	s.released[which] = request
-	if !request.Deal && len(request.Seats) < s.run.Task.MinUsers {
+	if !request.Deal && !request.Attest && len(request.Seats) < s.run.Task.MinUsers {
 		s.t.Fatalf("round %d got a key for %d users", request.Round, len(request.Seats))
 	}
 	s.send(func() { s.cloud.Key(s.now, request, release()) })
@@ -255,6 +262,9 @@ func (s *simulation) check() (ending string) {
 	}
 	if s.failure != nil {
 		s.t.Fatal(s.failure)
+	}
+	if receipt, err := wire.ParseReceipt(s.result.Receipt); err != nil || receipt.Covers(s.result.Lines(), s.run.Authorities) != nil {
+		s.t.Fatalf("the receipt does not hold: %v", err)
 	}
 	want := s.undisturbed()
 	if !bytes.Equal(s.result.CSV(), want.CSV()) {

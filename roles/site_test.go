@@ -115,8 +115,8 @@ func (s *site) invites(role wire.Role, count int) []wire.Invite {
 
 func (s *site) cloudConfig(terms *task.Task, users int) cloud.Config {
 	terms.ExpectedUsers = users
-	config := cloud.Config{Task: terms, Invite: s.invites(wire.Cloud, 1)[0], ResendAfter: cloud.DefaultResendAfter}
-	config.ServerConfig = bootstrap.ServerConfig{Dir: s.path(config.Invite.Fingerprint()), Listen: s.listen(), Wait: time.Minute}
+	config := cloud.Config{Task: terms, Invites: s.invites(wire.Cloud, 1), ResendAfter: cloud.DefaultResendAfter}
+	config.ServerConfig = bootstrap.ServerConfig{Dir: s.path(config.Invites[0].Fingerprint()), Listen: s.listen(), Wait: time.Minute}
 	return config
 }
 
@@ -142,7 +142,7 @@ func (s *site) userConfigs(terms *task.Task, crowd [][]truth.Reading) (configs [
 			rows = append(rows, task.Row{Object: terms.Objects[r.Object], Value: r.Value})
 		}
 		config.Readings = rows
-		config.Invite, config.Dir = invites[k], s.path(invites[k].Fingerprint())
+		config.Invites, config.Dir = invites[k:k+1], s.path(invites[k].Fingerprint())
 		configs = append(configs, config)
 	}
 	return configs

@@ -137,7 +137,8 @@ func newPeerID() peer.ID { return must(peer.IDFromPrivateKey(must(state.NewIdent
 type player struct {
 	*user.Machine
 	seat      uint32
-	grant     *wire.Grant
+	grant     *wire.Grant // the first of them
+	grants    []*wire.Grant
 	readings  []truth.Reading
 	saved     *state.UserRun // what is on its disk
 	record    *state.UserRun
@@ -158,14 +159,17 @@ type view struct {
 
 // world plays one run on the three state machines, in virtual time.
 type world struct {
-	t         testing.TB
-	now       time.Time
-	run       *wire.Run
-	authority *authority
-	cloud     *cloud.Machine
-	disk      disk
-	players   []*player
-	inFlight  []func()
+	t           testing.TB
+	now         time.Time
+	run         *wire.Run
+	authority   *authority // the first of them
+	authorities []*authority
+	askedOf     map[*wire.KeyRequest]*authority
+	identity    crypto.PrivKey // the cloud's
+	cloud       *cloud.Machine
+	disk        disk
+	players     []*player
+	inFlight    []func()
 
 	// beforeUpload may disturb the run, and returns false to lose the upload.
 	beforeUpload func(p *player, round int) bool
@@ -177,22 +181,35 @@ type world struct {
 	failure      error
 }
 
-func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Reading) *world {
+func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Reading, others ...*authority) *world {
 	if terms.ExpectedUsers == 0 {
 		terms.ExpectedUsers = len(crowd)
 	}
 	w := &world{t: t, now: epoch, authority: a, disk: disk{}, beforeUpload: func(*player, int) bool { return true }}
 	w.ask = func(request *wire.KeyRequest) { w.inFlight = append(w.inFlight, func() { w.releaseKey(request) }) }
-	w.run = must(wire.NewRun(terms, [16]byte{}, newPeerID(), must(peer.IDFromPrivateKey(a.identity))))
-	if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, mask.NewDeal); err != nil {
-		t.Fatal(err)
+	w.identity, w.authorities, w.askedOf = must(state.NewIdentity()), append([]*authority{a}, others...), map[*wire.KeyRequest]*authority{}
+	named := *terms
+	for _, a := range w.authorities {
+		named.Authorities = append(named.Authorities, must(peer.IDFromPrivateKey(a.identity)).String())
 	}
+	w.run = must(wire.NewRun(&named, [16]byte{}, must(peer.IDFromPrivateKey(w.identity))))
 	for k, readings := range crowd {
-		grant, _, err := a.Grant(a.member(k), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
 		seed := truth.Seed{byte(k), byte(k >> 8)}
-		p := &player{seat: must(grant, err).Ticket.Seat, grant: grant, readings: readings, saved: &state.UserRun{DitherSeed: seed[:]}}
+		w.players = append(w.players, &player{seat: uint32(k), readings: readings, saved: &state.UserRun{DitherSeed: seed[:]}})
+	}
+	for i, a := range w.authorities {
+		if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, mask.NewDeal); err != nil {
+			t.Fatal(err)
+		}
+		for k := range crowd {
+			k = (k + i) % len(crowd) // each seats them in another order
+			grant, _, err := a.Grant(a.member(k), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
+			w.players[k].grants = append(w.players[k].grants, must(grant, err))
+		}
+	}
+	for _, p := range w.players {
+		p.grant = p.grants[0]
 		w.boot(p)
-		w.players = append(w.players, p)
 	}
 	w.bootCloud()
 	return w
@@ -201,7 +218,7 @@ func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Read
 // boot starts a user from its disk.
 func (w *world) boot(p *player) {
 	p.record = proto.CloneOf(p.saved)
-	p.Machine = user.NewMachine(w.run, must(w.run.Masker(p.grant)), p.readings, p.record)
+	p.Machine = user.NewMachine(w.run, must(w.run.Masker(p.grants...)), p.readings, p.record)
 }
 
 // bootCloud starts the cloud from its disk.
@@ -209,11 +226,15 @@ func (w *world) bootCloud() {
 	for _, p := range w.players {
 		p.connected = false
 	}
-	w.cloud = must(cloud.NewMachine(w.now, w.run, truth.Seed{}, time.Second, w.disk.load()))
+	w.cloud = must(cloud.NewMachine(w.now, w.run, cloud.Setup{Identity: w.identity, ResendAfter: time.Second}, w.disk.load()))
 }
 
 func (w *world) connect(p *player) {
-	if p.failure = w.cloud.Join(w.now, p.seat, p.Connect()); p.failure == nil {
+	var seats []uint32
+	for _, grant := range p.grants {
+		seats = append(seats, grant.Ticket.Seat)
+	}
+	if p.failure = w.cloud.Join(w.now, seats, p.Connect()); p.failure == nil {
 		p.connected = true
 		w.cloud.Subscribed(w.now, p.seat)
 	}
@@ -271,7 +292,7 @@ func (w *world) perform(work cloud.Work) {
 	w.progress = append(w.progress, work.Progress...)
 	w.observe(work)
 	if work.Result != nil {
-		w.result = task.NewResult(w.run.Task, w.run.Plan, work.Result)
+		w.result = work.Result
 	}
 	if work.Publish != nil {
 		for _, p := range w.players {
@@ -284,8 +305,9 @@ func (w *world) perform(work cloud.Work) {
 		}
 		w.post(w.players[send.Seat], send.Message, send.Payload)
 	}
-	if work.Key != nil {
-		w.ask(work.Key)
+	for i, request := range work.Keys {
+		w.askedOf[request] = w.authorities[i]
+		w.ask(request)
 	}
 	if work.Over {
 		w.over, w.failure = true, work.Failure
@@ -311,13 +333,15 @@ func (w *world) observe(work cloud.Work) {
 }
 
 func (w *world) releaseKey(request *wire.KeyRequest) {
-	release, err := w.authority.Release(w.run.ID, request)
+	release, err := w.askedOf[request].Release(w.run.ID, request)
 	if err != nil {
 		w.cloud.Fail(err)
 		return
 	}
 	key := release()
-	w.view.requests, w.view.keys = append(w.view.requests, request), append(w.view.keys, slices.Clone(key))
+	if !request.Attest {
+		w.view.requests, w.view.keys = append(w.view.requests, request), append(w.view.keys, slices.Clone(key))
+	}
 	w.cloud.Key(w.now, request, key)
 }
 

@@ -128,6 +128,8 @@ func (t *Task) checkTerms() *fieldError {
 		rule{t.Dealt() && (t.ExpectedUsers == 0 || t.ExpectedUsers > mask.MaxDealtUsers),
 			"keys", fmt.Sprintf("dealt keys are for an exact number of users: set expected_users, to at most %d", mask.MaxDealtUsers)},
 		rule{t.Dealt() && t.Recurs(), "keys", "a recurring task needs its authority for every window, so its keys cannot be dealt"},
+		rule{len(t.Authorities) > MaxAuthorities, "authorities", fmt.Sprintf("there are more than the limit of %d", MaxAuthorities)},
+		rule{len(t.AuthorityIDs()) < len(t.Authorities), "authorities", "each must be a different peer ID, as `peer id` prints it"},
 		rule{t.MinUsers < 2 || t.MinUsers > MaxUsers, "min_users", fmt.Sprintf("must be from 2 to %d", MaxUsers)},
 		rule{t.MinObservers < 1, "min_observers", "must be at least 1"},
 		rule{t.ExpectedUsers != 0 && (t.ExpectedUsers < t.MinUsers || t.ExpectedUsers > MaxUsers),

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // columns is where a file keeps what a task needs.
@@ -29,10 +30,18 @@ type needs struct {
 	object, place, time bool
 	clock               bool     // a date alone is too coarse
 	quantities          []string // their names, if they have any
+	zone                *time.Location
+	start, end          time.Time
+	// live says that the source is still being written. Its last line may be cut
+	// short, and one garbled row must not stop every window to come.
+	live bool
 }
 
-func (c *catalogue) needs() needs {
+func (t *Task) needs() needs {
+	c := t.catalogue()
 	n := needs{place: c.grid != nil, time: c.span != nil, clock: c.span != nil && c.span.step < day}
+	n.zone, n.live = t.Zone(), t.Recurs()
+	n.start, n.end = t.Period()
 	for _, b := range c.blocks {
 		if n.object = n.object || len(b.Objects) > 0; b.Name != "" {
 			n.quantities = append(n.quantities, b.Name)

@@ -20,6 +20,8 @@ import (
 // MaxFileBytes limits any file that this package reads.
 const MaxFileBytes = 1 << 30
 
+var errTooLarge = fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileBytes>>20)
+
 // Load reads and checks a task file, and the files that it names.
 func Load(path string) (*Task, error) {
 	text, err := ReadText(path)
@@ -171,21 +173,24 @@ func ReadText(path string) ([]byte, error) {
 		return nil, pathError(path, err)
 	}
 	defer file.Close()
-	tooLarge := fmt.Errorf("%s: the file is larger than the limit of %d MiB", path, MaxFileBytes>>20)
 	if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
-		return nil, tooLarge
+		return nil, pathError(path, errTooLarge)
 	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
 	if err != nil {
 		return nil, pathError(path, err)
 	}
 	if len(text) > MaxFileBytes { // a pipe has no size
-		return nil, tooLarge
+		return nil, pathError(path, errTooLarge)
 	}
-	if !bytes.Contains(text, []byte("\n")) { // spreadsheets on a Mac end lines with CR
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	return withLineFeeds(text), nil
+}
+
+func withLineFeeds(text []byte) []byte {
+	if bytes.Contains(text, []byte("\n")) {
+		return text
 	}
-	return text, nil
+	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // as spreadsheets on a Mac end lines
 }
 
 // pathError words a failure as "path: cause", without the system call's name.

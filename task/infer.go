@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 )
 
 // A sample is what a table holds of one quantity.
@@ -38,7 +37,7 @@ func Infer(name string, table *Table, kind string) (*Task, error) {
 		kind = Label
 	}
 	samples := map[string]*sample{}
-	_, err = table.scan(needs{object: true}, time.UTC, func(row *Row, numbers *numberReader) error {
+	_, err = table.scan(needs{object: true}, func(row *Row, numbers *numberReader) error {
 		if missing(row.cell) {
 			return nil
 		}

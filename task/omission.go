@@ -22,7 +22,6 @@ type Omission struct {
 	Count  int
 
 	first    string // where the first is
-	object   string
 	examples []example
 	listed   []string // what a misspelt name could have meant
 }
@@ -30,17 +29,17 @@ type Omission struct {
 // example is a cell that is to blame.
 type example struct{ where, cell string }
 
-// String quotes no reading, time or place, so it can go in a log.
+// String quotes no reading, object, time or place, so it can go in a log.
 func (o *Omission) String() string {
 	line := fmt.Sprintf("%s: left out: the reading %s", o.first, o.Reason)
-	if o.object != "" {
-		line = fmt.Sprintf("%s: left out: the reading of %q %s", o.first, o.object, o.Reason)
-	}
 	if o.Count > 1 {
 		line += fmt.Sprintf(" (and %d more like it)", o.Count-1)
 	}
 	return line
 }
+
+// Elsewhere reports whether the readings are sound, but of another time or place.
+func (o *Omission) Elsewhere() bool { return o.Reason == outsidePeriod || o.Reason == outsideArea }
 
 // Examples quotes the first few cells that are to blame, with what each may
 // have meant. They are for the owner's eyes, and never for a log.
@@ -67,7 +66,7 @@ type omissions struct {
 func (all *omissions) omit(row *Row, reason, cell string, listed []string) {
 	at := slices.IndexFunc(all.reasons, func(o *Omission) bool { return o.Reason == reason })
 	if at < 0 {
-		at, all.reasons = len(all.reasons), append(all.reasons, &Omission{Reason: reason, first: all.source.locate(row.line), object: row.Object, listed: listed})
+		at, all.reasons = len(all.reasons), append(all.reasons, &Omission{Reason: reason, first: all.source.locate(row.line), listed: listed})
 	}
 	o := all.reasons[at]
 	if o.Count++; len(o.examples) < mostExamples && !slices.ContainsFunc(o.examples, func(e example) bool { return e.cell == cell }) {

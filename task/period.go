@@ -164,7 +164,48 @@ func (t *Task) Window(at time.Time) *Task {
 		return nil
 	}
 	window.Time = &Time{momentOf(windows.edge(i)), momentOf(windows.edge(i + 1)), cmp.Or(series.Bucket, t.Every), series.Timezone}
+	window.LastWindow = series.End != "" && !windows.edge(i+1).Before(last)
+	if t.JoinDeadline == Default().JoinDeadline { // or a cloud could never catch up
+		window.JoinDeadline.Duration = min(t.JoinDeadline.Duration, max(t.Every.Duration/4, 1))
+	}
 	return &window
+}
+
+func (t *Task) isWindow() bool {
+	start, _ := t.Period()
+	return !start.IsZero() && *t.Window(start).Time == *t.Time
+}
+
+// Spanning makes one task of all the windows that a source has readings in or,
+// if those are too many, of the last.
+func (t *Task) Spanning(source Source) (*Task, error) {
+	series := *t
+	series.Time = new(*cmp.Or(t.Time, &Time{}))
+	series.Time.End = ""
+	n := series.Window(time.Time{}).needs()
+	n.live = false
+	var first, last time.Time
+	_, err := source.scan(n, func(row *Row, _ *numberReader) error {
+		if !row.Time.IsZero() && (first.IsZero() || row.Time.Before(first)) {
+			first = row.Time
+		}
+		if row.Time.After(last) {
+			last = row.Time
+		}
+		return nil
+	})
+	whole := series.Window(last)
+	period := *whole.Time
+	if period.Start = series.Window(first).Time.Start; period.check() == nil {
+		whole.Time = &period
+	}
+	whole.Every = Duration{}
+	return whole, err
+}
+
+// Scatter is the time over which users spread their arrivals at a window.
+func (t *Task) Scatter() time.Duration {
+	return (min(t.JoinDeadline.Duration, t.Every.Duration) + 3) / 4
 }
 
 // checkSeries checks what [Task.Window] needs. The rest is checked on a window.

@@ -26,7 +26,7 @@ func (t *Task) LoadReferences() (err error) {
 	var leftOut []*Omission
 	t.Known, leftOut, err = t.ReadAnswers(t.References.File, t.References.Format)
 	for _, omission := range leftOut {
-		if omission.Reason != outsidePeriod && omission.Reason != outsideArea {
+		if !omission.Elsewhere() {
 			return fmt.Errorf("%s: this reference %s", omission.Examples()[0], omission.Reason)
 		}
 	}

@@ -108,6 +108,9 @@ func decodeJSON(text []byte) (lines []Line, err error) {
 				return nil, err
 			}
 		}
+		if centre := lines[j].Cell.Center(); len(f.Geometry.Coordinates) > 0 && (formatDegrees(centre.Lat()) != lines[j].Lat || formatDegrees(centre.Lon()) != lines[j].Lon) {
+			return nil, fmt.Errorf("the polygon of feature %d is not around its lat and lon", j+1)
+		}
 	}
 	return lines, nil
 }

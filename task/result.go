@@ -1,8 +1,12 @@
 package task
 
 import (
+	"errors"
+	"io"
+	"io/fs"
 	"iter"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +25,8 @@ type Result struct {
 	Rounds    int
 	Users     int // in the cohort
 	Stayed    int // of those, how many answered the last round
+	// Receipt is the cloud's and the authorities' signed word for it, as JSON.
+	Receipt []byte
 }
 
 // NewResult reads a result off a run's final estimates.
@@ -30,6 +36,29 @@ func NewResult(t *Task, plan tally.Plan, final tally.Estimates) *Result {
 		Rounds: final.Round(), Users: final[0].Cohort, Stayed: final[0].Answering,
 	}
 }
+
+// Withheld is the result of a window that had too few users, or that failed.
+func Withheld(t *Task) *Result {
+	return &Result{Task: t, Truths: slices.Repeat([]truth.Truth{{Status: truth.Withheld}}, t.catalogue().objects)}
+}
+
+// Write saves the result in the format that path calls for, and any receipt
+// beside it. Each file is whole or absent.
+func (r *Result) Write(path string, mode os.FileMode) error {
+	if err := r.Sheet().Write(path, mode); err != nil {
+		return err
+	}
+	if r.Receipt == nil { // an earlier result's would be misleading
+		if err := os.Remove(ReceiptPath(path)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	return writeWhole(ReceiptPath(path), mode, func(w io.Writer) error { _, err := w.Write(r.Receipt); return err })
+}
+
+// ReceiptPath is where the receipt of a result's file is.
+func ReceiptPath(result string) string { return result + ".receipt" }
 
 // FillOwn puts a user's own readings in place of what is withheld.
 func (r *Result) FillOwn(readings []truth.Reading) {

@@ -34,6 +34,8 @@ type UserReadings struct {
 // ErrNothingUsable means that a source has no reading for a task.
 var ErrNothingUsable = errors.New("nothing is left")
 
+var errSeveralUsers = errors.New("the file holds several users")
+
 // A Veto gives a reason to leave out a reading that would otherwise count, or "".
 type Veto func(Imprint) (reason string)
 
@@ -76,9 +78,13 @@ func (t *Task) sift(source Source, alone bool, vet vet) (Selection, error) {
 		}
 	}
 	var owner string
-	notes, err := source.scan(s.needs(), t.Zone(), func(row *Row, numbers *numberReader) error {
+	notes, err := source.scan(t.needs(), func(row *Row, numbers *numberReader) error {
+		if row.flaw != nil {
+			s.omit(row, "cannot be read: "+row.flaw.Error(), "", nil)
+			return nil
+		}
 		if owner = cmp.Or(owner, row.user); alone && row.user != owner {
-			return fmt.Errorf("the file holds several users, %q and %q: give each user a file of its own", owner, row.user)
+			return fmt.Errorf("%w, %q and %q: give each user a file of its own", errSeveralUsers, owner, row.user)
 		}
 		return s.add(row, numbers)
 	})
@@ -246,7 +252,7 @@ func (s *selector) mergeRepeats(readings []truth.Reading) []truth.Reading {
 		if o := s.object(r.Object); o.Kind == Label {
 			if r.Value, decided = mostFrequent(readings[:n]); !decided {
 				s.Used -= n
-				s.omit(&Row{Object: s.name(o)}, "has as many rows for one label as for another", s.name(o), nil)
+				s.omit(&Row{}, "has as many rows for one label as for another", s.name(o), nil)
 			}
 		} else {
 			for i, repeat := range readings[:n] {

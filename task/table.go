@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/csv"
 	"errors"
@@ -13,57 +14,17 @@ import (
 	"time"
 )
 
-// Row is one reading. It needs only the fields that its task asks for.
-type Row struct {
-	Object   string
-	Quantity string // in a task that has several
-	Time     time.Time
-	Lat, Lon float64
-	Value    float64 // NaN is a missing one
-	Label    string
-
-	user, kind string
-	line       int
-	// Whether a cell is a number or a label depends on the row's quantity.
-	cell     string
-	fromFile bool
-	twice    bool // the clocks went back, and Time could be either of two
-}
-
-// A Source is readings that have not been matched to a task: a [Table] or [Rows].
-type Source interface {
-	// scan calls each for every reading, until it fails.
-	scan(n needs, zone *time.Location, each func(*Row, *numberReader) error) (notes []string, err error)
-	// locate names a row in messages or, for line 0, the whole source.
-	locate(line int) string
-}
-
-// Rows are readings in memory.
-type Rows []Row
-
-func (Rows) locate(line int) string {
-	if line == 0 {
-		return "the readings"
-	}
-	return fmt.Sprintf("reading %d", line)
-}
-
-func (rows Rows) scan(_ needs, _ *time.Location, each func(*Row, *numberReader) error) ([]string, error) {
-	for i, row := range rows {
-		row.line, row.Object, row.cell = i+1, canonical(row.Object), canonical(row.Label)
-		if err := each(&row, nil); err != nil {
-			return nil, fmt.Errorf("%s: %w", rows.locate(row.line), err)
-		}
-	}
-	return nil, nil
-}
-
 // Table is a CSV file of readings. What its cells mean depends on the task, so
 // it is kept as text. Its errors never quote a cell, because they may reach a log.
 type Table struct {
 	Path   string
 	Format Format
 	text   []byte
+
+	// What a [Feed] remembers of the rows that it has let go.
+	dropped int // lines
+	order   string
+	numbers numberReader
 }
 
 // ReadTable reads a file, and checks that it has a header.
@@ -75,16 +36,21 @@ func ReadTable(path string, format Format) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := findHeader(text, format, nil)
+	t := &Table{Path: path, Format: format, text: text}
+	return t, t.checkHeader()
+}
+
+func (t *Table) checkHeader() error {
+	h, err := findHeader(t.text, t.Format, nil)
 	for role := range h.chosen {
 		if err == nil {
 			_, err = h.column(role)
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, h.line, err)
+		return fmt.Errorf("%s:%d: %w", t.Path, h.line, err)
 	}
-	return &Table{Path: path, Format: format, text: text}, nil
+	return nil
 }
 
 func (t *Table) locate(line int) string {
@@ -95,18 +61,27 @@ func (t *Table) locate(line int) string {
 }
 
 // records calls each for every row below the header that is not empty, with as
-// many cells as the header has.
-func (t *Table) records(c *columns, each func(cells []string, line int) error) error {
+// many cells as the header has, or else with what is wrong with the row.
+func (t *Table) records(c *columns, each func(cells []string, line int, flaw error) error) error {
 	needed := max(c.user, c.object, c.quantity, c.date, c.time, c.lat, c.lon, slices.MinFunc(c.values, func(a, b valueColumn) int { return a.column - b.column }).column)
-	for reader := newCSVReader(t.text[c.offset:], c.separator); ; {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
+	text, above := t.text[c.offset:], c.line+t.dropped
+	for reader := newCSVReader(text, c.separator); ; {
+		cells, flaw := reader.Read()
+		if errors.Is(flaw, io.EOF) {
 			return nil
 		}
-		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf("%s: %w", t.locate(c.line+malformed.StartLine), malformed.Err)
+		var line int
+		if malformed, ok := errors.AsType[*csv.ParseError](flaw); ok {
+			// A stray quote has swallowed the rows below, so start again from them.
+			for range malformed.StartLine {
+				_, text, _ = bytes.Cut(text, []byte("\n"))
+			}
+			above += malformed.StartLine
+			reader, line, flaw = newCSVReader(text, c.separator), above, malformed.Err
+		} else {
+			line, _ = reader.FieldPos(0)
+			line += above
 		}
-		line, _ := reader.FieldPos(0)
 		filled := 0
 		for i, cell := range cells {
 			if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
@@ -114,16 +89,16 @@ func (t *Table) records(c *columns, each func(cells []string, line int) error) e
 			}
 		}
 		switch {
+		case flaw != nil:
 		case filled == 0, c.repeats(cells):
+			continue
 		case filled > len(c.names):
-			err = fmt.Errorf("the row has %d fields and the header has %d: put quotes around a field that holds %q", filled, len(c.names), c.separator)
+			flaw = fmt.Errorf("the row has %d fields and the header has %d: put quotes around a field that holds %q", filled, len(c.names), c.separator)
 		case len(cells) <= needed:
-			err = fmt.Errorf("the row has %d of the header's %d fields", len(cells), len(c.names))
-		default:
-			err = each(append(cells, make([]string, max(0, len(c.names)-len(cells)))...), c.line+line)
+			flaw = fmt.Errorf("the row has %d of the header's %d fields", len(cells), len(c.names))
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", t.locate(c.line+line), err)
+		if err := each(append(cells, make([]string, max(0, len(c.names)-len(cells)))...), line, flaw); err != nil {
+			return fmt.Errorf("%s: %w", t.locate(line), err)
 		}
 	}
 }
@@ -133,26 +108,32 @@ func (c *columns) repeats(cells []string) bool {
 	return len(cells) == len(c.names) && slices.Equal(cells[1:], c.names[1:]) && strings.TrimPrefix(cells[0], "\ufeff") == c.names[0]
 }
 
-func (t *Table) scan(n needs, zone *time.Location, each func(*Row, *numberReader) error) ([]string, error) {
+func (t *Table) scan(n needs, each func(*Row, *numberReader) error) ([]string, error) {
 	c, err := t.columns(n)
 	if err != nil {
 		return nil, err
 	}
-	moments, numbers := t.momentReader(c, zone), &numberReader{mark: t.Format.Decimal}
+	moments, numbers := t.momentReader(c, n.zone), &numberReader{mark: t.Format.Decimal}
+	if n.live {
+		t.numbers.mark, numbers = t.Format.Decimal, &t.numbers
+	}
 	row := Row{fromFile: true}
 	row.Lat, row.Lon, _ = t.Format.position()
-	err = t.records(c, func(cells []string, line int) (err error) {
+	err = t.records(c, func(cells []string, line int, err error) error {
 		row.line, row.user, row.Object, row.kind = line, name(cells, c.user), name(cells, c.object), name(cells, c.kind)
-		if c.user != absent && nameProblem(row.user) != "" {
-			return errors.New("the user's name " + nameProblem(row.user))
+		if err == nil && c.user != absent && nameProblem(row.user) != "" {
+			err = errors.New("the user's name " + nameProblem(row.user))
 		}
 		// A logger's note between readings need not have a time or a place.
-		if slices.ContainsFunc(c.values, func(v valueColumn) bool { return cells[v.column] != "" }) {
+		if err == nil && slices.ContainsFunc(c.values, func(v valueColumn) bool { return cells[v.column] != "" }) {
 			err = c.place(&row, cells, moments)
 		}
 		for i := 0; err == nil && i < len(c.values); i++ {
 			row.Quantity, row.cell = cmp.Or(c.values[i].quantity, name(cells, c.quantity)), cells[c.values[i].column]
 			err = each(&row, numbers)
+		}
+		if err != nil && n.live && !errors.Is(err, errOrder) && !errors.Is(err, errZone) && !errors.Is(err, errSeveralUsers) {
+			return each(&Row{line: line, flaw: err}, nil)
 		}
 		return err
 	})
@@ -221,14 +202,17 @@ func (t *Table) momentReader(c *columns, zone *time.Location) *momentReader {
 	}
 	return &momentReader{zone: zone, order: t.Format.DateOrder, findOrder: func() (order string) {
 		anyMatters := false
-		_ = t.records(c, func(cells []string, _ int) error { // the scan itself reports a bad row
+		if t.order != "" {
+			return t.order
+		}
+		_ = t.records(c, func(cells []string, _ int, _ error) error { // the scan itself reports a bad row
 			shown, matters := dateOrder(c.moment(cells))
 			if order, anyMatters = shown, anyMatters || matters; shown != "" {
 				return io.EOF
 			}
 			return nil
 		})
-		if !anyMatters {
+		if t.order = order; !anyMatters {
 			return DayFirst
 		}
 		return order

@@ -150,8 +150,8 @@ func TestBadFilesNameTheLineAndNeverTheValue(t *testing.T) {
 func TestReadingsOutOfRangeAreLeftOutNotClipped(t *testing.T) {
 	got, err := selectOwn(t, streets, "object,value\na,100\na,100.1\nc,-11\nnowhere,5\n", Format{})
 	want := []string{
-		`mine.csv:3: left out: the reading of "a" is outside the task's range, -10 to 100 (and 1 more like it)`,
-		`mine.csv:5: left out: the reading of "nowhere" is of an object that the task does not list`,
+		`mine.csv:3: left out: the reading is outside the task's range, -10 to 100 (and 1 more like it)`,
+		`mine.csv:5: left out: the reading is of an object that the task does not list`,
 	}
 	if err != nil || !slices.Equal(shown(streets, got), []string{"a = 100"}) || !slices.Equal(reasons(got), want) {
 		t.Errorf("got %+v, %v", got, err)

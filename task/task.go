@@ -13,10 +13,11 @@ import (
 
 // The limits of one task.
 const (
-	MaxUsers      = 100_000
-	MaxObjects    = 2_000_000
-	MaxQuantities = 32
-	MaxLabels     = 1000
+	MaxUsers       = 100_000
+	MaxObjects     = 2_000_000
+	MaxQuantities  = 32
+	MaxLabels      = 1000
+	MaxAuthorities = 8
 	// MaxWords limits an upload, which has two for each number and one for each label.
 	MaxWords     = 10_000_000
 	MaxNameBytes = 200
@@ -34,6 +35,8 @@ type Task struct {
 	Time *Time `toml:"time,omitempty"`
 	// Every makes the task recur: each window of this length is a run.
 	Every Duration `toml:"every,omitempty"`
+	// LastWindow is set by [Task.Window], for users to know that they can stop.
+	LastWindow bool `toml:"last_window,omitempty"`
 
 	// A task has one Measure, or else Quantities.
 	Measure
@@ -46,6 +49,9 @@ type Task struct {
 	Start string `toml:"start"`
 	Exact bool   `toml:"exact"`
 	Keys  string `toml:"keys"`
+
+	// Authorities are peer IDs. None means those that the cloud has invites from.
+	Authorities []string `toml:"authorities,omitempty"`
 
 	ExpectedUsers int `toml:"expected_users,omitempty"` // zero: wait for the join deadline
 	MinUsers      int `toml:"min_users"`
@@ -117,6 +123,10 @@ func (t *Task) Plan() (plan tally.Plan, err error) {
 
 // Describe is what a user is shown before it contributes.
 func (t *Task) Describe() string {
+	if t.Recurs() && !t.isWindow() {
+		series := *t.Window(time.Time{})
+		return strings.Replace(series.Describe(), series.catalogue().span.String(), fmt.Sprintf("in buckets of %s, with a run every %s", series.Time.Bucket, t.Every), 1)
+	}
 	c := t.catalogue()
 	objects := fmt.Sprintf("%d objects", c.objects)
 	var cuts, measures []string

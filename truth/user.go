@@ -15,7 +15,8 @@ type User struct {
 	// held is the method's vector, as the cloud's totals hold it of this user.
 	held     []float64
 	narrowed bool
-	sensor   sensor // for numbers only
+	standing float64 // zero if it has none
+	sensor   sensor  // for numbers only
 }
 
 // check is a reading beside the known answer, both on the method's scale.
@@ -62,7 +63,9 @@ func (u *User) Contribute(e *Estimates, now []float64) (held []float64) {
 		clear(objects)
 	}
 	if len(u.readings) > 0 {
+		discount := u.discount(objects)
 		u.method.contribute(u, e, scalars, objects, d)
+		discount()
 	}
 	return part.of(u.held)
 }

@@ -18,7 +18,7 @@ import (
 const maxGossipedBytes = 4 << 10
 
 // MaxAnnouncement caps any message from a cloud, not counting its payload.
-const MaxAnnouncement = maxGossipedBytes + SmallMessage
+const MaxAnnouncement = maxGossipedBytes + SmallMessage // a receipt is smaller
 
 // MaxEstimatesBytes caps a round's encoded estimates.
 func (r *Run) MaxEstimatesBytes() int {

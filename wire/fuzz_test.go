@@ -31,7 +31,7 @@ func FuzzInvite(f *testing.F) {
 
 func FuzzFrames(f *testing.F) {
 	var frames bytes.Buffer
-	_ = NewStream(&frames).Send(&ToCloud{Kind: &ToCloud_Join{Join: &Join{Ticket: &Ticket{Seat: 1}}}}, []byte("payload"))
+	_ = NewStream(&frames).Send(&ToCloud{Kind: &ToCloud_Join{Join: &Join{Tickets: []*Ticket{{Seat: 1}}}}}, []byte("payload"))
 	f.Add(frames.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		stream, read := NewStream(bytes.NewBuffer(data)), 0
@@ -47,7 +47,7 @@ func FuzzFrames(f *testing.F) {
 			if read += 2 + len(payload); read > len(data) {
 				t.Fatal("more was read than was sent")
 			}
-			if (&Run{}).CheckTicket(message.GetJoin().GetTicket(), "") == nil {
+			if _, err := (&Run{}).CheckTickets(message.GetJoin().GetTickets(), ""); err == nil {
 				t.Fatal("an unsigned ticket was accepted")
 			}
 		}
@@ -61,15 +61,16 @@ func fuzzTask() *task.Task {
 }
 
 func FuzzRun(f *testing.F) {
-	terms, objects, _ := fuzzTask().Encode()
+	_, authority := newPeer(f)
+	terms, objects, _ := Under(fuzzTask(), authority).Encode()
 	f.Add(terms, objects[0])
-	f.Add([]byte("name = 't'\nlabels = ['a', 'b']\nmap = {south = 1, north = 2, east = 1, cell = 5e4}\ntime = {start = 2026-01-01, end = 2026-01-02, bucket = '1h'}"), []byte{})
+	f.Add([]byte("authorities = ['"+authority.String()+"']\nname = 't'\nlabels = ['a', 'b']\nmap = {south = 1, north = 2, east = 1, cell = 5e4}\ntime = {start = 2026-01-01, end = 2026-01-02, bucket = '1h'}"), []byte{})
 	f.Fuzz(func(t *testing.T, terms, objects []byte) {
 		run, err := ParseRun(Marshal(&RunFields{Terms: terms, Objects: [][]byte{objects}}))
 		if err != nil {
 			return
 		}
-		if again, err := NewRun(run.Task, [16]byte{}, "", ""); err != nil || !again.Task.Equal(run.Task) {
+		if again, err := NewRun(run.Task, [16]byte{}, ""); err != nil || !again.Task.Equal(run.Task) {
 			t.Errorf("%+v does not survive being sent on: %v", run.Task, err)
 		}
 	})
@@ -82,7 +83,7 @@ func FuzzEstimates(f *testing.F) {
 	plan, _ := terms.Plan()
 	e := truth.Estimates{Round: 2, Phase: truth.Weigh, Cohort: 6, Answering: 5, Fade: 1, Spread: 0.1, Observers: []int32{3, 1}, Values: []float64{0}, Weights: []float64{1}}
 	seed := tally.Estimates{e, e}
-	seed[1].Values = []float64{0, -1}
+	seed[1].Values, seed[1].Weights = []float64{0, -1}, nil
 	if _, err := DecodeEstimates(plan, EncodeEstimates(seed, nil), nil); err != nil {
 		f.Fatal(err)
 	}

@@ -43,16 +43,30 @@ func (r *Run) Key(request *KeyRequest, masks func(round mask.Round, segments int
 }
 
 // MaxKeyBytes caps the authority's answer to a key request.
-func (r *Run) MaxKeyBytes() int { return max(r.Plan.MaxBytes(), mask.CloudSecrets*mask.SecretBytes) }
+func (r *Run) MaxKeyBytes() int { return max(r.Plan.MaxBytes(), SmallMessage) }
 
-// Masker is the secrets in a user's grant for this run.
-func (r *Run) Masker(grant *Grant) (mask.Masker, error) {
-	hand := mask.Hand{Add: grant.Subset, Subtract: grant.Subtract}
-	switch {
-	case r.Task.Dealt() && hand.Valid():
-		return hand, nil
-	case !r.Task.Dealt() && len(grant.Subset) == len(mask.Subset{}):
-		return (*mask.Subset)(grant.Subset), nil
+// Masker is the secrets in a user's grants for this run, one from each authority.
+func (r *Run) Masker(grants ...*Grant) (mask.Masker, error) {
+	var all maskers
+	for _, grant := range grants {
+		hand := mask.Hand{Add: grant.Subset, Subtract: grant.Subtract}
+		switch {
+		case r.Task.Dealt() && hand.Valid():
+			all = append(all, hand)
+		case !r.Task.Dealt() && len(grant.Subset) == len(mask.Subset{}):
+			all = append(all, (*mask.Subset)(grant.Subset))
+		}
 	}
-	return nil, errors.New("the authority's secrets are malformed")
+	if len(all) != len(r.Authorities) {
+		return nil, errors.New("an authority's secrets are malformed")
+	}
+	return all, nil
+}
+
+type maskers []mask.Masker
+
+func (all maskers) Mask(round mask.Round, w mask.Words) {
+	for _, m := range all {
+		m.Mask(round, w)
+	}
 }

@@ -11,9 +11,16 @@ import (
 var (
 	// ErrGaveUp means that a wait ran out. Nothing is lost, and trying again may work.
 	ErrGaveUp = errors.New("gave up waiting")
+	// ErrTooLate means that a run has started without a user.
+	ErrTooLate error = tooLate{}
 	// ErrTooFewUsers means that a run could not open.
 	ErrTooFewUsers = errors.New("too few users")
 )
+
+type tooLate struct{}
+
+func (tooLate) Error() string { return "the run has started without this user" }
+func (tooLate) Unwrap() error { return ErrAnotherRun }
 
 // RefusedError is a peer's considered no. Asking again would not change it.
 type RefusedError struct {
@@ -24,7 +31,7 @@ type RefusedError struct {
 // Error prints the reason without anything that could drive a terminal.
 func (r *RefusedError) Error() string {
 	verb := " refused: "
-	if r.Kind != Refusal_REFUSED {
+	if r.Kind == Refusal_FAILED || r.Kind == Refusal_TOO_FEW {
 		verb = " ended the run: "
 	}
 	return r.By + verb + strings.Map(func(c rune) rune {
@@ -46,13 +53,17 @@ func IsRefusal(err error) bool {
 	return ok && refused.Kind == Refusal_REFUSED
 }
 
-// Refuse is the cloud's message for a reason. kind applies unless the reason
-// has a more particular one.
+// Refuse is the cloud's message for a reason.
 func Refuse(reason error, kind Refusal_Kind) *FromCloud {
+	return &FromCloud{Kind: &FromCloud_Refusal{Refusal: NewRefusal(reason, kind)}}
+}
+
+// NewRefusal is of the given kind, unless the reason has a more particular one.
+func NewRefusal(reason error, kind Refusal_Kind) *Refusal {
 	if errors.Is(reason, ErrTooFewUsers) {
 		kind = Refusal_TOO_FEW
 	} else if errors.Is(reason, ErrAnotherRun) {
 		kind = Refusal_SUPERSEDED
 	}
-	return &FromCloud{Kind: &FromCloud_Refusal{Refusal: &Refusal{Reason: reason.Error(), Kind: kind}}}
+	return &Refusal{Reason: reason.Error(), Kind: kind}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
@@ -36,20 +37,32 @@ func ParseRunID(raw []byte) (RunID, error) {
 
 // Run is one execution of a task, checked and ready to use.
 type Run struct {
-	ID               RunID
-	Bytes            []byte
-	Task             *task.Task
-	Plan             tally.Plan
-	Cloud, Authority peer.ID
+	ID          RunID
+	Bytes       []byte
+	Task        *task.Task
+	Plan        tally.Plan
+	Cloud       peer.ID
+	Authorities []peer.ID // in the task's order
 }
 
-// NewRun makes a run of the task. The nonce must be fresh.
-func NewRun(t *task.Task, nonce [16]byte, cloud, authority peer.ID) (*Run, error) {
-	terms, objects, err := t.Encode()
+// Under is the task with these authorities, unless it names its own.
+func Under(t *task.Task, authorities ...peer.ID) *task.Task {
+	named := *t
+	for _, id := range slices.Sorted(slices.Values(authorities)) {
+		if len(t.Authorities) == 0 {
+			named.Authorities = append(named.Authorities, id.String())
+		}
+	}
+	return &named
+}
+
+// NewRun makes a run of the task, [Under] the authorities. The nonce must be fresh.
+func NewRun(t *task.Task, nonce [16]byte, cloud peer.ID, authorities ...peer.ID) (*Run, error) {
+	terms, objects, err := Under(t, authorities...).Encode()
 	if err != nil {
 		return nil, err
 	}
-	fields := &RunFields{Terms: terms, Objects: objects, Nonce: nonce[:], Cloud: []byte(cloud), Authority: []byte(authority)}
+	fields := &RunFields{Terms: terms, Objects: objects, Nonce: nonce[:], Cloud: []byte(cloud)}
 	fields.ReferenceObjects, fields.ReferenceValues = SplitReadings(t.Known)
 	return ParseRun(Marshal(fields))
 }
@@ -77,13 +90,16 @@ func ParseRun(encoded []byte) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the run is malformed: %w", err)
 	}
-	run := &Run{ID: sha256.Sum256(encoded), Bytes: encoded, Cloud: peer.ID(fields.Cloud), Authority: peer.ID(fields.Authority)}
+	run := &Run{ID: sha256.Sum256(encoded), Bytes: encoded, Cloud: peer.ID(fields.Cloud)}
 	if run.Task, err = task.Decode(fields.Terms, fields.Objects); err != nil {
 		return nil, err
 	}
 	run.Task.Known = JoinReadings(fields.ReferenceObjects, fields.ReferenceValues)
 	if run.Plan, err = run.Task.Plan(); err != nil {
 		return nil, fmt.Errorf("the task is not valid: %w", err)
+	}
+	if run.Authorities = run.Task.AuthorityIDs(); len(run.Authorities) == 0 {
+		return nil, errors.New("the run names no authority")
 	}
 	return run, nil
 }

@@ -26,7 +26,7 @@ const (
 // Caps on one message, not counting its payload.
 const (
 	// SmallMessage holds all that a stranger or a user may send.
-	SmallMessage = 1 << 10
+	SmallMessage = 2 << 10
 	// LargeMessage holds a key request for the largest task.
 	LargeMessage = 4 << 20
 )
@@ -124,8 +124,8 @@ func (s *Stream) Receive(message proto.Message, maxMessage, maxPayload int) ([]b
 func (s *Stream) ReceiveFromAuthority(maxPayload int) (*FromAuthority, []byte, error) {
 	var message FromAuthority
 	payload, err := s.Receive(&message, LargeMessage, maxPayload)
-	if reason := message.GetRefusal(); err == nil && reason != "" {
-		err = &RefusedError{By: "the authority", Reason: reason}
+	if refusal := message.GetRefusal(); err == nil && refusal != nil {
+		err = &RefusedError{By: "the authority", Reason: refusal.Reason, Kind: refusal.Kind}
 	}
 	return &message, payload, err
 }

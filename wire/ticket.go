@@ -11,8 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 )
 
-// ErrAnotherRun means that a ticket is not for the run that a cloud has now.
-var ErrAnotherRun = errors.New("the ticket is for another run than the cloud's present one")
+// ErrAnotherRun means that a run has moved on without a user.
+var ErrAnotherRun = errors.New("the run is over")
 
 // SignTicket is the authority's word that holder has this seat in the run.
 func SignTicket(authority crypto.PrivKey, run RunID, holder peer.ID, seat uint32) (ticket *Ticket, err error) {
@@ -25,20 +25,24 @@ func (t *Ticket) signed() []byte {
 	return slices.Concat(binary.BigEndian.AppendUint32([]byte("soothsum ticket"), t.Seat), t.Run, t.Peer)
 }
 
-// CheckTicket accepts only the run's authority's ticket, for this run, shown
-// by the peer that it was issued to.
-func (r *Run) CheckTicket(t *Ticket, holder peer.ID) error {
-	switch {
-	case t == nil:
-		return errors.New("a ticket from the authority is needed")
-	case !bytes.Equal(t.Run, r.ID[:]):
-		return ErrAnotherRun
-	case peer.ID(t.Peer) != holder:
-		return errors.New("the ticket is for another peer")
-	case !signedBy(r.Authority, t.signed(), t.Signature):
-		return errors.New("the ticket is not signed by this run's authority")
+// CheckTickets accepts only one ticket from each of the run's authorities, for
+// this run, shown by the peer that they were issued to. It returns their seats.
+func (r *Run) CheckTickets(tickets []*Ticket, holder peer.ID) (seats []uint32, err error) {
+	for i, t := range tickets {
+		switch {
+		case !bytes.Equal(t.GetRun(), r.ID[:]):
+			return nil, ErrAnotherRun
+		case peer.ID(t.Peer) != holder:
+			return nil, errors.New("the ticket is for another peer")
+		case i >= len(r.Authorities) || !signedBy(r.Authorities[i], t.signed(), t.Signature):
+			return nil, errors.New("the ticket is not signed by this run's authority")
+		}
+		seats = append(seats, t.Seat)
 	}
-	return nil
+	if len(seats) == 0 || len(seats) < len(r.Authorities) {
+		return nil, errors.New("a ticket from each authority is needed")
+	}
+	return seats, nil
 }
 
 // SignPass is the authority's word that holder belongs to its network.

@@ -30,7 +30,7 @@ const (
 	Refusal_REFUSED    Refusal_Kind = 0 // this user
 	Refusal_FAILED     Refusal_Kind = 1 // the whole run
 	Refusal_TOO_FEW    Refusal_Kind = 2 // the whole run, for lack of users
-	Refusal_SUPERSEDED Refusal_Kind = 3 // the cloud has another run now
+	Refusal_SUPERSEDED Refusal_Kind = 3 // this run has moved on, and another may come
 )
 
 // Enum value maps for Refusal_Kind.
@@ -144,7 +144,6 @@ type RunFields struct {
 	Objects          [][]byte               `protobuf:"bytes,2,rep,name=objects,proto3" json:"objects,omitempty"` // the task's names, then each quantity's; one to a line
 	Nonce            []byte                 `protobuf:"bytes,3,opt,name=nonce,proto3" json:"nonce,omitempty"`
 	Cloud            []byte                 `protobuf:"bytes,4,opt,name=cloud,proto3" json:"cloud,omitempty"`
-	Authority        []byte                 `protobuf:"bytes,5,opt,name=authority,proto3" json:"authority,omitempty"`
 	ReferenceObjects []uint32               `protobuf:"varint,6,rep,packed,name=reference_objects,json=referenceObjects,proto3" json:"reference_objects,omitempty"`
 	ReferenceValues  []float64              `protobuf:"fixed64,7,rep,packed,name=reference_values,json=referenceValues,proto3" json:"reference_values,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -205,13 +204,6 @@ func (x *RunFields) GetNonce() []byte {
 func (x *RunFields) GetCloud() []byte {
 	if x != nil {
 		return x.Cloud
-	}
-	return nil
-}
-
-func (x *RunFields) GetAuthority() []byte {
-	if x != nil {
-		return x.Authority
 	}
 	return nil
 }
@@ -498,13 +490,13 @@ func (x *FromAuthority) GetKind() isFromAuthority_Kind {
 	return nil
 }
 
-func (x *FromAuthority) GetRefusal() string {
+func (x *FromAuthority) GetRefusal() *Refusal {
 	if x != nil {
 		if x, ok := x.Kind.(*FromAuthority_Refusal); ok {
 			return x.Refusal
 		}
 	}
-	return ""
+	return nil
 }
 
 func (x *FromAuthority) GetDone() *Empty {
@@ -566,7 +558,7 @@ type isFromAuthority_Kind interface {
 }
 
 type FromAuthority_Refusal struct {
-	Refusal string `protobuf:"bytes,1,opt,name=refusal,proto3,oneof"`
+	Refusal *Refusal `protobuf:"bytes,1,opt,name=refusal,proto3,oneof"`
 }
 
 type FromAuthority_Done struct {
@@ -1042,12 +1034,15 @@ func (x *Offers) GetRedeemed() bool {
 
 // Offer is a run whose cloud is present, or that the user holds a ticket for.
 type Offer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	CloudPresent  bool                   `protobuf:"varint,3,opt,name=cloud_present,json=cloudPresent,proto3" json:"cloud_present,omitempty"`
-	Opened        bool                   `protobuf:"varint,4,opt,name=opened,proto3" json:"opened,omitempty"` // the cohort is fixed
-	Cloud         []byte                 `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Run          []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Name         string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	CloudPresent bool                   `protobuf:"varint,3,opt,name=cloud_present,json=cloudPresent,proto3" json:"cloud_present,omitempty"`
+	Opened       bool                   `protobuf:"varint,4,opt,name=opened,proto3" json:"opened,omitempty"` // the cohort is fixed
+	Cloud        []byte                 `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	// For a window of a recurring task: a user waits a random part of this many
+	// nanoseconds, so that its place in the queue does not give it away.
+	Scatter       int64 `protobuf:"varint,6,opt,name=scatter,proto3" json:"scatter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1115,6 +1110,13 @@ func (x *Offer) GetCloud() []byte {
 		return x.Cloud
 	}
 	return nil
+}
+
+func (x *Offer) GetScatter() int64 {
+	if x != nil {
+		return x.Scatter
+	}
+	return 0
 }
 
 type TicketRequest struct {
@@ -1249,7 +1251,10 @@ type KeyRequest struct {
 	Kept []bool `protobuf:"varint,5,rep,packed,name=kept,proto3" json:"kept,omitempty"`
 	// With dealt keys there is one request, with only this set, and the answer
 	// is the cloud's own secrets.
-	Deal          bool `protobuf:"varint,6,opt,name=deal,proto3" json:"deal,omitempty"`
+	Deal bool `protobuf:"varint,6,opt,name=deal,proto3" json:"deal,omitempty"`
+	// The last request of a run has only this set, and the answer is the
+	// authority's Statement, as JSON.
+	Attest        bool `protobuf:"varint,15,opt,name=attest,proto3" json:"attest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1322,6 +1327,13 @@ func (x *KeyRequest) GetKept() []bool {
 func (x *KeyRequest) GetDeal() bool {
 	if x != nil {
 		return x.Deal
+	}
+	return false
+}
+
+func (x *KeyRequest) GetAttest() bool {
+	if x != nil {
+		return x.Attest
 	}
 	return false
 }
@@ -1479,7 +1491,7 @@ func (*ToCloud_Received) isToCloud_Kind() {}
 
 type Join struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Ticket        *Ticket                `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Tickets       []*Ticket              `protobuf:"bytes,1,rep,name=tickets,proto3" json:"tickets,omitempty"`                       // one from each authority, in the task's order
 	FromRound     uint32                 `protobuf:"varint,2,opt,name=from_round,json=fromRound,proto3" json:"from_round,omitempty"` // the first round that the user needs to be shown
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1515,9 +1527,9 @@ func (*Join) Descriptor() ([]byte, []int) {
 	return file_wire_wire_proto_rawDescGZIP(), []int{18}
 }
 
-func (x *Join) GetTicket() *Ticket {
+func (x *Join) GetTickets() []*Ticket {
 	if x != nil {
-		return x.Ticket
+		return x.Tickets
 	}
 	return nil
 }
@@ -1636,7 +1648,7 @@ func (x *FromCloud) GetOut() *Empty {
 	return nil
 }
 
-func (x *FromCloud) GetResult() *Empty {
+func (x *FromCloud) GetResult() []byte {
 	if x != nil {
 		if x, ok := x.Kind.(*FromCloud_Result); ok {
 			return x.Result
@@ -1674,7 +1686,7 @@ type FromCloud_Out struct {
 }
 
 type FromCloud_Result struct {
-	Result *Empty `protobuf:"bytes,7,opt,name=result,proto3,oneof"` // payload: the final estimates
+	Result []byte `protobuf:"bytes,7,opt,name=result,proto3,oneof"` // the Receipt, as JSON; payload: the final estimates
 }
 
 func (*FromCloud_Refusal) isFromCloud_Kind() {}
@@ -2042,13 +2054,12 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\fInviteFields\x12\x1c\n" +
 	"\tbootstrap\x18\x01 \x03(\fR\tbootstrap\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\fR\tauthority\x12\x14\n" +
-	"\x05token\x18\x03 \x01(\fR\x05token\"\xdd\x01\n" +
+	"\x05token\x18\x03 \x01(\fR\x05token\"\xbf\x01\n" +
 	"\tRunFields\x12\x14\n" +
 	"\x05terms\x18\x01 \x01(\fR\x05terms\x12\x18\n" +
 	"\aobjects\x18\x02 \x03(\fR\aobjects\x12\x14\n" +
 	"\x05nonce\x18\x03 \x01(\fR\x05nonce\x12\x14\n" +
-	"\x05cloud\x18\x04 \x01(\fR\x05cloud\x12\x1c\n" +
-	"\tauthority\x18\x05 \x01(\fR\tauthority\x12+\n" +
+	"\x05cloud\x18\x04 \x01(\fR\x05cloud\x12+\n" +
 	"\x11reference_objects\x18\x06 \x03(\rR\x10referenceObjects\x12)\n" +
 	"\x10reference_values\x18\a \x03(\x01R\x0freferenceValues\"`\n" +
 	"\x06Ticket\x12\x10\n" +
@@ -2063,9 +2074,9 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x03key\x18\x04 \x01(\v2\x19.soothsum.wire.KeyRequestH\x00R\x03key\x124\n" +
 	"\aoperate\x18\x06 \x01(\v2\x18.soothsum.wire.OperationH\x00R\aoperate\x12,\n" +
 	"\x05close\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05closeB\x06\n" +
-	"\x04kind\"\xc7\x02\n" +
-	"\rFromAuthority\x12\x1a\n" +
-	"\arefusal\x18\x01 \x01(\tH\x00R\arefusal\x12*\n" +
+	"\x04kind\"\xdf\x02\n" +
+	"\rFromAuthority\x122\n" +
+	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalH\x00R\arefusal\x12*\n" +
 	"\x04done\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04done\x121\n" +
 	"\badmitted\x18\x06 \x01(\v2\x13.soothsum.wire.PassH\x00R\badmitted\x12*\n" +
 	"\x04roll\x18\a \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04roll\x12/\n" +
@@ -2105,13 +2116,14 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06Offers\x12,\n" +
 	"\x06offers\x18\x01 \x03(\v2\x14.soothsum.wire.OfferR\x06offers\x12'\n" +
 	"\x04pass\x18\x02 \x01(\v2\x13.soothsum.wire.PassR\x04pass\x12\x1a\n" +
-	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\x80\x01\n" +
+	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\x9a\x01\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
 	"\rcloud_present\x18\x03 \x01(\bR\fcloudPresent\x12\x16\n" +
 	"\x06opened\x18\x04 \x01(\bR\x06opened\x12\x14\n" +
-	"\x05cloud\x18\x05 \x01(\fR\x05cloud\"5\n" +
+	"\x05cloud\x18\x05 \x01(\fR\x05cloud\x12\x18\n" +
+	"\ascatter\x18\x06 \x01(\x03R\ascatter\"5\n" +
 	"\rTicketRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\"\x93\x01\n" +
@@ -2119,7 +2131,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x16\n" +
 	"\x06subset\x18\x02 \x01(\fR\x06subset\x12\x1a\n" +
 	"\bsubtract\x18\x03 \x01(\fR\bsubtract\x12'\n" +
-	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\xa8\x01\n" +
+	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\xc0\x01\n" +
 	"\n" +
 	"KeyRequest\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
@@ -2127,7 +2139,8 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12.\n" +
 	"\x06layout\x18\x04 \x03(\v2\x16.soothsum.wire.SegmentR\x06layout\x12\x12\n" +
 	"\x04kept\x18\x05 \x03(\bR\x04kept\x12\x12\n" +
-	"\x04deal\x18\x06 \x01(\bR\x04deal\"3\n" +
+	"\x04deal\x18\x06 \x01(\bR\x04deal\x12\x16\n" +
+	"\x06attest\x18\x0f \x01(\bR\x06attest\"3\n" +
 	"\aSegment\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x12\n" +
 	"\x04bits\x18\x02 \x01(\rR\x04bits\"\x8a\x01\n" +
@@ -2135,19 +2148,19 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04join\x18\x01 \x01(\v2\x13.soothsum.wire.JoinH\x00R\x04join\x12\x18\n" +
 	"\x06upload\x18\x02 \x01(\rH\x00R\x06upload\x122\n" +
 	"\breceived\x18\x03 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\breceivedB\x06\n" +
-	"\x04kind\"T\n" +
-	"\x04Join\x12-\n" +
-	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x1d\n" +
+	"\x04kind\"V\n" +
+	"\x04Join\x12/\n" +
+	"\atickets\x18\x01 \x03(\v2\x15.soothsum.wire.TicketR\atickets\x12\x1d\n" +
 	"\n" +
-	"from_round\x18\x02 \x01(\rR\tfromRound\"\xcc\x02\n" +
+	"from_round\x18\x02 \x01(\rR\tfromRound\"\xb6\x02\n" +
 	"\tFromCloud\x122\n" +
 	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalH\x00R\arefusal\x120\n" +
 	"\awelcome\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\awelcome\x12A\n" +
 	"\fannouncement\x18\x03 \x01(\v2\x1b.soothsum.wire.AnnouncementH\x00R\fannouncement\x12\x1e\n" +
 	"\testimates\x18\x04 \x01(\rH\x00R\testimates\x12\x14\n" +
 	"\x04past\x18\x05 \x01(\rH\x00R\x04past\x12(\n" +
-	"\x03out\x18\x06 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03out\x12.\n" +
-	"\x06result\x18\a \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x06resultB\x06\n" +
+	"\x03out\x18\x06 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03out\x12\x18\n" +
+	"\x06result\x18\a \x01(\fH\x00R\x06resultB\x06\n" +
 	"\x04kind\"\x90\x01\n" +
 	"\aRefusal\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12/\n" +
@@ -2233,26 +2246,26 @@ var file_wire_wire_proto_depIdxs = []int32{
 	16, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
 	9,  // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
 	6,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	6,  // 6: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
-	8,  // 7: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
-	6,  // 8: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
-	12, // 9: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
-	15, // 10: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
-	6,  // 11: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
-	11, // 12: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
-	13, // 13: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
-	8,  // 14: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
-	3,  // 15: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
-	8,  // 16: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
-	17, // 17: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
-	19, // 18: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	6,  // 19: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	3,  // 20: soothsum.wire.Join.ticket:type_name -> soothsum.wire.Ticket
-	21, // 21: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
-	6,  // 22: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	22, // 23: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	6,  // 24: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	6,  // 25: soothsum.wire.FromCloud.result:type_name -> soothsum.wire.Empty
+	21, // 6: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 7: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
+	8,  // 8: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
+	6,  // 9: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
+	12, // 10: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
+	15, // 11: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
+	6,  // 12: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
+	11, // 13: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
+	13, // 14: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
+	8,  // 15: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
+	3,  // 16: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
+	8,  // 17: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
+	17, // 18: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
+	19, // 19: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	6,  // 20: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	3,  // 21: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
+	21, // 22: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 23: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	22, // 24: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	6,  // 25: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
 	0,  // 26: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
 	24, // 27: soothsum.wire.EstimateFields.quantities:type_name -> soothsum.wire.QuantityEstimates
 	25, // 28: soothsum.wire.QuantityEstimates.observers:type_name -> soothsum.wire.Vector

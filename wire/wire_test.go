@@ -15,7 +15,7 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-func newPeer(t *testing.T) (crypto.PrivKey, peer.ID) {
+func newPeer(t testing.TB) (crypto.PrivKey, peer.ID) {
 	key, public, err := crypto.GenerateEd25519Key(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -85,20 +85,24 @@ func TestATicketIsGoodForOnePeerInOneRun(t *testing.T) {
 	terms := task.Default()
 	terms.Name, terms.Objects, terms.Range = "t", []string{"a", "b, c"}, []float64{0.1, 1e9}
 	run, err := NewRun(&terms, [16]byte{1}, stranger, authority)
-	if err != nil || !run.Task.Equal(&terms) {
+	if err != nil || !run.Task.Equal(Under(&terms, authority)) {
 		t.Fatalf("the task changed on its way: %+v, %v", run, err)
 	}
 	rerun, _ := NewRun(&terms, [16]byte{2}, stranger, authority)
 	ticket, _ := SignTicket(authorityKey, run.ID, holder, 3)
 	forged, _ := SignTicket(strangerKey, run.ID, holder, 3)
-	if err := run.CheckTicket(ticket, holder); err != nil {
+	check := func(run *Run, ticket *Ticket, holder peer.ID) error {
+		_, err := run.CheckTickets([]*Ticket{ticket}, holder)
+		return err
+	}
+	if err := check(run, ticket, holder); err != nil {
 		t.Fatal(err)
 	}
 	for name, err := range map[string]error{
-		"another run":  rerun.CheckTicket(ticket, holder),
-		"another peer": run.CheckTicket(ticket, stranger),
-		"another seat": run.CheckTicket(&Ticket{Run: ticket.Run, Peer: ticket.Peer, Seat: 4, Signature: ticket.Signature}, holder),
-		"a forgery":    run.CheckTicket(forged, holder),
+		"another run":  check(rerun, ticket, holder),
+		"another peer": check(run, ticket, stranger),
+		"another seat": check(run, &Ticket{Run: ticket.Run, Peer: ticket.Peer, Seat: 4, Signature: ticket.Signature}, holder),
+		"a forgery":    check(run, forged, holder),
 	} {
 		if err == nil {
 			t.Errorf("%s was accepted", name)

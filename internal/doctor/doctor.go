@@ -107,7 +107,9 @@ func (d *doctor) probe(ctx context.Context, invite wire.Invite, credential []byt
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 	stream := wire.NewStream(conn)
-	if err := stream.Greet(&wire.Hello{Token: invite.Token[:], Credential: credential, Probe: true}); err != nil {
+	hello := invite.Hello(credential)
+	hello.Probe = true
+	if err := stream.Greet(hello); err != nil {
 		return nil, err
 	}
 	answer, _, err := stream.ReceiveFromAuthority(0)

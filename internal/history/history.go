@@ -3,6 +3,7 @@
 package history
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/soothsum/soothsum/task"
@@ -24,3 +25,23 @@ type Reader interface {
 	// Load reads one from the disk, at about 10 ms for 100,000 objects.
 	Load(start time.Time) (*Window, error)
 }
+
+// Single is the history of a task that does not recur.
+type Single struct{ window atomic.Pointer[Window] }
+
+// Set gives it its one result.
+func (s *Single) Set(r *task.Result) {
+	start, end := r.Task.Period()
+	s.window.Store(&Window{Start: start, End: end, Result: r})
+}
+
+// Starts implements [Reader].
+func (s *Single) Starts() ([]time.Time, error) {
+	if w := s.window.Load(); w != nil {
+		return []time.Time{w.Start}, nil
+	}
+	return nil, nil
+}
+
+// Load implements [Reader].
+func (s *Single) Load(time.Time) (*Window, error) { return s.window.Load(), nil }

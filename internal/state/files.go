@@ -48,12 +48,19 @@ func ReadCredential(dir string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, credentialFile))
 }
 
-// writeFile is whole or nothing, and survives a power cut once it returns.
 func (s *Store) writeFile(name string, content []byte) error {
-	if err := atomicwriter.WriteFile(filepath.Join(s.dir, name), content, 0o600); err != nil {
+	if err := WriteFile(filepath.Join(s.dir, name), content); err != nil {
 		return fmt.Errorf("cannot save the state in %s: %w", s.dir, err)
 	}
-	if dir, err := os.Open(s.dir); err == nil {
+	return nil
+}
+
+// WriteFile is whole or nothing, and survives a power cut once it returns.
+func WriteFile(path string, content []byte) error {
+	if err := atomicwriter.WriteFile(path, content, 0o600); err != nil {
+		return err
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
 		_ = dir.Sync() // for the rename; Windows cannot, and need not
 		dir.Close()
 	}
@@ -120,4 +127,23 @@ func ReadAddresses(dir string, list AddressList) (addresses []multiaddr.Multiadd
 		addresses = append(addresses, address)
 	}
 	return addresses, nil
+}
+
+// Folder is dir or, if that is empty, a default one: the first of the names that
+// exists, or else the first.
+func Folder(dir string, names ...string) (string, error) {
+	if dir != "" {
+		return dir, nil
+	}
+	base, err := os.UserConfigDir()
+	if err != nil {
+		return "", errors.New("there is no home folder to keep state in: name one with --dir")
+	}
+	for _, name := range append(names, names[0]) {
+		dir = filepath.Join(base, "soothsum", name)
+		if _, err := os.Stat(dir); err == nil {
+			break
+		}
+	}
+	return dir, nil
 }

@@ -116,6 +116,8 @@ type AuthorityRun struct {
 	Releases      [][]byte `protobuf:"bytes,2,rep,name=releases,proto3" json:"releases,omitempty"`
 	Seats         []uint32 `protobuf:"varint,3,rep,packed,name=seats,proto3" json:"seats,omitempty"` // named in the last of them
 	OpeningDigest []byte   `protobuf:"bytes,4,opt,name=opening_digest,json=openingDigest,proto3" json:"opening_digest,omitempty"`
+	Cohort        uint32   `protobuf:"varint,14,opt,name=cohort,proto3" json:"cohort,omitempty"`
+	Attested      bool     `protobuf:"varint,15,opt,name=attested,proto3" json:"attested,omitempty"` // so no more keys are released
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +178,20 @@ func (x *AuthorityRun) GetOpeningDigest() []byte {
 		return x.OpeningDigest
 	}
 	return nil
+}
+
+func (x *AuthorityRun) GetCohort() uint32 {
+	if x != nil {
+		return x.Cohort
+	}
+	return 0
+}
+
+func (x *AuthorityRun) GetAttested() bool {
+	if x != nil {
+		return x.Attested
+	}
+	return false
 }
 
 // Deal is mask.Deal.
@@ -302,6 +318,8 @@ type Opening struct {
 	Objects       []uint64 `protobuf:"fixed64,4,rep,packed,name=objects,proto3" json:"objects,omitempty"`
 	Area          []int64  `protobuf:"zigzag64,5,rep,packed,name=area,proto3" json:"area,omitempty"`
 	Period        []int64  `protobuf:"zigzag64,6,rep,packed,name=period,proto3" json:"period,omitempty"`
+	Series        string   `protobuf:"bytes,7,opt,name=series,proto3" json:"series,omitempty"`  // for a window of a recurring task
+	Sealed        bool     `protobuf:"varint,8,opt,name=sealed,proto3" json:"sealed,omitempty"` // it stands for all the series' old windows, and has no members
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,6 +396,65 @@ func (x *Opening) GetPeriod() []int64 {
 	return nil
 }
 
+func (x *Opening) GetSeries() string {
+	if x != nil {
+		return x.Series
+	}
+	return ""
+}
+
+func (x *Opening) GetSealed() bool {
+	if x != nil {
+		return x.Sealed
+	}
+	return false
+}
+
+// CloudSeats has, for each user, its seat at each authority.
+type CloudSeats struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seats         []uint32               `protobuf:"varint,1,rep,packed,name=seats,proto3" json:"seats,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudSeats) Reset() {
+	*x = CloudSeats{}
+	mi := &file_internal_state_state_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudSeats) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudSeats) ProtoMessage() {}
+
+func (x *CloudSeats) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudSeats.ProtoReflect.Descriptor instead.
+func (*CloudSeats) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CloudSeats) GetSeats() []uint32 {
+	if x != nil {
+		return x.Seats
+	}
+	return nil
+}
+
 // CloudRound is the round that the cloud has announced last.
 type CloudRound struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -391,7 +468,7 @@ type CloudRound struct {
 
 func (x *CloudRound) Reset() {
 	*x = CloudRound{}
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +480,7 @@ func (x *CloudRound) String() string {
 func (*CloudRound) ProtoMessage() {}
 
 func (x *CloudRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +493,7 @@ func (x *CloudRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudRound.ProtoReflect.Descriptor instead.
 func (*CloudRound) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CloudRound) GetRound() uint32 {
@@ -458,7 +535,7 @@ type CloudQuantity struct {
 
 func (x *CloudQuantity) Reset() {
 	*x = CloudQuantity{}
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +547,7 @@ func (x *CloudQuantity) String() string {
 func (*CloudQuantity) ProtoMessage() {}
 
 func (x *CloudQuantity) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +560,7 @@ func (x *CloudQuantity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudQuantity.ProtoReflect.Descriptor instead.
 func (*CloudQuantity) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CloudQuantity) GetTotals() []float64 {
@@ -511,7 +588,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +600,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +613,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -561,13 +638,16 @@ type UserRun struct {
 	Answers       []*Answer              `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"` // one a round
 	Finished      bool                   `protobuf:"varint,4,opt,name=finished,proto3" json:"finished,omitempty"`
 	Task          string                 `protobuf:"bytes,5,opt,name=task,proto3" json:"task,omitempty"` // its name
+	Recurring     bool                   `protobuf:"varint,6,opt,name=recurring,proto3" json:"recurring,omitempty"`
+	Standing      []float64              `protobuf:"fixed64,7,rep,packed,name=standing,proto3" json:"standing,omitempty"` // what the user began the run with
+	Invites       []string               `protobuf:"bytes,8,rep,name=invites,proto3" json:"invites,omitempty"`            // fingerprints of those that it has asked for a ticket with
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +659,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +672,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -630,18 +710,289 @@ func (x *UserRun) GetTask() string {
 	return ""
 }
 
+func (x *UserRun) GetRecurring() bool {
+	if x != nil {
+		return x.Recurring
+	}
+	return false
+}
+
+func (x *UserRun) GetStanding() []float64 {
+	if x != nil {
+		return x.Standing
+	}
+	return nil
+}
+
+func (x *UserRun) GetInvites() []string {
+	if x != nil {
+		return x.Invites
+	}
+	return nil
+}
+
+// UserSeries is what a user carries from window to window of a recurring task.
+type UserSeries struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Standing []float64              `protobuf:"fixed64,1,rep,packed,name=standing,proto3" json:"standing,omitempty"` // its reliability, by quantity
+	// The time whose readings it has given, in Unix nanoseconds.
+	Start         int64 `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
+	End           int64 `protobuf:"zigzag64,3,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserSeries) Reset() {
+	*x = UserSeries{}
+	mi := &file_internal_state_state_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserSeries) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserSeries) ProtoMessage() {}
+
+func (x *UserSeries) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserSeries.ProtoReflect.Descriptor instead.
+func (*UserSeries) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *UserSeries) GetStanding() []float64 {
+	if x != nil {
+		return x.Standing
+	}
+	return nil
+}
+
+func (x *UserSeries) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *UserSeries) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+// UserGiven is the task.Imprint of each reading that a user gave to one run.
+type UserGiven struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hashes        []uint64               `protobuf:"fixed64,1,rep,packed,name=hashes,proto3" json:"hashes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserGiven) Reset() {
+	*x = UserGiven{}
+	mi := &file_internal_state_state_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserGiven) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserGiven) ProtoMessage() {}
+
+func (x *UserGiven) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserGiven.ProtoReflect.Descriptor instead.
+func (*UserGiven) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *UserGiven) GetHashes() []uint64 {
+	if x != nil {
+		return x.Hashes
+	}
+	return nil
+}
+
+// Window is a finished window of a recurring task. It holds the result itself,
+// and so does not depend on the method that found it.
+type Window struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Format    uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	Terms     []byte                 `protobuf:"bytes,2,opt,name=terms,proto3" json:"terms,omitempty"`
+	Objects   [][]byte               `protobuf:"bytes,3,rep,name=objects,proto3" json:"objects,omitempty"`
+	Withheld  string                 `protobuf:"bytes,4,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	Converged bool                   `protobuf:"varint,5,opt,name=converged,proto3" json:"converged,omitempty"`
+	Rounds    uint32                 `protobuf:"varint,6,opt,name=rounds,proto3" json:"rounds,omitempty"`
+	Users     uint32                 `protobuf:"varint,7,opt,name=users,proto3" json:"users,omitempty"`
+	Stayed    uint32                 `protobuf:"varint,8,opt,name=stayed,proto3" json:"stayed,omitempty"`
+	// truth.Truth, by object.
+	Values        []float64 `protobuf:"fixed64,9,rep,packed,name=values,proto3" json:"values,omitempty"`
+	Uncertainties []float64 `protobuf:"fixed64,10,rep,packed,name=uncertainties,proto3" json:"uncertainties,omitempty"`
+	Observers     []uint32  `protobuf:"varint,11,rep,packed,name=observers,proto3" json:"observers,omitempty"`
+	Statuses      []byte    `protobuf:"bytes,12,opt,name=statuses,proto3" json:"statuses,omitempty"`
+	Receipt       []byte    `protobuf:"bytes,13,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Window) Reset() {
+	*x = Window{}
+	mi := &file_internal_state_state_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Window) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Window) ProtoMessage() {}
+
+func (x *Window) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Window.ProtoReflect.Descriptor instead.
+func (*Window) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Window) GetFormat() uint32 {
+	if x != nil {
+		return x.Format
+	}
+	return 0
+}
+
+func (x *Window) GetTerms() []byte {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *Window) GetObjects() [][]byte {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+func (x *Window) GetWithheld() string {
+	if x != nil {
+		return x.Withheld
+	}
+	return ""
+}
+
+func (x *Window) GetConverged() bool {
+	if x != nil {
+		return x.Converged
+	}
+	return false
+}
+
+func (x *Window) GetRounds() uint32 {
+	if x != nil {
+		return x.Rounds
+	}
+	return 0
+}
+
+func (x *Window) GetUsers() uint32 {
+	if x != nil {
+		return x.Users
+	}
+	return 0
+}
+
+func (x *Window) GetStayed() uint32 {
+	if x != nil {
+		return x.Stayed
+	}
+	return 0
+}
+
+func (x *Window) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Window) GetUncertainties() []float64 {
+	if x != nil {
+		return x.Uncertainties
+	}
+	return nil
+}
+
+func (x *Window) GetObservers() []uint32 {
+	if x != nil {
+		return x.Observers
+	}
+	return nil
+}
+
+func (x *Window) GetStatuses() []byte {
+	if x != nil {
+		return x.Statuses
+	}
+	return nil
+}
+
+func (x *Window) GetReceipt() []byte {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
 // UserDeal lets a user resume a run whose authority has dealt and left.
 type UserDeal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Grant         []byte                 `protobuf:"bytes,2,opt,name=grant,proto3" json:"grant,omitempty"` // wire.Grant
+	Grants        [][]byte               `protobuf:"bytes,2,rep,name=grants,proto3" json:"grants,omitempty"` // wire.Grant
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserDeal) Reset() {
 	*x = UserDeal{}
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +1004,7 @@ func (x *UserDeal) String() string {
 func (*UserDeal) ProtoMessage() {}
 
 func (x *UserDeal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +1017,7 @@ func (x *UserDeal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
 func (*UserDeal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UserDeal) GetRun() []byte {
@@ -676,9 +1027,9 @@ func (x *UserDeal) GetRun() []byte {
 	return nil
 }
 
-func (x *UserDeal) GetGrant() []byte {
+func (x *UserDeal) GetGrants() [][]byte {
 	if x != nil {
-		return x.Grant
+		return x.Grants
 	}
 	return nil
 }
@@ -693,7 +1044,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +1056,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +1069,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -746,7 +1097,7 @@ type UserReadings struct {
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +1109,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +1122,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -801,26 +1152,33 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1e\n" +
 	"\n" +
 	"credential\x18\x06 \x01(\fR\n" +
-	"credential\"\x8a\x01\n" +
+	"credential\"\xbe\x01\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12%\n" +
-	"\x0eopening_digest\x18\x04 \x01(\fR\ropeningDigest\">\n" +
+	"\x0eopening_digest\x18\x04 \x01(\fR\ropeningDigest\x12\x16\n" +
+	"\x06cohort\x18\x0e \x01(\rR\x06cohort\x12\x1a\n" +
+	"\battested\x18\x0f \x01(\bR\battested\">\n" +
 	"\x04Deal\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\rR\tpositions\x12\x18\n" +
 	"\asecrets\x18\x02 \x01(\fR\asecrets\"J\n" +
 	"\x04Seat\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x16\n" +
-	"\x06subset\x18\x03 \x01(\fR\x06subset\"\x9a\x01\n" +
+	"\x06subset\x18\x03 \x01(\fR\x06subset\"\xca\x01\n" +
 	"\aOpening\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1b\n" +
 	"\tmin_users\x18\x02 \x01(\rR\bminUsers\x12\x18\n" +
 	"\amembers\x18\x03 \x03(\x06R\amembers\x12\x18\n" +
 	"\aobjects\x18\x04 \x03(\x06R\aobjects\x12\x12\n" +
 	"\x04area\x18\x05 \x03(\x12R\x04area\x12\x16\n" +
-	"\x06period\x18\x06 \x03(\x12R\x06period\"\x89\x01\n" +
+	"\x06period\x18\x06 \x03(\x12R\x06period\x12\x16\n" +
+	"\x06series\x18\a \x01(\tR\x06series\x12\x16\n" +
+	"\x06sealed\x18\b \x01(\bR\x06sealed\"\"\n" +
+	"\n" +
+	"CloudSeats\x12\x14\n" +
+	"\x05seats\x18\x01 \x03(\rR\x05seats\"\x89\x01\n" +
 	"\n" +
 	"CloudRound\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x14\n" +
@@ -834,17 +1192,42 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x05votes\x18\x02 \x03(\x01R\x05votes\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xa8\x01\n" +
+	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xfc\x01\n" +
 	"\aUserRun\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1f\n" +
 	"\vdither_seed\x18\x02 \x01(\fR\n" +
 	"ditherSeed\x120\n" +
 	"\aanswers\x18\x03 \x03(\v2\x16.soothsum.state.AnswerR\aanswers\x12\x1a\n" +
 	"\bfinished\x18\x04 \x01(\bR\bfinished\x12\x12\n" +
-	"\x04task\x18\x05 \x01(\tR\x04task\"2\n" +
+	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1c\n" +
+	"\trecurring\x18\x06 \x01(\bR\trecurring\x12\x1a\n" +
+	"\bstanding\x18\a \x03(\x01R\bstanding\x12\x18\n" +
+	"\ainvites\x18\b \x03(\tR\ainvites\"P\n" +
+	"\n" +
+	"UserSeries\x12\x1a\n" +
+	"\bstanding\x18\x01 \x03(\x01R\bstanding\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\x12R\x05start\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\x12R\x03end\"#\n" +
+	"\tUserGiven\x12\x16\n" +
+	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\"\xe2\x02\n" +
+	"\x06Window\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
+	"\x05terms\x18\x02 \x01(\fR\x05terms\x12\x18\n" +
+	"\aobjects\x18\x03 \x03(\fR\aobjects\x12\x1a\n" +
+	"\bwithheld\x18\x04 \x01(\tR\bwithheld\x12\x1c\n" +
+	"\tconverged\x18\x05 \x01(\bR\tconverged\x12\x16\n" +
+	"\x06rounds\x18\x06 \x01(\rR\x06rounds\x12\x14\n" +
+	"\x05users\x18\a \x01(\rR\x05users\x12\x16\n" +
+	"\x06stayed\x18\b \x01(\rR\x06stayed\x12\x16\n" +
+	"\x06values\x18\t \x03(\x01R\x06values\x12$\n" +
+	"\runcertainties\x18\n" +
+	" \x03(\x01R\runcertainties\x12\x1c\n" +
+	"\tobservers\x18\v \x03(\rR\tobservers\x12\x1a\n" +
+	"\bstatuses\x18\f \x01(\fR\bstatuses\x12\x18\n" +
+	"\areceipt\x18\r \x01(\fR\areceipt\"4\n" +
 	"\bUserDeal\x12\x10\n" +
-	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
-	"\x05grant\x18\x02 \x01(\fR\x05grant\"<\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x16\n" +
+	"\x06grants\x18\x02 \x03(\fR\x06grants\"<\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1a\n" +
 	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"@\n" +
@@ -864,24 +1247,28 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_internal_state_state_proto_goTypes = []any{
 	(*Member)(nil),        // 0: soothsum.state.Member
 	(*AuthorityRun)(nil),  // 1: soothsum.state.AuthorityRun
 	(*Deal)(nil),          // 2: soothsum.state.Deal
 	(*Seat)(nil),          // 3: soothsum.state.Seat
 	(*Opening)(nil),       // 4: soothsum.state.Opening
-	(*CloudRound)(nil),    // 5: soothsum.state.CloudRound
-	(*CloudQuantity)(nil), // 6: soothsum.state.CloudQuantity
-	(*CloudSum)(nil),      // 7: soothsum.state.CloudSum
-	(*UserRun)(nil),       // 8: soothsum.state.UserRun
-	(*UserDeal)(nil),      // 9: soothsum.state.UserDeal
-	(*Answer)(nil),        // 10: soothsum.state.Answer
-	(*UserReadings)(nil),  // 11: soothsum.state.UserReadings
+	(*CloudSeats)(nil),    // 5: soothsum.state.CloudSeats
+	(*CloudRound)(nil),    // 6: soothsum.state.CloudRound
+	(*CloudQuantity)(nil), // 7: soothsum.state.CloudQuantity
+	(*CloudSum)(nil),      // 8: soothsum.state.CloudSum
+	(*UserRun)(nil),       // 9: soothsum.state.UserRun
+	(*UserSeries)(nil),    // 10: soothsum.state.UserSeries
+	(*UserGiven)(nil),     // 11: soothsum.state.UserGiven
+	(*Window)(nil),        // 12: soothsum.state.Window
+	(*UserDeal)(nil),      // 13: soothsum.state.UserDeal
+	(*Answer)(nil),        // 14: soothsum.state.Answer
+	(*UserReadings)(nil),  // 15: soothsum.state.UserReadings
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	6,  // 0: soothsum.state.CloudRound.quantities:type_name -> soothsum.state.CloudQuantity
-	10, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	7,  // 0: soothsum.state.CloudRound.quantities:type_name -> soothsum.state.CloudQuantity
+	14, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
 	2,  // [2:2] is the sub-list for method output_type
 	2,  // [2:2] is the sub-list for method input_type
 	2,  // [2:2] is the sub-list for extension type_name
@@ -900,7 +1287,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/soothsum/soothsum/internal/rehearsal"
 )
 
 // Launcher runs one `peer` command to its end, or until ctx ends.
@@ -20,9 +22,6 @@ const EnvironmentPrefix = "SOOTHSUM_"
 
 // ErrKilled means that something outside the testnet killed a peer's process.
 var ErrKilled = errors.New("its process was killed")
-
-// ErrVanished is how a user that was told to leave ends.
-var ErrVanished = errors.New("left the run, as the testnet asked")
 
 // Processes launches each peer as a process of the given program. A child
 // stops when its standard input closes, so it cannot outlive the testnet even
@@ -51,8 +50,8 @@ func Processes(program string, diagnostics io.Writer) Launcher {
 			return err
 		case !state.Exited() || state.ExitCode() == ExitInterrupted:
 			return ErrKilled
-		case failure == ErrVanished.Error():
-			return ErrVanished
+		case failure == rehearsal.ErrVanished.Error():
+			return rehearsal.ErrVanished
 		case failure != "":
 			return errors.New(failure)
 		}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -41,7 +42,7 @@ type network struct {
 	users    sync.WaitGroup
 }
 
-// Play runs the scenario on a bootstrap node, an authority, a cloud and the
+// Play runs the scenario on a bootstrap node, the authorities, a cloud and the
 // users, all on loopback, and has the cloud write the result to outs. Every
 // peer has stopped, and its state is gone, when Play returns.
 func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, progress *log.Logger) (report task.Report, err error) {
@@ -58,14 +59,16 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 	defer n.users.Wait()
 	defer n.stop(nil)
 
-	meetingPoint, err := n.serve(n.ctx, "bootstrap")
+	meetingPoint, err := n.serve(n.ctx, "bootstrap", "bootstrap")
 	if err != nil {
 		return report, err
 	}
 	authority, dismissAuthority := context.WithCancel(n.ctx)
 	defer dismissAuthority()
-	if _, err := n.serve(authority, "ta", append(n.consent(), "--bootstrap", meetingPoint)...); err != nil {
-		return report, err
+	for a := range s.Authorities {
+		if _, err := n.serve(authority, "ta", authorityName(a), append(n.consent(), "--bootstrap", meetingPoint)...); err != nil {
+			return report, err
+		}
 	}
 	if err := n.runCloud(outs, dismissAuthority); err != nil {
 		return report, err
@@ -83,6 +86,8 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 
 func (n *network) path(name string) string { return filepath.Join(n.dir, name) }
 
+func authorityName(a int) string { return fmt.Sprint("ta-", a+1) }
+
 // consent is the flags with which a peer accepts this task, however weak.
 func (n *network) consent() []string {
 	return []string{
@@ -92,7 +97,7 @@ func (n *network) consent() []string {
 }
 
 // serve starts a server, and returns its address once it is ready for callers.
-func (n *network) serve(ctx context.Context, role string, flags ...string) (address string, err error) {
+func (n *network) serve(ctx context.Context, role, name string, flags ...string) (address string, err error) {
 	ready := make(chan struct{})
 	output := &lineWriter{line: func(line string) {
 		if _, listening, ok := strings.Cut(line, " listening on "); ok {
@@ -102,7 +107,7 @@ func (n *network) serve(ctx context.Context, role string, flags ...string) (addr
 		}
 	}}
 	n.servers.Go(func() {
-		err := n.launch(ctx, append([]string{"--role", role, "--dir", n.path(role), "--listen", loopback}, flags...), output)
+		err := n.launch(ctx, append([]string{"--role", role, "--dir", n.path(name), "--listen", loopback}, flags...), output)
 		if ctx.Err() == nil {
 			n.stop(fmt.Errorf("the %s stopped: %w", role, cmp.Or(err, ErrKilled)))
 		}
@@ -115,16 +120,25 @@ func (n *network) serve(ctx context.Context, role string, flags ...string) (addr
 	}
 }
 
-// invite returns the files that it has put the invites in.
+// invite returns a file for each participant, with its invite from every authority.
 func (n *network) invite(role wire.Role, count int) (files []string, err error) {
-	operator, err := ta.NewOperator(n.ctx, n.path("ta"), n.progress)
-	if err != nil {
-		return nil, err
+	texts := make([]string, count)
+	for a := range n.Authorities {
+		operator, err := ta.NewOperator(n.ctx, n.path(authorityName(a)), n.progress)
+		if err != nil {
+			return nil, err
+		}
+		invites, err := operator.Invite(n.ctx, role, count, &wire.Operation{})
+		if err != nil {
+			return nil, err
+		}
+		for i, invite := range invites {
+			texts[i] += invite.Text() + "\n"
+		}
 	}
-	invites, err := operator.Invite(n.ctx, role, count, &wire.Operation{})
 	for i := 0; err == nil && i < count; i++ {
 		files = append(files, n.path(fmt.Sprintf("%s-%d.invite", role, i+1)))
-		err = os.WriteFile(files[i], []byte(invites[i].Text()), 0o600)
+		err = os.WriteFile(files[i], []byte(texts[i]), 0o600)
 	}
 	return files, err
 }
@@ -188,7 +202,7 @@ func (n *network) startUsers() {
 				}
 			}})
 			switch {
-			case err == nil, errors.Is(err, ErrVanished), n.ctx.Err() != nil:
+			case err == nil, errors.Is(err, rehearsal.ErrVanished), n.ctx.Err() != nil:
 			case errors.Is(err, ErrKilled) && seated:
 				n.progress.Printf("user %q: %v", n.Users[k].Name, err)
 			default:

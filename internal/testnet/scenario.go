@@ -3,6 +3,7 @@
 package testnet
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -29,6 +30,7 @@ type Options struct {
 	References            string      // a file, in place of the task's
 	Kind                  string      // of the readings, if there is no Task
 	Method                string      // overrides the task's
+	Authorities           int
 	Exact                 bool
 	Leave                 float64 // the share of users that vanish halfway
 	Seed                  uint64
@@ -40,6 +42,8 @@ type Scenario struct {
 	Users []task.UserReadings
 	Known []truth.Reading // true values, in the objects' order
 	Seed  uint64
+	// Authorities is how many stand in for any that the task names.
+	Authorities int
 	// LeaveAt has the round that each leaver is the first to miss, by user.
 	LeaveAt map[int]int
 
@@ -75,7 +79,8 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	if len(s.Users) < s.Task.MinUsers {
 		return nil, fmt.Errorf("%w: there are %d, and the task's min_users is %d", wire.ErrTooFewUsers, len(s.Users), s.Task.MinUsers)
 	}
-	s.Task.ExpectedUsers = len(s.Users)
+	s.Authorities = cmp.Or(o.Authorities, len(s.Task.Authorities), 1)
+	s.Task.ExpectedUsers, s.Task.Authorities = len(s.Users), nil
 	s.Task.Exact = s.Task.Exact || o.Exact
 	if o.Method != "" {
 		s.Task.UseMethod(o.Method)

@@ -13,10 +13,13 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// authorityLink is the cloud's one stream to the authority. Users are offered
+// authorityLink is the cloud's one stream to an authority. Its users are offered
 // the run only while it is up.
 type authorityLink struct {
 	*driver
+	invite  wire.Invite
+	name    string
+	keys    chan *wire.KeyRequest
 	conn    network.Stream
 	stream  *wire.Stream
 	answers chan answer
@@ -34,14 +37,14 @@ func (a *authorityLink) attach(patience time.Duration) error {
 	if err != nil {
 		return err
 	}
-	hello := &wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: &wire.Hello{Token: a.config.Invite.Token[:], Credential: credential}}}
+	hello := &wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: a.invite.Hello(credential)}}
 	// The run may cease to need the authority meanwhile.
 	ctx, stop := context.WithCancel(a.ctx)
 	defer stop()
 	defer context.AfterFunc(a.relieved, stop)()
 	for backoff := (bootstrap.Backoff{}); ; {
 		a.hangUp()
-		if a.conn, err = a.node.Open(ctx, "the authority", a.run.Authority, wire.AuthorityProtocol, patience); err != nil {
+		if a.conn, err = a.node.Open(ctx, a.name, a.invite.Authority, wire.AuthorityProtocol, patience); err != nil {
 			return err
 		}
 		a.stream, a.answers = wire.NewStream(a.conn), make(chan answer, 2)
@@ -53,12 +56,12 @@ func (a *authorityLink) attach(patience time.Duration) error {
 		select {
 		case admitted := <-a.answers:
 			if admitted.err == nil {
-				return a.store.Save(state.Record{Key: passKey, Value: wire.Marshal(admitted.pass)})
+				return a.store.Save(state.Record{Key: passPrefix + a.invite.Authority.String(), Value: wire.Marshal(admitted.pass)})
 			} else if wire.IsRefusal(admitted.err) {
 				return admitted.err
 			}
 		case <-time.After(patience + task.TransferTime(len(a.run.Bytes))):
-			return fmt.Errorf("%w for the authority to admit the task: it is connected, and silent", wire.ErrGaveUp)
+			return fmt.Errorf("%w for %s to admit the task: it is connected, and silent", wire.ErrGaveUp, a.name)
 		case <-ctx.Done():
 		}
 		if err := backoff.Wait(ctx); err != nil {
@@ -104,9 +107,9 @@ func (a *authorityLink) relayKeys() error {
 				request, overdue = nil, nil
 			case wire.IsRefusal(got.err):
 				a.step(func(time.Time) { a.machine.Fail(got.err) })
-				return context.Cause(a.ctx)
+				return nil
 			default:
-				a.config.Progress.Print("lost the authority; reconnecting")
+				a.config.Progress.Printf("lost %s; reconnecting", a.name)
 				if err := a.attach(patience); err != nil && a.relieved.Err() == nil {
 					return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
 				} else if err != nil {
@@ -114,7 +117,7 @@ func (a *authorityLink) relayKeys() error {
 				}
 			}
 		case <-overdue:
-			return fmt.Errorf("%w for the authority's key to round %d; the run is saved, and the same command resumes it", wire.ErrGaveUp, request.GetRound())
+			return fmt.Errorf("%w for %s to give round %d's key; the run is saved, and the same command resumes it", wire.ErrGaveUp, a.name, request.GetRound())
 		case <-a.relieved.Done():
 			a.close()
 			return nil

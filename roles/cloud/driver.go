@@ -30,10 +30,10 @@ const DefaultResendAfter = time.Second
 
 // Config describes a cloud and its task.
 type Config struct {
-	// Its bootstrap nodes are the invite's.
+	// Its bootstrap nodes are the invites'.
 	bootstrap.ServerConfig
-	Invite wire.Invite
-	Task   *task.Task
+	Invites wire.Invites
+	Task    *task.Task
 	// Spare is where to listen if Listen is taken. Users find either.
 	Spare []multiaddr.Multiaddr
 	// ResendAfter is when an unanswered announcement is repeated on a user's
@@ -46,6 +46,8 @@ type Config struct {
 	// Store is given the result before any user is. If it fails, the run stays
 	// in Dir, and gives the result again when it is resumed.
 	Store func(*task.Result) error
+	// Watch, if set, is given a way to ask for the status, anew for each run.
+	Watch func(func() Status)
 }
 
 // Traffic is what users' streams and announcements carried, in bytes, before
@@ -65,7 +67,7 @@ type driver struct {
 	intake   *intake
 	meter    meter
 	seats    sync.Map // peer.ID → uint32, of those that have shown a ticket
-	keys     chan *wire.KeyRequest
+	links    []*authorityLink
 	ready    chan struct{} // closed once there is a machine
 	over     chan struct{}
 	relieved context.Context // ends when the run needs the authority no more
@@ -79,23 +81,41 @@ type driver struct {
 	failure  error
 }
 
-// Run runs the task to its end, or resumes its unfinished run.
-func Run(ctx context.Context, config Config) (Traffic, error) {
+// Run runs the task to its end, or resumes its unfinished run. A recurring task
+// runs until its last window.
+func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
+	if err := config.Task.Check(); err != nil {
+		return traffic, err
+	}
+	config.Task, config.Bootstrap = wire.Under(config.Task, config.Invites.Authorities()...), config.Invites.Bootstrap()
+	if config.Invites, err = config.Invites.For(config.Task); err != nil {
+		return traffic, err
+	}
+	if config.Watch == nil {
+		config.Watch = func(func() Status) {}
+	}
+	if config.Task.Recurs() {
+		return traffic, runSeries(ctx, config)
+	}
+	return withDriver(ctx, config, (*driver).serve)
+}
+
+// withDriver lends a driver, which serves one run at most.
+func withDriver(ctx context.Context, config Config, use func(*driver) error) (Traffic, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	d := &driver{
 		config: config, ctx: ctx, stop: stop, intake: newIntake(config.Dir), sessions: map[uint32]*session{},
-		keys: make(chan *wire.KeyRequest, 1), ready: make(chan struct{}), over: make(chan struct{}),
+		ready: make(chan struct{}), over: make(chan struct{}),
 	}
 	d.relieved, d.relieve = context.WithCancel(context.WithoutCancel(ctx))
-	config.Bootstrap = config.Invite.Bootstrap
 	var err error
 	if d.node, err = bootstrap.NewServer("cloud", config.ServerConfig, false); err != nil {
 		return Traffic{}, err
 	}
 	defer d.node.Close()
 	d.store = d.node.Store
-	err = d.serve()
+	err = use(d)
 	stop(err)
 	// No step starts after the stop, so this waits for the last one.
 	d.mu.Lock()
@@ -111,15 +131,11 @@ func (d *driver) serve() error {
 	if err := d.listen(); err != nil {
 		return err
 	}
-	authority := &authorityLink{driver: d}
-	defer authority.hangUp()
-	alone := len(saved) > 0 && d.run.Task.Dealt() || slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == deliveredKey })
-	if alone {
-		// The authority may have left, and have been the only bootstrap node.
+	defer d.hangUp()
+	if len(saved) > 0 && d.run.Task.Dealt() || slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == deliveredKey }) {
+		// The authorities may have left, and have been the only bootstrap nodes.
 		d.node.StayConnected(d.ctx)
-	} else if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
-		return err
-	} else if err := authority.attach(d.config.Wait); err != nil {
+	} else if err := d.attach(); err != nil {
 		return err
 	}
 	if err := d.stayReachable(); err != nil {
@@ -127,24 +143,25 @@ func (d *driver) serve() error {
 	}
 	d.config.Progress.Printf("run %s of %s", d.run.ID, d.run.Task.Describe())
 
-	seed := truth.Seed(d.run.ID) // random, and the same after a restart
-	if d.config.Seed != nil {
-		seed = *d.config.Seed
-	}
-	if d.machine, err = NewMachine(time.Now(), d.run, seed, d.config.ResendAfter, saved); err != nil {
+	// The run's ID is random, and the same after a restart.
+	setup := Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(truth.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter}
+	if d.machine, err = NewMachine(time.Now(), d.run, setup, saved); err != nil {
 		return err
 	}
+	d.config.Watch(func() Status {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return d.machine.Status()
+	})
 	d.timer = time.AfterFunc(time.Hour, func() { d.step(func(now time.Time) { d.machine.Tick(now) }) })
 	defer d.timer.Stop()
 	d.step(func(time.Time) {})
 	close(d.ready)
 
-	if !alone {
-		if err := authority.relayKeys(); err != nil {
-			return err
-		}
-		authority.hangUp()
+	if err := d.onEveryLink((*authorityLink).relayKeys); err != nil {
+		return err
 	}
+	d.hangUp()
 	select {
 	case <-d.over:
 		d.flush()
@@ -152,6 +169,40 @@ func (d *driver) serve() error {
 		return cmp.Or(d.failure, d.store.Save(state.Record{Key: everyRunRecord}))
 	case <-d.ctx.Done():
 		return context.Cause(d.ctx)
+	}
+}
+
+// attach has every authority admit the run.
+func (d *driver) attach() error {
+	if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
+		return err
+	}
+	if _, err := d.store.Credential(); err != nil { // made here, before the links race for it
+		return err
+	}
+	for _, invite := range d.config.Invites {
+		d.links = append(d.links, &authorityLink{driver: d, invite: invite, name: d.config.Invites.Name(invite), keys: make(chan *wire.KeyRequest, 1)})
+	}
+	return d.onEveryLink(func(a *authorityLink) error { return a.attach(d.config.Wait) })
+}
+
+// onEveryLink stops the driver at the first error.
+func (d *driver) onEveryLink(work func(*authorityLink) error) error {
+	var links sync.WaitGroup
+	for _, link := range d.links {
+		links.Go(func() {
+			if err := work(link); err != nil {
+				d.stop(err)
+			}
+		})
+	}
+	links.Wait()
+	return context.Cause(d.ctx)
+}
+
+func (d *driver) hangUp() {
+	for _, link := range d.links {
+		link.hangUp()
 	}
 }
 
@@ -169,11 +220,11 @@ func (d *driver) chooseRun() (rounds []state.Record, err error) {
 		if rounds, err = d.store.Load(roundsPrefix); err != nil {
 			return nil, err
 		}
-		if d.run.Task.Equal(d.config.Task) && d.run.Authority == d.config.Invite.Authority {
+		if d.run.Task.Equal(d.config.Task) {
 			return rounds, nil
 		}
 		if len(rounds) > 0 {
-			return nil, fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invite that it began with, or pass --abandon", d.config.Dir, d.run.Task.Name)
+			return nil, fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invites that it began with, or pass --abandon", d.config.Dir, d.run.Task.Name)
 		}
 	}
 	if encoded != nil {
@@ -181,7 +232,7 @@ func (d *driver) chooseRun() (rounds []state.Record, err error) {
 	}
 	var nonce [16]byte
 	rand.Read(nonce[:])
-	if d.run, err = wire.NewRun(d.config.Task, nonce, d.node.Host.ID(), d.config.Invite.Authority); err != nil {
+	if d.run, err = wire.NewRun(d.config.Task, nonce, d.node.Host.ID()); err != nil {
 		return nil, err
 	}
 	return nil, d.store.Save(state.Record{Key: everyRunRecord}, state.Record{Key: runKey, Value: d.run.Bytes})
@@ -201,6 +252,9 @@ func (d *driver) listen() (err error) {
 	}
 	go d.watch(subscriptions)
 	d.node.Host.SetStreamHandler(wire.CloudProtocol, d.handle)
+	if d.run.Task.Recurs() { // users come through the relays, and in no other way
+		return nil
+	}
 	if err = d.node.Listen(d.config.Listen); errors.Is(err, bootstrap.ErrAddressInUse) && len(d.config.Spare) > 0 {
 		err = d.node.Listen(d.config.Spare)
 	}
@@ -211,15 +265,18 @@ func (d *driver) listen() (err error) {
 	return nil
 }
 
-// stayReachable uses the pass that came with the run's admission.
+// stayReachable uses the passes that came with the run's admission.
 func (d *driver) stayReachable() error {
-	encoded, err := d.store.Get(passKey)
-	pass := &wire.Pass{}
-	if err := errors.Join(err, proto.Unmarshal(encoded, pass)); err != nil {
-		return err
+	records, err := d.store.Load(passPrefix)
+	passes := make([]*wire.Pass, len(records))
+	for i, record := range records {
+		passes[i] = &wire.Pass{}
+		err = errors.Join(err, proto.Unmarshal(record.Value, passes[i]))
 	}
-	d.node.StayReachable(d.ctx, pass)
-	return nil
+	if err == nil {
+		d.node.StayReachable(d.ctx, passes...)
+	}
+	return err
 }
 
 func (d *driver) watch(subscriptions *pubsub.TopicEventHandler) {
@@ -232,60 +289,4 @@ func (d *driver) watch(subscriptions *pubsub.TopicEventHandler) {
 			d.step(func(now time.Time) { d.machine.Subscribed(now, seat.(uint32)) })
 		}
 	}
-}
-
-// step gives the machine one event.
-func (d *driver) step(event func(now time.Time)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.ctx.Err() != nil {
-		return
-	}
-	event(time.Now())
-	if err := d.perform(d.machine.Work()); err != nil {
-		d.stop(err)
-	} else if deadline := d.machine.Deadline(); !deadline.IsZero() {
-		d.timer.Reset(time.Until(deadline))
-	}
-}
-
-func (d *driver) perform(work Work) error {
-	if err := d.store.Save(work.Save...); err != nil {
-		return err
-	}
-	for _, line := range work.Progress {
-		d.config.Progress.Print(line)
-	}
-	if work.Result != nil {
-		if err := d.config.Store(task.NewResult(d.run.Task, d.run.Plan, work.Result)); err != nil {
-			return err
-		}
-	}
-	if work.Publish != nil {
-		announcement := wire.Marshal(work.Publish)
-		d.meter.out.Add(int64(len(announcement) * len(d.sessions)))
-		if err := d.topic.Publish(d.ctx, announcement); err != nil {
-			return err
-		}
-		logger.Infow("announced", "run", d.run.ID.String(), "round", work.Publish.Round)
-	}
-	for _, send := range work.Sends {
-		if s := d.sessions[send.Seat]; s != nil {
-			s.enqueue(send)
-		}
-	}
-	if work.Key != nil {
-		d.keys <- work.Key // the last request was taken, or this one could not follow it
-	}
-	if work.Dealt || work.Over {
-		d.relieve()
-	}
-	if work.Over {
-		d.failure = work.Failure
-		for _, s := range d.sessions {
-			s.finish()
-		}
-		close(d.over)
-	}
-	return nil
 }

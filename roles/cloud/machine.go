@@ -10,18 +10,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/crypto"
+
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
 
 // stage is where a run stands. It moves
 //
-//	joining → (dealing) → collecting ⇄ unmasking → delivering → over
+//	joining → (dealing) → collecting ⇄ unmasking → attesting → delivering → over
 //
-// and, when too few users answer, from collecting straight to delivering. A
+// and, when too few users answer, from collecting straight to attesting. A
 // failure ends it from any stage.
 type stage int
 
@@ -30,6 +33,7 @@ const (
 	dealing                 // with dealt keys: waiting for the cloud's own secrets
 	collecting              // a round is announced, and takes uploads
 	unmasking               // its sum is saved, and waits for the key
+	attesting               // the result is found, and waits for the authorities' statements
 	delivering              // the result is out, and users are confirming it
 	over
 )
@@ -38,12 +42,13 @@ const (
 type Work struct {
 	Save     []state.Record
 	Progress []string
-	// Result is the final estimates. Store them before they are sent.
-	Result  tally.Estimates
+	// Result must be stored before it is sent.
+	Result  *task.Result
 	Publish *wire.Announcement
 	Sends   []Send
-	Key     *wire.KeyRequest // answer with Machine.Key or Machine.Fail
-	// Dealt says that the authority is needed no more.
+	// Keys has a request for each authority. Answer with Machine.Key or Machine.Fail.
+	Keys []*wire.KeyRequest
+	// Dealt says that the authorities are needed no more.
 	Dealt bool
 	// Over says that nothing more will come, and Failure why there is no result.
 	Over    bool
@@ -62,13 +67,13 @@ type Send struct {
 // Machine is the cloud's logic for one run, with no I/O and no clock. After
 // each call, take its [Machine.Work], and call Tick again at [Machine.Deadline].
 type Machine struct {
-	run         *wire.Run
-	seed        truth.Seed
-	resendAfter time.Duration // zero: never
-	work        Work
+	run *wire.Run
+	Setup
+	work Work
 
 	stage    stage
 	roster   roster
+	seating  seating
 	deadline time.Time // of this stage
 	resendAt time.Time // zero if nothing is due
 
@@ -79,14 +84,31 @@ type Machine struct {
 	announcement *wire.Announcement
 	round        *tally.Round
 	sum          mask.Words
-	counted      []uint32         // the seats in sum, once the round is closed
-	request      *wire.KeyRequest // the last one made
+	counted      []uint32 // the seats in sum, once the round is closed
+	// requests are the last made, one of each authority. An answered one is nil.
+	requests []*wire.KeyRequest
+	receipt  *wire.Receipt
+	signed   []byte // the receipt, once it is whole
+
+	about   Status // the part that does not change
+	closed  []RoundStatus
+	failure error
 }
 
-// NewMachine starts a run, or resumes it from its saved records. A user that
-// has not answered an announcement after resendAfter gets it on its stream.
-func NewMachine(now time.Time, run *wire.Run, seed truth.Seed, resendAfter time.Duration, saved []state.Record) (*Machine, error) {
-	m := &Machine{run: run, seed: seed, resendAfter: resendAfter, roster: newRoster()}
+// Setup is what a machine needs beside its run.
+type Setup struct {
+	Identity crypto.PrivKey // signs the receipt
+	Seed     truth.Seed
+	// ResendAfter is when a user that has not answered an announcement gets it
+	// on its stream. Zero is never.
+	ResendAfter time.Duration
+}
+
+// NewMachine starts a run, or resumes it from its saved records.
+func NewMachine(now time.Time, run *wire.Run, setup Setup, saved []state.Record) (*Machine, error) {
+	m := &Machine{run: run, Setup: setup, roster: newRoster(), seating: newSeating(), receipt: run.NewReceipt()}
+	m.about = statusOf(run.Task)
+	m.about.Run = run.ID.String()
 	if len(saved) > 0 {
 		return m, m.resume(now, saved)
 	}
@@ -117,16 +139,18 @@ func (m *Machine) send(seat uint32, message *wire.FromCloud, payload []byte) {
 	m.work.Sends = append(m.work.Sends, Send{Seat: seat, Message: message, Payload: payload})
 }
 
-// Join seats a user whose ticket has been checked, or takes one back, and
-// shows it the rounds from fromRound on. An error is a reason to give the user.
-func (m *Machine) Join(now time.Time, seat uint32, fromRound int) error {
+// Join seats a user whose tickets have been checked, or takes one back, and
+// shows it the rounds from fromRound on. From here on, the user is known by its
+// seat at the first authority. An error is a reason to give the user.
+func (m *Machine) Join(now time.Time, seats []uint32, fromRound int) error {
+	seat := seats[0]
 	switch {
 	case m.stage == over:
-		return errors.New("the run is over")
-	case m.stage == joining && !m.roster.inRun(seat) && m.roster.size() == m.run.Plan.MaxUsers:
-		return errors.New("the run has all the users that it expects")
-	case m.stage != joining && !m.roster.known(seat):
-		return errors.New("the run has started without this user")
+		return wire.ErrAnotherRun
+	case m.stage == joining && !m.roster.inRun(seat) && m.roster.size() == m.run.Plan.MaxUsers, m.stage != joining && !m.roster.known(seat):
+		return wire.ErrTooLate
+	case !m.seating.add(seats):
+		return errors.New("one of the tickets has already been shown with others")
 	}
 	returning := m.roster.inRun(seat)
 	m.roster.connect(seat, m.stage == joining)
@@ -136,10 +160,10 @@ func (m *Machine) Join(now time.Time, seat uint32, fromRound int) error {
 		if !returning {
 			m.sayJoined()
 		}
-		if m.roster.size() == m.run.Task.ExpectedUsers && m.resendAfter > 0 {
-			m.resendAt = now.Add(m.resendAfter)
+		if m.roster.size() == m.run.Task.ExpectedUsers && m.ResendAfter > 0 {
+			m.resendAt = now.Add(m.ResendAfter)
 		}
-	case m.stage == dealing:
+	case m.stage == dealing, m.stage == attesting:
 	case m.stage == delivering:
 		m.sendResult(seat)
 	case !returning:
@@ -208,7 +232,7 @@ func (m *Machine) Received(now time.Time, seat uint32) {
 
 // Deadline is when Tick is next needed. It is zero if time changes nothing.
 func (m *Machine) Deadline() time.Time {
-	if m.stage == dealing || m.stage == unmasking || m.stage == over {
+	if m.stage == dealing || m.stage == unmasking || m.stage == attesting || m.stage == over {
 		return time.Time{}
 	}
 	next := m.waitEnds()
@@ -259,7 +283,7 @@ func (m *Machine) Tick(now time.Time) {
 			m.save(deliveredKey, []byte{1})
 			m.finish(nil)
 		}
-	case dealing, unmasking, over:
+	case dealing, unmasking, attesting, over:
 	}
 }
 
@@ -275,6 +299,6 @@ func (m *Machine) Fail(reason error) {
 }
 
 func (m *Machine) finish(failure error) {
-	m.stage = over
+	m.stage, m.failure = over, failure
 	m.work.Over, m.work.Failure = true, failure
 }

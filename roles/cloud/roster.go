@@ -13,6 +13,7 @@ type roster struct {
 	users        map[uint32]*presence
 	members      int // still in the run
 	unsubscribed int // members that gossip does not reach yet
+	owing        int // awaited members
 	reachable    int // awaited members that are connected
 }
 
@@ -42,6 +43,9 @@ func (r *roster) count(p *presence, sign int) {
 	}
 	if p.member && !p.subscribed {
 		r.unsubscribed += sign
+	}
+	if p.awaited && p.member {
+		r.owing += sign
 	}
 	if p.awaited && p.connected && p.member {
 		r.reachable += sign

@@ -68,7 +68,8 @@ func (d *driver) converse(s *session) error {
 		return err
 	}
 	join, from := first.GetJoin(), s.conn.Conn().RemotePeer()
-	if err := d.run.CheckTicket(join.GetTicket(), from); err != nil {
+	seats, err := d.run.CheckTickets(join.GetTickets(), from)
+	if err != nil {
 		return s.refuse(err)
 	}
 	defer d.node.Protect(s.conn)()
@@ -80,11 +81,11 @@ func (d *driver) converse(s *session) error {
 		}
 	}
 
-	seat := join.Ticket.Seat
+	seat := seats[0]
 	var refusal error
 	joined := false
 	d.step(func(now time.Time) {
-		if refusal = d.machine.Join(now, seat, int(min(join.FromRound, 1<<30))); refusal != nil {
+		if refusal = d.machine.Join(now, seats, int(min(join.FromRound, 1<<30))); refusal != nil {
 			return
 		}
 		if earlier := d.sessions[seat]; earlier != nil {
@@ -102,7 +103,7 @@ func (d *driver) converse(s *session) error {
 	}
 	defer d.talking.Done()
 	go d.write(s)
-	err := d.read(s, seat)
+	err = d.read(s, seat)
 	s.finish()
 	d.step(func(now time.Time) {
 		if d.sessions[seat] == s {

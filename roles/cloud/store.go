@@ -1,8 +1,10 @@
 package cloud
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -18,8 +20,10 @@ const (
 	announcedKey   = roundsPrefix + "latest"    // state.CloudRound
 	sumKey         = roundsPrefix + "sum"       // state.CloudSum, while the key is awaited
 	handKey        = roundsPrefix + "hand"      // with dealt keys, the cloud's secrets
+	seatingKey     = roundsPrefix + "seating"   // state.CloudSeats
+	receiptKey     = roundsPrefix + "receipt"   // wire.Receipt, with the authorities' statements
 	deliveredKey   = roundsPrefix + "delivered" // users have the result
-	passKey        = "run/pass"                 // wire.Pass
+	passPrefix     = "run/pass/"                // wire.Pass, by authority
 	everyRunRecord = "run/"
 )
 
@@ -40,6 +44,10 @@ func (m *Machine) saveRound() {
 	m.save(sumKey, nil)
 }
 
+func (m *Machine) saveSeating() {
+	m.save(seatingKey, wire.Marshal(&state.CloudSeats{Seats: m.seating.all()}))
+}
+
 func (m *Machine) saveSum() {
 	m.save(sumKey, wire.Marshal(&state.CloudSum{Seats: m.counted, Sum: m.sum}))
 }
@@ -53,7 +61,11 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	}
 	var round state.CloudRound
 	var closed state.CloudSum
-	err := errors.Join(proto.Unmarshal(records[announcedKey], &round), proto.Unmarshal(records[sumKey], &closed))
+	var seating state.CloudSeats
+	err := errors.Join(proto.Unmarshal(records[announcedKey], &round), proto.Unmarshal(records[sumKey], &closed), proto.Unmarshal(records[seatingKey], &seating))
+	if records[receiptKey] != nil {
+		err = errors.Join(err, json.Unmarshal(records[receiptKey], m.receipt))
+	}
 	for number := 0; err == nil && number <= int(round.Round); number++ {
 		m.estimates = records[estimatesKey(number)]
 		m.announced, err = wire.DecodeEstimates(m.run.Plan, m.estimates, m.announced)
@@ -61,13 +73,16 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	if err != nil {
 		return fmt.Errorf("the saved run is damaged: %w", err)
 	}
+	for seats := range slices.Chunk(seating.Seats, len(m.run.Authorities)) {
+		m.seating.add(seats)
+	}
 	m.hand.Add = records[handKey]
-	m.method = m.run.Plan.NewCloud(0, m.seed)
+	m.method = m.run.Plan.NewCloud(0, m.Seed)
 	for q, saved := range round.Quantities {
 		m.method[q].Estimates, m.method[q].Totals, m.method[q].Votes = m.announced[q].Clone(), saved.Totals, saved.Votes
 	}
 	if records[deliveredKey] != nil {
-		m.work.Result = m.announced
+		m.signResult()
 		m.finish(nil)
 		return nil
 	}
@@ -84,7 +99,11 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 		m.roster.expect(seat, now.Add(wait))
 	}
 	m.say("resuming at round %d, and waiting for its %d users to reconnect", round.Round, len(round.Seats))
-	m.await(now)
+	if m.announced.Phase().Final() {
+		m.conclude(now)
+	} else {
+		m.await(now)
+	}
 	if len(closed.Seats) > 0 {
 		m.sum = closed.Sum
 		m.deadline = now

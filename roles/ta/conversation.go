@@ -7,6 +7,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -26,10 +27,11 @@ func (a *authority) handle(conn network.Stream) {
 func (c *conversation) end(cause error) {
 	logger.Debugw("stream ended", "peer", c.conn.Conn().RemotePeer(), "cause", cause)
 	if refused, ok := errors.AsType[refusal](cause); ok {
+		metrics.Refusals.Inc()
 		if c.member != 0 { // strangers must not be able to flood the operator
 			c.progress.Printf("%s: %v", c.member, &wire.RefusedError{By: "the authority", Reason: refused.Error()})
 		}
-		_ = c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Refusal{Refusal: refused.Error()}}, nil) // nobody is left to tell
+		_ = c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Refusal{Refusal: wire.NewRefusal(refused.error, wire.Refusal_REFUSED)}}, nil) // nobody is left to tell
 	}
 	_ = c.conn.Close()
 }
@@ -111,6 +113,7 @@ func (c *conversation) serveUser() error {
 	}); err != nil {
 		return err
 	}
+	metrics.Tickets.Inc()
 	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Grant{Grant: grant}}, run.Bytes)
 }
 
@@ -201,6 +204,7 @@ func (c *conversation) releaseKey(run *wire.Run, request *wire.KeyRequest) error
 	if err != nil {
 		return err
 	}
+	metrics.Keys.Inc()
 	logger.Infow("key released", "run", run.ID.String(), "round", request.Round, "users", len(request.Seats))
 	if releaseNumber(request) == countsRelease {
 		c.offersChanged()

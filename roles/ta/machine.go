@@ -86,7 +86,7 @@ func (m *Machine) Unsaved() []state.Record {
 // Admit takes a cloud's run, or takes it up again, and offers it to users
 // until the matching [Machine.Detach]. deal supplies dealt keys, if it needs them.
 func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run, deal func(users int) *mask.Deal) error {
-	if proposed.Cloud != from || !proposed.Authority.MatchesPrivateKey(m.identity) {
+	if proposed.Cloud != from || !slices.ContainsFunc(proposed.Authorities, func(id peer.ID) bool { return id.MatchesPrivateKey(m.identity) }) {
 		return errors.New("the run names another cloud or another authority")
 	}
 	if err := m.policy.Floors.Accept(proposed.Task); err != nil {
@@ -138,7 +138,7 @@ func (m *Machine) Offers(user Member) []*wire.Offer {
 	var offers []*wire.Offer
 	for id, r := range m.runs {
 		if _, seated := r.seatOf[user]; seated || r.links > 0 {
-			offers = append(offers, &wire.Offer{Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened(), Cloud: []byte(r.Cloud)})
+			offers = append(offers, &wire.Offer{Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened(), Cloud: []byte(r.Cloud), Scatter: int64(r.Task.Scatter())})
 		}
 	}
 	slices.SortFunc(offers, func(a, b *wire.Offer) int { return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Compare(a.Run, b.Run)) })
@@ -158,7 +158,7 @@ func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Sub
 	}
 	r, ok := m.runs[id]
 	if !ok {
-		return nil, nil, errors.New("the run is over")
+		return nil, nil, wire.ErrAnotherRun
 	}
 	number, seated := r.seatOf[user]
 	switch {
@@ -166,7 +166,7 @@ func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Sub
 		return nil, nil, errors.New("this user already has a ticket for the run, under another peer ID")
 	case seated:
 	case r.opened():
-		return nil, nil, errors.New("the run has started, and takes no more users")
+		return nil, nil, wire.ErrTooLate
 	case r.deal != nil && len(r.seats) == r.Task.ExpectedUsers:
 		return nil, nil, fmt.Errorf("the run's keys are for exactly %d users, and have all been dealt", len(r.seats))
 	case len(r.seats) == task.MaxUsers:

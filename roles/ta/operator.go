@@ -59,6 +59,22 @@ func NewOperator(ctx context.Context, dir string, progress *log.Logger) (o *Oper
 	return o, err
 }
 
+// Operate lends the operator of the authority in dir, or in the default folder,
+// for as long as patience.
+func Operate(ctx context.Context, dir string, patience time.Duration, progress *log.Logger, use func(context.Context, *Operator) error) error {
+	dir, err := state.Folder(dir, "ta")
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	operator, err := NewOperator(ctx, dir, progress)
+	if err != nil {
+		return err
+	}
+	return use(ctx, operator)
+}
+
 // Invite issues invites. op may give them a name and an expiry.
 func (o *Operator) Invite(ctx context.Context, role wire.Role, count int, op *wire.Operation) ([]wire.Invite, error) {
 	authority, err := peer.IDFromPrivateKey(o.identity)
@@ -75,7 +91,14 @@ func (o *Operator) Invite(ctx context.Context, role wire.Role, count int, op *wi
 }
 
 // Do keeps trying until ctx ends, since the authority may be starting or stopping.
+// A member can also be named by its invite.
 func (o *Operator) Do(ctx context.Context, op *wire.Operation) (*wire.Roll, error) {
+	op.Members = slices.Clone(op.Members)
+	for i, member := range op.Members {
+		if invite, err := wire.ParseInvite(member); err == nil {
+			op.Members[i] = invite.Token.Member()
+		}
+	}
 	for backoff := (bootstrap.Backoff{}); ; {
 		roll, err := o.doOnDisk(op)
 		if !errors.Is(err, state.ErrLocked) {

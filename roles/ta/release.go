@@ -36,6 +36,9 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 	if !ok {
 		return nil, errors.New("the run is over")
 	}
+	if request.Attest {
+		return m.attest(r)
+	}
 	if r.deal != nil || request.Deal {
 		return m.finishDeal(r, request)
 	}
@@ -112,6 +115,8 @@ const maxRounds = 4096
 
 func (r *run) checkNext(number int, request *wire.KeyRequest) error {
 	switch last := r.progress.Seats; {
+	case r.progress.Attested:
+		return errors.New("the run has had its receipt, and gets no more keys")
 	case number != len(r.progress.Releases):
 		return fmt.Errorf("round %d is out of turn: an earlier key has not been released", request.Round)
 	case len(request.Seats) < r.Task.MinUsers:

@@ -44,9 +44,10 @@ func (m *Machine) saveMember(member Member) {
 	m.save("member/"+member.String(), wire.Marshal(m.members[member]))
 }
 
-func (m *Machine) saveOpening(code string) { m.save("opening/"+code, wire.Marshal(m.openings[code])) }
-func (m *Machine) saveProgress(r *run)     { m.save(runKey(r.ID)+"progress", wire.Marshal(r.progress)) }
-func (m *Machine) deleteRun(id wire.RunID) { m.save(runKey(id), nil) }
+func (m *Machine) saveOpening(code string)   { m.save("opening/"+code, wire.Marshal(m.openings[code])) }
+func (m *Machine) deleteOpening(code string) { m.save("opening/"+code, nil) }
+func (m *Machine) saveProgress(r *run)       { m.save(runKey(r.ID)+"progress", wire.Marshal(r.progress)) }
+func (m *Machine) deleteRun(id wire.RunID)   { m.save(runKey(id), nil) }
 
 func (m *Machine) saveRun(r *run) {
 	m.save(runKey(r.ID)+"admitted", r.Bytes)

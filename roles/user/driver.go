@@ -10,6 +10,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 
 	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/truth"
@@ -21,18 +22,20 @@ var logger = golog.Logger("soothsum/user")
 // Config describes a user.
 type Config struct {
 	Dir      string
-	Invite   wire.Invite
+	Invites  wire.Invites
 	Readings task.Source
 	// Join names the task to take part in. Empty takes the only open one.
 	Join   string
 	Floors task.Floors
+	// AllowReuse gives a run the readings that earlier runs have had.
+	AllowReuse bool
 	// Abandon gives up any unfinished run in Dir, which is otherwise resumed.
 	Abandon bool
 	// Wait is how long to keep trying a peer that cannot be reached.
 	Wait time.Duration
 	// TaskWait is how long to wait for a task to open.
 	TaskWait time.Duration
-	// Store is given the outcome before the cloud is told that it has arrived.
+	// Store is given each outcome before the cloud is told that it has arrived.
 	Store    func(*Outcome) error
 	Progress *log.Logger
 
@@ -45,42 +48,57 @@ type Config struct {
 
 // driver takes a user through one run on libp2p.
 type driver struct {
-	config       Config
-	ledger       *ledger
-	taskDeadline time.Time
-	identity     crypto.PrivKey
-	node         *bootstrap.Node
+	config   Config
+	ledger   *ledger
+	identity crypto.PrivKey
+	node     *bootstrap.Node
 
 	run     *wire.Run
-	grant   *wire.Grant
+	grants  []*wire.Grant // in the order of the run's authorities
 	record  *state.UserRun
-	unsaved []truth.Reading // until the first answer commits the user to them
+	unsaved *gift // until the first answer commits the user to it
 	machine *Machine
 }
 
 // lostError is a broken stream, which is worth a new one.
 type lostError struct{ error }
 
-// Run takes part in one run: the one that the user has begun, or a new one.
+// Run takes part in one run: the one that the user has begun, or a new one. If
+// that is a window of a recurring task, it goes on with every later window.
 func Run(ctx context.Context, config Config) error {
 	store, err := state.Open(config.Dir, "user")
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	ledger, err := openLedger(store, config.Invite)
+	ledger, err := openLedger(store, config.Invites)
 	if err != nil {
 		return err
 	}
-	for {
-		d := &driver{config: config, ledger: ledger, taskDeadline: time.Now().Add(config.TaskWait)}
+	for backoff := (bootstrap.Backoff{}); ; config.Abandon = false {
+		d := &driver{config: config, ledger: ledger}
 		err := d.attend(ctx)
+		if d.run != nil {
+			config.Join = d.run.Task.Name
+		}
+		switch {
+		case ctx.Err() != nil && err != nil:
+			return err
+		case d.inSeries():
+			if ended, err := d.leaveWindow(err); ended || err != nil {
+				return err
+			}
 		// Until it has sent something, one run of a task is as good as another.
-		if !errors.Is(err, wire.ErrAnotherRun) || len(d.record.Answers) > 0 {
+		case errors.Is(err, wire.ErrAnotherRun) && len(d.record.GetAnswers()) == 0:
+			config.Progress.Printf("%v; waiting for another", err)
+		default:
 			return err
 		}
-		config.Progress.Print("the cloud has started over; joining again")
-		config.Join = d.run.Task.Name
+		if err == nil {
+			backoff = bootstrap.Backoff{}
+		} else if err := backoff.Wait(ctx); err != nil {
+			return err
+		}
 	}
 }
 
@@ -99,7 +117,7 @@ func (d *driver) attend(ctx context.Context) error {
 
 	recalled, err := d.recall()
 	if err == nil && !recalled {
-		err = d.persist(ctx, "the authority", d.enrol)
+		err = d.enrol(ctx)
 	}
 	if err != nil {
 		return err
@@ -112,7 +130,7 @@ func (d *driver) attend(ctx context.Context) error {
 
 // become replaces the node with one under another identity.
 func (d *driver) become(identity crypto.PrivKey) error {
-	node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: d.config.Invite.Bootstrap, Progress: d.config.Progress})
+	node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: d.config.Invites.Bootstrap(), Progress: d.config.Progress})
 	if err != nil {
 		return err
 	}
@@ -134,48 +152,43 @@ func (d *driver) persist(ctx context.Context, with string, converse func(context
 			return err
 		}
 		logger.Debugw("stream ended", "peer", with, "cause", err)
+		metrics.Reconnects.Inc()
 		d.config.Progress.Printf("lost %s; reconnecting", with)
 	}
 }
 
-// prepare shows the task, checks its terms, and picks the readings for it.
+// prepare picks the readings for the run, and takes on the run's identity.
 func (d *driver) prepare() (err error) {
-	d.config.Progress.Printf("run %s of %s", d.run.ID, d.run.Task.Describe())
-	if err := d.config.Floors.Accept(d.run.Task); err != nil {
-		return &wire.RefusedError{By: "this user", Reason: err.Error()}
-	}
 	var readings []truth.Reading
 	if answered := len(d.record.Answers); answered > 0 {
 		if readings, err = d.ledger.readings(d.run); err != nil {
 			return err
 		}
-		d.config.Progress.Printf("resuming after round %d, with the %d readings that the run began with", answered-1, len(readings))
+		d.config.Progress.Printf("resuming after round %d, with the readings that the run began with", answered-1)
 	} else {
-		selection, err := d.run.Task.SelectOwn(d.config.Readings, nil)
-		if err != nil {
+		if d.unsaved, err = d.selectReadings(); err != nil {
 			return err
 		}
-		for _, line := range selection.LeftOut {
-			d.config.Progress.Print(line)
-		}
-		readings = selection.Users[0].Readings
-		d.unsaved = readings
-		d.config.Progress.Printf("contributing readings of %d objects, masked", len(readings))
+		readings = d.unsaved.readings
+		d.config.Progress.Print("contributing readings, masked")
 	}
-	secrets, err := d.run.Masker(d.grant)
+	secrets, err := d.run.Masker(d.grants...)
 	if err != nil {
 		return err
 	}
 	d.machine = NewMachine(d.run, secrets, readings, d.record)
 	if d.run.Task.Dealt() {
-		if err := d.ledger.saveDeal(d.run, d.grant); err != nil {
+		if err := d.ledger.saveDeal(d.run, d.grants); err != nil {
 			return err
 		}
 	}
 
 	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
-	if err != nil || identity.Equals(d.identity) {
-		return err
+	if err == nil && !identity.Equals(d.identity) {
+		err = d.become(identity)
 	}
-	return d.become(identity)
+	if err == nil && d.run.Task.Recurs() {
+		err = d.node.HideFrom(d.run.Cloud)
+	}
+	return err
 }

@@ -26,6 +26,8 @@ type Outcome struct {
 	Result *task.Result
 	// Scores is the user's reliability. Nobody else learns it.
 	Scores []tally.Score
+	// Standing is, for a recurring task, its reliability over recent windows, by quantity.
+	Standing []float64
 }
 
 // Work is what the machine asks of its driver, to be done in this order.
@@ -66,10 +68,12 @@ type Machine struct {
 
 // NewMachine starts a run, or resumes it. It updates record in place.
 func NewMachine(run *wire.Run, secrets mask.Masker, readings []truth.Reading, record *state.UserRun) *Machine {
-	return &Machine{
+	m := &Machine{
 		run: run, secrets: secrets, record: record, announced: map[int]*wire.Announcement{},
 		readings: readings, method: run.Plan.NewUser(readings, truth.Seed(record.DitherSeed)),
 	}
+	m.method.Remember(record.Standing)
+	return m
 }
 
 // Connect begins a new stream, and returns the first round to ask for. That
@@ -87,7 +91,7 @@ func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error)
 	case *wire.FromCloud_Refusal:
 		return Work{}, &wire.RefusedError{By: "the cloud", Reason: kind.Refusal.GetReason(), Kind: kind.Refusal.GetKind()}
 	case *wire.FromCloud_Result:
-		return m.conclude(payload)
+		return m.conclude(payload, kind.Result)
 	case *wire.FromCloud_Out:
 		news := !m.out
 		m.out = true
@@ -186,7 +190,7 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 	return first, nil
 }
 
-func (m *Machine) conclude(estimates []byte) (Work, error) {
+func (m *Machine) conclude(estimates, receipt []byte) (Work, error) {
 	final, err := wire.DecodeEstimates(m.run.Plan, estimates, m.estimates)
 	if err != nil {
 		return Work{}, fmt.Errorf("the result: %w", err)
@@ -197,5 +201,8 @@ func (m *Machine) conclude(estimates []byte) (Work, error) {
 	m.out = true // scoring leaves the method unfit to answer a straggling round
 	outcome := &Outcome{Run: m.run.ID, Result: task.NewResult(m.run.Task, m.run.Plan, final), Scores: m.method.Scores(final)}
 	outcome.Result.FillOwn(m.readings)
+	if outcome.Result.Receipt = receipt; m.run.Task.Recurs() {
+		outcome.Standing = m.run.Plan.NextStanding(m.record.Standing, outcome.Scores)
+	}
 	return Work{Outcome: outcome}, nil
 }

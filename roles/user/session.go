@@ -11,6 +11,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -23,7 +25,11 @@ type arrival struct {
 
 // takePart answers the cloud's rounds, over as many streams as that takes.
 func (d *driver) takePart(ctx context.Context) error {
-	d.node.UsePass(d.grant.Pass)
+	var passes []*wire.Pass
+	for _, grant := range d.grants {
+		passes = append(passes, grant.Pass)
+	}
+	d.node.UsePass(passes...)
 	topic, err := d.node.Gossip(ctx, d.run.ID.Topic(), func(id peer.ID) bool { return id == d.run.Cloud })
 	if err != nil {
 		return err
@@ -48,7 +54,10 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 
 	stream := wire.NewStream(conn)
-	join := &wire.Join{Ticket: d.grant.Ticket, FromRound: uint32(d.machine.Connect())}
+	join := &wire.Join{FromRound: uint32(d.machine.Connect())}
+	for _, grant := range d.grants {
+		join.Tickets = append(join.Tickets, grant.Ticket)
+	}
 	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
 		return lostError{err}
 	}
@@ -81,7 +90,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 			go forward(ctx, arrivals, func() arrival { return d.nextAnnouncement(ctx, subscription) })
 			d.node.KeepOnly(d.run.Cloud)
 			if len(d.record.Answers) == 0 {
-				d.config.Progress.Printf("joined in seat %d%s; waiting for the cloud to start the run", d.grant.Ticket.GetSeat(), d.route())
+				d.config.Progress.Printf("joined in seat %d%s; waiting for the cloud to start the run", d.grants[0].Ticket.GetSeat(), d.route())
 			}
 		}
 		if finished, err := d.react(stream, a); err != nil {
@@ -164,7 +173,7 @@ func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error
 		return true, errors.Join(err, d.ledger.retire(d.run.ID))
 	}
 	if work.Save {
-		if err := d.ledger.save(d.run.ID, d.record, d.unsaved); err != nil {
+		if err := d.ledger.save(d.run.ID, d.record, d.ledger.commit(d.run, d.unsaved)...); err != nil {
 			return true, err
 		}
 		d.unsaved = nil
@@ -181,14 +190,23 @@ func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error
 		if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Upload{Upload: uint32(work.Round)}}, work.Upload); err != nil {
 			return true, lostError{err}
 		}
+		metrics.Uploads.Inc()
 		logger.Infow("uploaded", "run", d.run.ID.String(), "round", work.Round, "bytes", len(work.Upload))
 		d.config.Progress.Printf("round %d: answered", work.Round)
 	case work.Outcome != nil:
-		if err := d.config.Store(work.Outcome); err != nil {
+		if err := d.keep(work.Outcome); err != nil {
 			return true, err
 		}
 		_ = stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Received{}}, nil) // it only saves the cloud a wait
 		return true, nil
 	}
 	return false, nil
+}
+
+// keep is safe to repeat, since the standing is worked out from the run's own record.
+func (d *driver) keep(outcome *Outcome) error {
+	if err := d.config.Store(outcome); err != nil || outcome.Standing == nil {
+		return err
+	}
+	return d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Standing = outcome.Standing }))
 }

@@ -1,0 +1,123 @@
+package soothsum
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// Authority admits users and tasks, deals the secrets, and releases one key a
+// round. It sees no upload and no result. It must not be run by a cloud's operator.
+type Authority struct {
+	// Bootstrap has the bootstrap nodes' addresses, which invites then name. With
+	// none, the authority serves as the bootstrap node and the relay too.
+	Bootstrap []string
+	// Floors are the weakest terms that it admits.
+	Floors task.Floors
+	// AllowedReruns has the codes of refusals that its operator overrules.
+	AllowedReruns []string
+	Addresses
+	Options
+}
+
+// Serve serves any number of tasks until ctx ends, and then returns nil.
+func (a *Authority) Serve(ctx context.Context) error {
+	server, err := a.server(a.Addresses, 4711, a.Bootstrap)
+	if err != nil {
+		return err
+	}
+	if server.Dir, err = state.Folder(a.Dir, "ta"); err != nil {
+		return err
+	}
+	return untilStopped(ctx, ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns}}))
+}
+
+// Invitation says what [Authority.Invite] makes. The zero value is one user's invite.
+type Invitation struct {
+	Cloud bool // for a cloud, and not for a user
+	Count int
+	// Name is what to list and revoke them by. Only the authority has it.
+	Name string
+	// Expires is how long they last, used or not. Zero is for ever.
+	Expires time.Duration
+}
+
+// Invite makes invites. Each admits one participant, and is a secret until it is
+// used. The authority may be running or stopped, but must have run once, so that
+// it has an address. Invite waits for that.
+func (a *Authority) Invite(ctx context.Context, i Invitation) (texts []string, err error) {
+	if i.Count < 0 || i.Count > task.MaxUsers {
+		return nil, fmt.Errorf("the count must be from 1 to %d", task.MaxUsers)
+	}
+	if err := task.CheckName(cmp.Or(i.Name, "-")); err != nil {
+		return nil, err
+	}
+	role, op := wire.User, &wire.Operation{Name: i.Name}
+	if i.Cloud {
+		role = wire.Cloud
+	}
+	if i.Expires > 0 {
+		op.ExpiresIn = new(int64(i.Expires))
+	}
+	err = ta.Operate(ctx, a.Dir, a.wait(), a.progress(), func(ctx context.Context, operator *ta.Operator) error {
+		invites, err := operator.Invite(ctx, role, max(i.Count, 1), op)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(invites[0].Bootstrap, manet.IsPublicAddr) {
+			a.progress().Print("warning: the addresses in this invite are all private, so it works only on this machine or its local network")
+		}
+		for _, invite := range invites {
+			texts = append(texts, invite.Text())
+		}
+		return nil
+	})
+	return texts, err
+}
+
+// Revoke shuts out for good the participants with these IDs, names or invites.
+func (a *Authority) Revoke(ctx context.Context, who ...string) error {
+	return ta.Operate(ctx, a.Dir, a.wait(), a.progress(), func(ctx context.Context, operator *ta.Operator) error {
+		_, err := operator.Do(ctx, &wire.Operation{Revoke: true, Members: who})
+		return err
+	})
+}
+
+// Bootstrap is a meeting point, through which peers find the authority and the
+// cloud. It learns nothing of any task.
+type Bootstrap struct {
+	// Authority is a peer ID. If it is set, the node is also a relay for that
+	// authority's network. A recurring task needs one that its cloud does not run.
+	Authority string
+	// Others are more bootstrap nodes' addresses, to refer look-ups to.
+	Others []string
+	Addresses
+	Options
+}
+
+// Serve serves until ctx ends, and then returns nil.
+func (b *Bootstrap) Serve(ctx context.Context) error {
+	authority, err := peer.Decode(b.Authority)
+	if err != nil && b.Authority != "" {
+		return fmt.Errorf("the authority %q is not a peer ID: `peer id` prints the authority's", b.Authority)
+	}
+	server, err := b.server(b.Addresses, 4710, b.Others)
+	if err != nil {
+		return err
+	}
+	if server.Dir, err = state.Folder(b.Dir, "bootstrap"); err != nil {
+		return err
+	}
+	return untilStopped(ctx, bootstrap.Serve(ctx, server, authority))
+}

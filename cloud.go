@@ -1,0 +1,71 @@
+package soothsum
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// Cloud owns a task and runs it. It sees only sums.
+type Cloud struct {
+	// Invites has one from each of the task's authorities.
+	Invites []string
+	// Task comes from [task.Load], or starts from [task.Default].
+	Task *task.Task
+	// Abandon gives up an unfinished run, which is otherwise resumed.
+	Abandon bool
+	// OnResult, if set, is given each result before any user is. If it fails, the
+	// run stays saved, and gives the result again when it is resumed.
+	OnResult func(*task.Result) error
+	// Addresses go unused by a recurring task, whose users come through relays.
+	Addresses
+	Options
+
+	status atomic.Pointer[func() cloud.Status]
+	single history.Single
+	report task.Report
+}
+
+// Run runs the task, and returns its result. If the task recurs, it runs each
+// window until the task or ctx ends, and returns the last result, which may be nil.
+func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
+	config := cloud.Config{Task: c.Task, Abandon: c.Abandon, ResendAfter: cloud.DefaultResendAfter, Seed: rehearsal.From(ctx).Seed}
+	if c.Task == nil {
+		return nil, errors.New("a cloud needs a task")
+	}
+	if config.ServerConfig, err = c.server(c.Addresses, 4712, nil); err != nil {
+		return nil, err
+	}
+	if config.Invites, config.Dir, err = c.participant(wire.Cloud, c.Invites); err != nil {
+		return nil, err
+	}
+	if len(c.Listen) == 0 && len(c.Announce) == 0 {
+		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
+	}
+	config.Watch = func(status func() cloud.Status) { c.status.Store(&status) }
+	config.Store = func(result *task.Result) error {
+		last = result
+		if c.single.Set(result); c.OnResult == nil {
+			return nil
+		}
+		return c.OnResult(result)
+	}
+	start := time.Now()
+	traffic, err := cloud.Run(ctx, config)
+	if err == nil && last != nil && last.Users > 0 {
+		c.report = last.Report()
+		c.report.Seconds = time.Since(start).Seconds()
+		c.report.UploadBytesPerUser, c.report.DownloadBytesPerUser = traffic.Uploaded/int64(last.Users), traffic.Downloaded/int64(last.Users)
+	}
+	return last, err
+}
+
+// Report has the figures of a task that does not recur, once Run has returned.
+func (c *Cloud) Report() task.Report { return c.report }

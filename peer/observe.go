@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	golog "github.com/ipfs/go-log/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/soothsum/soothsum/bootstrap"
+)
+
+const jsonLogs = "json"
+
+// setUpLogging has progress, diagnostics and the last error come as the flags ask.
+func setUpLogging(cmd *cobra.Command) error {
+	name, format := cmd.Flag("log-level").Value.String(), golog.PlaintextOutput
+	level, err := golog.Parse(name)
+	if err != nil {
+		return fmt.Errorf("--log-level %q is not one of debug, info, warn, error", name)
+	}
+	if flag := cmd.Flags().Lookup("log-format"); flag != nil && flag.Value.String() == jsonLogs {
+		format = golog.JSONOutput
+		role := cmd.Flag("role").Value.String()
+		cmd.SetOut(jsonLines(cmd.OutOrStdout(), slog.LevelInfo, role))
+		cmd.SetErr(jsonLines(cmd.ErrOrStderr(), slog.LevelError, role))
+	} else if flag != nil && flag.Value.String() != "text" {
+		return fmt.Errorf("--log-format %q is neither text nor json", flag.Value)
+	}
+	bootstrap.SetLogging(level, format)
+	return nil
+}
+
+// jsonLines makes a record of each line that is written to it.
+func jsonLines(to io.Writer, level slog.Level, role string) io.Writer {
+	return slog.NewLogLogger(slog.NewJSONHandler(to, nil).WithAttrs([]slog.Attr{slog.String("role", role)}), level).Writer()
+}
+
+// serveHTTP listens at once, so that a port in use stops the peer before it starts.
+func serveHTTP(cmd *cobra.Command, flag, address string, handler http.Handler) (stop func(), err error) {
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	listener, err := (&net.ListenConfig{}).Listen(cmd.Context(), "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--%s takes a free port, such as 8080 or 0.0.0.0:8080: %w", flag, err)
+	}
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		handler = localOnly(handler)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return cmd.Context() }}
+	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
+	progressOf(cmd).Printf("%s: http://%s/%s", map[string]string{"http": "the page", "metrics": "metrics"}[flag], listener.Addr(), strings.TrimPrefix(flag, "http"))
+	return func() { _ = server.Close() }, nil
+}
+
+// localOnly keeps a web site from reading a loopback port under a name of its
+// own. A proxy on this machine passes localhost, or an address, as the Host.
+func localOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host, _, err := net.SplitHostPort(r.Host)
+		if err != nil {
+			host = strings.Trim(r.Host, "[]")
+		}
+		if host != "localhost" && net.ParseIP(host) == nil {
+			http.Error(w, "this port is on loopback, and answers only to localhost or an IP address as the Host", http.StatusMisdirectedRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/task"
+)
+
+type resultsFlags struct {
+	inviteFlags
+	from, to, out string
+}
+
+func newResultsCommand() *cobra.Command {
+	var f resultsFlags
+	cmd := &cobra.Command{
+		Use: "results [--from TIME] [--to TIME] [--out FILE]", Short: "Export the windows of a recurring task, from its cloud's folder", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.from, "from", "", "take the windows that start at this `time` or later, such as 2026-03-14 or \"2026-03-14 08:00\"")
+	flags.StringVar(&f.to, "to", "", "and before this `time`; both are in the task's zone, unless they name one")
+	flags.StringVar(&f.out, "out", "", "the `file` to write, as CSV, or as .json or .geojson (default: CSV on standard output)")
+	f.register(flags, "the cloud's, if this machine has several: ")
+	return cmd
+}
+
+func (f *resultsFlags) folder() (history.Folder, error) {
+	if f.given() {
+		_, dir, err := f.read()
+		return history.Folder(dir), err
+	}
+	if f.dir != "" {
+		return history.Folder(f.dir), nil
+	}
+	base, err := state.Folder("", "")
+	found, _ := filepath.Glob(filepath.Join(base, "cloud-*", "history"))
+	if err != nil || len(found) != 1 {
+		return "", fmt.Errorf("%d clouds have a history in %s: name one's folder with --dir, or give its --invite-file", len(found), base)
+	}
+	return history.Folder(filepath.Dir(found[0])), nil
+}
+
+func (f *resultsFlags) run(cmd *cobra.Command) error {
+	folder, err := f.folder()
+	if err != nil {
+		return err
+	}
+	starts, err := f.choose(folder)
+	if err != nil {
+		return err
+	}
+	if len(starts) == 1 && f.out != "" { // only one window has a receipt to go with it
+		window, err := folder.Load(starts[0])
+		if err != nil {
+			return err
+		}
+		return window.Result.Write(f.out, task.PublicFile)
+	}
+	sheet, failure, err := history.Sheet(folder, starts)
+	if err != nil {
+		return err
+	}
+	if f.out == "" {
+		return errors.Join(sheet.Encode(cmd.OutOrStdout(), task.CSV), failure())
+	}
+	return errors.Join(sheet.Write(f.out, task.PublicFile), failure())
+}
+
+func (f *resultsFlags) choose(folder history.Folder) ([]time.Time, error) {
+	all, err := folder.Starts()
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("%s has no history: only the cloud of a recurring task keeps one, once a window has ended", folder)
+	}
+	last, err := folder.Load(all[len(all)-1])
+	if err != nil {
+		return nil, err
+	}
+	zone := last.Result.Task.Zone()
+	bounds := [2]time.Time{all[0], last.End}
+	for i, text := range []string{f.from, f.to} {
+		if text == "" {
+			continue
+		}
+		if bounds[i], err = task.Moment(text).In(zone); err != nil {
+			return nil, err
+		}
+	}
+	span := fmt.Sprintf("%s to %s", all[0].In(zone).Format(time.RFC3339), last.End.Format(time.RFC3339))
+	if all = slices.DeleteFunc(all, func(start time.Time) bool { return start.Before(bounds[0]) || !start.Before(bounds[1]) }); len(all) == 0 {
+		return nil, fmt.Errorf("no window starts in that range: the history runs from %s", span)
+	}
+	return all, nil
+}

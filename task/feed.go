@@ -1,0 +1,247 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// tailBytes is how much of what was read last shows that a file is still the same.
+const tailBytes = 256
+
+// Feed is a CSV file that may grow or be replaced, or a stream of CSV. It holds
+// only the rows that a recurring task has not finished with.
+type Feed struct {
+	path   string
+	format Format
+
+	mu sync.Mutex
+	// tables has one for each file that has been at the path. The last one grows.
+	tables  []*Table
+	decoder io.Writer
+	failure error
+
+	file   *os.File // nil for a stream
+	offset int64
+	tail   []byte
+	ended  chan struct{} // closed at a stream's end
+}
+
+// Follow opens a file. A pipe is read as a stream.
+func Follow(path string, format Format) (*Feed, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, pathError(path, err)
+	}
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return FollowStream(path, file, format)
+	}
+	f := &Feed{path: path, format: format, file: file}
+	f.begin()
+	if err = cmp.Or(format.check(), f.poll()); err == nil && f.offset > 0 { // a logger may have yet to start
+		err = f.snapshot(0, false).checkHeader()
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// FollowStream reads from a stream until it ends. name is for messages.
+func FollowStream(name string, stream io.Reader, format Format) (*Feed, error) {
+	f := &Feed{path: name, format: format, ended: make(chan struct{})}
+	f.begin()
+	go func() {
+		defer close(f.ended)
+		_, err := io.Copy(writerFunc(func(p []byte) (int, error) {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			return f.decoder.Write(p)
+		}), stream)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.failure = err
+	}()
+	return f, format.check()
+}
+
+// Close lets go of the file.
+func (f *Feed) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Close()
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
+
+func (f *Feed) begin() {
+	table := &Table{Path: f.path, Format: f.format}
+	f.tables, f.offset, f.tail = append(f.tables, table), 0, nil
+	f.decoder = transform.NewWriter(writerFunc(func(p []byte) (int, error) {
+		if len(table.text)+len(p) > MaxFileBytes {
+			return 0, errTooLarge
+		}
+		table.text = append(table.text, p...)
+		return len(p), nil
+	}), unicode.BOMOverride(transform.Nop))
+}
+
+// poll reads what has been added: to the open file, which may have been renamed,
+// and then to whichever file is at the path now.
+func (f *Feed) poll() error {
+	if f.file == nil {
+		return nil
+	}
+	if f.continues(f.file) {
+		if err := f.drain(); err != nil {
+			return err
+		}
+	}
+	current, err := os.Open(f.path)
+	if errors.Is(err, fs.ErrNotExist) { // it is being rotated
+		return nil
+	} else if err != nil {
+		return pathError(f.path, err)
+	}
+	f.file.Close()
+	if f.file = current; !f.continues(current) {
+		f.begin()
+	}
+	return f.drain()
+}
+
+func (f *Feed) continues(file *os.File) bool {
+	tail := make([]byte, len(f.tail))
+	_, err := file.ReadAt(tail, f.offset-int64(len(tail)))
+	return err == nil && bytes.Equal(tail, f.tail)
+}
+
+func (f *Feed) drain() error {
+	info, err := f.file.Stat()
+	if err == nil && info.Size()-f.offset > MaxFileBytes {
+		err = errTooLarge
+	}
+	if err == nil {
+		var added int64
+		added, err = io.Copy(f.decoder, io.NewSectionReader(f.file, f.offset, MaxFileBytes))
+		f.offset += added
+	}
+	if err == nil {
+		f.tail = make([]byte, min(f.offset, tailBytes))
+		_, err = f.file.ReadAt(f.tail, f.offset-int64(len(f.tail)))
+	}
+	if err != nil {
+		return pathError(f.path, err)
+	}
+	return nil
+}
+
+// snapshot is a table's text so far. While it is live, its last line counts only once it has ended.
+func (f *Feed) snapshot(i int, live bool) *Table {
+	table := *f.tables[i]
+	if table.text = withLineFeeds(table.text); live && i == len(f.tables)-1 && !f.closed() {
+		table.text = table.text[:bytes.LastIndexByte(table.text, '\n')+1]
+	}
+	return &table
+}
+
+func (f *Feed) closed() bool {
+	select {
+	case <-f.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *Feed) locate(line int) string { return (&Table{Path: f.path}).locate(line) }
+
+func (f *Feed) scan(n needs, each func(*Row, *numberReader) error) (notes []string, err error) {
+	if f.ended != nil && !n.live {
+		<-f.ended
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failure != nil {
+		return nil, fmt.Errorf("%s: %w", f.path, f.failure)
+	}
+	err = f.poll()
+	if !n.live { // an edited file replaces the one that was
+		f.tables = f.tables[len(f.tables)-1:]
+	}
+	for i := 0; err == nil && i < len(f.tables); i++ {
+		if table := f.snapshot(i, n.live); len(table.text) > 0 || !n.live {
+			notes, err = table.scan(n, each)
+			f.tables[i].order, f.tables[i].numbers = table.order, table.numbers
+		}
+	}
+	return notes, err
+}
+
+// Pass lets go of the rows of a window and of all before it. It reports whether
+// the feed is a stream that has ended, with nothing left for later windows.
+func (f *Feed) Pass(window *Task) (exhausted bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n, kept, left := window.needs(), f.tables[:0], 0
+	for i, table := range f.tables {
+		whole := f.snapshot(i, true)
+		unfinished := table.text[len(whole.text):]
+		rows := whole.dropBefore(n)
+		table.text, table.dropped = append(whole.text, unfinished...), whole.dropped
+		if left += rows; rows > 0 || i == len(f.tables)-1 {
+			kept = append(kept, table)
+		}
+	}
+	f.tables = kept
+	return left == 0 && f.closed()
+}
+
+// dropBefore keeps the header, and the rows from a window's end on, which it
+// counts. Each keeps its line's number.
+func (t *Table) dropBefore(n needs) (kept int) {
+	c, err := t.columns(n)
+	if err != nil {
+		return 0
+	}
+	moments, keep := t.momentReader(c, n.zone), map[int]bool{}
+	_ = t.records(c, func(cells []string, line int, flaw error) error { // which never fails
+		var at time.Time
+		if flaw == nil {
+			at, _, _ = moments.read(c.moment(cells)) // an unreadable one has been reported
+		}
+		if keep[line] = !at.Before(n.end); keep[line] {
+			kept++
+		}
+		return nil
+	})
+	text, number, keeping := bytes.Clone(t.text[:c.offset]), c.line+t.dropped, false
+	for line := range bytes.Lines(t.text[c.offset:]) {
+		number++
+		if decision, starts := keep[number]; starts { // a quoted cell can span lines
+			keeping = decision
+		}
+		switch {
+		case keeping:
+			text = append(text, line...)
+		case len(text) == c.offset:
+			t.dropped++
+		default:
+			text = append(text, '\n')
+		}
+	}
+	t.text = text
+	return kept
+}

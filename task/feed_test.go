@@ -1,0 +1,115 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// follower reads a feed a window at a time, as a user does.
+type follower struct {
+	*testing.T
+	feed   *Feed
+	series *Task
+	hour   int
+}
+
+func follow(t *testing.T, path string) *follower {
+	feed, err := Follow(path, Format{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = feed.Close() })
+	return &follower{T: t, feed: feed, series: load(t, air+"every = '1h'")}
+}
+
+// next checks the next window's value, or "" for none, and returns what was left out.
+func (f *follower) next(want string) (leftOut string, exhausted bool) {
+	f.Helper()
+	window := f.series.Window(time.Date(2026, 3, 14, f.hour, 0, 0, 0, time.UTC))
+	selection, err := window.SelectOwn(f.feed, nil)
+	if _, got, _ := strings.Cut(strings.Join(shown(window, selection), ""), " = "); got != want || err != nil && !errors.Is(err, ErrNothingUsable) {
+		f.Errorf("hour %d: got %q, %v, want %q", f.hour, got, err, want)
+	}
+	f.hour++
+	selection.LeftOut = slices.DeleteFunc(selection.LeftOut, (*Omission).Elsewhere)
+	return strings.Join(reasons(selection), "\n"), f.feed.Pass(window)
+}
+
+func appendTo(t *testing.T, path, text string) {
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err == nil {
+		_, err = file.WriteString(text)
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAGrowingFileThroughWhatBefallsALog(t *testing.T) {
+	path := write(t, "log.csv", "")
+	f := follow(t, path)
+	f.next("")
+
+	appendTo(t, path, "time,value\n14/03/2026 00:59,9\n14/03/2026 01:10,1\n14/03/2026 02:05,2\n14/03/2026 01:59,1")
+	f.next("1") // the last line may yet be 100
+	appendTo(t, path, "00\n14/03/2026 02:\"x\x00\n14/03/2026 02:20,4\n")
+	if leftOut, _ := f.next("3"); !strings.Contains(leftOut, "log.csv:6: left out: the reading cannot be read") {
+		t.Errorf("a garbled row got %q", leftOut)
+	}
+
+	// It is rotated just after a row is added, and the new file has other columns.
+	appendTo(t, path, "14/03/2026 03:10,5\n")
+	if err := os.Rename(path, path+".1"); err != nil {
+		t.Fatal(err)
+	}
+	appendTo(t, path, "value;time\n7;2026-03-14 03:50\n8;2026-03-14 04:00\n")
+	f.next("6")
+
+	// It is saved anew, whole, with a row more.
+	if err := errors.Join(os.WriteFile(path+".new", []byte("value;time\n7;2026-03-14 03:50\n8;2026-03-14 04:00\n9;2026-03-14 04:30\n"), 0o600), os.Rename(path+".new", path)); err != nil {
+		t.Fatal(err)
+	}
+	f.next("8.5")
+	if err := os.WriteFile(path, []byte("time,value\n2026-03-14 05:00,3\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.next("3")
+}
+
+func TestAFeedHoldsOnlyWhatIsStillToCome(t *testing.T) {
+	encode := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder()
+	header, _ := encode.String("\ufefftime,value\r\n")
+	path := write(t, "log.csv", header)
+	f := follow(t, path)
+	for hour := range 200 {
+		row, _ := encode.String(fmt.Sprintf("%s,%d\r\n", time.Date(2026, 3, 14, hour, 0, 0, 0, time.UTC).Format(time.DateTime), hour))
+		appendTo(t, path, strings.Repeat(row, 10))
+		f.next(fmt.Sprint(hour))
+	}
+	if held := f.feed.tables[0].text; string(held) != "time,value\r\n" {
+		t.Errorf("it holds %q", held)
+	}
+}
+
+func TestAStreamIsExhaustedWithItsLastRow(t *testing.T) {
+	reader, writer := io.Pipe()
+	feed, err := FollowStream("standard input", reader, Format{})
+	if _, writeErr := io.WriteString(writer, "time,value\n2026-03-14 00:10,1\n2026-03-14 01:10,2"); err != nil || writeErr != nil {
+		t.Fatal(err, writeErr)
+	}
+	writer.Close()
+	<-feed.ended
+	f := &follower{T: t, feed: feed, series: load(t, air+"every = '1h'")}
+	_, early := f.next("1")
+	if _, exhausted := f.next("2"); early || !exhausted {
+		t.Errorf("exhausted after the first window: %t; after the second: %t", early, exhausted)
+	}
+}

@@ -1,0 +1,45 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+)
+
+// AuthorityIDs leaves out any that is malformed or repeated.
+func (t *Task) AuthorityIDs() (ids []peer.ID) {
+	for _, text := range t.Authorities[:min(len(t.Authorities), MaxAuthorities)] {
+		if id, err := peer.Decode(text); err == nil && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Trust says in plain words whom the task asks a user to trust, and with what.
+func (t *Task) Trust() (lines []string) {
+	switch named := strings.Join(t.Authorities, ", "); len(t.Authorities) {
+	case 0:
+		lines = append(lines, "The task names no authority, so you trust whoever gives you your invites: at least one of them must not work with the cloud. If they all do, the cloud can read your readings.")
+	case 1:
+		lines = append(lines, fmt.Sprintf("You trust one authority, %s, not to work with the cloud. Together they could read your readings.", named))
+	default:
+		lines = append(lines, fmt.Sprintf("You trust any one of %d authorities not to work with the cloud: %s. Only the cloud and all of them together could read your readings.", len(t.Authorities), named))
+	}
+	users, _ := t.Quorum()
+	lines = append(lines, fmt.Sprintf("The cloud sees sums of at least %d users. You trust that authority to invite real, separate people: users who work with the cloud can take themselves out of a sum.", users))
+	if !t.Dealt() {
+		lines = append(lines, fmt.Sprintf("You trust the cloud to leave masked an object that fewer than %d users saw. No authority can check that.", t.MinObservers))
+	}
+	if t.Recurs() {
+		lines = append(lines, "You trust the relay not to work with the cloud. It knows your address, and the hours in which you take part.")
+	} else {
+		lines = append(lines, "The cloud sees your IP address, and whether you leave early.")
+	}
+	if t.Exact {
+		lines = append(lines, "The sums are exact, so the cloud can link the objects that one user saw.")
+	}
+	return lines
+}

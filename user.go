@@ -1,0 +1,93 @@
+package soothsum
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/roles/user"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// User holds readings. It only dials out, and sends nothing that is not masked.
+type User struct {
+	// Invites has one from each of the task's authorities.
+	Invites []string
+	// Readings are [task.Rows] in memory, a file from [task.Follow] or, for a
+	// recurring task, a [task.Window] function.
+	Readings task.Source
+	// Task names the one to join. It is needed only if several are open.
+	Task string
+	// TaskWait is how long to wait for a task to open.
+	TaskWait time.Duration
+	// Floors are the weakest terms that the user accepts.
+	Floors task.Floors
+	// AllowReuse gives a run readings that an earlier run has had. Two results
+	// that share a reading reveal more than either does.
+	AllowReuse bool
+	// Abandon gives up an unfinished run, which is otherwise resumed.
+	Abandon bool
+	// OnOutcome, if set, is given each run's outcome before the cloud is told
+	// that it has arrived. After a crash it may be given the same one again.
+	OnOutcome func(*Outcome) error
+	Options
+}
+
+// Outcome is what a user takes away from a run.
+type Outcome struct {
+	// Run is short for the run's hash.
+	Run string
+	// Result has the user's own readings in place of what is withheld.
+	Result *task.Result
+	// Reliability has a score for each quantity in which the user was compared
+	// with others: 0 is useless, ½ is the crowd's average and 1 is flawless.
+	// Nobody else learns it. A task's only quantity has the name "".
+	Reliability map[string]float64
+	// Standing is, for a recurring task, that score over recent windows.
+	Standing map[string]float64
+	// Dir is the user's state folder.
+	Dir string
+}
+
+// Run takes part in one run, and returns its outcome. If the task recurs, it
+// takes part in each window until the task or ctx ends, and returns the last
+// outcome, which may be nil.
+func (u *User) Run(ctx context.Context) (last *Outcome, err error) {
+	script := rehearsal.From(ctx)
+	config := user.Config{
+		Readings: u.Readings, Join: u.Task, Floors: floorsOr(u.Floors), AllowReuse: u.AllowReuse, Abandon: u.Abandon,
+		Wait: u.wait(), TaskWait: cmp.Or(u.TaskWait, DefaultTaskWait), Progress: u.progress(),
+		DitherSeed: script.Seed, BeforeUpload: script.BeforeUpload,
+	}
+	if u.Readings == nil {
+		return nil, errors.New("a user needs readings")
+	}
+	if config.Invites, config.Dir, err = u.participant(wire.User, u.Invites); err != nil {
+		return nil, err
+	}
+	config.Store = func(outcome *user.Outcome) error {
+		if last = newOutcome(outcome, config.Dir); u.OnOutcome == nil {
+			return nil
+		}
+		return u.OnOutcome(last)
+	}
+	err = user.Run(ctx, config)
+	return last, err
+}
+
+func newOutcome(o *user.Outcome, dir string) *Outcome {
+	outcome := &Outcome{Run: o.Run.String(), Result: o.Result, Reliability: map[string]float64{}, Standing: map[string]float64{}, Dir: dir}
+	quantities := o.Result.Task.Measured()
+	for _, score := range o.Scores {
+		outcome.Reliability[quantities[score.Quantity].Name] = score.Reliability
+	}
+	for q, standing := range o.Standing {
+		if standing > 0 {
+			outcome.Standing[quantities[q].Name] = standing
+		}
+	}
+	return outcome
+}

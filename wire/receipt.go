@@ -1,0 +1,116 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+const receiptFormat = 1
+
+// Receipt is what a run's cloud and each of its authorities sign for.
+type Receipt struct {
+	Format      int         `json:"format"`
+	Task        string      `json:"task"`
+	Run         string      `json:"run"`
+	Cloud       Statement   `json:"cloud"`
+	Authorities []Statement `json:"authorities"`
+}
+
+// Statement is one party's word for what it knows.
+type Statement struct {
+	Signer peer.ID `json:"signer"`
+	Cohort int     `json:"cohort"`
+	// Rounds were unmasked. An authority that dealt the keys and left says zero.
+	Rounds int `json:"rounds"`
+	// Result is the [task.Digest]. Only the cloud knows it.
+	Result    string `json:"result,omitempty"`
+	Signature []byte `json:"signature"`
+}
+
+// NewReceipt has the run's parties, and none of their statements yet.
+func (r *Run) NewReceipt() *Receipt {
+	receipt := &Receipt{Format: receiptFormat, Task: r.Task.Name, Run: hex.EncodeToString(r.ID[:]), Cloud: Statement{Signer: r.Cloud}}
+	for _, id := range r.Authorities {
+		receipt.Authorities = append(receipt.Authorities, Statement{Signer: id})
+	}
+	return receipt
+}
+
+// signed names every party, so that none can be dropped or replaced.
+func (r *Receipt) signed(s Statement) []byte {
+	text := fmt.Appendf(nil, "soothsum receipt %d\n%s\n%s\n%d %d %s\n%s", r.Format, r.Task, r.Run, s.Cohort, s.Rounds, s.Result, r.Cloud.Signer)
+	for _, authority := range r.Authorities {
+		text = fmt.Appendf(text, " %s", authority.Signer)
+	}
+	return text
+}
+
+// Sign completes a statement.
+func (r *Receipt) Sign(key crypto.PrivKey, s Statement) (signed Statement, err error) {
+	if s.Signer, err = peer.IDFromPrivateKey(key); err == nil {
+		s.Signature, err = key.Sign(r.signed(s))
+	}
+	return s, err
+}
+
+// Add takes an authority's statement, as JSON.
+func (r *Receipt) Add(authority int, encoded []byte) error {
+	var s Statement
+	if json.Unmarshal(encoded, &s) != nil || s.Signer != r.Authorities[authority].Signer || !signedBy(s.Signer, r.signed(s), s.Signature) {
+		return errors.New("an authority's statement for the receipt is malformed")
+	}
+	r.Authorities[authority] = s
+	return nil
+}
+
+// JSON is the receipt's file.
+func (r *Receipt) JSON() []byte {
+	text, _ := json.MarshalIndent(r, "", "  ") // it has nothing that could fail
+	return append(text, '\n')
+}
+
+// ParseReceipt checks the signatures, and that the statements agree.
+func ParseReceipt(text []byte) (*Receipt, error) {
+	var r Receipt
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields() // nobody would have signed them
+	if err := decoder.Decode(&r); err != nil {
+		return nil, fmt.Errorf("it is not a receipt: %w", err)
+	}
+	if r.Format != receiptFormat || len(r.Authorities) == 0 || task.CheckName(r.Task) != nil {
+		return nil, fmt.Errorf("it is not a receipt in format %d", receiptFormat)
+	}
+	for _, s := range append([]Statement{r.Cloud}, r.Authorities...) {
+		switch {
+		case !signedBy(s.Signer, r.signed(s), s.Signature):
+			return nil, fmt.Errorf("the signature of %s does not match: the receipt has been changed", s.Signer)
+		case s.Cohort != r.Cloud.Cohort || s.Rounds != r.Cloud.Rounds && s.Rounds != 0:
+			return nil, fmt.Errorf("the cloud says %d users and %d rounds, and the authority %s says %d and %d", r.Cloud.Cohort, r.Cloud.Rounds, s.Signer, s.Cohort, s.Rounds)
+		}
+	}
+	return &r, nil
+}
+
+// Covers reports what keeps the receipt from being that of these lines, and
+// from all these authorities.
+func (r *Receipt) Covers(lines iter.Seq[task.Line], authorities []peer.ID) error {
+	for _, id := range authorities {
+		if !slices.ContainsFunc(r.Authorities, func(s Statement) bool { return s.Signer == id }) {
+			return fmt.Errorf("the authority %s did not sign the receipt", id)
+		}
+	}
+	if task.Digest(lines) != r.Cloud.Result {
+		return errors.New("the result is not the one that the cloud signed: it has been changed, or the receipt is another run's")
+	}
+	return nil
+}
