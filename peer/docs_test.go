@@ -1,0 +1,42 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var shellBlock = regexp.MustCompile("(?s)(<!-- not run -->\n)?```sh\n(.*?)```")
+
+// Each page's commands are run as one script, in a folder that has the examples.
+func TestTheCommandsThatTheDocsShow(t *testing.T) {
+	for page, printed := range map[string][]string{
+		"README.md":             {`soothsum +\d`, `Jetty Way,,,1,withheld`, `ok: truths.csv is the result`},
+		"docs/air-quality.md":   {`has no GPS fix`, `outside PM2.5's range`, `for PM2.5: 0\.0`, `,reference,PM2.5,`, `the task has had its last window`, `,ok,temperature,2026-03-14T09:00:00\+01:00,`},
+		"docs/shared-labels.md": {`did you mean "invoice"`, `any one of 2 authorities`, `doc-60,\w+,,1,own`, `(?s)and by the authority.*and by the authority`},
+	} {
+		t.Run(page, func(t *testing.T) {
+			l := newLaptop(t)
+			text, err := os.ReadFile("../" + page)
+			if err != nil || os.CopyFS(l.path("examples"), os.DirFS("../examples")) != nil {
+				t.Fatal("cannot copy the page and the examples: ", err)
+			}
+			script := "set -e; cd ~; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n"
+			for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
+				if block[1] == "" {
+					script += block[2]
+				}
+			}
+			shell := l.under("bash", "-c", script).start()
+			said := shell.succeeds()
+			for _, want := range printed {
+				if !regexp.MustCompile(want).MatchString(said) || strings.Contains(shell.stderr.String(), "peer: ") {
+					t.Fatalf("wanted %q, and no error, in\n%s%s", want, said, &shell.stderr)
+				}
+			}
+		})
+	}
+}
