@@ -1,0 +1,58 @@
+// Both palettes can be told apart with any common colour blindness.
+import {element} from './dom.js';
+import {brief, clamp, ticks} from './format.js';
+
+const viridis = ['#440154', '#472d7b', '#3b528b', '#2c728e', '#21918c', '#28ae80', '#5ec962', '#addc30', '#fde725'];
+const okabeIto = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00', '#f0e442'];
+const otherLabel = '#777777';
+
+const channels = hex => [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16));
+const pack = rgb => new Uint32Array(Uint8ClampedArray.of(...rgb, 255).buffer)[0];
+
+// pixel is a colour as one word of an ImageData.
+export const pixel = hex => pack(channels(hex));
+
+const ramp = Uint32Array.from({length: 256}, (_, i) => {
+  const along = i / 255 * (viridis.length - 1), stop = Math.min(Math.floor(along), viridis.length - 2);
+  const from = channels(viridis[stop]), to = channels(viridis[stop + 1]);
+  return pack(from.map((channel, c) => channel + (to[c] - channel) * (along - stop)));
+});
+
+function key(name, colour) {
+  const swatch = element('i', {className: colour ? 'swatch' : 'swatch withheld'});
+  if (colour) swatch.style.background = colour;
+  return element('span', {}, swatch, name);
+}
+
+// colouring gives each cell's pixel, zero if it is withheld, and the legend.
+export function colouring(cells, quantity) {
+  const {colour, legend} = quantity.labels ? byLabel(cells, quantity) : byNumber(cells, quantity);
+  return {pixels: Uint32Array.from(cells.values, value => value === null ? 0 : colour(value)), legend: [...legend, key('Withheld')]};
+}
+
+function byNumber({scale, values}, {unit}) {
+  if (!scale) return {legend: []};
+  const marks = ticks(...scale, 6), low = marks[0], high = marks.at(-1), names = marks.map(mark => brief(mark, 10));
+  if (values.some(value => value !== null && value < low)) names[0] = `≤ ${names[0]}`;
+  if (values.some(value => value !== null && value > high)) names.push(`≥ ${names.pop()}`);
+  const bar = element('i', {}), crowded = names.join('').length > 32;
+  bar.style.background = `linear-gradient(to right, ${viridis})`;
+  const labels = (crowded ? [names[0], names.at(-1)] : names).map(name => element('span', {}, name));
+  return {
+    colour: value => ramp[Math.round(255 * clamp((value - low) / (high - low), 0, 1))],
+    legend: [...(unit ? [element('strong', {}, unit)] : []), element('div', {className: 'ramp'}, bar, element('div', {}, ...labels))],
+  };
+}
+
+// With more labels than colours, the commonest get them.
+function byLabel({values}, {labels}) {
+  const coloured = [...labels.keys()], crowded = labels.length > okabeIto.length;
+  if (crowded) {
+    const uses = labels.map(() => 0);
+    for (const value of values) if (value !== null) uses[value]++;
+    coloured.sort((a, b) => uses[b] - uses[a]).splice(okabeIto.length);
+  }
+  const pixels = labels.map((_, label) => pixel(okabeIto[coloured.indexOf(label)] ?? otherLabel));
+  const legend = coloured.map((label, i) => key(labels[label], okabeIto[i]));
+  return {colour: value => pixels[value], legend: crowded ? [...legend, key('Any other', otherLabel)] : legend};
+}

@@ -1,0 +1,47 @@
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+export const count = n => n.toLocaleString('en');
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
+export const brief = (value, digits = 6) => String(Number(value.toPrecision(digits)));
+export const percent = share => share < 0.001 ? '< 0.1%' : `${brief(100 * share, 2)}%`;
+export const metres = length => length < 1000 ? `${brief(length)} m` : `${brief(length / 1000)} km`;
+export const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+// Times are cut from the cloud's text, so that they stay in the task's zone.
+const months = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
+export const day = time => `${Number(time.slice(8, 10))} ${months[time.slice(5, 7) - 1]}`;
+export const clock = time => time.slice(11, time.slice(17, 19) === '00' ? 16 : 19);
+export const moment = time => `${day(time)} ${time.slice(0, 4)}, ${clock(time)}`;
+
+export function duration(seconds) {
+  if (seconds < 90) return `${Math.ceil(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
+
+// figures gives a truth's value and uncertainty, down to the latter's second digit.
+export function figures({value, uncertainty}) {
+  if (value === null) return ['–', ''];
+  if (typeof value === 'string') return [value, uncertainty === null ? '' : percent(uncertainty)];
+  if (!uncertainty) return [brief(value, 9), ''];
+  const decimals = clamp(1 - Math.floor(Math.log10(uncertainty.toPrecision(2))), 0, 100);
+  return [value.toFixed(decimals), `± ${uncertainty.toFixed(decimals)}`];
+}
+
+export function describe(truth, quantity) {
+  if (truth.value === null) return 'Withheld';
+  const [value, doubt] = figures(truth);
+  if (quantity.labels) return doubt ? `${value} (${doubt} chance of error)` : value;
+  return [value, doubt, quantity.unit].filter(Boolean).join(' ');
+}
+
+// roundStep is the largest 1, 2 or 5 times a power of ten that is within a length.
+export function roundStep(length) {
+  const power = 10 ** Math.floor(Math.log10(length));
+  return power * ([5, 2].find(times => times * power <= length) ?? 1);
+}
+
+// ticks are round numbers that enclose a range.
+export function ticks(low, high, about) {
+  if (low === high) [low, high] = [low - (Math.abs(low) / 10 || 1), high + (Math.abs(high) / 10 || 1)];
+  const step = roundStep(1.5 * (high - low) / about), first = Math.floor(low / step);
+  return Array.from({length: Math.ceil(high / step) - first + 1}, (_, i) => (first + i) * step);
+}

@@ -1,0 +1,74 @@
+// The cards at the top: the run, its users, and its convergence.
+import {$, element, notify, say, shape} from './dom.js';
+import {brief, clock, count, day, duration, plural, sentence} from './format.js';
+
+const stages = {
+  waiting: 'Waiting', joining: 'Users joining', dealing: 'Dealing keys', collecting: 'Collecting',
+  unmasking: 'Unmasking', delivering: 'Delivering', over: 'Finished',
+};
+
+export function fill(id, part, whole) {
+  $(id).style.width = `${whole ? Math.min(100, 100 * part / whole) : 0}%`;
+}
+
+export function showProgress(status) {
+  document.body.classList.toggle('failed', Boolean(status.failure));
+  notify('failure', status.failure && sentence(`The run has no result: ${status.failure}`));
+  say('stage', status.failure ? 'Failed' : stages[status.stage] ?? (status.stage || 'Starting'));
+  const reached = Object.keys(stages).indexOf(status.stage);
+  $('steps').replaceChildren(...Object.values(stages).slice(1).map((title, i) =>
+    element('span', {title, className: i + 1 < reached || status.stage === 'over' ? 'done' : i + 1 === reached ? 'now' : ''})));
+  say('stage-note', stageNote(status));
+  showUsers(status);
+  showConvergence(status.rounds);
+}
+
+function stageNote({stage, rounds, deadline, now, start, end}) {
+  const left = (Date.parse(deadline) - Date.parse(now)) / 1000, closed = (rounds.at(-1)?.round ?? -1) + 1;
+  return [
+    stage === 'waiting' && !(left > 0) && 'For the next run',
+    ['collecting', 'unmasking'].includes(stage) && closed > 0 && `Round ${closed}`,
+    ['delivering', 'over'].includes(stage) && closed > 0 && `After ${plural(closed, 'round')}`,
+    start && end && stage !== 'over' && (day(start) === day(end) ? `${clock(start)}–${clock(end)}` : `${day(start)} to ${day(end)}`),
+    stage !== 'over' && left > 0 && `${stage === 'waiting' ? '' : 'up to '}${duration(left)} left`,
+  ].filter(Boolean).join(' · ');
+}
+
+function showUsers({stage, users, answered, expected, rounds}) {
+  const last = rounds.at(-1);
+  let [part, whole, note] = [users, expected, 'have joined'];
+  if (['collecting', 'unmasking'].includes(stage)) [part, whole, note] = [answered, users, 'have answered this round'];
+  else if (last && !['joining', 'dealing'].includes(stage)) [part, whole, note] = [last.answered, last.asked, 'answered the last round'];
+  else if (stage === 'waiting') note = 'join when a run opens';
+  say('users', stage === 'waiting' && !part ? '–' : count(part));
+  say('users-of', whole ? `of ${count(whole)}` : '');
+  say('users-note', note);
+  fill('users-bar', part, whole || part);
+}
+
+// The scale is logarithmic, since each round moves a fraction of the one before.
+function showConvergence(rounds) {
+  const chart = $('convergence'), moves = rounds.filter(round => round.moved > 0);
+  if (!moves.length) return chart.replaceChildren(element('p', {className: 'quiet'}, 'No estimates have moved yet'));
+  const powers = moves.map(round => Math.log10(round.moved)), first = moves[0].round, last = moves.at(-1).round;
+  const low = Math.floor(Math.min(...powers)), high = Math.max(low + 1, Math.ceil(Math.max(...powers)));
+  const left = 50, right = chart.clientWidth - 6, bottom = chart.clientHeight - 16;
+  const x = round => left + (right - left) * (last > first ? (round - first) / (last - first) : 0.5);
+  const y = power => bottom - (bottom - 6) * (power - low) / (high - low);
+  const share = moved => `${brief(100 * moved, 2)}%`;
+  const svg = shape('svg', {role: 'img', 'aria-label': `The estimates moved by ${share(moves.at(-1).moved)} in round ${last}`});
+  for (const power of high - low === 2 ? [low, low + 1, high] : [low, high]) {
+    svg.append(shape('path', {class: 'rule', d: `M${left},${y(power)}H${right}`}),
+      shape('text', {x: left - 7, y: y(power) + 4, 'text-anchor': 'end'}, share(10 ** power)));
+  }
+  svg.append(shape('polyline', {class: 'line', points: moves.map((round, i) => [x(round.round), y(powers[i])]).join(' ')}));
+  const spacing = Math.ceil(moves.length * 30 / (right - left));
+  moves.forEach((round, i) => {
+    if (spacing <= 3) {
+      svg.append(shape('circle', {class: 'dot', cx: x(round.round), cy: y(powers[i]), r: 3},
+        shape('title', {}, `Round ${round.round}: moved ${share(round.moved)}, ${round.answered} of ${round.asked} answered`)));
+    }
+    if (i % spacing === 0) svg.append(shape('text', {x: x(round.round), y: bottom + 15, 'text-anchor': 'middle'}, round.round));
+  });
+  chart.replaceChildren(svg);
+}

@@ -1,0 +1,95 @@
+package page
+
+import (
+	"encoding/json"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/truth"
+)
+
+// scaleSample is how many values a colour scale's ends are taken from, at most.
+const scaleSample = 20_000
+
+// cellsReply has arrays with an entry for each cell, and no names.
+type cellsReply struct {
+	Window        time.Time       `json:"window,omitzero"`
+	Time          time.Time       `json:"time,omitzero"`
+	First         int             `json:"first"`
+	Scale         []float64       `json:"scale,omitzero"`
+	Values        json.RawMessage `json:"values"`
+	Uncertainties json.RawMessage `json:"uncertainties"`
+}
+
+func (s *server) cells(q *query) (*cellsReply, error) {
+	p, err := s.shelf.pick(q)
+	if err != nil {
+		return nil, err
+	}
+	if p.Result.Task.Map == nil {
+		return nil, refuse(http.StatusNotFound, "the task has no map")
+	}
+	block, bucket := q.slice(p.layout, 0)
+	if q.err != nil {
+		return nil, q.err
+	}
+	b := &p.layout.Blocks[block]
+	values, doubts := []byte{'['}, []byte{'['}
+	for _, t := range p.truthsOf(b, bucket) {
+		value, doubt, decimals := t.Value, uncertainty(b, t), -1
+		if t.Status == truth.Withheld {
+			value = math.NaN()
+		}
+		if b.Kind == task.Label {
+			values, decimals = appendEntry(values, value, 0), 3
+		} else {
+			if doubt > 0 { // digits past its second say nothing
+				decimals = max(0, 1-int(math.Floor(math.Log10(doubt))))
+			}
+			values = appendEntry(values, value, decimals)
+		}
+		doubts = appendEntry(doubts, doubt, decimals)
+	}
+	values[len(values)-1], doubts[len(doubts)-1] = ']', ']'
+	return &cellsReply{p.local(p.Start), p.layout.BucketStart(bucket), b.Object(bucket, 0), p.scale(b), values, doubts}, nil
+}
+
+func appendEntry(array []byte, number float64, decimals int) []byte {
+	if math.IsNaN(number) {
+		return append(array, "null,"...)
+	}
+	return append(strconv.AppendFloat(array, number, 'f', decimals, 64), ',')
+}
+
+// scale spans all of a quantity's buckets, so that their maps can be compared,
+// and leaves out 1% at each end, so that one wild cell does not flatten the rest.
+func (v *view) scale(b *task.Block) []float64 {
+	if b.Kind == task.Label {
+		return nil
+	}
+	var sample []float64
+	stride, seen := 1, 0
+	for _, t := range v.Result.Truths[b.First:b.Object(v.layout.Buckets, 0)] {
+		if t.Status == truth.Withheld {
+			continue
+		}
+		if seen%stride == 0 {
+			sample = append(sample, t.Value)
+		}
+		if seen++; len(sample) == scaleSample {
+			for i := range scaleSample / 2 {
+				sample[i] = sample[2*i]
+			}
+			sample, stride = sample[:scaleSample/2], 2*stride
+		}
+	}
+	if sample == nil {
+		return nil
+	}
+	slices.Sort(sample)
+	return []float64{sample[len(sample)/100], sample[len(sample)-1-len(sample)/100]}
+}

@@ -1,0 +1,165 @@
+// Package page serves a cloud's progress and results, read-only: as a page that
+// needs nothing from the internet, and as JSON under /api/.
+package page
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/task"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// policy lets the page use only its own files, and makes innerHTML throw.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+// mediaTypes is fixed here because package mime believes the machine's registry.
+var mediaTypes = map[string]string{
+	"html": "text/html; charset=utf-8", "css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml",
+	task.CSV: "text/csv; charset=utf-8", task.JSON: "application/json", task.GeoJSON: "application/geo+json",
+}
+
+// Requests take turns, so that visitors cannot crowd out the run itself.
+const (
+	queriesAtOnce   = 4
+	downloadsAtOnce = 4
+	longestWait     = 20 * time.Second
+)
+
+type server struct {
+	status             func() cloud.Status
+	shelf              *shelf
+	queries, downloads turns
+}
+
+// Handler serves the page at / and the API under /api/. It calls status and
+// windows from many goroutines, and takes a window never to change once listed.
+func Handler(status func() cloud.Status, windows history.Reader) http.Handler {
+	s := &server{status, &shelf{reader: windows}, make(turns, queriesAtOnce), make(turns, downloadsAtOnce)}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", serveAsset)
+	mux.Handle("/api/status", endpoint(nil, s.progress))
+	mux.Handle("/api/windows", endpoint(s.queries, s.windows, "offset", "limit"))
+	mux.Handle("/api/result", endpoint(s.queries, s.summary, "window"))
+	mux.Handle("/api/truths", endpoint(s.queries, s.table, "window", "quantity", "bucket", "search", "sort", "order", "offset", "limit"))
+	mux.Handle("/api/map", endpoint(s.queries, s.cells, "window", "quantity", "bucket"))
+	mux.Handle("/api/history", endpoint(s.queries, s.series, "window", "id", "windows"))
+	for _, format := range []string{task.CSV, task.JSON, task.GeoJSON} {
+		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-cache")
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			w.Header().Set("Allow", "GET, HEAD")
+			fail(w, refuse(http.StatusMethodNotAllowed, "the page is read-only: use GET or HEAD"))
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := r.URL.Path
+	if name == "/" {
+		name = "/index.html"
+	}
+	content, err := fs.ReadFile(assets, "assets"+name)
+	if err != nil {
+		fail(w, refuse(http.StatusNotFound, "there is nothing at %.80q", name))
+		return
+	}
+	w.Header().Set("Content-Type", mediaTypes[strings.TrimPrefix(path.Ext(name), ".")])
+	_, _ = w.Write(content) // a visitor may leave at any time
+}
+
+// endpoint serves an answer as JSON. It gives up its turn before it writes, so
+// that a slow reader holds nobody up.
+func endpoint[Reply any](queue turns, answer func(*query) (Reply, error), parameters ...string) http.HandlerFunc {
+	inTurn := func(r *http.Request) (reply Reply, err error) {
+		q, err := parseQuery(r, parameters...)
+		if err != nil {
+			return reply, err
+		}
+		if queue != nil {
+			if err := queue.take(r.Context()); err != nil {
+				return reply, err
+			}
+			defer queue.release()
+		}
+		return answer(q)
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		var body []byte
+		reply, err := inTurn(r)
+		if err == nil {
+			body, err = json.Marshal(reply)
+		}
+		if err != nil {
+			fail(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", mediaTypes[task.JSON])
+		_, _ = impatient{w}.Write(append(body, '\n'))
+	}
+}
+
+// turns limits how many requests do a kind of work at once.
+type turns chan struct{}
+
+func (t turns) take(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return refuse(http.StatusServiceUnavailable, "the cloud is busy with other visitors: try again")
+	}
+}
+
+func (t turns) release() { <-t }
+
+// impatient drops a visitor who stops reading, and with it the memory held.
+type impatient struct{ http.ResponseWriter }
+
+func (w impatient) Write(p []byte) (int, error) {
+	wait := longestWait + task.TransferTime(len(p))
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(wait)) // not every writer has one
+	return w.ResponseWriter.Write(p)
+}
+
+// A refusal is an error with its HTTP status. Any other error is a 500.
+type refusal struct {
+	status int
+	error
+}
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{status, fmt.Errorf(format, args...)}
+}
+
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	}
+	w.Header().Set("Content-Type", mediaTypes[task.JSON])
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()})
+}

@@ -1,0 +1,70 @@
+package page
+
+import (
+	"math"
+	"time"
+)
+
+type progressReply struct {
+	Task     string       `json:"task"`
+	Run      string       `json:"run,omitzero"`
+	Start    time.Time    `json:"start,omitzero"`
+	End      time.Time    `json:"end,omitzero"`
+	Stage    string       `json:"stage"`
+	Failure  string       `json:"failure,omitzero"`
+	Deadline time.Time    `json:"deadline,omitzero"`
+	Now      time.Time    `json:"now"` // a visitor's clock may be wrong
+	Users    int          `json:"users"`
+	Answered int          `json:"answered"`
+	Expected int          `json:"expected"`
+	Rounds   []roundReply `json:"rounds"`
+	Windows  int          `json:"windows"`
+	Latest   time.Time    `json:"latest,omitzero"`
+	// Unreadable is why the windows cannot be counted. The run is still shown.
+	Unreadable string `json:"unreadable,omitzero"`
+}
+
+type roundReply struct {
+	Round    int     `json:"round"`
+	Phase    string  `json:"phase"`
+	Asked    int     `json:"asked"`
+	Answered int     `json:"answered"`
+	Moved    float64 `json:"moved"`
+}
+
+func (s *server) progress(*query) (*progressReply, error) {
+	status := s.status()
+	reply := &progressReply{
+		Task: status.Task, Run: status.Run, Start: status.Start, End: status.End,
+		Stage: status.Stage, Failure: status.Failure, Deadline: status.Deadline, Now: time.Now().UTC(),
+		Users: status.Users, Answered: status.Answered, Expected: status.Expected, Rounds: []roundReply{},
+	}
+	for _, r := range status.Rounds {
+		if math.IsNaN(r.Moved) || math.IsInf(r.Moved, 0) { // JSON has neither
+			r.Moved = 0
+		}
+		reply.Rounds = append(reply.Rounds, roundReply{r.Round, r.Phase, r.Asked, r.Answered, r.Moved})
+	}
+	if starts, err := s.shelf.starts(); err != nil {
+		reply.Unreadable = err.Error()
+	} else if reply.Windows = len(starts); len(starts) > 0 {
+		reply.Latest = starts[len(starts)-1]
+	}
+	return reply, nil
+}
+
+type windowsReply struct {
+	Windows int         `json:"windows"`
+	Offset  int         `json:"offset"`
+	Starts  []time.Time `json:"starts"`
+}
+
+func (s *server) windows(q *query) (*windowsReply, error) {
+	offset, limit := q.number("offset", 0, 0, math.MaxInt32), q.number("limit", usualRows, 1, mostRows)
+	if q.err != nil {
+		return nil, q.err
+	}
+	starts, err := s.shelf.starts()
+	rest := starts[min(offset, len(starts)):]
+	return &windowsReply{len(starts), offset, append([]time.Time{}, rest[:min(limit, len(rest))]...)}, err
+}

@@ -1,0 +1,85 @@
+package page
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/soothsum/soothsum/truth"
+)
+
+type summaryReply struct {
+	Task       string          `json:"task"`
+	Recurs     bool            `json:"recurs"`
+	Timezone   string          `json:"timezone,omitzero"`
+	Window     time.Time       `json:"window,omitzero"`
+	End        time.Time       `json:"end,omitzero"`
+	Previous   time.Time       `json:"previous,omitzero"`
+	Next       time.Time       `json:"next,omitzero"`
+	Withheld   string          `json:"withheld,omitzero"`
+	Converged  bool            `json:"converged"`
+	Rounds     int             `json:"rounds"`
+	Users      int             `json:"users"`
+	Stayed     int             `json:"stayed"`
+	Objects    int             `json:"objects"`
+	Published  int             `json:"published"`
+	Buckets    int             `json:"buckets"`
+	Quantities []quantityReply `json:"quantities"`
+	Map        *gridReply      `json:"map,omitzero"`
+}
+
+type quantityReply struct {
+	Name   string    `json:"name"`
+	Kind   string    `json:"kind"`
+	Method string    `json:"method"`
+	Unit   string    `json:"unit,omitzero"`
+	Range  []float64 `json:"range,omitzero"`
+	Labels []string  `json:"labels,omitzero"`
+	First  int       `json:"first"`
+	Sites  int       `json:"sites"`
+}
+
+type gridReply struct {
+	South      float64 `json:"south"`
+	West       float64 `json:"west"`
+	North      float64 `json:"north"`
+	East       float64 `json:"east"`
+	Cell       float64 `json:"cell"`
+	Columns    int     `json:"columns"`
+	Rows       int     `json:"rows"`
+	CellWidth  float64 `json:"cell_width"`
+	CellHeight float64 `json:"cell_height"`
+}
+
+func (s *server) summary(q *query) (*summaryReply, error) {
+	p, err := s.shelf.pick(q)
+	if err != nil {
+		return nil, err
+	}
+	result, t, l := p.Result, p.Result.Task, p.layout
+	reply := &summaryReply{
+		Task: t.Name, Recurs: t.Recurs(), Window: p.local(p.Start), End: p.local(p.End), Withheld: p.Withheld,
+		Converged: result.Converged, Rounds: result.Rounds, Users: result.Users, Stayed: result.Stayed,
+		Objects: len(result.Truths), Buckets: l.Buckets,
+	}
+	if t.Time != nil {
+		reply.Timezone = cmp.Or(t.Time.Timezone, "UTC")
+	}
+	if p.index > 0 {
+		reply.Previous = p.local(p.starts[p.index-1])
+	}
+	if p.index+1 < len(p.starts) {
+		reply.Next = p.local(p.starts[p.index+1])
+	}
+	for _, found := range result.Truths {
+		if found.Status != truth.Withheld {
+			reply.Published++
+		}
+	}
+	for _, b := range l.Blocks {
+		reply.Quantities = append(reply.Quantities, quantityReply{b.Name, b.Kind, b.Method, b.Unit, b.Range, b.Labels, b.First, b.Sites})
+	}
+	if m := t.Map; m != nil {
+		reply.Map = &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight}
+	}
+	return reply, nil
+}
