@@ -1,0 +1,137 @@
+package page
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/soothsum/soothsum/roles/cloud"
+)
+
+const desktop, phone = 1280, 360
+
+func serve(t *testing.T, h http.Handler) (url string) {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestInChromium(t *testing.T) {
+	b := startBrowser(t)
+	t.Run("map and history", func(t *testing.T) { testMapAndHistory(t, b) })
+	t.Run("names stay text", func(t *testing.T) { testNamesStayText(t, b) })
+	t.Run("100,000 objects", func(t *testing.T) { testManyObjects(t, b) })
+	t.Run("run in progress", func(t *testing.T) { testRunInProgress(t, b) })
+}
+
+func testMapAndHistory(t *testing.T, b *browser) {
+	f := town(5)
+	p := b.open(t, serve(t, f.handler()), desktop)
+	p.see("#legend", "µg/m³")
+	p.see("#scale-length", " m")
+	p.await(`$('#history .band') && $('#history .gap').getAttribute('d')`)
+
+	// North is up: just above the middle is the fifth of the eight rows.
+	p.clickAt("#map", 0.55, 0.45)
+	p.see("#history-title", "52.51011N 13.42029E")
+	p.see("#tip", "52.51011N 13.42029E")
+	p.see("#tip", "77.50 ± 0.50 µg/m³")
+	p.see("#reading", "77.50 ± 0.50 µg/m³")
+	p.press("#map", "ArrowDown")
+	p.see("#history-title", "52.50786N 13.42029E")
+	p.press("#history", "ArrowLeft")
+	p.see("#reading", "04:30")
+
+	p.press("#quantity", "ArrowDown")
+	p.see("#legend", "jammed")
+	p.run(`$('#window').focus()`)
+	p.press("#bucket", "ArrowRight")
+	p.see("#map-title", "traffic 14 Mar 2026, 05:30")
+	f.change(func() { f.starts = append(f.starts, hour(5)) })
+	p.see("#map-title", "traffic 14 Mar 2026, 06:30")
+	for _, time := range []string{"05:30", "04:30", "03:30"} {
+		p.press("#previous", "Enter")
+		p.see("#map-title", time)
+	}
+	p.see("#caveat", "only 3 users took part")
+	p.await(`$('#csv').href.endsWith('truths.csv?window=2026-03-14T03%3A00%3A00%2B01%3A00')`)
+	p.click("#latest")
+	p.see("#map-title", "06:30")
+
+	p.resize(phone, 700)
+	p.darken()
+	p.await(`document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).color === 'rgb(230, 236, 242)'`)
+}
+
+func testNamesStayText(t *testing.T, b *browser) {
+	f := oneOff(madeUp(markedUp(), 0))
+	f.state.Failure = markup
+	p := b.open(t, serve(t, f.handler()), phone)
+	for _, selector := range []string{"h1", "#failure", "#quantity", "td.object", "td.value", "#history-title", "#reading"} {
+		p.see(selector, markup)
+	}
+	p.press("#quantity", "ArrowDown")
+	p.see("#sort-value", markup)
+	p.search("</script>")
+	p.see("#matches", "1–1 of 1")
+	p.press("#rows button", "Enter")
+	p.see("#history-title", "</script><b>bold</b>")
+	p.await(`!$('main img, main b, h1 img') && document.title.endsWith('Soothsum') && document.documentElement.scrollWidth <= innerWidth`)
+}
+
+func testManyObjects(t *testing.T, b *browser) {
+	listed, mapped := serve(t, oneOff(madeUp(streets(100_000), 0)).handler()), serve(t, oneOff(madeUp(region(), 0)).handler())
+	p := b.open(t, listed, desktop)
+	p.see("#matches", "1–20 of 100,000")
+	t.Logf("the table is shown after %s ms", p.run(`Math.round(performance.now())`))
+	p.click("#forward")
+	p.see("td.object", "Street-21")
+	p.click("#sort-object")
+	p.see("#matches", "1–20")
+	p.click("#sort-object")
+	p.see("td.object", "Street-100000")
+	p.search("street-7777")
+	p.see("#matches", "1–11 of 11")
+	p.search("avenue")
+	p.see("#matches", "Nothing matches")
+
+	p = b.open(t, mapped, desktop)
+	p.see("#about", "100,000 cells")
+	p.see("#reading", "dB")
+	t.Logf("the map is shown after %s ms", p.run(`Math.round(performance.now())`))
+	p.see("#scale-length", "5 km")
+	t.Logf("a zoom takes %s ms", p.run(`{ const start = performance.now(); $('#zoom-in').click(); return Math.round(performance.now() - start); }`))
+	p.see("#scale-length", "2 km")
+
+	p.run(`window.before = $('#chosen-cell').offsetLeft`)
+	p.drag("#map", -50)
+	p.await(`Math.abs($('#chosen-cell').offsetLeft - before + 50) <= 1`)
+}
+
+func testRunInProgress(t *testing.T, b *browser) {
+	f := oneOff(madeUp(streets(5), 0))
+	f.starts = nil
+	f.state = cloud.Status{Task: "Streets", Stage: "collecting", Deadline: time.Now().Add(10 * time.Minute), Users: 38, Answered: 21, Rounds: someRounds}
+	var down atomic.Bool
+	h := f.handler()
+	p := b.open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		h.ServeHTTP(w, r)
+	})), desktop)
+	p.see("#stage-note", "Round 4 · up to 10 min left")
+	p.see("#progress", "21 of 38")
+	p.see("#empty", "when the run ends")
+	p.await(`$('#convergence polyline').points.length === 2 && $('#downloads').hidden`)
+
+	down.Store(true)
+	p.see("#offline", "The cloud has not answered")
+	f.change(func() { f.state.Stage, f.starts = "over", []time.Time{{}} })
+	down.Store(false)
+	p.see("#matches", "1–5 of 5")
+	p.see("#stage", "Finished")
+	p.await(`$('#offline').hidden && $('#empty').hidden && $('#geojson').hidden`)
+}
