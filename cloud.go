@@ -3,10 +3,12 @@ package soothsum
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/page"
 	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
@@ -30,6 +32,7 @@ type Cloud struct {
 
 	status atomic.Pointer[func() cloud.Status]
 	single history.Single
+	folder atomic.Pointer[history.Folder] // for a recurring task
 	report task.Report
 }
 
@@ -48,6 +51,9 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 	}
 	if len(c.Listen) == 0 && len(c.Announce) == 0 {
 		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
+	}
+	if c.Task.Recurs() {
+		c.folder.Store(new(history.Folder(config.Dir)))
 	}
 	config.Watch = func(status func() cloud.Status) { c.status.Store(&status) }
 	config.Store = func(result *task.Result) error {
@@ -69,3 +75,42 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 
 // Report has the figures of a task that does not recur, once Run has returned.
 func (c *Cloud) Report() task.Report { return c.report }
+
+// Page serves a read-only web page, and a JSON API under /api/, with the run's
+// progress and the results. It has no login. Set Task first.
+func (c *Cloud) Page() http.Handler {
+	return page.Handler(func() cloud.Status {
+		if status := c.status.Load(); status != nil {
+			return (*status)()
+		}
+		return cloud.Status{Task: c.Task.Name, Stage: "joining", Expected: c.Task.ExpectedUsers}
+	}, published{c})
+}
+
+// published is a cloud's history. Its errors keep the folder's path from visitors.
+type published struct{ *Cloud }
+
+func (p published) reader() history.Reader {
+	if folder := p.folder.Load(); folder != nil {
+		return folder
+	}
+	return &p.single
+}
+
+func (p published) Starts() ([]time.Time, error) {
+	starts, err := p.reader().Starts()
+	return starts, p.hide(err)
+}
+
+func (p published) Load(start time.Time) (*history.Window, error) {
+	window, err := p.reader().Load(start)
+	return window, p.hide(err)
+}
+
+func (p published) hide(err error) error {
+	if err == nil {
+		return nil
+	}
+	p.progress().Printf("the page cannot read the history: %v", err)
+	return errors.New("the cloud cannot read its history; its log says why")
+}

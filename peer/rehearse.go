@@ -34,6 +34,7 @@ type player func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progres
 
 func newTestnetCommand() *cobra.Command {
 	var oneProcess bool
+	var page string
 	cmd := newRehearsal("testnet", "Run a whole network on this machine, on made-up or given readings",
 		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error) {
 			if !cmd.Flags().Changed("in-process") {
@@ -55,9 +56,17 @@ func newTestnetCommand() *cobra.Command {
 				authorities = fmt.Sprintf("%d authorities", s.Authorities)
 			}
 			progress.Printf("starting a bootstrap node, %s, a cloud and %d users on 127.0.0.1, %s", authorities, len(s.Users), where)
+			s.Page = page
 			return s.Play(cmd.Context(), launch, outs, progress)
 		})
 	cmd.Flags().BoolVar(&oneProcess, "in-process", false, fmt.Sprintf("run the peers in one process (the default above %d users)", processesUpTo))
+	cmd.Flags().StringVar(&page, "http", "", httpUsage)
+	cmd.PostRun = func(cmd *cobra.Command, _ []string) {
+		if page != "" {
+			progressOf(cmd).Print(testnet.PageStays)
+			<-cmd.Context().Done()
+		}
+	}
 	return cmd
 }
 

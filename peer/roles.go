@@ -92,8 +92,19 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 		}
 		return nil
 	}
+	if f.http != "" {
+		stop, err := serveHTTP(cmd, "http", f.http, cloud.Page())
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	if _, err = cloud.Run(cmd.Context()); err == nil && f.report != "" {
 		err = cloud.Report().Write(f.report)
+	}
+	if err == nil && f.http != "" {
+		progress.Print(testnet.PageStays)
+		<-cmd.Context().Done()
 	}
 	if cloud.Task.Recurs() && cmd.Context().Err() != nil { // a service ends by being told to
 		return nil

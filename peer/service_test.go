@@ -56,14 +56,19 @@ func TestAStandingService(t *testing.T) {
 	}
 	for p, counted := range map[*process]string{authority: "soothsum_authority_tickets_total [1-9]", users[0]: "soothsum_user_uploads_total [1-9]"} {
 		base := p.await(`metrics: (http://127\.0\.0\.1:\d+)/`)
-		if _, metrics := get(t, base+"/metrics"); !regexp.MustCompile(`(?s)libp2p_swarm_connections_opened_total.*` + counted).MatchString(metrics) || strings.Contains(metrics, "12D3") {
+		if _, metrics := get(t, base+"/metrics"); !regexp.MustCompile(`(?s)libp2p_swarm_connections_opened_total.*`+counted).MatchString(metrics) || strings.Contains(metrics, "12D3") {
 			t.Errorf("the metrics are\n%s", metrics)
 		}
 		if status, said := get(t, base+"/healthz"); status != http.StatusOK {
 			t.Errorf("a sound peer says %d, %s", status, said)
 		}
 	}
-	again := l.startCloud(cloudInvite, task, watched...)
+	again := l.startCloud(cloudInvite, task, append(watched, "--http", "0")...)
+	again.await("the page stays up")
+	if _, windows := get(t, again.await(`the page: (http://127\.0\.0\.1:\d+/)`)+"api/windows"); !strings.Contains(windows, "T08:00:00Z") || !strings.Contains(windows, "T12:00:00Z") {
+		t.Errorf("the page lists %s", windows)
+	}
+	again.signal(syscall.SIGTERM)
 	for _, p := range append(users, again) {
 		for line := range strings.Lines(p.succeeds() + p.stderr.String()) {
 			if !json.Valid([]byte(line)) || strings.Contains(line, secret) || strings.Contains(line, "0 is useless") {
@@ -79,4 +84,19 @@ func TestAStandingService(t *testing.T) {
 	l.start("results", "--from", "2026-03-14 08:00", "--to", "2026-03-14 09:00", "--out", l.path("eight.json")).succeeds()
 	l.start("verify", l.path("eight.json"), "--invite", invites[0]).succeeds()
 	l.start("results", "--from", "2027-01-01").fails(exitFailed, "the history runs from 2026-03-14T08:00:00Z to 2026-03-14T13:00:00Z")
+}
+
+func TestTheTestnetsPageStaysUpForLocalVisitorsOnly(t *testing.T) {
+	testnet := newLaptop(t).start("testnet", "--users", "5", "--http", "0")
+	url := testnet.await(`the page: (\S+)\n`)
+	testnet.await("the page stays up")
+	if _, truths := get(t, url+"api/truths.csv"); strings.Count(truths, ",5,ok\n") != 200 {
+		t.Errorf("got %s", truths)
+	}
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	request.Host = "rebound.example"
+	if response, err := http.DefaultClient.Do(request); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusMisdirectedRequest {
+		t.Errorf("under another name, got %v, %v", response, err)
+	}
+	testnet.signal(syscall.SIGINT).succeeds()
 }

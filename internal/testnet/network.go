@@ -21,6 +21,9 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
+// PageStays is what a cloud says when only its page is left to serve.
+const PageStays = "the page stays up until you interrupt this"
+
 const (
 	loopback = "/ip4/127.0.0.1/tcp/0"
 	// maxPeers is about what the usual limits on ports and open files allow.
@@ -33,23 +36,24 @@ const (
 // by hand, with the same commands.
 type network struct {
 	*Scenario
-	ctx      context.Context
-	stop     context.CancelCauseFunc
-	dir      string
-	launch   Launcher
-	progress *log.Logger
-	servers  sync.WaitGroup
-	users    sync.WaitGroup
+	outer, ctx context.Context // Play's caller's, and one that ends with Play
+	stop       context.CancelCauseFunc
+	dir        string
+	launch     Launcher
+	progress   *log.Logger
+	servers    sync.WaitGroup
+	users      sync.WaitGroup
 }
 
 // Play runs the scenario on a bootstrap node, the authorities, a cloud and the
 // users, all on loopback, and has the cloud write the result to outs. Every
-// peer has stopped, and its state is gone, when Play returns.
+// peer has stopped, and its state is gone, when Play returns, but for a cloud
+// that serves a page, which lasts as long as ctx.
 func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, progress *log.Logger) (report task.Report, err error) {
 	if len(s.Users) > maxPeers {
 		return report, fmt.Errorf("%d users are more than the testnet's limit of %d: `peer solve` takes more", len(s.Users), maxPeers)
 	}
-	n := &network{Scenario: s, launch: launch, progress: progress}
+	n := &network{Scenario: s, outer: ctx, launch: launch, progress: progress}
 	if n.dir, err = os.MkdirTemp("", "soothsum-testnet-"); err != nil {
 		return report, err
 	}
@@ -161,17 +165,32 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	for _, out := range outs {
 		args = append(args, "--out", out)
 	}
-	err = n.launch(n.ctx, args, &lineWriter{line: func(line string) {
+	ctx, ended := n.ctx, make(chan error, 2)
+	if n.Page != "" {
+		ctx, args = n.outer, append(args, "--http", n.Page)
+	}
+	output := &lineWriter{line: func(line string) {
 		switch {
+		case line == PageStays:
+			ended <- nil
 		case strings.Contains(line, "users to join"):
 			startUsers()
 		case strings.HasPrefix(line, "the keys are dealt"):
 			n.progress.Print("the keys are dealt: stopping the authority")
 			dismissAuthority()
-		case strings.HasPrefix(line, "round "), strings.HasPrefix(line, "too few "), strings.HasSuffix(line, " joined"):
+		case strings.HasPrefix(line, "the page: "), strings.HasPrefix(line, "round "), strings.HasPrefix(line, "too few "), strings.HasSuffix(line, " joined"):
 			n.progress.Print(line)
 		}
-	}})
+	}}
+	go func() { ended <- n.launch(ctx, args, output) }()
+	var failed <-chan struct{}
+	if n.Page != "" { // or else the cloud stops too, and is waited for
+		failed = n.ctx.Done()
+	}
+	select {
+	case err = <-ended:
+	case <-failed:
+	}
 	if err != nil {
 		n.stop(fmt.Errorf("the cloud stopped: %w", err))
 	}

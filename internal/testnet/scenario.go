@@ -44,6 +44,8 @@ type Scenario struct {
 	Seed  uint64
 	// Authorities is how many stand in for any that the task names.
 	Authorities int
+	// Page is where the cloud serves its page, if anywhere.
+	Page string
 	// LeaveAt has the round that each leaver is the first to miss, by user.
 	LeaveAt map[int]int
 
