@@ -15,6 +15,7 @@ linters:
         - (net.Conn).Close
         - (net.Listener).Close
         - os.Remove
+        - (*github.com/soothsum/soothsum/task.Feed).Close
         - os.RemoveAll
         - (*github.com/soothsum/soothsum/internal/state.Store).Close
         - (*github.com/soothsum/soothsum/bootstrap.Node).Close

@@ -58,11 +58,11 @@ func (t *Task) checkObjects() *fieldError {
 	return firstBroken(
 		rule{nameProblem(t.Name) != "", "name", nameProblem(t.Name)},
 		rule{t.Map != nil && slices.ContainsFunc(t.Measured(), func(q Quantity) bool { return q.Objects != nil }), "objects", "a task with a [map] has its cells as objects, and cannot list others"},
-		t.Listing.rule(),
+		t.objectsRule(),
 	)
 }
 
-func (l *Listing) rule() rule {
+func (l *Listing) objectsRule() rule {
 	if len(l.Objects) > MaxObjects {
 		return rule{true, "objects", fmt.Sprintf("there are more than the limit of %d", MaxObjects)}
 	}
@@ -85,7 +85,7 @@ func (t *Task) checkQuantities() *fieldError {
 		}
 		if err == nil && len(t.Quantities) > 0 {
 			twice := slices.ContainsFunc(measured[:i], func(earlier Quantity) bool { return fold(earlier.Name) == fold(q.Name) })
-			err = firstBroken(rule{nameProblem(q.Name) != "", "name", nameProblem(q.Name)}, rule{twice, "name", fmt.Sprintf("two quantities are named like %q", q.Name)}, t.Quantities[i].rule())
+			err = firstBroken(rule{nameProblem(q.Name) != "", "name", nameProblem(q.Name)}, rule{twice, "name", fmt.Sprintf("two quantities are named like %q", q.Name)}, t.Quantities[i].objectsRule())
 		}
 		if err != nil {
 			err.quantity = min(i+1, len(t.Quantities))

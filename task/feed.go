@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -200,7 +201,7 @@ func (f *Feed) Pass(window *Task) (exhausted bool) {
 		whole := f.snapshot(i, true)
 		unfinished := table.text[len(whole.text):]
 		rows := whole.dropBefore(n)
-		table.text, table.dropped = append(whole.text, unfinished...), whole.dropped
+		table.text, table.dropped = slices.Concat(whole.text, unfinished), whole.dropped
 		if left += rows; rows > 0 || i == len(f.tables)-1 {
 			kept = append(kept, table)
 		}

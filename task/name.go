@@ -53,7 +53,8 @@ type index struct {
 }
 
 func loosen(name string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(name), "'"), ".0")
+	name = strings.TrimPrefix(strings.ToLower(norm.NFKC.String(name)), "'")
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".0"), ".")
 }
 
 func newIndex(names []string) *index {

@@ -19,8 +19,8 @@ type Row struct {
 	// Whether a cell is a number or a label depends on the row's quantity.
 	cell     string
 	fromFile bool
-	flaw     error // of a row that could not be read
-	twice    bool  // the clocks went back, and Time could be either of two
+	flaw     string // of a row that could not be read
+	twice    bool   // the clocks went back, and Time could be either of two
 }
 
 // A Source is readings that have not been matched to a task: a [Table], a

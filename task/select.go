@@ -79,8 +79,8 @@ func (t *Task) sift(source Source, alone bool, vet vet) (Selection, error) {
 	}
 	var owner string
 	notes, err := source.scan(t.needs(), func(row *Row, numbers *numberReader) error {
-		if row.flaw != nil {
-			s.omit(row, "cannot be read: "+row.flaw.Error(), "", nil)
+		if row.flaw != "" {
+			s.omit(row, "cannot be read: "+row.flaw, "", nil)
 			return nil
 		}
 		if owner = cmp.Or(owner, row.user); alone && row.user != owner {

@@ -105,7 +105,7 @@ func (s Sheet) encodeCSV(w *bufio.Writer) {
 // asText stops a spreadsheet from running a name as a formula.
 func asText(name string) string {
 	// Looking past quotes keeps '=a apart from the escaped =a.
-	if bare := strings.TrimLeft(name, "'"); bare == "" || !strings.Contains("=+-@", bare[:1]) {
+	if bare := strings.TrimLeft(name, "'"); !strings.ContainsAny(bare[:min(1, len(bare))], "=+-@") {
 		return name
 	}
 	if _, err := strconv.ParseFloat(name, 64); err == nil && !strings.ContainsAny(name, "iInNxX_") { // Go also reads -inf

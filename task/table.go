@@ -133,7 +133,7 @@ func (t *Table) scan(n needs, each func(*Row, *numberReader) error) ([]string, e
 			err = each(&row, numbers)
 		}
 		if err != nil && n.live && !errors.Is(err, errOrder) && !errors.Is(err, errZone) && !errors.Is(err, errSeveralUsers) {
-			return each(&Row{line: line, flaw: err}, nil)
+			return each(&Row{line: line, flaw: err.Error()}, nil)
 		}
 		return err
 	})

@@ -191,13 +191,13 @@ func TestSeveralQuantitiesSideBySideOrOneToARow(t *testing.T) {
 	wantError(t, err, "--column pm10=… names no role")
 }
 
-func infer(t *testing.T, content, kind string) (*Task, Selection, error) {
+func infer(t *testing.T, content string) (*Task, Selection, error) {
 	t.Helper()
 	table, err := ReadTable(write(t, "all.csv", content), Format{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	inferred, err := Infer("t", table, kind)
+	inferred, err := Infer("t", table, "")
 	if err != nil {
 		return nil, Selection{}, err
 	}
@@ -208,21 +208,21 @@ func infer(t *testing.T, content, kind string) (*Task, Selection, error) {
 func TestAnInferredRangeHoldsEveryReading(t *testing.T) {
 	file := func(values string) string { return "object,value\na," + strings.ReplaceAll(values, " ", "\na,") }
 	for _, values := range []string{"0 0", "-7 -7", "0.3 0.1 0.7", "-1e-9 2e-9", "1e12 1000000000001", "40 41 42 43 44 45000 none"} {
-		if inferred, got, err := infer(t, file(values), ""); err != nil || got.LeftOut != nil {
+		if inferred, got, err := infer(t, file(values)); err != nil || got.LeftOut != nil {
 			t.Errorf("%v: got %+v, %v", values, inferred, err)
 		}
 	}
 	for values, want := range map[string]string{"10 11 12 -9.9e37 13 14": "all.csv:5: this value is over a million times", "1 2 x": "all.csv:4: some values are numbers", "7ppm": "--kind label"} {
-		_, _, err := infer(t, file(values), "")
+		_, _, err := infer(t, file(values))
 		wantError(t, err, want)
 	}
 }
 
 func TestAnInferredTaskDoesNotDependOnTheOrderOfRows(t *testing.T) {
 	rows := []string{"u2,i10,Dog,label", "u1,i9,dog,label", "u10,i9,none,label", "u1,i10,dog,label", "u1,t1,4.5,number", "u2,t1,7,number"}
-	first, readings, err := infer(t, "user,object,value,kind\n"+strings.Join(rows, "\n"), "")
+	first, readings, err := infer(t, "user,object,value,kind\n"+strings.Join(rows, "\n"))
 	slices.Reverse(rows)
-	second, again, errAgain := infer(t, "user,object,value,kind\n"+strings.Join(rows, "\n"), "")
+	second, again, errAgain := infer(t, "user,object,value,kind\n"+strings.Join(rows, "\n"))
 	if err != nil || errAgain != nil || !first.Equal(second) || !reflect.DeepEqual(readings.Users, again.Users) {
 		t.Fatalf("got %+v, %v, and then %+v, %v", first, err, second, errAgain)
 	}

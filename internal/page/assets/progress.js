@@ -4,7 +4,7 @@ import {brief, clock, count, day, duration, plural, sentence} from './format.js'
 
 const stages = {
   waiting: 'Waiting', joining: 'Users joining', dealing: 'Dealing keys', collecting: 'Collecting',
-  unmasking: 'Unmasking', delivering: 'Delivering', over: 'Finished',
+  unmasking: 'Unmasking', attesting: 'Signing', delivering: 'Delivering', over: 'Finished',
 };
 
 export function fill(id, part, whole) {
