@@ -37,10 +37,14 @@ func (a *Authority) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	policy := ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns}
+	if policy.RehearsalNoise, err = rehearsalNoise(ctx, server); err != nil {
+		return err
+	}
 	if server.Dir, err = state.Folder(a.Dir, "ta"); err != nil {
 		return err
 	}
-	return untilStopped(ctx, ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns}}))
+	return untilStopped(ctx, ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: policy}))
 }
 
 // Invitation says what [Authority.Invite] makes. The zero value is one user's invite.

@@ -46,7 +46,7 @@ var (
 
 	roles = map[string]role{
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
-		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun"}), run: runAuthority},
+		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "testnet-seed"}), run: runAuthority},
 		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http"}), run: runCloud},
 		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"join", "out", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
@@ -90,7 +90,7 @@ func newRoleCommand() *cobra.Command {
 	flags.Var(&f.taskWait, "task-wait", "user: how long to wait for a task to open")
 	flags.Var(&f.wait, "wait", "how long to keep trying a peer that cannot be reached")
 	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
-	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither")
+	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither, or the noise")
 	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "testnet-") })
 	return cmd

@@ -102,8 +102,10 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 	flags.StringVar(&r.Method, "method", "", "robust or crh for numbers, confusion or crh for labels (default: the task's, or the first of each)")
 	flags.IntVar(&r.Authorities, "authorities", 0, "how many authorities deal keys (default: as many as the task names, or 1)")
 	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
+	flags.Float64Var(&r.Epsilon, "epsilon", 0, "make the run differentially private, with this budget (default: the task's)")
+	flags.Float64Var(&r.Delta, "delta", 0, "the delta that goes with epsilon (default: the task's, or 1e-6)")
 	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run")
-	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data and the dither, never a secret (default: random)")
+	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data, the dither and the noise, never a mask (default: random)")
 	flags.StringArrayVar(&r.outs, "out", nil, outUsage+" (default: in a new temporary folder)")
 	flags.StringVar(&r.report, "report", "", "a `file` to write the run's figures to, as JSON")
 	return cmd
@@ -123,6 +125,8 @@ func (r *rehearsalFlags) check(given func(flag string) bool) error {
 		return errors.New("--users and --objects must be at least 1")
 	case given("authorities") && (r.Authorities < 1 || r.Authorities > task.MaxAuthorities):
 		return fmt.Errorf("--authorities must be from 1 to %d", task.MaxAuthorities)
+	case given("epsilon") && r.Epsilon == 0, given("delta") && r.Delta == 0:
+		return errors.New("--epsilon and --delta must be above 0")
 	case !(r.Leave >= 0 && r.Leave <= 1):
 		return errors.New("--leave is a share from 0 to 1, as in --leave 0.3")
 	}

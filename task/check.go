@@ -46,7 +46,7 @@ func (t *Task) Check() error {
 }
 
 func (t *Task) check() error {
-	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkSize} {
+	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkBudget, t.checkSize} {
 		if err := check(); err != nil {
 			return err
 		}

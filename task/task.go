@@ -53,6 +53,10 @@ type Task struct {
 	// Authorities are peer IDs. None means those that the cloud has invites from.
 	Authorities []string `toml:"authorities,omitempty"`
 
+	// Epsilon and Delta, if set, make each run differentially private.
+	Epsilon float64 `toml:"epsilon,omitempty"`
+	Delta   float64 `toml:"delta,omitempty"`
+
 	ExpectedUsers int `toml:"expected_users,omitempty"` // zero: wait for the join deadline
 	MinUsers      int `toml:"min_users"`
 	MinObservers  int `toml:"min_observers"`
@@ -108,8 +112,9 @@ func (t *Task) Plan() (plan tally.Plan, err error) {
 	if plan.MaxUsers = t.ExpectedUsers; t.ExpectedUsers == 0 {
 		plan.MaxUsers = MaxUsers
 	}
+	plan.Rho, plan.Authorities = t.rho(), max(len(t.Authorities), 1)
 	for _, b := range t.catalogue().blocks {
-		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Exact: t.Exact, Objects: b.objects, MinObservers: t.MinObservers}
+		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Exact: t.Exact, Private: t.Private(), Objects: b.objects, MinObservers: t.MinObservers}
 		if b.Kind == Number {
 			setup.Low, setup.High, setup.RandomStart = b.Range[0], b.Range[1], t.Start == "random"
 		}
@@ -148,6 +153,8 @@ func (t *Task) Describe() string {
 	dither := "dithered"
 	if t.Exact {
 		dither = "EXACT (no dither)"
+	} else if t.Private() {
+		dither = t.describeBudget()
 	}
 	floors := fmt.Sprintf("sums of at least %d users, objects with at least %d observers", t.MinUsers, t.MinObservers)
 	if t.Dealt() {

@@ -30,7 +30,9 @@ func (t *Task) Trust() (lines []string) {
 	}
 	users, _ := t.Quorum()
 	lines = append(lines, fmt.Sprintf("The cloud sees sums of at least %d users. You trust that authority to invite real, separate people: users who work with the cloud can take themselves out of a sum.", users))
-	if !t.Dealt() {
+	if t.Private() {
+		lines = append(lines, fmt.Sprintf("Each authority adds noise to every sum. If one is honest, a run reveals no more of your readings than epsilon %g and delta %g allow, whatever the cloud and other users do.", t.Epsilon, t.Delta))
+	} else if !t.Dealt() {
 		lines = append(lines, fmt.Sprintf("You trust the cloud to leave masked an object that fewer than %d users saw. No authority can check that.", t.MinObservers))
 	}
 	if t.Recurs() {

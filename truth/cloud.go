@@ -79,6 +79,11 @@ func (c *Cloud) Halt(answered int) {
 	if e.Answering = answered; e.Phase.Final() {
 		return
 	}
+	if c.Setup.Private {
+		e.Phase = Unconverged
+		c.Setup.privateMethod().conclude(c)
+		return
+	}
 	// Before the first weights, a random start is not an estimate of anything.
 	if c.Setup.RandomStart && e.Round <= 2 {
 		c.Setup.method().open(c)

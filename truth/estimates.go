@@ -88,6 +88,9 @@ func (e *Estimates) position(object int) (i int, kept bool) {
 // Estimates that pass are safe to give to a [User].
 func (s Setup) Check(e *Estimates) error {
 	_, known := s.method().stretch(e.Phase)
+	if s.Private {
+		known = e.onSchedule()
+	}
 	switch {
 	case (e.Round == 0) != (e.Phase == Opening), !known && e.Phase != Opening && !e.Phase.Final():
 		return fmt.Errorf("%s has no phase %d in round %d", s.Method, e.Phase, e.Round)

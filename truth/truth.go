@@ -20,6 +20,7 @@ type Setup struct {
 	Low, High    float64 // the range of numbers
 	RandomStart  bool    // crh on numbers only: start from a random truth, not the mean
 	Exact        bool    // no dither
+	Private      bool    // the sums are noisy: see private.go
 	Objects      int
 	MinObservers int
 	References   []Reading // known answers, in the objects' order

@@ -117,7 +117,8 @@ type AuthorityRun struct {
 	Seats         []uint32 `protobuf:"varint,3,rep,packed,name=seats,proto3" json:"seats,omitempty"` // named in the last of them
 	OpeningDigest []byte   `protobuf:"bytes,4,opt,name=opening_digest,json=openingDigest,proto3" json:"opening_digest,omitempty"`
 	Cohort        uint32   `protobuf:"varint,14,opt,name=cohort,proto3" json:"cohort,omitempty"`
-	Attested      bool     `protobuf:"varint,15,opt,name=attested,proto3" json:"attested,omitempty"` // so no more keys are released
+	Attested      bool     `protobuf:"varint,15,opt,name=attested,proto3" json:"attested,omitempty"`                        // so no more keys are released
+	NoiseSecret   []byte   `protobuf:"bytes,5,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"` // of a differentially private run
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +193,13 @@ func (x *AuthorityRun) GetAttested() bool {
 		return x.Attested
 	}
 	return false
+}
+
+func (x *AuthorityRun) GetNoiseSecret() []byte {
+	if x != nil {
+		return x.NoiseSecret
+	}
+	return nil
 }
 
 // Deal is mask.Deal.
@@ -1152,14 +1160,15 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1e\n" +
 	"\n" +
 	"credential\x18\x06 \x01(\fR\n" +
-	"credential\"\xbe\x01\n" +
+	"credential\"\xe1\x01\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12%\n" +
 	"\x0eopening_digest\x18\x04 \x01(\fR\ropeningDigest\x12\x16\n" +
 	"\x06cohort\x18\x0e \x01(\rR\x06cohort\x12\x1a\n" +
-	"\battested\x18\x0f \x01(\bR\battested\">\n" +
+	"\battested\x18\x0f \x01(\bR\battested\x12!\n" +
+	"\fnoise_secret\x18\x05 \x01(\fR\vnoiseSecret\">\n" +
 	"\x04Deal\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\rR\tpositions\x12\x18\n" +
 	"\asecrets\x18\x02 \x01(\fR\asecrets\"J\n" +

@@ -48,6 +48,9 @@ func (c Cloud) Kept(r *Round, users int, sum mask.Words) ([]bool, error) {
 }
 
 func (r *Round) observers(users int, sum mask.Words) ([]int32, error) {
+	if r.private != nil {
+		return r.noisyObservers(users, sum)
+	}
 	if head.Values(sum)[0] != int64(users) {
 		return nil, ErrHeadCount
 	}
@@ -64,6 +67,9 @@ func (r *Round) observers(users int, sum mask.Words) ([]int32, error) {
 
 // Settle takes a round's unmasked sum, and moves on to the next estimates.
 func (c Cloud) Settle(r *Round, users int, sum mask.Words) (err error) {
+	if r.private != nil {
+		return c.settlePrivately(r, users, sum)
+	}
 	opening := c[0].Estimates.Phase == truth.Opening
 	var observers []int32
 	if opening {

@@ -20,6 +20,10 @@ import (
 type Plan struct {
 	Quantities []truth.Setup
 	MaxUsers   int
+	// Rho is the zCDP budget of a differentially private run, or zero.
+	Rho float64
+	// Authorities is how many there are, at least 1. Each adds the full noise.
+	Authorities int
 }
 
 // Estimates has those of each quantity. They share their round and its users.
@@ -75,6 +79,9 @@ func (p Plan) MaxWords() int {
 	words := 1
 	for _, s := range p.Quantities {
 		words += truth.MaxScalars + s.Objects*(1+s.ObjectWords())
+		if s.Private {
+			words += s.PrivateWords(&truth.Estimates{Phase: truth.Opening})
+		}
 	}
 	return words
 }
@@ -95,7 +102,8 @@ type Round struct {
 	Layout mask.Layout
 	// grids has, for each quantity, one for each scalar and one for the objects.
 	// They are the last of the layout's segments.
-	grids [][]mask.Grid
+	grids   [][]mask.Grid
+	private *privateRound // in their place, if the run is private
 }
 
 // The first segments of an upload.
@@ -110,6 +118,9 @@ var head = mask.Segment{Count: 1, Bits: mask.MaxBits}
 
 // Round sizes each word to what its sum can reach, and the precision it needs.
 func (p Plan) Round(e Estimates) *Round {
+	if p.Private() {
+		return p.privateRound(e)
+	}
 	r := &Round{Layout: mask.Layout{head}, grids: make([][]mask.Grid, len(e))}
 	if e.Round() == 0 {
 		r.Layout = append(r.Layout, mask.Segment{Count: p.Objects(), Bits: bits.Len(uint(e[0].Cohort)) + 1})
@@ -150,6 +161,9 @@ func (p Plan) Fits(layout mask.Layout, opening bool) bool {
 	if len(layout) == 0 || slices.ContainsFunc(layout, odd) || layout.Count() > p.MaxWords() {
 		return false
 	}
+	if p.Private() {
+		return fitsPrivate(layout, opening)
+	}
 	counts := []int{head.Count, p.Objects()}
 	for _, s := range p.Quantities {
 		counts = append(counts, s.Objects*s.ObjectWords())
@@ -160,6 +174,9 @@ func (p Plan) Fits(layout mask.Layout, opening bool) bool {
 // KeptValues takes the opening's whole key, and returns what follows the counts,
 // with zeros in place of the objects that are not kept.
 func (p Plan) KeptValues(layout mask.Layout, key mask.Words, kept []bool) mask.Words {
+	if p.Private() { // its opening has no values of single objects
+		return key[layout[:CountSegments].Bytes():]
+	}
 	for q, s := range p.Quantities {
 		segment, part := layout[CountSegments+q], layout.Part(key, CountSegments+q)
 		words := segment.Values(part)

@@ -43,6 +43,9 @@ var contributions = sync.Pool{New: func() any { return new([]float64) }}
 func (u *User) Answer(buffer mask.Words, e Estimates, r *Round) mask.Words {
 	w := slices.Grow(buffer[:0], r.Layout.Bytes())[:r.Layout.Bytes()]
 	head.Pack(w, []int64{1})
+	if r.private != nil {
+		return u.answerPrivately(w, e, r)
+	}
 	if e.Round() == 0 {
 		marks, part := r.Layout[marksSegment], r.Layout.Part(w, marksSegment)
 		clear(part)

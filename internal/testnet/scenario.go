@@ -32,6 +32,7 @@ type Options struct {
 	Method                string      // overrides the task's
 	Authorities           int
 	Exact                 bool
+	Epsilon, Delta        float64 // override the task's
 	Leave                 float64 // the share of users that vanish halfway
 	Seed                  uint64
 }
@@ -84,6 +85,7 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	s.Authorities = cmp.Or(o.Authorities, len(s.Task.Authorities), 1)
 	s.Task.ExpectedUsers, s.Task.Authorities = len(s.Users), nil
 	s.Task.Exact = s.Task.Exact || o.Exact
+	s.setBudget(o.Epsilon, o.Delta)
 	if o.Method != "" {
 		s.Task.UseMethod(o.Method)
 	}
@@ -95,6 +97,7 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	if s.plan, err = s.Task.Plan(); err != nil {
 		return nil, err
 	}
+	s.plan.Authorities = s.Authorities
 	return s, s.pickLeavers(ctx, o.Leave)
 }
 

@@ -30,6 +30,7 @@ func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int
 		if ctx.Err() != nil {
 			return nil, 0, context.Cause(ctx)
 		}
+		s.addNoise(sum, round, e.Round())
 		uploaded += int64(len(answering)) * int64(len(sum))
 		if quorum, _ := s.Task.Quorum(); len(answering) < quorum {
 			cloud.Halt(len(answering))

@@ -13,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -23,6 +24,8 @@ type Policy struct {
 	Floors task.Floors
 	// AllowedReruns holds codes from refusals that the operator overrules.
 	AllowedReruns []string
+	// RehearsalNoise fixes the noise of private runs, which then protects nobody.
+	RehearsalNoise *noise.Secret
 }
 
 // Machine is the authority's logic, with no I/O. Every error it returns is a

@@ -46,6 +46,10 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 		return nil, err
 	}
 	number, hash := releaseNumber(request), sha256.Sum256(wire.Marshal(request))
+	secret, err := m.noiseSecret(r, number)
+	if err != nil {
+		return nil, err
+	}
 	if number < len(r.progress.Releases) {
 		if !bytes.Equal(r.progress.Releases[number], hash[:]) {
 			return nil, fmt.Errorf("round %d has had its key, and a round gets only one", request.Round)
@@ -68,7 +72,9 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 		subsets[i] = &r.seats[number].subset
 	}
 	return func() []byte {
-		return r.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(subsets, round, segments) })
+		key := r.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(subsets, round, segments) })
+		r.Plan.Blur(key, request.MaskLayout(), number, secret)
+		return key
 	}, nil
 }
 

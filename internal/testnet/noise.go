@@ -1,0 +1,38 @@
+package testnet
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/noise"
+	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/task"
+)
+
+// setBudget overrides the task's with whichever is not zero.
+func (s *Scenario) setBudget(epsilon, delta float64) {
+	s.Task.Epsilon, s.Task.Delta = cmp.Or(epsilon, s.Task.Epsilon), cmp.Or(delta, s.Task.Delta)
+	if s.Task.Private() {
+		s.Task.Delta = cmp.Or(s.Task.Delta, task.UsualDelta)
+	}
+}
+
+func (s *Scenario) noiseSecret(authority int) noise.Secret {
+	return noise.Secret(s.seedFor(fmt.Sprint("authority ", authority)))
+}
+
+// noiseFlag has an authority on the network draw the noise that Solve adds for it.
+func (s *Scenario) noiseFlag(authority int) string {
+	return fmt.Sprintf("--testnet-seed=%x", s.noiseSecret(authority))
+}
+
+// addNoise leaves in a round's sum what the authorities' keys would.
+func (s *Scenario) addNoise(sum mask.Words, round *tally.Round, number int) {
+	if !s.plan.Private() {
+		return
+	}
+	for authority := range s.plan.Authorities {
+		s.plan.AddNoise(sum, round.Layout, number, s.noiseSecret(authority))
+	}
+}
