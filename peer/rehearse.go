@@ -173,6 +173,9 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) (err error) {
 	}
 	report.Seconds = time.Since(start).Seconds()
 	summarise(progress, report, strings.Join(r.outs, ", "))
+	if scenario.Task.Private() && report.Withheld > report.Objects/2 {
+		progress.Print("most objects are withheld: to stand out from the noise they need more users, fewer objects or a larger epsilon")
+	}
 	if r.report == "" {
 		return nil
 	}

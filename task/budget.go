@@ -8,7 +8,7 @@ import (
 )
 
 // The limits of a privacy budget. Below them the noise outgrows its words, and
-// above them it would hide less than the dither that it replaces.
+// above them it is too faint to stand in for dither and carry-over.
 const (
 	MinEpsilon, MaxEpsilon = 0.01, 32
 	MinDelta, MaxDelta     = 1e-12, 1e-3
@@ -29,7 +29,7 @@ func (t *Task) rho() float64 {
 
 func (t *Task) checkBudget() *fieldError {
 	if !t.Private() {
-		return firstBroken(rule{t.Delta != 0, "delta", "needs an epsilon too"})
+		return firstBroken(rule{t.Delta != 0, "delta", "needs an epsilon above 0"})
 	}
 	return firstBroken(
 		rule{!(t.Epsilon >= MinEpsilon && t.Epsilon <= MaxEpsilon), "epsilon", fmt.Sprintf("must be from %v to %v", MinEpsilon, MaxEpsilon)},

@@ -14,9 +14,9 @@ const PrivateRounds = 6
 var privatePhases = [PrivateRounds + 1]Phase{Opening, Weigh, Spread, Weigh, Spread, Weigh, Converged}
 
 const (
-	// clearOfNoise is how many σ a count must reach for its object to be kept.
-	// About one in 700 of the objects that nobody saw passes.
-	clearOfNoise = 3
+	// A count must reach clearOfNoise σ for its object to be kept, and more if
+	// that would let through over mostPhantoms objects that nobody saw.
+	clearOfNoise, mostPhantoms = 3, 0.5
 	// sizeShare is the part of the marks' squared norm that says how many they are.
 	sizeShare = 0.1
 	// pairWords carry one number with its weight. See [setPair].
@@ -147,9 +147,10 @@ func (u *User) ContributePrivately(e *Estimates, words []float64) {
 func (s Setup) Observers(marks NoisySum) []int32 {
 	size, _ := pairMean(marks.Words[s.Objects:], marks.Sigma)
 	perMark := math.Sqrt(math.Exp((size+1)*s.sizeScale()) / (1 - sizeShare))
+	least := marks.Sigma * max(clearOfNoise, math.Sqrt2*math.Erfcinv(2*mostPhantoms/float64(s.Objects)))
 	observers := make([]int32, s.Objects)
 	for j, sum := range marks.Words[:s.Objects] {
-		if sum >= clearOfNoise*marks.Sigma {
+		if sum >= least {
 			observers[j] = int32(min(math.Round(sum*perMark), float64(marks.Users)))
 		}
 	}

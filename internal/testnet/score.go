@@ -10,7 +10,8 @@ import (
 )
 
 // Score compares a result's lines with the known truths, beside what all the
-// readings give with no weights. It leaves out what is withheld or a reference.
+// readings give with no weights. It leaves out what is withheld, a
+// reference, or seen by nobody.
 func (s *Scenario) Score(lines []task.Line) (scores []task.Score) {
 	readings := make([][]float64, len(lines))
 	for _, known := range s.Known {
@@ -26,7 +27,7 @@ func (s *Scenario) Score(lines []task.Line) (scores []task.Score) {
 	measured := s.Task.Measured()
 	for q, known := range s.plan.Split(s.Known) {
 		known = slices.DeleteFunc(known, func(r truth.Reading) bool {
-			return lines[r.Object].Value == "" || lines[r.Object].Status == "reference"
+			return lines[r.Object].Value == "" || lines[r.Object].Status == "reference" || len(readings[r.Object]) == 0
 		})
 		score := task.Score{Quantity: measured[q].Name, Objects: len(known)}
 		if measured[q].Kind == task.Label {
