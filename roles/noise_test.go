@@ -41,9 +41,9 @@ func newMixedCrowd(users, objects int) [][]truth.Reading {
 	return crowd
 }
 
-func newSeededAuthority() *authority {
+func newSeededAuthority(seed byte) *authority {
 	a := newAuthority()
-	a.policy.RehearsalNoise = &noise.Secret{1}
+	a.policy.RehearsalNoise = &noise.Secret{seed}
 	a.restart()
 	return a
 }
@@ -74,7 +74,7 @@ func (w *world) seenNoise() (releases [][]int64) {
 
 func TestEverySumHasItsNoise(t *testing.T) {
 	const users, objects = 150, 300
-	w := newWorld(t, newSeededAuthority(), newTask(objects, withALabel, withEpsilon(32)), newMixedCrowd(users, objects)).play()
+	w := newWorld(t, newSeededAuthority(1), newTask(objects, withALabel, withEpsilon(32)), newMixedCrowd(users, objects)).play()
 	releases := w.seenNoise()
 	if w.failure != nil || len(releases) != truth.PrivateRounds+1 {
 		t.Fatalf("%d releases: %v", len(releases), w.failure)
@@ -93,7 +93,7 @@ func TestEverySumHasItsNoise(t *testing.T) {
 
 func TestAPrivateRunFindsNumbersAndLabels(t *testing.T) {
 	const users, objects = 200, 6
-	w := newWorld(t, newSeededAuthority(), newTask(objects, withALabel, withEpsilon(8)), newMixedCrowd(users, objects)).leaveAt(2, 0, 1, 2).play()
+	w := newWorld(t, newSeededAuthority(1), newTask(objects, withALabel, withEpsilon(8)), newMixedCrowd(users, objects)).leaveAt(2, 0, 1, 2).play()
 	if w.failure != nil || !w.result.Converged || w.result.Stayed != users-3 || len(w.players[9].outcome.Scores) != 2 {
 		t.Fatal(w.failure, w.progress)
 	}
@@ -105,11 +105,27 @@ func TestAPrivateRunFindsNumbersAndLabels(t *testing.T) {
 	}
 }
 
+func TestEachAuthorityWidensTheUncertainty(t *testing.T) {
+	const users, objects = 150, 20
+	uncertainty := func(others ...*authority) (mean float64) {
+		w := newWorld(t, newSeededAuthority(1), newTask(objects, withEpsilon(32)), newCrowd(users, objects, seesAll), others...).play()
+		for j, got := range w.result.Truths {
+			if mean += got.Uncertainty / objects; math.Abs(got.Value-float64(30+j)) > 4*got.Uncertainty {
+				t.Errorf("%d authorities, object %d: %+v", 1+len(others), j, got)
+			}
+		}
+		return mean
+	}
+	if one, three := uncertainty(), uncertainty(newSeededAuthority(2), newSeededAuthority(3)); three < 1.1*one {
+		t.Errorf("it is %g with one authority, and %g with three", one, three)
+	}
+}
+
 func TestAPrivateRunCanEndAtAnyRound(t *testing.T) {
 	const users, objects = 40, 2
 	for round := 1; round < truth.PrivateRounds; round++ {
 		terms := newTask(objects, withALabel, withEpsilon(32), func(t *task.Task) { t.MinUsers = users })
-		w := newWorld(t, newSeededAuthority(), terms, newMixedCrowd(users, objects)).leaveAt(round, 0).play()
+		w := newWorld(t, newSeededAuthority(1), terms, newMixedCrowd(users, objects)).leaveAt(round, 0).play()
 		if w.failure != nil || w.result.Converged || w.players[1].outcome == nil {
 			t.Fatalf("round %d: %v, %v", round, w.failure, w.players[1].failure)
 		}
@@ -120,7 +136,7 @@ func TestAPrivateRunCanEndAtAnyRound(t *testing.T) {
 }
 
 func TestWhatTheNoiseHidesIsWithheld(t *testing.T) {
-	w := newWorld(t, newSeededAuthority(), newTask(10, withEpsilon(0.1)), newCrowd(8, 10, seesAll)).play()
+	w := newWorld(t, newSeededAuthority(1), newTask(10, withEpsilon(0.1)), newCrowd(8, 10, seesAll)).play()
 	if w.failure != nil || w.result.Report().Withheld != 10 || w.players[0].outcome == nil {
 		t.Errorf("%v, %s", w.failure, w.result.CSV())
 	}
@@ -130,7 +146,7 @@ func TestWhatTheNoiseHidesIsWithheld(t *testing.T) {
 // estimates are any that a lying cloud could get past the user's checks.
 func TestNoReadingsOrEstimatesPassTheBound(t *testing.T) {
 	const users, objects = 100, 20
-	w := newWorld(t, newSeededAuthority(), newTask(objects, withALabel, withEpsilon(32)), newMixedCrowd(users, objects)).play()
+	w := newWorld(t, newSeededAuthority(1), newTask(objects, withALabel, withEpsilon(32)), newMixedCrowd(users, objects)).play()
 	plan, random := w.run.Plan, rand.New(rand.NewPCG(3, 4))
 	for trial := range 100 {
 		var readings []truth.Reading
@@ -172,7 +188,10 @@ func TestNoReadingsOrEstimatesPassTheBound(t *testing.T) {
 
 func TestTheAuthorityKeepsTheBudgetAndRepeatsItsNoise(t *testing.T) {
 	crowd := newCrowd(30, 2, seesAll)
-	w := newWorld(t, newAuthority(), newTask(2, withEpsilon(32)), crowd).play()
+	w := newWorld(t, newAuthority(), newTask(2, withEpsilon(32)), crowd)
+	for w.connectAll(); len(w.view.keys) <= truth.PrivateRounds; {
+		w.step() // as far as the last key, so that the authority has not signed the run off
+	}
 	for number, request := range w.view.requests {
 		w.authority.restart()
 		if again := must(w.authority.Release(w.run.ID, request))(); !bytes.Equal(again, w.view.keys[number]) {
@@ -195,7 +214,7 @@ func TestTheAuthorityKeepsTheBudgetAndRepeatsItsNoise(t *testing.T) {
 func TestARestartInAnyPrivateRoundChangesNothing(t *testing.T) {
 	const users, objects = 30, 2
 	start := func() *world {
-		return newWorld(t, newSeededAuthority(), newTask(objects, withALabel, withEpsilon(32)), newMixedCrowd(users, objects))
+		return newWorld(t, newSeededAuthority(1), newTask(objects, withALabel, withEpsilon(32)), newMixedCrowd(users, objects))
 	}
 	want := start().play().result.CSV()
 	for keys := range truth.PrivateRounds + 1 {
@@ -217,7 +236,7 @@ func TestARestartInAnyPrivateRoundChangesNothing(t *testing.T) {
 func TestNoiseDoesNotExcuseImpossibleTotals(t *testing.T) {
 	for at := range truth.PrivateRounds {
 		t.Run(fmt.Sprint("round ", at), func(t *testing.T) {
-			w := newWorld(t, newSeededAuthority(), newTask(2, withEpsilon(32)), newCrowd(30, 2, seesAll))
+			w := newWorld(t, newSeededAuthority(1), newTask(2, withEpsilon(32)), newCrowd(30, 2, seesAll))
 			w.beforeUpload = func(p *player, round int) bool {
 				if p.seat == 0 && round == at {
 					layout := w.layout(round)

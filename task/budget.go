@@ -10,8 +10,8 @@ import (
 // The limits of a privacy budget. Below them the noise outgrows its words, and
 // above them it is too faint to stand in for dither and carry-over.
 const (
-	MinEpsilon, MaxEpsilon = 0.01, 32
-	MinDelta, MaxDelta     = 1e-12, 1e-3
+	minEpsilon, maxEpsilon = 0.01, 32
+	minDelta, maxDelta     = 1e-12, 1e-3
 	// UsualDelta suits any crowd up to [MaxUsers].
 	UsualDelta = 1e-6
 )
@@ -32,9 +32,9 @@ func (t *Task) checkBudget() *fieldError {
 		return firstBroken(rule{t.Delta != 0, "delta", "needs an epsilon above 0"})
 	}
 	return firstBroken(
-		rule{!(t.Epsilon >= MinEpsilon && t.Epsilon <= MaxEpsilon), "epsilon", fmt.Sprintf("must be from %v to %v", MinEpsilon, MaxEpsilon)},
+		rule{!(t.Epsilon >= minEpsilon && t.Epsilon <= maxEpsilon), "epsilon", fmt.Sprintf("must be from %v to %v", minEpsilon, maxEpsilon)},
 		rule{t.Delta == 0, "epsilon", "needs a delta too, as in delta = 1e-6"},
-		rule{!(t.Delta >= MinDelta && t.Delta <= MaxDelta), "delta", fmt.Sprintf("must be from %v to %v", MinDelta, MaxDelta)},
+		rule{!(t.Delta >= minDelta && t.Delta <= maxDelta), "delta", fmt.Sprintf("must be from %v to %v", minDelta, maxDelta)},
 		rule{t.Dealt(), "epsilon", "the authority adds the noise to each round's key, so the keys cannot be dealt"},
 		rule{t.Exact, "epsilon", "a task with noise cannot be exact"},
 		rule{slices.ContainsFunc(t.Measured(), func(q Quantity) bool { return q.Method == "crh" }), "epsilon", "crh has no private form: leave the method out"},

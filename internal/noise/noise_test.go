@@ -20,7 +20,8 @@ func TestGaussianHasTheExactChances(t *testing.T) {
 		}
 		for x := -20 * sigma; x <= 20*sigma; x++ {
 			if expected := draws * density(x) / whole; expected >= leastExpected {
-				chiSquare, cells = chiSquare+math.Pow(counts[x]-expected, 2)/expected, cells+1
+				off := counts[x] - expected
+				chiSquare, cells = chiSquare+off*off/expected, cells+1
 			}
 		}
 		if chiSquare > cells+4*math.Sqrt(2*cells) {
