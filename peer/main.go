@@ -90,7 +90,7 @@ func newCommand() *cobra.Command {
 	root.PersistentFlags().String("log-level", "error", "diagnostics on standard error, from this `level` up: debug, info, warn or error")
 	root.AddCommand(
 		newInviteCommand(), newMembersCommand(), newRevokeCommand(), newExpireCommand(), newIDCommand(),
-		newInitCommand(), newCheckCommand(), newVerifyCommand(), newResultsCommand(), newDoctorCommand(), newTestnetCommand(), newSolveCommand(),
+		newInitCommand(), newCheckCommand(), newVerifyCommand(), newResultsCommand(), newDoctorCommand(), newTestnetCommand(), newSolveCommand(), newAuditCommand(),
 	)
 	root.Version = version()
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

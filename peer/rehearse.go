@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/task"
@@ -21,7 +22,7 @@ import (
 // processesUpTo is the largest crowd that gets a process for each user by default.
 const processesUpTo = 100
 
-// rehearsalFlags are those that testnet and solve share.
+// rehearsalFlags are those that testnet, solve and audit share.
 type rehearsalFlags struct {
 	testnet.Options
 	format formatFlags
@@ -89,7 +90,12 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 		Use: name, Short: summary, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd, play) },
 	}
-	flags := cmd.Flags()
+	r.register(cmd.Flags())
+	cmd.Flags().StringArrayVar(&r.outs, "out", nil, outUsage+" (default: in a new temporary folder)")
+	return cmd
+}
+
+func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&r.Readings, "readings", "", "a CSV `file` of all users' readings, with columns such as user, object and value (default: a made-up city)")
 	r.format.register(flags, "")
@@ -101,14 +107,13 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number or label (default: what the file shows)")
 	flags.StringVar(&r.Method, "method", "", "robust or crh for numbers, confusion or crh for labels (default: the task's, or the first of each)")
 	flags.IntVar(&r.Authorities, "authorities", 0, "how many authorities deal keys (default: as many as the task names, or 1)")
+	flags.IntVar(&r.MinObservers, "min-observers", 0, "withhold objects with fewer observers (default: the task's floor, or 3)")
 	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
 	flags.Float64Var(&r.Epsilon, "epsilon", 0, "make the run differentially private, with this budget (default: the task's)")
 	flags.Float64Var(&r.Delta, "delta", 0, "the delta that goes with epsilon (default: the task's, or 1e-6)")
 	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run")
 	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data, the dither and the noise, never a mask (default: random)")
-	flags.StringArrayVar(&r.outs, "out", nil, outUsage+" (default: in a new temporary folder)")
 	flags.StringVar(&r.report, "report", "", "a `file` to write the run's figures to, as JSON")
-	return cmd
 }
 
 func (r *rehearsalFlags) check(given func(flag string) bool) error {
@@ -127,31 +132,41 @@ func (r *rehearsalFlags) check(given func(flag string) bool) error {
 		return fmt.Errorf("--authorities must be from 1 to %d", task.MaxAuthorities)
 	case given("epsilon") && r.Epsilon == 0, given("delta") && r.Delta == 0:
 		return errors.New("--epsilon and --delta must be above 0")
+	case given("min-observers") && r.MinObservers < 1:
+		return errors.New("--min-observers must be at least 1")
 	case !(r.Leave >= 0 && r.Leave <= 1):
 		return errors.New("--leave is a share from 0 to 1, as in --leave 0.3")
 	}
 	return nil
 }
 
-func (r *rehearsalFlags) run(cmd *cobra.Command, play player) (err error) {
+// prepare checks the flags, and says what will be rehearsed.
+func (r *rehearsalFlags) prepare(cmd *cobra.Command, progress *log.Logger) (scenario *testnet.Scenario, err error) {
 	if r.Format, err = r.format.format(); err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.check(cmd.Flags().Changed); err != nil {
-		return err
+		return nil, err
 	}
 	if !cmd.Flags().Changed("seed") {
 		r.Seed = rand.Uint64N(1_000_000)
 	}
+	if scenario, err = testnet.NewScenario(cmd.Context(), r.Options, progress); err != nil {
+		return nil, err
+	}
+	if err := checkOutputs(append(r.outs, r.report), append(scenario.Task.Files(), r.Readings, r.Truth, r.Task)); err != nil {
+		return nil, err
+	}
+	progress.Printf("%s\nseed: %d", scenario.Task.Describe(), r.Seed)
+	return scenario, nil
+}
+
+func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 	start, progress := time.Now(), progressOf(cmd)
-	scenario, err := testnet.NewScenario(cmd.Context(), r.Options, progress)
+	scenario, err := r.prepare(cmd, progress)
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs(append(r.outs, r.report), append(scenario.Task.Files(), r.Readings, r.Truth, r.Task)); err != nil {
-		return err
-	}
-	progress.Printf("%s\nseed: %d", scenario.Task.Describe(), r.Seed)
 	if len(r.outs) == 0 {
 		dir, err := os.MkdirTemp("", "soothsum-result-")
 		if err != nil {

@@ -30,6 +30,7 @@ type Options struct {
 	References            string      // a file, in place of the task's
 	Kind                  string      // of the readings, if there is no Task
 	Method                string      // overrides the task's
+	MinObservers          int         // likewise, if not zero
 	Authorities           int
 	Exact                 bool
 	Epsilon, Delta        float64 // override the task's
@@ -49,6 +50,8 @@ type Scenario struct {
 	Page string
 	// LeaveAt has the round that each leaver is the first to miss, by user.
 	LeaveAt map[int]int
+	// Watch, if set, is shown the cloud after each sum that Solve gives it.
+	Watch func(tally.Cloud)
 
 	plan tally.Plan
 }
@@ -84,6 +87,7 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	}
 	s.Authorities = cmp.Or(o.Authorities, len(s.Task.Authorities), 1)
 	s.Task.ExpectedUsers, s.Task.Authorities = len(s.Users), nil
+	s.Task.MinObservers = cmp.Or(o.MinObservers, s.Task.MinObservers)
 	s.Task.Exact = s.Task.Exact || o.Exact
 	s.setBudget(o.Epsilon, o.Delta)
 	if o.Method != "" {

@@ -36,6 +36,8 @@ func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int
 			cloud.Halt(len(answering))
 		} else if err := cloud.Settle(round, len(answering), sum); err != nil {
 			return nil, 0, err
+		} else if s.Watch != nil {
+			s.Watch(cloud)
 		}
 	}
 	return task.NewResult(s.Task, s.plan, cloud.Estimates()), uploaded, nil

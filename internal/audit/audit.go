@@ -1,0 +1,153 @@
+// Package audit measures what a curious cloud could work out about users. It
+// rehearses a run many times, records what the cloud sees, and scores the known
+// ways to read that against the readings, which only a rehearsal has.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/truth"
+)
+
+const (
+	// maxWords limits one upload, since every round's totals are kept.
+	maxWords = 100_000
+	// maxWork limits users × words × quantities, which sets the time of a trial.
+	maxWork = 5_000_000
+	// A read-out gets as many trials as fit in these budgets of work and of objects.
+	trialWork, trialObjects  = 8_000_000, 100_000
+	fewestTrials, mostTrials = 8, 40
+)
+
+// Run audits each quantity of the scenario. One seed gives one report.
+func Run(ctx context.Context, s *testnet.Scenario) (*Report, error) {
+	plan, err := s.Task.Plan()
+	if err != nil {
+		return nil, err
+	}
+	var words int
+	for _, setup := range plan.Quantities {
+		words += setup.Objects * setup.ObjectWords()
+	}
+	work := len(s.Users) * words * len(plan.Quantities)
+	if words > maxWords || work > maxWork {
+		return nil, fmt.Errorf("%d users with %d words each are too many to audit: the limits are %d words, and %d for users × words × quantities. "+
+			"Audit one district or one period, with all its users", len(s.Users), words, maxWords, maxWork)
+	}
+	trials := min(max(min(trialWork/work, trialObjects/plan.Objects()), fewestTrials), mostTrials)
+	report := &Report{Seed: s.Seed, Users: len(s.Users), MinObservers: s.Task.MinObservers, Trials: trials}
+	for q, measured := range s.Task.Measured() {
+		a := newAuditor(s, plan, q, trials)
+		findings, err := a.audit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		findings.Name = measured.Name
+		report.Quantities = append(report.Quantities, findings)
+	}
+	return report, nil
+}
+
+// An auditor audits one quantity.
+type auditor struct {
+	scenario *testnet.Scenario
+	plan     tally.Plan
+	quantity int
+	setup    truth.Setup
+	crowd    crowd
+	trials   int
+	random   *rand.Rand
+	runs     uint64 // so far; each has its own dither
+
+	// whole is the run as the operator gave it, in each column.
+	whole [columns]*view
+}
+
+// A crowd has each user's readings of one quantity.
+type crowd [][]truth.Reading
+
+func newAuditor(s *testnet.Scenario, plan tally.Plan, quantity, trials int) *auditor {
+	a := &auditor{
+		scenario: s, plan: plan, quantity: quantity, setup: plan.Quantities[quantity],
+		trials: trials, random: rand.New(rand.NewPCG(s.Seed, uint64(quantity))),
+	}
+	for _, user := range s.Users {
+		a.crowd = append(a.crowd, plan.Split(user.Readings)[quantity])
+	}
+	return a
+}
+
+func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
+	if a.whole, err = a.play(ctx, a.crowd, nil); err != nil {
+		return f, err
+	}
+	f = Findings{Method: a.setup.Method, Objects: a.setup.Objects, Withheld: a.setup.Objects - len(a.whole[soothsum].kept)}
+	if f.Withheld == f.Objects {
+		return f, nil
+	}
+	for _, readOut := range []func(context.Context) ([]Section, error){a.leavers, a.routes, a.thinObjects, a.eachUser, a.votes} {
+		sections, err := readOut(ctx)
+		if err != nil {
+			return f, err
+		}
+		f.Sections = append(f.Sections, sections...)
+	}
+	return f, nil
+}
+
+// play runs both protocols, with these users leaving besides the scenario's own.
+func (a *auditor) play(ctx context.Context, c crowd, leaveAt map[int]int) (views [columns]*view, err error) {
+	if views[soothsum], err = a.playSoothsum(ctx, c, leaveAt); err != nil {
+		return views, err
+	}
+	views[published] = views[soothsum].resultAlone()
+	views[literal], err = a.playLiteral(ctx, c, leaveAt)
+	return views, err
+}
+
+func (a *auditor) withLeavers(leaveAt map[int]int) map[int]int {
+	all := map[int]int{}
+	maps.Copy(all, a.scenario.LeaveAt)
+	maps.Copy(all, leaveAt)
+	return all
+}
+
+func (a *auditor) playSoothsum(ctx context.Context, c crowd, leaveAt map[int]int) (*view, error) {
+	var first int
+	for _, setup := range a.plan.Quantities[:a.quantity] {
+		first += setup.Objects
+	}
+	s := *a.scenario
+	s.Seed, s.LeaveAt, s.Users = s.Seed+a.runs, a.withLeavers(leaveAt), slices.Clone(s.Users)
+	a.runs++
+	for k := range s.Users {
+		// No quantity's sums depend on another's readings.
+		s.Users[k].Readings = slices.Clone(c[k])
+		for i := range c[k] {
+			s.Users[k].Readings[i].Object += first
+		}
+	}
+	v := newView(a.setup)
+	s.Watch = func(cloud tally.Cloud) { v.record(cloud[a.quantity]) }
+	result, _, err := s.Solve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v.conclude(result.Truths[first:][:a.setup.Objects])
+	return v, nil
+}
+
+// stayers lists, in a random order, those who stay to the end and have at least
+// so many readings of objects that are not withheld.
+func (a *auditor) stayers(readings int) []int {
+	return slices.DeleteFunc(a.random.Perm(len(a.crowd)), func(k int) bool {
+		_, leaves := a.scenario.LeaveAt[k]
+		return leaves || len(a.whole[soothsum].among(a.crowd[k])) < readings
+	})
+}

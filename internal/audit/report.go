@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// The columns: what a read-out is given.
+const (
+	soothsum  = iota // all that the cloud sees
+	published        // the result alone
+	literal          // all that the cloud would see under the paper's protocol
+	columns
+)
+
+// Report is an audit's outcome.
+type Report struct {
+	Seed         uint64     `json:"seed"`
+	Users        int        `json:"users"`
+	MinObservers int        `json:"min_observers"`
+	Trials       int        `json:"trials"` // the most users that a read-out was tried on
+	Quantities   []Findings `json:"quantities"`
+}
+
+// Findings are one quantity's. A read-out that the data is too small for, or of
+// the wrong form, has no section.
+type Findings struct {
+	Name     string    `json:"name,omitempty"`
+	Method   string    `json:"method"`
+	Objects  int       `json:"objects"`
+	Withheld int       `json:"withheld"`
+	Sections []Section `json:"read_outs"`
+}
+
+// Section is one read-out.
+type Section struct {
+	Key     string `json:"key"`
+	Title   string `json:"title"`
+	Meaning string `json:"meaning"`
+	Unit    string `json:"unit"`
+	Rows    []Row  `json:"rows"`
+}
+
+const (
+	unitAUC      = "AUC"
+	unitShare    = "share"
+	unitVariance = "share of variance"
+)
+
+// Row is a read-out's scores in one case.
+type Row struct {
+	Key    string `json:"key"`
+	Name   string `json:"name"`
+	Scores Scores `json:"scores"`
+}
+
+// Scores has one for each column. Higher is more exposed.
+type Scores [columns]float64
+
+// MarshalJSON names the columns.
+func (s Scores) MarshalJSON() ([]byte, error) {
+	const digits = 1e4
+	rounded := func(column int) float64 { return math.Round(s[column]*digits) / digits }
+	return json.Marshal(map[string]float64{"soothsum": rounded(soothsum), "result_alone": rounded(published), "literal": rounded(literal)})
+}
+
+func (s *Section) add(key, name string, scores Scores) {
+	// The cloud has the result too, so it can do no worse than by that.
+	scores[soothsum] = max(scores[soothsum], scores[published])
+	s.Rows = append(s.Rows, Row{key, name, scores})
+}
+
+// Write saves the report as JSON.
+func (r *Report) Write(path string) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), task.PublicFile)
+}
+
+const (
+	rowFormat = "%-68s%9s%14s%9s\n"
+	legend    = `
+soothsum      from all that the cloud sees in this task
+result alone  from the published values, uncertainties and counts
+literal       from the paper's protocol: crh, exact sums, no floors, a leaver left out
+Higher is more exposed. An AUC of 0.50 is a guess, and 1.00 is certainty.
+`
+)
+
+// String is the report as a table for each quantity.
+func (r *Report) String() string {
+	var b strings.Builder
+	b.WriteString(legend)
+	for _, f := range r.Quantities {
+		fmt.Fprintf(&b, "\n%s: %d users, %d of %d objects withheld\n", strings.TrimPrefix(f.Name+", method "+f.Method, ", "), r.Users, f.Withheld, f.Objects)
+		if len(f.Sections) == 0 {
+			b.WriteString("There is nothing to read.\n")
+		}
+		for _, s := range f.Sections {
+			fmt.Fprintf(&b, "\n"+rowFormat, s.Title+" ("+s.Unit+")", "soothsum", "result alone", "literal")
+			for _, row := range s.Rows {
+				fmt.Fprintf(&b, rowFormat, "  "+row.Name, s.format(row.Scores[soothsum]), s.format(row.Scores[published]), s.format(row.Scores[literal]))
+			}
+			fmt.Fprintf(&b, "  %s\n", s.Meaning)
+		}
+	}
+	return b.String()
+}
+
+func (s Section) format(score float64) string {
+	if s.Unit == unitAUC {
+		return fmt.Sprintf("%.2f", score)
+	}
+	return fmt.Sprintf("%.1f%%", 100*score)
+}
