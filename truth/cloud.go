@@ -57,6 +57,9 @@ func (c *Cloud) Open(cohort int, observers []int32, objects []float64) error {
 func (c *Cloud) Advance(answered int, changes []float64) error {
 	e, m := &c.Estimates, c.Setup.method()
 	if part, ok := m.stretch(e.Phase); ok {
+		if part.objects {
+			c.Setup.Spare(c.objects(), e)
+		}
 		totals := part.of(c.Totals)
 		for i, change := range changes {
 			totals[i] = e.Fade*totals[i] + change

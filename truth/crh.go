@@ -12,10 +12,12 @@ const (
 	crhTolerance     = 0.01
 )
 
-// The scalars of crh's vector. Labels have only the first; the rest are for
-// the uncertainty. T is the typical error, and v = T/(T + d).
+// The scalars of crh's vector. Labels have only the first; the last three are
+// for the uncertainty. T is the typical error, and v = T/(T + d).
 const (
 	distance  = iota // d
+	logCount         // n
+	logSum           // n·log d
 	crhPull          // Σ w²·(x − t)²/D
 	leanCount        // v·n
 	leanSum          // v·Σ (x − t)/√T
@@ -45,14 +47,14 @@ func (crhRounds) stretch(p Phase) (stretch, bool) {
 
 func (crh) scalarBounds(e *Estimates) []float64 {
 	n := float64(e.readings)
-	return []float64{distance: float64(e.Cohort), crhPull: n * mostCRHPull, leanCount: n, leanSum: n}
+	return []float64{distance: float64(e.Cohort), logCount: n, logSum: -n * math.Log(minDistance), crhPull: n * mostCRHPull, leanCount: n, leanSum: n}
 }
 
-func (m crh) stretch(p Phase) (stretch, bool) {
+func (crh) stretch(p Phase) (stretch, bool) {
 	if p == Weigh {
 		return stretch{from: crhPull, to: leanSum + 1, objects: true}, true
 	}
-	return m.crhRounds.stretch(p)
+	return stretch{from: distance, to: logSum + 1}, p == Distance
 }
 
 func (m crh) contribute(u *User, e *Estimates, scalars, objects []float64, d *dither) {
@@ -65,6 +67,8 @@ func (m crh) contribute(u *User, e *Estimates, scalars, objects []float64, d *di
 			own = u.anchor(e, own, m.typicalError(e))
 		}
 		scalars[distance] = min(own, 1) * d.factor()
+		say := float64(len(u.readings)) * d.factor()
+		scalars[logCount], scalars[logSum] = say, say*math.Log(max(scalars[distance], minDistance))
 		return
 	}
 	weight := u.weighByDistance(e, objects, minDistance, d)
@@ -95,11 +99,7 @@ func (crh) misfit(u *User, e *Estimates) float64 { return u.distance(e) }
 // typicalError is the geometric mean of the users' distances, which follows
 // from a sample of their weights. One faulty sensor can dominate D itself.
 func (crh) typicalError(e *Estimates) float64 {
-	var weights, readings float64
-	for i, step := 0, sampleStep(len(e.Weights)); i < len(e.Weights); i += step {
-		weights, readings = weights+e.weight(i), readings+e.observers(i)
-	}
-	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-weights/readings), minDistance, e.Spread)
+	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-e.meanWeight()), minDistance, e.Spread)
 }
 
 func (crhRounds) possibleScalars(totals []float64, e *Estimates) bool {
@@ -119,9 +119,12 @@ func (crh) begin(c *Cloud) {
 func (m crh) advance(c *Cloud) {
 	e := &c.Estimates
 	if e.Phase == Distance {
-		c.takeDistances()
+		if c.takeDistances(); e.Round == 1 {
+			e.Fade = m.lift(c)
+		}
 		return
 	}
+	e.Fade = 1
 	steps, settled := c.reestimate(m)
 	var moved, size float64
 	for j, step := range steps {
@@ -137,6 +140,17 @@ func (m crh) advance(c *Cloud) {
 	default:
 		e.Phase = Distance
 	}
+}
+
+// lift takes the opening's weight to the mean of the first weights, which faulty
+// sensors raise. Otherwise the objects of one who has left would be short of weight.
+func (m crh) lift(c *Cloud) float64 {
+	e := &c.Estimates
+	if c.Totals[logCount] < 0.5 { // everyone with a kept reading has left
+		return 1
+	}
+	mean := math.Log(e.Spread*float64(e.Cohort)) - c.Totals[logSum]/c.Totals[logCount]
+	return clamp(mean/m.typicalWeight(e.Cohort), 1, mostFade)
 }
 
 func (c *Cloud) takeDistances() {

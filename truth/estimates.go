@@ -35,13 +35,16 @@ func (p Phase) Final() bool { return p == Converged || p == Unconverged }
 // ValueBits is how many fractional bits an estimate has, at most.
 const ValueBits = 52
 
+// mostFade is over 1 for the one round in which crh lifts the opening's weights.
+const mostFade = 2
+
 // Estimates is all that the cloud tells users of a quantity before a round.
 type Estimates struct {
 	Round     int
 	Phase     Phase
 	Cohort    int     // users in the opening round
 	Answering int     // users expected in this round
-	Fade      float64 // how much of the carried totals remains, in (0, 1]
+	Fade      float64 // how much of the carried totals remains, in (0, mostFade]
 	// Spread is the crowd's typical error, in its method's terms; zero until measured.
 	Spread float64
 
@@ -96,7 +99,7 @@ func (s Setup) Check(e *Estimates) error {
 		return fmt.Errorf("%s has no phase %d in round %d", s.Method, e.Phase, e.Round)
 	case e.Answering < 1 && !e.Phase.Final() || e.Answering > e.Cohort || e.mostObservers > e.Cohort:
 		return fmt.Errorf("%d of %d users cannot be answering", e.Answering, e.Cohort)
-	case !(e.Fade > 0 && e.Fade <= 1), !within(e.Spread, 0, 1), e.Phase == Weigh && e.Spread < minSpread:
+	case !(e.Fade > 0 && e.Fade <= mostFade), !within(e.Spread, 0, 1), e.Phase == Weigh && e.Spread < minSpread:
 		return errors.New("the fade or the spread is out of bounds")
 	case e.Phase == Opening:
 		return nil

@@ -160,6 +160,22 @@ func TestOneWildValueSpoilsNoObject(t *testing.T) {
 	}
 }
 
+func TestRobustOutweighsFaultyLeavers(t *testing.T) {
+	for _, fault := range []sensorKind{biased, miscalibrated(1000, 0)} {
+		s := dense.with(0.2, fault)
+		s.seen, s.high = 0.4, 2e5
+		stayed := s.measure(t, "robust", 1).meanError()
+		for round, allowed := range map[int]float64{1: 2, 3: 1.1} {
+			r, air := s.makeUp("robust", 0)
+			r.leaves = map[int]int{0: round, 1: round, 2: round, 3: round}
+			var left accuracy
+			if left.add(r.solve(t).truths, air); left.meanError() > allowed*stayed {
+				t.Errorf("leaving at round %d takes the error from %.3g to %.3g", round, stayed, left.meanError())
+			}
+		}
+	}
+}
+
 func TestNumbersTravelInFewBytes(t *testing.T) {
 	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
 		r, _ := s.with(0.25, cityFaults...).makeUp(method, 1)

@@ -67,6 +67,9 @@ func (u *User) Contribute(e *Estimates, now []float64) (held []float64) {
 		u.method.contribute(u, e, scalars, objects, d)
 		discount()
 	}
+	if part.objects {
+		u.setup.Spare(u.held[u.setup.scalars():], e)
+	}
 	return part.of(u.held)
 }
 
