@@ -163,6 +163,15 @@ func TestDitherUnlinksRoutes(t *testing.T) {
 	}
 }
 
+// totalWeights are the kept objects', as the cloud holds them at the end.
+func (w *world) totalWeights() (weights []float64) {
+	totals, kept := w.view.totals[len(w.view.totals)-1], len(w.view.estimates[1][0].Values)
+	for words := range slices.Chunk(totals[len(totals)-2*kept:], 2) {
+		weights = append(weights, words[0])
+	}
+	return weights
+}
+
 func TestLoneRemainingObserverCannotBeRead(t *testing.T) {
 	const objects, thin = 80, 40
 	crowd := newCrowd(10, objects, func(k, j int) bool { return j >= thin || k < 3 })

@@ -152,7 +152,7 @@ func (v *view) around(answered int) parting {
 
 // surprises calls visit with the part of each signal that the count of
 // observers and an earlier stage do not foretell, for several pairs of stages.
-func (p parting) surprises(visit func(signal, surprise []float64)) {
+func (p parting) surprises(visit func(c int, signal, surprise []float64)) {
 	type pair struct{ earlier, later [][]float64 }
 	pairs := []pair{{nil, p.last[:]}}
 	if p.hasTotals() {
@@ -161,8 +161,8 @@ func (p parting) surprises(visit func(signal, surprise []float64)) {
 			pair{slices.Concat(earlier, p.after[:]), p.soon[:]}, pair{earlier, p.last[:]})
 	}
 	for _, pair := range pairs {
-		for _, signal := range pair.later {
-			visit(signal, unexplained(signal, append([][]float64{p.observers}, pair.earlier...)...))
+		for c, signal := range pair.later {
+			visit(c, signal, unexplained(signal, append([][]float64{p.observers}, pair.earlier...)...))
 		}
 	}
 }
@@ -179,12 +179,17 @@ func (p parting) objectFeatures() [][]float64 {
 	}
 	// Where the estimates moved far, a share that stayed put has a direction.
 	moved := standardised(p.opening[errorSignal])
-	p.surprises(func(_, surprise []float64) {
+	faded := p.faded()
+	features = append(features, faded)
+	p.surprises(func(c int, _, surprise []float64) {
 		z := standardised(apply(surprise, func(i int, s float64) float64 { return s / math.Sqrt(p.observers[i]) }))
 		features = append(features,
 			apply(z, func(i int, z float64) float64 { return z / math.Sqrt(p.observers[i]) }),
 			apply(z, func(i int, z float64) float64 { return math.Asinh(z * moved[i]) }),
 			apply(z, func(_ int, z float64) float64 { return math.Log1p(z * z) }))
+		if c == weightSignal {
+			features = append(features, apply(z, func(i int, z float64) float64 { return z * faded[i] }))
+		}
 	})
 	if p.hasTotals() {
 		end := len(p.rounds)
@@ -193,6 +198,17 @@ func (p parting) objectFeatures() [][]float64 {
 		}
 	}
 	return features
+}
+
+// faded says where the leaver's weight, if any, has been worn away the most.
+func (p parting) faded() []float64 {
+	remains := slices.Repeat([]float64{1}, len(p.kept))
+	for _, r := range p.rounds[min(p.answered, len(p.rounds)):] {
+		for i, fade := range r.fades {
+			remains[i] *= fade
+		}
+	}
+	return standardised(remains)
 }
 
 // stir is the logarithm of how much each signal moved from round to round, for
@@ -221,7 +237,7 @@ func (p parting) errorSample(own []truth.Reading) (s sample) {
 		}
 		return standardised(picked)
 	}
-	p.surprises(func(signal, surprise []float64) {
+	p.surprises(func(_ int, signal, surprise []float64) {
 		s.features = append(s.features, ofOwn(signal), ofOwn(surprise))
 	})
 	for _, r := range own {

@@ -35,7 +35,7 @@ func (a *auditor) playLiteral(ctx context.Context, c crowd, leaveAt map[int]int)
 				clear(now)
 			}
 			for i := range now {
-				changes[i], held[i] = changes[i]+now[i]-held[i], now[i]
+				changes[i], held[i] = changes[i]+now[i]-e.Fade*held[i], now[i]
 			}
 			if setup.Labels > 0 {
 				addOneHot(plain, now[len(shape.ScalarBounds):], setup.Labels)

@@ -108,7 +108,7 @@ func (r *Report) String() string {
 			for _, row := range s.Rows {
 				fmt.Fprintf(&b, rowFormat, "  "+row.Name, s.format(row.Scores[soothsum]), s.format(row.Scores[published]), s.format(row.Scores[literal]))
 			}
-			fmt.Fprintf(&b, "  %s\n", s.Meaning)
+			fmt.Fprintf(&b, "  > %s\n", strings.ReplaceAll(s.Meaning, ". ", ".\n  > "))
 		}
 	}
 	return b.String()

@@ -10,9 +10,10 @@ import (
 
 const (
 	shortestRoute            = 5
-	fewestRoutes, mostRoutes = 8, 300
+	fewestRoutes, mostRoutes = 8, 200
 	// routeRuns average the score over the dither.
-	routeRuns = 4
+	routeRuns  = 4
+	routeFolds = 4
 	// widestWindow limits the objects averaged on each side of a route's end.
 	widestWindow = 32
 )
@@ -34,15 +35,19 @@ func (a *auditor) routes(ctx context.Context) ([]Section, error) {
 	if len(routes) < fewestRoutes {
 		return nil, nil
 	}
-	var linked Scores
+	var pairs [columns][]sample
 	for range routeRuns {
 		views, err := a.play(ctx, a.crowd, nil)
 		if err != nil {
 			return nil, err
 		}
 		for c, v := range views {
-			linked[c] += v.link(routes, edges) / routeRuns
+			pairs[c] = append(pairs[c], v.pairs(routes, edges)...)
 		}
+	}
+	var linked Scores
+	for c := range linked {
+		linked[c] = link(pairs[c], len(routes))
 	}
 	s := Section{Key: "routes", Unit: unitShare, Title: "Routes linked from start to end",
 		Meaning: "Told where routes start and end, the cloud pairs the steps in neighbouring objects' totals. It learns no names."}
@@ -80,9 +85,20 @@ func longestRoute(readings []truth.Reading, edges []bool) (longest route, ok boo
 	return longest, ok
 }
 
-// link returns the share of routes whose start it pairs with the right end. A
-// model of what a pair looks like learns from half of them, for the other half.
-func (v *view) link(routes []route, edges []bool) (share float64) {
+// link returns the share of starts that it pairs with the right end, over several
+// runs. What a pair looks like is learnt from other routes.
+func link(pairs []sample, routes int) (share float64) {
+	scores := crossScores(pairs, func(i int) int { return i % routes % routeFolds }, logistic)
+	for first := 0; first < len(pairs); first += routes {
+		for k, chances := range balance(scores[first:][:routes]) {
+			share += pairs[first+k].answers[largest(chances)] / float64(len(pairs))
+		}
+	}
+	return share
+}
+
+// pairs has a sample for each route's start, with an item for each end.
+func (v *view) pairs(routes []route, edges []bool) []sample {
 	tracks := v.tracks()
 	ups, downs := make([][]float64, len(routes)), make([][]float64, len(routes))
 	for k, r := range routes {
@@ -102,10 +118,7 @@ func (v *view) link(routes []route, edges []bool) (share float64) {
 			}
 		}
 	}
-	for k, odds := range balance(crossScores(pairs, func(k int) int { return k % 2 }, logistic)) {
-		share += pairs[k].answers[largest(odds)] / float64(len(routes))
-	}
-	return share
+	return pairs
 }
 
 // tracks are the signals of the opening, the first weights and the settled

@@ -127,8 +127,8 @@ func (c crowd) thinned(probed []truth.Reading, k int, others []int) crowd {
 
 // The ways to guess a reading from its object's totals.
 const (
-	fromResult = iota
-	fromOpening
+	fromOpening = iota
+	fromResult
 	fromLastTotals
 	fromFirstSum
 	fromLastSum
@@ -165,16 +165,13 @@ func (v *view) guesses(i int) []float64 {
 		if v.setup.Labels == 0 {
 			return words[1] / words[0]
 		}
-		centre := mean(words)
-		return float64(largest(apply(words, func(_ int, w float64) float64 { return math.Abs(w - centre) })))
+		return float64(largest(words))
 	}
 	totals := func(r int) []float64 { return v.words(v.rounds[r].totals, i) }
 	guesses[fromOpening], guesses[fromLastTotals] = read(totals(0)), read(totals(len(v.rounds)-1))
 	stir := make([]float64, v.setup.ObjectWords())
 	for r := 1; r < len(v.rounds); r++ {
-		// What the round added to the faded totals has nothing of those who left.
-		added := slices.Clone(totals(r))
-		addScaled(added, totals(r-1), -v.rounds[r].fade)
+		added := v.words(v.rounds[r].sum, i)
 		if guesses[fromLastSum] = read(added); r == 1 {
 			guesses[fromFirstSum] = guesses[fromLastSum]
 		}

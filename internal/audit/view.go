@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -22,8 +23,10 @@ type view struct {
 
 type round struct {
 	number int
-	fade   float64 // the round's own sum was totals, less this much of the last
-	totals []float64
+	// sum is what the round's key unmasked. It has nothing of those who left.
+	sum, totals []float64
+	// fades has, for numbers, how much of each object's carried weight remained.
+	fades []float64
 	signals
 }
 
@@ -61,19 +64,29 @@ func (v *view) record(c *truth.Cloud) {
 		return
 	}
 	totals := c.Totals[len(c.Totals)-len(v.kept)*v.setup.ObjectWords():]
-	v.rounds = append(v.rounds, round{number: asked.Round, fade: asked.Fade, totals: slices.Clone(totals)})
+	r := round{number: asked.Round, sum: slices.Clone(totals), totals: slices.Clone(totals)}
+	if len(v.rounds) > 0 {
+		before := v.rounds[len(v.rounds)-1].totals
+		carried := slices.Clone(before)
+		c.Setup.Spare(carried, &asked)
+		addScaled(r.sum, carried, -asked.Fade)
+		for i := 0; i < len(v.kept) && v.setup.Labels == 0; i++ {
+			r.fades = append(r.fades, asked.Fade*cmp.Or(v.words(carried, i)[0], 1)/cmp.Or(v.words(before, i)[0], 1))
+		}
+	}
+	v.rounds = append(v.rounds, r)
 }
 
 // replaceTotals puts others in place of the last round's. An opening's may
 // still have the objects that nobody saw.
 func (v *view) replaceTotals(totals []float64) {
-	last := v.rounds[len(v.rounds)-1].totals
-	if len(totals) == len(last) {
-		copy(last, totals)
+	last := &v.rounds[len(v.rounds)-1]
+	if last.sum = last.totals; len(totals) == len(last.totals) {
+		copy(last.totals, totals)
 		return
 	}
 	for i, j := range v.kept {
-		copy(v.words(last, i), v.words(totals, j))
+		copy(v.words(last.totals, i), v.words(totals, j))
 	}
 }
 
