@@ -134,7 +134,13 @@ func (a *auditor) playSoothsum(ctx context.Context, c crowd, leaveAt map[int]int
 		}
 	}
 	v := newView(a.setup)
-	s.Watch = func(cloud tally.Cloud) { v.record(cloud[a.quantity]) }
+	s.Watch = func(cloud tally.Cloud, noisy []truth.NoisySum) {
+		if noisy == nil {
+			v.record(cloud[a.quantity])
+		} else {
+			v.recordNoisy(cloud[a.quantity], noisy[a.quantity])
+		}
+	}
 	result, _, err := s.Solve(ctx)
 	if err != nil {
 		return nil, err

@@ -33,8 +33,7 @@ func city(t *testing.T, o testnet.Options) *testnet.Scenario {
 	return s
 }
 
-// scoresOf runs one read-out on a city, and files its scores under "section/row".
-func scoresOf(t *testing.T, o testnet.Options, readOut func(*auditor, context.Context) ([]Section, error)) map[string]Scores {
+func auditorOf(t *testing.T, o testnet.Options) *auditor {
 	t.Helper()
 	s := city(t, o)
 	plan, err := s.Task.Plan()
@@ -45,7 +44,13 @@ func scoresOf(t *testing.T, o testnet.Options, readOut func(*auditor, context.Co
 	if a.whole, err = a.play(t.Context(), a.crowd, nil); err != nil {
 		t.Fatal(err)
 	}
-	sections, err := readOut(a, t.Context())
+	return a
+}
+
+// scoresOf runs one read-out on a city, and files its scores under "section/row".
+func scoresOf(t *testing.T, o testnet.Options, readOut func(*auditor, context.Context) ([]Section, error)) map[string]Scores {
+	t.Helper()
+	sections, err := readOut(auditorOf(t, o), t.Context())
 	if err != nil || len(sections) == 0 {
 		t.Fatalf("%d sections, and error %v", len(sections), err)
 	}
@@ -130,6 +135,30 @@ func TestVotesAreDecodedInThePaperAndFewHere(t *testing.T) {
 	for _, name := range []string{"confusion", "crh on labels"} {
 		if scores := scoresOf(t, methods[name], (*auditor).votes)["votes/dissenting"]; scores[literal] < 0.95 || scores[soothsum] > 0.35 {
 			t.Errorf("%s: %.2f", name, scores)
+		}
+	}
+}
+
+func TestAPrivateRunIsReadFromItsNoisySums(t *testing.T) {
+	for _, kind := range []string{task.Number, task.Label} {
+		o := testnet.Options{Kind: kind, Users: 200, Objects: 40, Epsilon: 32}
+		v := auditorOf(t, o).whole[soothsum]
+		var guesses, results []float64
+		for i, result := range v.result {
+			guesses, results = append(guesses, v.guesses(i)[fromLastSum]), append(results, result.Value)
+		}
+		if got := explained(guesses, results); got < 0.6 {
+			t.Errorf("%s: the last sum explains only %.2f of the result", kind, got)
+		}
+		o.Users, o.Objects = 20, 40
+		for _, o.Epsilon = range []float64{32, 8, 1} {
+			report, err := Run(t.Context(), city(t, o))
+			if err == nil {
+				_, err = json.Marshal(report)
+			}
+			if err != nil {
+				t.Errorf("%+v: %v", o, err)
+			}
 		}
 	}
 }

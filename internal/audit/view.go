@@ -50,17 +50,24 @@ func newSignals(objects int) (s signals) {
 
 func newView(setup truth.Setup) *view { return &view{setup: setup} }
 
+// take notes the cloud's new estimates, and returns those that the round answered.
+func (v *view) take(c *truth.Cloud) (asked truth.Estimates) {
+	asked, v.announced = v.announced, c.Estimates.Clone()
+	if len(v.rounds) > 0 {
+		return asked
+	}
+	for j, n := range c.Estimates.Observers {
+		if c.Setup.Keeps(int(n)) {
+			v.kept, v.observers = append(v.kept, j), append(v.observers, float64(max(n, 1)))
+		}
+	}
+	return asked
+}
+
 // record takes the cloud's state after a round.
 func (v *view) record(c *truth.Cloud) {
-	asked := v.announced
-	v.announced = c.Estimates.Clone()
-	if len(v.rounds) == 0 {
-		for j, n := range c.Estimates.Observers {
-			if c.Setup.Keeps(int(n)) {
-				v.kept, v.observers = append(v.kept, j), append(v.observers, float64(max(n, 1)))
-			}
-		}
-	} else if c.Setup.Shape(&asked).Words == 0 {
+	asked := v.take(c)
+	if len(v.rounds) > 0 && c.Setup.Shape(&asked).Words == 0 {
 		return
 	}
 	totals := c.Totals[len(c.Totals)-len(v.kept)*v.setup.ObjectWords():]
@@ -120,6 +127,9 @@ func (v *view) conclude(truths []truth.Truth) {
 
 // votes is how many each label got, as the opening shows it.
 func (v *view) votes(i int) []float64 {
+	if v.setup.Private {
+		return v.noisyVotes(i)
+	}
 	opening, weight := v.words(v.rounds[0].totals, i), 1.0
 	if v.setup.Method == "crh" {
 		weight = math.Log(float64(max(v.announced.Cohort, 2)))

@@ -95,6 +95,16 @@ func (r *Round) noisySums(i, users int, sum mask.Words) ([]truth.NoisySum, error
 	return sums, nil
 }
 
+// NoisySums has each quantity's part of a sum that [Cloud.Settle] has accepted:
+// in the opening, its marks. It is nil unless the run is private.
+func (r *Round) NoisySums(users int, sum mask.Words) []truth.NoisySum {
+	if r.private == nil {
+		return nil
+	}
+	sums, _ := r.noisySums(0, users, sum) // Settle has reported any error
+	return sums
+}
+
 // noisyObservers estimates every object's count from the opening's first part.
 func (r *Round) noisyObservers(users int, sum mask.Words) (observers []int32, err error) {
 	marks, err := r.noisySums(countsRelease, users, sum)

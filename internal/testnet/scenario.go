@@ -51,7 +51,8 @@ type Scenario struct {
 	// LeaveAt has the round that each leaver is the first to miss, by user.
 	LeaveAt map[int]int
 	// Watch, if set, is shown the cloud after each sum that Solve gives it.
-	Watch func(tally.Cloud)
+	// A private cloud keeps no totals, so its sums are shown too.
+	Watch func(tally.Cloud, []truth.NoisySum)
 
 	plan tally.Plan
 }

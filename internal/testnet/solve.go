@@ -37,7 +37,7 @@ func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int
 		} else if err := cloud.Settle(round, len(answering), sum); err != nil {
 			return nil, 0, err
 		} else if s.Watch != nil {
-			s.Watch(cloud)
+			s.Watch(cloud, round.NoisySums(len(answering), sum))
 		}
 	}
 	return task.NewResult(s.Task, s.plan, cloud.Estimates()), uploaded, nil
