@@ -20,7 +20,7 @@ type Attested struct {
 }
 
 // Verify checks a result's lines against its receipt, offline. The lines come
-// from [task.Result.Lines] or [task.ReadLines]. Anyone can make up signers, so
+// from [task.Result.Lines] or [task.ReadSheet]. Anyone can make up signers, so
 // name the authorities that you expect, by peer ID: each must have signed.
 func Verify(lines iter.Seq[task.Line], receipt []byte, authorities ...string) (*Attested, error) {
 	var expected []peer.ID

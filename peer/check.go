@@ -52,7 +52,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer feed.Close()
-	if t.Recurs() {
+	if feed.Await(); t.Recurs() {
 		if t, err = t.Spanning(feed); err != nil {
 			return err
 		}

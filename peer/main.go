@@ -35,8 +35,12 @@ const (
 const stopWait = 8 * time.Second
 
 func main() {
-	ctx := interruptible()
 	root := newCommand()
+	exitInterrupted := func() {
+		root.PrintErrln("peer: interrupted")
+		os.Exit(testnet.ExitInterrupted)
+	}
+	ctx := interruptible(exitInterrupted)
 	completeChoices(root)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := applyEnvironment(cmd.Flags()); err != nil {
@@ -52,7 +56,7 @@ func main() {
 	}
 }
 
-func interruptible() context.Context {
+func interruptible(giveUp func()) context.Context {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
@@ -62,14 +66,9 @@ func interruptible() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, func() {
 		stop() // a second signal ends it at once
-		time.AfterFunc(stopWait, exitInterrupted)
+		time.AfterFunc(stopWait, giveUp)
 	})
 	return ctx
-}
-
-func exitInterrupted() {
-	fmt.Fprintln(os.Stderr, "peer: interrupted")
-	os.Exit(testnet.ExitInterrupted)
 }
 
 func exitCode(err error) int {

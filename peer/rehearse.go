@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -180,11 +181,11 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 		return err
 	}
 	if len(scenario.Known) > 0 {
-		lines, err := task.ReadLines(r.outs[0])
+		sheet, err := task.ReadSheet(r.outs[0])
 		if err != nil {
 			return err
 		}
-		report.Scores = scenario.Score(lines)
+		report.Scores = scenario.Score(slices.Collect(sheet.Lines))
 	}
 	report.Seconds = time.Since(start).Seconds()
 	summarise(progress, report, strings.Join(r.outs, ", "))

@@ -102,12 +102,9 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	if _, err = cloud.Run(cmd.Context()); err == nil && f.report != "" {
 		err = cloud.Report().Write(f.report)
 	}
-	if err == nil && f.http != "" {
+	if err == nil && f.http != "" && cmd.Context().Err() == nil {
 		progress.Print(testnet.PageStays)
 		<-cmd.Context().Done()
-	}
-	if cloud.Task.Recurs() && cmd.Context().Err() != nil { // a service ends by being told to
-		return nil
 	}
 	return err
 }
@@ -126,10 +123,7 @@ func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 		return err
 	}
 	user.Readings, user.OnOutcome = feed, func(outcome *soothsum.Outcome) error { return f.keep(cmd, outcome) }
-	last, err := user.Run(cmd.Context())
-	if last != nil && last.Result.Task.Recurs() && cmd.Context().Err() != nil {
-		return nil
-	}
+	_, err = user.Run(cmd.Context())
 	return err
 }
 

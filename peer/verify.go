@@ -49,7 +49,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 			trusted = append(trusted, id.String())
 		}
 	}
-	lines, err := task.ReadLines(result)
+	sheet, err := task.ReadSheet(result)
 	if err != nil {
 		return err
 	}
@@ -58,17 +58,19 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w (--receipt names the receipt; `peer solve` makes none)", err)
 	}
-	attested, err := soothsum.Verify(slices.Values(lines), receipt, trusted...)
+	attested, err := soothsum.Verify(sheet.Lines, receipt, trusted...)
 	if err != nil {
 		return fmt.Errorf("%s does not verify against %s: %w", result, path, err)
 	}
-	if f.task != "" && attested.Task != expected.Name {
-		return fmt.Errorf("%s is a result of task %q, and not of %q", result, attested.Task, expected.Name)
+	for _, name := range []string{expected.Name, sheet.Task} {
+		if name != "" && name != attested.Task {
+			return fmt.Errorf("%s is a result of task %q, and not of %q", result, attested.Task, name)
+		}
 	}
 	to := progressOf(cmd)
 	to.Printf("ok: %s is the result of task %q, run %s\n%d users, %d rounds", result, attested.Task, attested.Run, attested.Cohort, attested.Rounds)
 	to.Printf("signed by the cloud %s\nand by the authority %s", attested.Cloud, strings.Join(attested.Authorities, "\nand by the authority "))
-	if slices.ContainsFunc(lines, func(l task.Line) bool { return l.Status == "own" }) {
+	if slices.ContainsFunc(slices.Collect(sheet.Lines), func(l task.Line) bool { return l.Status == "own" }) {
 		to.Print("the values marked own are a user's, and nobody signed for them")
 	}
 	if len(trusted) == 0 {

@@ -14,6 +14,8 @@ type columns struct {
 	header
 	user, object, quantity, kind, date, time, lat, lon int
 	values                                             []valueColumn
+	needs                                              needs
+	width                                              int // of a row that has all that is needed
 	// uses says in words which column serves for what.
 	uses []string
 	err  error
@@ -35,6 +37,9 @@ type needs struct {
 	// live says that the source is still being written. Its last line may be cut
 	// short, and one garbled row must not stop every window to come.
 	live bool
+	// curious also wants a row's object, time and place where the task does not,
+	// if the file has them and they can be read.
+	curious bool
 }
 
 func (t *Task) needs() needs {
@@ -52,7 +57,7 @@ func (t *Task) needs() needs {
 
 func (t *Table) columns(n needs) (*columns, error) {
 	h, err := findHeader(t.text, t.Format, n.quantities)
-	c := &columns{header: h, err: err}
+	c := &columns{header: h, needs: n, err: err}
 	for _, role := range slices.Sorted(maps.Keys(h.chosen)) {
 		if _, known := aliases[role]; !known && !slices.ContainsFunc(n.quantities, func(name string) bool { return fold(name) == role }) {
 			c.fail(fmt.Errorf("--column %s=… names no role: use one of %s", role, strings.Join(slices.Concat(slices.Sorted(maps.Keys(aliases)), n.quantities), ", ")))
@@ -83,7 +88,22 @@ func (t *Table) columns(n needs) (*columns, error) {
 	if c.err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", t.Path, h.line, c.err)
 	}
+	c.width = 1 + max(c.user, c.object, c.quantity, c.date, c.time, c.lat, c.lon, slices.MinFunc(c.values, func(a, b valueColumn) int { return a.column - b.column }).column)
+	if n.curious {
+		c.findRest()
+	}
 	return c, nil
+}
+
+func (c *columns) findRest() {
+	only := func(role string) int { column, _ := c.column(role); return column } // one that is in doubt is absent
+	c.object = only("object")
+	if c.date, c.time = only("date"), only("time"); c.time == absent {
+		c.time, c.date = c.date, absent
+	}
+	if !c.needs.place && only("lon") != absent {
+		c.lat, c.lon = only("lat"), only("lon")
+	}
 }
 
 func (c *columns) fail(err error) { c.err = cmp.Or(c.err, err) }

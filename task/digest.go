@@ -2,25 +2,37 @@ package task
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"iter"
 	"strconv"
 )
 
-// Digest names a result's lines, whatever format they were read from. A user's
-// own readings count as the withheld lines that they fill.
-func Digest(lines iter.Seq[Line]) string {
-	hash := sha256.New()
+// Digest names a result's lines, whatever format they were read from, and apart
+// from that their cells, or "" if they have none. A user's own readings count as
+// the withheld lines that they fill.
+func Digest(lines iter.Seq[Line]) (ofLines, ofCells string) {
+	lineHash, cellHash, placed := sha256.New(), sha256.New(), false
 	var text []byte
 	for l := range lines {
-		if l.Status == "own" {
+		if l.Status == "own" && l.Uncertainty == "" {
 			l.Value, l.Status = "", "withheld"
 		}
 		text = text[:0]
 		for _, field := range [...]string{l.Object, l.Value, l.Uncertainty, strconv.Itoa(l.Observers), l.Status, l.Quantity, l.Time, l.Lat, l.Lon} {
 			text = append(append(strconv.AppendInt(text, int64(len(field)), 10), ':'), field...)
 		}
-		hash.Write(text)
+		lineHash.Write(text)
+		if !l.Cell.IsZero() {
+			placed, text = true, text[:0]
+			for _, edge := range [...]float64{l.Cell.Bottom(), l.Cell.Left(), l.Cell.Top(), l.Cell.Right()} {
+				text = binary.AppendVarint(text, ticks(edge))
+			}
+			cellHash.Write(text)
+		}
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	if placed {
+		ofCells = hex.EncodeToString(cellHash.Sum(nil))
+	}
+	return hex.EncodeToString(lineHash.Sum(nil)), ofCells
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -16,9 +17,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// tailBytes is how much of what was read last shows that a file is still the same.
-const tailBytes = 256
-
 // Feed is a CSV file that may grow or be replaced, or a stream of CSV. It holds
 // only the rows that a recurring task has not finished with.
 type Feed struct {
@@ -29,11 +27,12 @@ type Feed struct {
 	// tables has one for each file that has been at the path. The last one grows.
 	tables  []*Table
 	decoder io.Writer
+	header  *Table // the last that was seen, with no rows
 	failure error
 
 	file   *os.File // nil for a stream
 	offset int64
-	tail   []byte
+	sum    uint32        // of the bytes up to offset, which shows that a file is still the same
 	ended  chan struct{} // closed at a stream's end
 }
 
@@ -89,7 +88,7 @@ func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
 
 func (f *Feed) begin() {
 	table := &Table{Path: f.path, Format: f.format}
-	f.tables, f.offset, f.tail = append(f.tables, table), 0, nil
+	f.tables, f.offset, f.sum = append(f.tables, table), 0, 0
 	f.decoder = transform.NewWriter(writerFunc(func(p []byte) (int, error) {
 		if len(table.text)+len(p) > MaxFileBytes {
 			return 0, errTooLarge
@@ -105,28 +104,31 @@ func (f *Feed) poll() error {
 	if f.file == nil {
 		return nil
 	}
-	if f.continues(f.file) {
-		if err := f.drain(); err != nil {
-			return err
-		}
-	}
 	current, err := os.Open(f.path)
-	if errors.Is(err, fs.ErrNotExist) { // it is being rotated
-		return nil
-	} else if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // which it does not while it is rotated
 		return pathError(f.path, err)
 	}
-	f.file.Close()
-	if f.file = current; !f.continues(current) {
-		f.begin()
+	if current != nil && f.continues(current) {
+		f.file.Close()
+		f.file = current
+		return f.drain()
 	}
-	return f.drain()
+	if err = nil; f.continues(f.file) {
+		err = f.drain()
+	}
+	if current == nil {
+		return err
+	}
+	f.file.Close()
+	f.file = current
+	f.begin()
+	return cmp.Or(err, f.drain())
 }
 
 func (f *Feed) continues(file *os.File) bool {
-	tail := make([]byte, len(f.tail))
-	_, err := file.ReadAt(tail, f.offset-int64(len(tail)))
-	return err == nil && bytes.Equal(tail, f.tail)
+	sum := crc32.NewIEEE()
+	read, err := io.Copy(sum, io.NewSectionReader(file, 0, f.offset))
+	return err == nil && read == f.offset && sum.Sum32() == f.sum
 }
 
 func (f *Feed) drain() error {
@@ -135,18 +137,42 @@ func (f *Feed) drain() error {
 		err = errTooLarge
 	}
 	if err == nil {
-		var added int64
-		added, err = io.Copy(f.decoder, io.NewSectionReader(f.file, f.offset, MaxFileBytes))
-		f.offset += added
-	}
-	if err == nil {
-		f.tail = make([]byte, min(f.offset, tailBytes))
-		_, err = f.file.ReadAt(f.tail, f.offset-int64(len(f.tail)))
+		_, err = io.Copy(writerFunc(func(p []byte) (int, error) {
+			f.offset, f.sum = f.offset+int64(len(p)), crc32.Update(f.sum, crc32.IEEETable, p)
+			return f.decoder.Write(p)
+		}), io.NewSectionReader(f.file, f.offset, MaxFileBytes))
 	}
 	if err != nil {
 		return pathError(f.path, err)
 	}
 	return nil
+}
+
+// reconcile decides what a new file at the path means for the one before it. If
+// it goes back over that one's times it is an edit, and replaces it. Otherwise
+// the log was rotated, and may have gone on without a header.
+func (f *Feed) reconcile(n needs) {
+	newest := f.tables[len(f.tables)-1]
+	if c, err := newest.columns(n); err == nil {
+		f.header = &Table{text: bytes.Clone(newest.text[:c.offset]), dropped: -c.line}
+	} else if f.header != nil && bytes.Contains(newest.text, []byte("\n")) && newest.checkHeader() != nil {
+		newest.text, newest.dropped = slices.Concat(f.header.text, newest.text), f.header.dropped
+	}
+	if len(f.tables) == 1 {
+		return
+	}
+	from, _, _ := spanOf(newest, n)
+	f.tables = slices.DeleteFunc(f.tables, func(old *Table) bool {
+		first, last, _ := spanOf(old, n) // a scan reports what is wrong with it
+		return old != newest && !from.IsZero() && (from.Before(last) || !from.After(first))
+	})
+}
+
+// Await returns when a stream has ended, and at once for a file.
+func (f *Feed) Await() {
+	if f.ended != nil {
+		<-f.ended
+	}
 }
 
 // snapshot is a table's text so far. While it is live, its last line counts only once it has ended.
@@ -170,16 +196,17 @@ func (f *Feed) closed() bool {
 func (f *Feed) locate(line int) string { return (&Table{Path: f.path}).locate(line) }
 
 func (f *Feed) scan(n needs, each func(*Row, *numberReader) error) (notes []string, err error) {
-	if f.ended != nil && !n.live {
-		<-f.ended
+	if !n.live {
+		f.Await()
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failure != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, f.failure)
 	}
-	err = f.poll()
-	if !n.live { // an edited file replaces the one that was
+	if err = f.poll(); n.live {
+		f.reconcile(n)
+	} else {
 		f.tables = f.tables[len(f.tables)-1:]
 	}
 	for i := 0; err == nil && i < len(f.tables); i++ {

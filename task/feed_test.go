@@ -113,3 +113,43 @@ func TestAStreamIsExhaustedWithItsLastRow(t *testing.T) {
 		t.Errorf("exhausted after the first window: %t; after the second: %t", early, exhausted)
 	}
 }
+
+func TestAnEditWithdrawsTheRowsThatItChanges(t *testing.T) {
+	filler := strings.Repeat("2026-03-14 05:00,0\n", 50)
+	path := write(t, "log.csv", "time,value\n2026-03-14 00:10,400\n2026-03-14 01:10,91.5\n"+filler)
+	f, single := follow(t, path), follow(t, path)
+	if err := os.WriteFile(path, []byte("time,value\n2026-03-14 01:10,19.5\n"+filler), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.next("")
+	f.next("19.5")
+	terms := load(t, air+strings.ReplaceAll(hours, "T08", "T00"))
+	if got, err := terms.SelectOwn(single.feed, nil); err != nil || got.Users[0].Readings[0].Value != 19.5 {
+		t.Errorf("a single run got %q, %v", shown(terms, got), err)
+	}
+}
+
+func TestAnOddRowOrALostHeaderDoesNotStopALog(t *testing.T) {
+	path := write(t, "log.csv", "time,value\n2026-03-14 00:10,1.5\n2026-03-14 00:20,\"1,234\"\n2026-03-14 00:30:00 ERR,7\n")
+	f := follow(t, path)
+	if leftOut, _ := f.next("1.5"); strings.Count(leftOut, "cannot be read") != 2 {
+		t.Errorf("left out: %s", leftOut)
+	}
+	if err := os.WriteFile(path, []byte("2026-03-14 01:10,2.5\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.next("2.5")
+}
+
+func TestARowHasOneImprintWhateverATaskAsksOfIt(t *testing.T) {
+	table, err := ReadTable(write(t, "log.csv", "object,time,lat,lon,value\na,2026-03-14 09:10,48.11,11.51,7\n"), Format{})
+	imprints := map[uint64]int{}
+	for _, text := range []string{minimal, minimal + hours, air + area, air + area + hours + "timezone = 'Asia/Tokyo'"} {
+		if err == nil {
+			_, err = load(t, text).SelectOwn(table, func(i Imprint) string { imprints[i.Hash]++; return "" })
+		}
+	}
+	if err != nil || len(imprints) != 1 {
+		t.Errorf("got %v, %v", imprints, err)
+	}
+}

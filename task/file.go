@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -59,8 +58,9 @@ func Load(path string) (*Task, error) {
 	if t.References.File == "" {
 		return nil, locate(path, text, &fieldError{field: "references", problem: `name their file, as in file = "gold.csv"`})
 	}
-	if beside(&t.References.File); t.Recurs() { // each window reads it anew
-		return t, t.Window(time.Time{}).LoadReferences()
+	if beside(&t.References.File); t.Recurs() { // each window reads its rows anew
+		_, err := ReadTable(t.References.File, t.References.Format)
+		return t, err
 	}
 	return t, t.LoadReferences()
 }

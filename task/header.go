@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,7 +21,7 @@ var aliases = map[string][]string{
 	"user":     {"worker", "annotator"},
 	"object":   {"task", "item"},
 	"value":    {"label"},
-	"time":     {"timestamp", "datetime", "createdat", "devicetimestamp", "utcdatetime", "zeit", "uhrzeit"},
+	"time":     {"timestamp", "datetime", "createdat", "devicetimestamp", "utcdatetime", "timeutc", "timestamputc", "datetimeutc", "zeit", "uhrzeit"},
 	"date":     {"datum"},
 	"lat":      {"latitude"},
 	"lon":      {"longitude", "lng", "long"},
@@ -35,6 +36,9 @@ func fold(name string) string {
 			name = name[:at]
 		}
 	}
+	if strings.Contains(name, "0") { // or PM1.0 would be PM10
+		name = pointZero.ReplaceAllString(name, "$1$2")
+	}
 	return cmp.Or(strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -42,6 +46,8 @@ func fold(name string) string {
 		return -1
 	}, name), name)
 }
+
+var pointZero = regexp.MustCompile(`(\d)[.,_]0(\D|$)`)
 
 // header says how to cut a file's rows, and what its columns are called.
 type header struct {

@@ -30,7 +30,7 @@ var (
 	zones      = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " MST"}
 
 	orderedDate = regexp.MustCompile(`^(\d\d?)[-/](\d\d?)[-/]\d\d`)
-	utcOffset   = regexp.MustCompile(`(?i)(?:^|\b(?:UTC|GMT) ?)([-+])(\d\d?)(?::?(\d\d))?\)?$|\b(?:UTC|GMT)\)?$`)
+	utcOffset   = regexp.MustCompile(`(?i)(?:^|\b(?:UTC|GMT) ?)([-+])(\d\d?)(?::?(\d\d))?[)\]]?$|\b(?:UTC|GMT)[)\]]?$`)
 	utcSpelling = strings.NewReplacer("UTC+", "+", "UTC-", "-", "GMT+", "+", "GMT-", "-", "UTC", "Z", "GMT", "Z")
 )
 
@@ -43,6 +43,17 @@ func offsetZone(text string) (*time.Location, bool) {
 	hours, _ := strconv.Atoi(match[1] + match[2]) // empty is zero
 	minutes, _ := strconv.Atoi(match[1] + match[3])
 	return time.FixedZone("", hours*3600+minutes*60), hours >= -12 && hours <= 14
+}
+
+// headerZone is the zone that a column's header names, or nil.
+func headerZone(header string) *time.Location {
+	if zone, ok := offsetZone(header); ok {
+		return zone
+	}
+	if folded := fold(header); strings.HasPrefix(folded, "utc") || strings.HasSuffix(folded, "utc") {
+		return time.UTC
+	}
+	return nil
 }
 
 // momentReader reads the times of one file.

@@ -19,6 +19,8 @@ var grouped = regexp.MustCompile(`^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$`)
 type numberReader struct {
 	mark         string // Format.Decimal
 	point, comma markUse
+	// firstWins refuses a value with the other mark, once one is sure, and not the whole file.
+	firstWins bool
 }
 
 // markUse is how a file uses one mark.
@@ -54,7 +56,7 @@ var errNotANumber = errors.New("the value is not a number: write it as in 1234.5
 
 // read gives NaN for a missing value.
 func (n *numberReader) read(cell string, line int) (float64, error) {
-	other := ","
+	other, written := ",", cell
 	if n.mark == "comma" {
 		other = "."
 	}
@@ -66,15 +68,21 @@ func (n *numberReader) read(cell string, line int) (float64, error) {
 			return 0, fmt.Errorf("the value does not have a decimal %s, as --decimal says", n.mark)
 		}
 		cell = strings.ReplaceAll(cell, other, "")
-	case n.mark != "":
-	case strings.Contains(cell, ","):
-		n.comma.note(cell, line)
-	case strings.Contains(cell, "."):
-		n.point.note(cell, line)
 	}
 	value, err := strconv.ParseFloat(plainNumber(cell), 64)
 	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) || strings.ContainsAny(cell, "_xX") { // Go also reads 1_000 and 0x10
 		return 0, errNotANumber
+	}
+	used, unused := &n.point, &n.comma
+	if strings.Contains(written, ",") {
+		used, unused = unused, used
+	}
+	switch {
+	case n.mark != "", !strings.ContainsAny(written, ".,"):
+	case n.firstWins && unused.decimal:
+		return 0, errors.New("the value has another decimal mark than the rest of the file")
+	default:
+		used.note(written, line)
 	}
 	return value, nil
 }

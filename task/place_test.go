@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +64,9 @@ func TestSpellingsOfATime(t *testing.T) {
 	}
 	for content, format := range map[string]Format{
 		"Date,Time,value\n14/3/2026,20:30,1":               {},
+		"Time [UTC],value\n2026-03-14 19:30,1":             {},
+		"UTCDateTime,value\n2026-03-14 19:30,1":            {},
+		"Date (UTC),Time,value\n2026-03-14,19:30,1":        {},
 		"Time (UTC),value\n2026-03-14 19:30,1":             {},
 		"Time GMT-05:00,value\n2026-03-14 14:30,1":         {Columns: map[string]string{"time": "Time GMT-05:00"}},
 		"time,value\n2026-03-14 15:30,1":                   {Timezone: "America/New_York"},
@@ -146,7 +150,7 @@ func TestATaskAndItsReferencesSurviveBeingSaved(t *testing.T) {
 }
 
 func TestReferencesFromAStationsExport(t *testing.T) {
-	station := write(t, "station.csv", "Zeit;PM\n13.03.2026 08:00;1\n14.03.2026 09:10;10\n14.03.2026 09:40;11\n")
+	station := write(t, "station.csv", "Zeit;PM\n13.03.2026 08:00;-999\n14.03.2026 09:10;10\n14.03.2026 09:40;11\n")
 	terms := load(t, air+area+hours+fmt.Sprintf("[references]\nfile = %q\ncolumns = {value = 'PM'}\nposition = '48.1, 11.51'", station))
 	if !slices.Equal(terms.Known, []truth.Reading{{Object: 26, Value: 10.5}}) {
 		t.Errorf("got %v", terms.Known)
@@ -171,15 +175,26 @@ func TestEveryFormatHasTheSameLines(t *testing.T) {
 		if err := result.Sheet().Write(path, PrivateFile); err != nil {
 			t.Fatal(err)
 		}
-		got, err := ReadLines(path)
-		if err != nil || !slices.EqualFunc(got, want, func(a, b Line) bool {
-			if b.IsLabel = false; name != "r.geojson" {
+		sheet, err := ReadSheet(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := slices.Collect(sheet.Lines); !slices.EqualFunc(got, want, func(a, b Line) bool {
+			if b.IsLabel = a.IsLabel; name != "r.geojson" {
 				b.Cell = orb.Bound{}
 			}
 			return a == b
 		}) {
-			t.Errorf("%s: got %+v, %v", name, got, err)
+			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+	for name, forged := range map[string]string{
+		"twice.csv":    "object,value,uncertainty,observers,status,value\na,999,,3,ok,1\n",
+		"cased.json":   strings.Replace(string(result.Sheet().Bytes(JSON)), `"truths":`, `"truths":[],"Truths":`, 1),
+		"bare.geojson": regexp.MustCompile(`\{"type":"Polygon".*?\}`).ReplaceAllString(string(result.Sheet().Bytes(GeoJSON)), "null"),
+	} {
+		_, err := ReadSheet(write(t, name, forged))
+		wantError(t, err, "is not a result as peer writes it")
 	}
 	var collection struct {
 		Type     string

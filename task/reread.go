@@ -13,22 +13,23 @@ import (
 	"github.com/paulmach/orb"
 )
 
-// ReadLines reads back a file that [Sheet.Write] wrote. From CSV it cannot tell
+// ReadSheet reads back a file that [Sheet.Write] wrote, and refuses one that
+// other programs might read differently. CSV does not name the task or tell
 // labels from numbers, and only GeoJSON has the cells.
-func ReadLines(path string) (lines []Line, err error) {
+func ReadSheet(path string) (sheet Sheet, err error) {
 	text, err := ReadText(path)
 	if err != nil {
-		return nil, err
+		return sheet, err
 	}
-	if FormatOf(path) == CSV {
-		lines, err = decodeCSV(text)
+	if format := FormatOf(path); format == CSV {
+		sheet, err = decodeCSV(text)
 	} else {
-		lines, err = decodeJSON(text)
+		sheet, err = decodeJSON(text, format)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a result as peer writes it: %w", path, err)
+		return sheet, fmt.Errorf("%s is not a result as peer writes it: %w", path, err)
 	}
-	return lines, nil
+	return sheet, nil
 }
 
 func (l *Line) set(column, text string) (err error) {
@@ -57,60 +58,84 @@ func (l *Line) set(column, text string) (err error) {
 	return err
 }
 
-func decodeCSV(text []byte) (lines []Line, err error) {
+func decodeCSV(text []byte) (sheet Sheet, err error) {
 	rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
 	if err != nil {
-		return nil, err
+		return sheet, err
 	}
 	if len(rows) == 0 || !slices.Equal(rows[0][:min(len(rows[0]), len(basicColumns))], basicColumns) {
-		return nil, errors.New("its header does not begin " + strings.Join(basicColumns, ","))
+		return sheet, errors.New("its header does not begin " + strings.Join(basicColumns, ","))
 	}
-	lines = make([]Line, len(rows)-1)
+	if len(slices.Compact(slices.Sorted(slices.Values(rows[0])))) < len(rows[0]) {
+		return sheet, errors.New("it has a column twice")
+	}
+	lines := make([]Line, len(rows)-1)
 	for j, row := range rows[1:] {
 		for i, cell := range row {
 			if bare, quoted := strings.CutPrefix(cell, "'"); quoted && asText(bare) == cell {
 				cell = bare
 			}
 			if err := lines[j].set(rows[0][i], cell); err != nil {
-				return nil, err
+				return sheet, err
 			}
 		}
 	}
-	return lines, nil
+	return Sheet{Columns: rows[0], Lines: slices.Values(lines)}, nil
 }
 
-func decodeJSON(text []byte) (lines []Line, err error) {
-	type feature struct {
-		Geometry   struct{ Coordinates orb.Polygon }
-		Properties map[string]json.RawMessage
+type feature struct {
+	Geometry   struct{ Coordinates orb.Polygon }
+	Properties map[string]json.RawMessage
+}
+
+func (f feature) line() (l Line, err error) {
+	for column, raw := range f.Properties {
+		var cell string
+		quoted := json.Unmarshal(raw, &cell) == nil
+		if !quoted { // a number keeps its digits
+			cell = string(raw)
+		}
+		if err := l.set(column, cell); err != nil {
+			return l, err
+		}
+		l.IsLabel = l.IsLabel || column == "value" && quoted && cell != ""
 	}
+	if len(f.Geometry.Coordinates) > 0 {
+		if l.Cell = f.Geometry.Coordinates.Bound(); l.Cell.IsZero() {
+			return l, errors.New("a polygon is empty")
+		}
+	}
+	return l, nil
+}
+
+func decodeJSON(text []byte, format string) (sheet Sheet, err error) {
 	var file struct {
+		Task     string
 		Truths   []map[string]json.RawMessage
 		Features []feature
 	}
 	if err := json.Unmarshal(text, &file); err != nil {
-		return nil, err
+		return sheet, err
 	}
 	for _, properties := range file.Truths {
 		file.Features = append(file.Features, feature{Properties: properties})
 	}
-	lines = make([]Line, len(file.Features))
+	lines := make([]Line, len(file.Features))
 	for j, f := range file.Features {
-		if len(f.Geometry.Coordinates) > 0 {
-			lines[j].Cell = f.Geometry.Coordinates.Bound()
-		}
-		for column, raw := range f.Properties {
-			var cell string
-			if json.Unmarshal(raw, &cell) != nil { // a number keeps its digits
-				cell = string(raw)
-			}
-			if err := lines[j].set(column, cell); err != nil {
-				return nil, err
-			}
-		}
-		if centre := lines[j].Cell.Center(); len(f.Geometry.Coordinates) > 0 && (formatDegrees(centre.Lat()) != lines[j].Lat || formatDegrees(centre.Lon()) != lines[j].Lon) {
-			return nil, fmt.Errorf("the polygon of feature %d is not around its lat and lon", j+1)
+		if lines[j], err = f.line(); err != nil {
+			return sheet, err
 		}
 	}
-	return lines, nil
+	sheet = Sheet{Task: file.Task, Lines: slices.Values(lines)}
+	for _, column := range slices.Concat(basicColumns, []string{"quantity", "time", "lat", "lon"}) {
+		if len(lines) > 0 && file.Features[0].Properties[column] != nil {
+			sheet.Columns = append(sheet.Columns, column)
+		}
+	}
+	// Parsers differ on repeated keys, and on their case. Writing it again shows any.
+	var given, again bytes.Buffer
+	if json.Compact(&given, text) != nil || json.Compact(&again, sheet.Bytes(format)) != nil || !bytes.Equal(given.Bytes(), again.Bytes()) {
+		return sheet, errors.New("its keys or shapes have been changed")
+	}
+	return sheet, nil
 }

@@ -1,9 +1,7 @@
 package task
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"iter"
 	"math"
 	"os"
@@ -45,14 +43,8 @@ func Withheld(t *Task) *Result {
 // Write saves the result in the format that path calls for, and any receipt
 // beside it. Each file is whole or absent.
 func (r *Result) Write(path string, mode os.FileMode) error {
-	if err := r.Sheet().Write(path, mode); err != nil {
+	if err := r.Sheet().Write(path, mode); err != nil || r.Receipt == nil {
 		return err
-	}
-	if r.Receipt == nil { // an earlier result's would be misleading
-		if err := os.Remove(ReceiptPath(path)); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
 	}
 	return writeWhole(ReceiptPath(path), mode, func(w io.Writer) error { _, err := w.Write(r.Receipt); return err })
 }

@@ -34,7 +34,11 @@ type UserReadings struct {
 // ErrNothingUsable means that a source has no reading for a task.
 var ErrNothingUsable = errors.New("nothing is left")
 
-var errSeveralUsers = errors.New("the file holds several users")
+// These are faults of a whole file, and not of the row that shows them.
+var (
+	errSeveralUsers      = errors.New("the file holds several users")
+	errSeveralQuantities = errors.New("the rows are of several quantities, and the task has only one: keep the rows of that one")
+)
 
 // A Veto gives a reason to leave out a reading that would otherwise count, or "".
 type Veto func(Imprint) (reason string)
@@ -49,6 +53,7 @@ type selector struct {
 	users           map[string]*[]truth.Reading
 	// onlyQuantity is what a file calls the quantity of a task that names none.
 	onlyQuantity string
+	folded       map[string]string
 }
 
 // Select matches a source's rows to the task's objects. A reading outside the
@@ -61,15 +66,14 @@ func (t *Task) SelectOwn(source Source, veto Veto) (Selection, error) {
 	if veto == nil {
 		return t.sift(source, true, nil)
 	}
-	c := t.catalogue()
-	return t.sift(source, true, func(o object, row *Row, value float64) (string, error) { return veto(c.imprint(o, row, value)), nil })
+	return t.sift(source, true, func(o object, row *Row, value float64) (string, error) { return veto(imprint(o, row, value)), nil })
 }
 
 // vet has the last word on a reading that fits the task.
 type vet func(o object, row *Row, value float64) (reason string, err error)
 
 func (t *Task) sift(source Source, alone bool, vet vet) (Selection, error) {
-	s := &selector{catalogue: t.catalogue(), omissions: omissions{source: source}, vet: vet, users: map[string]*[]truth.Reading{}}
+	s := &selector{catalogue: t.catalogue(), omissions: omissions{source: source}, vet: vet, folded: map[string]string{}, users: map[string]*[]truth.Reading{}}
 	for q, b := range s.blocks {
 		if s.labels = append(s.labels, newIndex(b.Labels)); q > 0 && slices.Equal(b.Objects, s.blocks[0].Objects) {
 			s.objects = append(s.objects, s.objects[0])
@@ -78,7 +82,9 @@ func (t *Task) sift(source Source, alone bool, vet vet) (Selection, error) {
 		}
 	}
 	var owner string
-	notes, err := source.scan(t.needs(), func(row *Row, numbers *numberReader) error {
+	needs := t.needs()
+	needs.curious = vet != nil
+	notes, err := source.scan(needs, func(row *Row, numbers *numberReader) error {
 		if row.flaw != "" {
 			s.omit(row, "cannot be read: "+row.flaw, "", nil)
 			return nil
@@ -140,18 +146,26 @@ func (s *selector) add(row *Row, numbers *numberReader) error {
 	return nil
 }
 
+// omit puts a row of another time down to that, whatever else is wrong with it.
+func (s *selector) omit(row *Row, reason, cell string, listed []string) {
+	if s.span != nil && !row.Time.IsZero() && !s.span.holds(row.Time) {
+		reason, cell, listed = outsidePeriod, "", nil
+	}
+	s.omissions.omit(row, reason, cell, listed)
+}
+
 // findQuantity picks the one quantity that the row's name for it, and its
 // object, allow. It returns absent if there is none.
 func (s *selector) findQuantity(row *Row) (q, site int, err error) {
 	if s.blocks[0].Name == "" {
 		if s.onlyQuantity = cmp.Or(s.onlyQuantity, row.Quantity); row.Quantity != s.onlyQuantity {
-			return absent, 0, errors.New("the rows are of several quantities, and the task has only one: keep the rows of that one")
+			return absent, 0, errSeveralQuantities
 		}
 	}
 	q, named := absent, absent
 	for i := range s.blocks {
 		b := &s.blocks[i]
-		if row.Quantity != "" && b.Name != "" && row.Quantity != b.Name && fold(row.Quantity) != fold(b.Name) || !b.couldBe(row.kind) {
+		if row.Quantity != "" && b.Name != "" && !s.sameName(row.Quantity, b.Name) || !b.couldBe(row.kind) {
 			continue
 		}
 		j, listed := 0, len(b.Objects) == 0
@@ -174,6 +188,20 @@ func (s *selector) findQuantity(row *Row) (q, site int, err error) {
 		s.omit(row, unlisted, row.Object, s.blocks[named].Objects)
 	}
 	return q, site, nil
+}
+
+// sameName remembers how the last few names fold, since this runs for every row.
+func (s *selector) sameName(a, b string) bool {
+	for _, name := range [...]string{a, b} {
+		if _, known := s.folded[name]; !known {
+			if len(s.folded) > 4*MaxQuantities {
+				clear(s.folded)
+				return fold(a) == fold(b)
+			}
+			s.folded[strings.Clone(name)] = fold(name)
+		}
+	}
+	return s.folded[a] == s.folded[b]
 }
 
 // couldBe is false only if a row's kind is the other one.

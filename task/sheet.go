@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -39,8 +41,15 @@ func FormatOf(path string) string {
 }
 
 // Write saves the sheet in the format that path calls for, whole or not at all.
+// It removes the receipt of the file that it replaces.
 func (s Sheet) Write(path string, mode os.FileMode) error {
-	return writeWhole(path, mode, func(w io.Writer) error { return s.Encode(w, FormatOf(path)) })
+	if err := writeWhole(path, mode, func(w io.Writer) error { return s.Encode(w, FormatOf(path)) }); err != nil {
+		return err
+	}
+	if err := os.Remove(ReceiptPath(path)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Bytes is the sheet in a format.

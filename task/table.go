@@ -63,7 +63,6 @@ func (t *Table) locate(line int) string {
 // records calls each for every row below the header that is not empty, with as
 // many cells as the header has, or else with what is wrong with the row.
 func (t *Table) records(c *columns, each func(cells []string, line int, flaw error) error) error {
-	needed := max(c.user, c.object, c.quantity, c.date, c.time, c.lat, c.lon, slices.MinFunc(c.values, func(a, b valueColumn) int { return a.column - b.column }).column)
 	text, above := t.text[c.offset:], c.line+t.dropped
 	for reader := newCSVReader(text, c.separator); ; {
 		cells, flaw := reader.Read()
@@ -94,7 +93,7 @@ func (t *Table) records(c *columns, each func(cells []string, line int, flaw err
 			continue
 		case filled > len(c.names):
 			flaw = fmt.Errorf("the row has %d fields and the header has %d: put quotes around a field that holds %q", filled, len(c.names), c.separator)
-		case len(cells) <= needed:
+		case len(cells) < c.width:
 			flaw = fmt.Errorf("the row has %d of the header's %d fields", len(cells), len(c.names))
 		}
 		if err := each(append(cells, make([]string, max(0, len(c.names)-len(cells)))...), line, flaw); err != nil {
@@ -115,7 +114,7 @@ func (t *Table) scan(n needs, each func(*Row, *numberReader) error) ([]string, e
 	}
 	moments, numbers := t.momentReader(c, n.zone), &numberReader{mark: t.Format.Decimal}
 	if n.live {
-		t.numbers.mark, numbers = t.Format.Decimal, &t.numbers
+		t.numbers.mark, t.numbers.firstWins, numbers = t.Format.Decimal, true, &t.numbers
 	}
 	row := Row{fromFile: true}
 	row.Lat, row.Lon, _ = t.Format.position()
@@ -132,7 +131,7 @@ func (t *Table) scan(n needs, each func(*Row, *numberReader) error) ([]string, e
 			row.Quantity, row.cell = cmp.Or(c.values[i].quantity, name(cells, c.quantity)), cells[c.values[i].column]
 			err = each(&row, numbers)
 		}
-		if err != nil && n.live && !errors.Is(err, errOrder) && !errors.Is(err, errZone) && !errors.Is(err, errSeveralUsers) {
+		if err != nil && n.live && !errors.Is(err, errOrder) && !errors.Is(err, errSeveralQuantities) && !errors.Is(err, errSeveralUsers) {
 			return each(&Row{line: line, flaw: err.Error()}, nil)
 		}
 		return err
@@ -166,12 +165,15 @@ func (c *columns) place(row *Row, cells []string, moments *momentReader) (err er
 		var latErr, lonErr error
 		row.Lat, latErr = degrees(cells[c.lat])
 		row.Lon, lonErr = degrees(cells[c.lon])
-		if latErr != nil || lonErr != nil {
+		if (latErr != nil || lonErr != nil) && c.needs.place {
 			return errors.New("the position is not in decimal degrees, as in 48.137 and -11.575")
 		}
 	}
 	if row.Time = (time.Time{}); c.time != absent && !missing(cells[c.time]) {
 		row.Time, row.twice, err = moments.read(c.moment(cells))
+	}
+	if err != nil && !c.needs.time {
+		row.Time, c.time, err = time.Time{}, absent, nil // and no more tries, which are slow
 	}
 	return err
 }
@@ -195,10 +197,8 @@ func (c *columns) moment(cells []string) string {
 func (t *Table) momentReader(c *columns, zone *time.Location) *momentReader {
 	if t.Format.Timezone != "" {
 		zone, _ = LoadZone(t.Format.Timezone) // ReadTable has checked it
-	} else if c.time != absent {
-		if named, ok := offsetZone(c.names[c.time]); ok {
-			zone = named
-		}
+	} else {
+		zone = cmp.Or(headerZone(name(c.names, c.time)), headerZone(name(c.names, c.date)), zone)
 	}
 	return &momentReader{zone: zone, order: t.Format.DateOrder, findOrder: func() (order string) {
 		anyMatters := false

@@ -259,3 +259,12 @@ func BenchmarkAMillionRows(b *testing.B) {
 		})
 	}
 }
+
+func TestPM1IsNotPM10(t *testing.T) {
+	terms := load(t, "name = 'x'\nobjects = ['a']\n[[quantity]]\nname = 'PM10'\nrange = [0, 500]")
+	for _, content := range []string{"object,PM1.0,PM2.5,PM10.0\na,3,12,40\n", "object,quantity,value\na,pm1_0,3\na,PM10,40\n"} {
+		if got, err := selectOwn(t, terms, content, Format{}); err != nil || !slices.Equal(shown(terms, got), []string{"a PM10 = 40"}) {
+			t.Errorf("%q: got %q, %v", content, shown(terms, got), err)
+		}
+	}
+}

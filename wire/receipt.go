@@ -32,8 +32,9 @@ type Statement struct {
 	Cohort int     `json:"cohort"`
 	// Rounds were unmasked. An authority that dealt the keys and left says zero.
 	Rounds int `json:"rounds"`
-	// Result is the [task.Digest]. Only the cloud knows it.
+	// Result and Cells are the [task.Digest]. Only the cloud knows them.
 	Result    string `json:"result,omitempty"`
+	Cells     string `json:"cells,omitempty"`
 	Signature []byte `json:"signature"`
 }
 
@@ -48,7 +49,7 @@ func (r *Run) NewReceipt() *Receipt {
 
 // signed names every party, so that none can be dropped or replaced.
 func (r *Receipt) signed(s Statement) []byte {
-	text := fmt.Appendf(nil, "soothsum receipt %d\n%s\n%s\n%d %d %s\n%s", r.Format, r.Task, r.Run, s.Cohort, s.Rounds, s.Result, r.Cloud.Signer)
+	text := fmt.Appendf(nil, "soothsum receipt %d\n%s\n%s\n%d %d %q %q\n%s", r.Format, r.Task, r.Run, s.Cohort, s.Rounds, s.Result, s.Cells, r.Cloud.Signer)
 	for _, authority := range r.Authorities {
 		text = fmt.Appendf(text, " %s", authority.Signer)
 	}
@@ -109,7 +110,7 @@ func (r *Receipt) Covers(lines iter.Seq[task.Line], authorities []peer.ID) error
 			return fmt.Errorf("the authority %s did not sign the receipt", id)
 		}
 	}
-	if task.Digest(lines) != r.Cloud.Result {
+	if result, cells := task.Digest(lines); result != r.Cloud.Result || cells != "" && cells != r.Cloud.Cells {
 		return errors.New("the result is not the one that the cloud signed: it has been changed, or the receipt is another run's")
 	}
 	return nil

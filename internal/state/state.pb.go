@@ -746,6 +746,7 @@ type UserSeries struct {
 	// The time whose readings it has given, in Unix nanoseconds.
 	Start         int64 `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
 	End           int64 `protobuf:"zigzag64,3,opt,name=end,proto3" json:"end,omitempty"`
+	Ended         bool  `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"` // it has had its last window
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -799,6 +800,13 @@ func (x *UserSeries) GetEnd() int64 {
 		return x.End
 	}
 	return 0
+}
+
+func (x *UserSeries) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
 }
 
 // UserGiven is the task.Imprint of each reading that a user gave to one run.
@@ -1211,12 +1219,13 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1c\n" +
 	"\trecurring\x18\x06 \x01(\bR\trecurring\x12\x1a\n" +
 	"\bstanding\x18\a \x03(\x01R\bstanding\x12\x18\n" +
-	"\ainvites\x18\b \x03(\tR\ainvites\"P\n" +
+	"\ainvites\x18\b \x03(\tR\ainvites\"f\n" +
 	"\n" +
 	"UserSeries\x12\x1a\n" +
 	"\bstanding\x18\x01 \x03(\x01R\bstanding\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x12R\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\x12R\x03end\"#\n" +
+	"\x03end\x18\x03 \x01(\x12R\x03end\x12\x14\n" +
+	"\x05ended\x18\x04 \x01(\bR\x05ended\"#\n" +
 	"\tUserGiven\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\"\xe2\x02\n" +
 	"\x06Window\x12\x16\n" +

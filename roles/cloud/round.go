@@ -77,7 +77,8 @@ func (m *Machine) conclude(now time.Time) {
 
 func (m *Machine) signResult() {
 	result := task.NewResult(m.run.Task, m.run.Plan, m.announced)
-	statement, err := m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: task.Digest(result.Lines())})
+	lines, cells := task.Digest(result.Lines())
+	statement, err := m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells})
 	if err != nil {
 		m.Fail(err)
 		return

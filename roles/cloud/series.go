@@ -8,6 +8,7 @@ import (
 
 	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -26,21 +27,21 @@ var errEnded = errors.New("the task has had its last window")
 func runSeries(ctx context.Context, config Config) error {
 	s := &series{Config: config, history: history.Folder(config.Dir)}
 	config.Progress.Print(config.Task.Describe())
-	for backoff := (bootstrap.Backoff{}); ; {
+	for backoff := (bootstrap.Backoff{}); ctx.Err() == nil; {
 		_, err := withDriver(ctx, s.Config, s.runWindow)
 		switch s.Abandon = false; {
+		case ctx.Err() != nil: // a service ends by being told to
 		case errors.Is(err, errEnded):
 			config.Progress.Print(err)
 			return nil
 		case errors.Is(err, wire.ErrGaveUp):
 			config.Progress.Printf("%v; trying again", err)
-			if err := backoff.Wait(ctx); err != nil {
-				return err
-			}
+			_ = backoff.Wait(ctx) // the loop sees if it has ended
 		case err != nil:
 			return err
 		}
 	}
+	return nil
 }
 
 func (s *series) runWindow(d *driver) error {
@@ -110,14 +111,14 @@ func (s *series) nextWindow(d *driver) (window *task.Task, resumed bool, err err
 			return nil, false, err
 		}
 		start, _ := unfinished.Task.Period()
-		if window = s.Task.Window(start); window != nil && unfinished.Task.Recurs() && unfinished.Task.Name == s.Task.Name {
+		if window = s.Task.Window(start); window != nil && unfinished.Task.Recurs() && unfinished.Task.Name == s.Task.Name && *window.Time == *unfinished.Task.Time {
 			window.Known = unfinished.Task.Known
 			return window, true, nil
 		}
 	}
 	from, taken := s.from, s.from
 	if from.IsZero() {
-		if from, taken, err = s.resumeAt(); err != nil {
+		if from, taken, err = s.resumeAt(d.store); err != nil {
 			return nil, false, fmt.Errorf("cannot tell which window is next: %w", err)
 		}
 	}
@@ -132,9 +133,11 @@ func (s *series) nextWindow(d *driver) (window *task.Task, resumed bool, err err
 
 // resumeAt is a time in the first window to run, and the end of the history. A
 // task that is new to this folder begins at its start, or else now.
-func (s *series) resumeAt() (from, taken time.Time, err error) {
+func (s *series) resumeAt(store *state.Store) (from, taken time.Time, err error) {
 	if s.Task.Time == nil || s.Task.Time.Start == "" {
-		from = time.Now()
+		if from, err = s.firstStarted(store); err != nil {
+			return from, taken, err
+		}
 	}
 	starts, err := s.history.Starts()
 	if err != nil || len(starts) == 0 {
@@ -148,4 +151,19 @@ func (s *series) resumeAt() (from, taken time.Time, err error) {
 		from = last.End
 	}
 	return from, last.End, nil
+}
+
+// firstStarted is when this folder first ran the task. It is saved, or a stop
+// before the first window's end would lose the windows until the next start.
+func (s *series) firstStarted(store *state.Store) (at time.Time, err error) {
+	key := "started/" + s.Task.Name
+	saved, err := store.Get(key)
+	if err != nil {
+		return at, err
+	}
+	if saved != nil {
+		return time.Parse(time.RFC3339Nano, string(saved))
+	}
+	at = time.Now()
+	return at, store.Save(state.Record{Key: key, Value: []byte(at.Format(time.RFC3339Nano))})
 }

@@ -82,6 +82,8 @@ func Run(ctx context.Context, config Config) error {
 			config.Join = d.run.Task.Name
 		}
 		switch {
+		case ctx.Err() != nil && d.inSeries(): // a service ends by being told to
+			return nil
 		case ctx.Err() != nil && err != nil:
 			return err
 		case d.inSeries():
@@ -96,8 +98,8 @@ func Run(ctx context.Context, config Config) error {
 		}
 		if err == nil {
 			backoff = bootstrap.Backoff{}
-		} else if err := backoff.Wait(ctx); err != nil {
-			return err
+		} else {
+			_ = backoff.Wait(ctx) // the next turn sees if it has ended
 		}
 	}
 }

@@ -171,7 +171,7 @@ func (d *driver) accept(id, encodedRun []byte) (invites wire.Invites, err error)
 		return nil, &wire.RefusedError{By: "this user", Reason: err.Error()}
 	}
 	if d.run.Task.Recurs() && !d.ledger.follows(d.run.Task.Name) {
-		err = d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(*state.UserSeries) {}))
+		err = d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Ended = false }))
 	}
 	return invites, err
 }

@@ -112,7 +112,12 @@ func (l *ledger) loadSeries() error {
 	return err
 }
 
-// follows reports whether the user has had a window of the named task or, with no name, of any.
+// follows reports whether the user is in the middle of the named task or, with no name, of any.
 func (l *ledger) follows(name string) bool {
-	return l.series[name] != nil || name == "" && len(l.series) > 0
+	for followed, series := range l.series {
+		if !series.Ended && (name == "" || name == followed) {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package user
 import (
 	"errors"
 
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -38,13 +39,13 @@ func (d *driver) leaveWindow(outcome error) (ended bool, err error) {
 	if err := d.ledger.retire(d.run.ID); err != nil {
 		return true, err
 	}
-	// Its rows are kept, since another run of the same window may follow.
-	if errors.Is(outcome, wire.ErrAnotherRun) {
-		return d.run.Task.LastWindow, nil
+	if d.run.Task.LastWindow {
+		return true, d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Ended = true }))
 	}
-	if feed, followed := d.config.Readings.(*task.Feed); followed && feed.Pass(d.run.Task) {
+	// The rows of a run that was superseded are kept, since another of the same window may follow.
+	if feed, followed := d.config.Readings.(*task.Feed); followed && !errors.Is(outcome, wire.ErrAnotherRun) && feed.Pass(d.run.Task) {
 		d.config.Progress.Print("the readings have ended")
 		return true, nil
 	}
-	return d.run.Task.LastWindow, nil
+	return false, nil
 }
