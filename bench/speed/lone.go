@@ -1,0 +1,136 @@
+package main
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/soothsum/soothsum/bench/meter"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// loneCloudCommand runs the cloud's own state machine and store in a process of
+// their own, so that its memory is nobody else's. Frames on its standard input
+// bring the run, uploads and keys.
+const loneCloudCommand = "lone-cloud"
+
+// demand is what a lone cloud prints: estimates to answer, a request for a
+// key, or at last what it has cost.
+type demand struct {
+	Estimates, KeyRequest []byte
+	CPU                   time.Duration
+	PeakBytes             int
+}
+
+type pipes struct {
+	io.Reader
+	io.Writer
+}
+
+type loneCloud struct {
+	in      *wire.Stream
+	out     *gob.Encoder
+	run     *wire.Run
+	machine *cloud.Machine
+	frame   []byte
+}
+
+func serveLoneCloud() error {
+	dir, err := os.MkdirTemp("", "soothsum-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	store, err := state.Open(dir, "cloud")
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	c := &loneCloud{in: wire.NewStream(pipes{Reader: os.Stdin}), out: gob.NewEncoder(os.Stdout)}
+	err = c.seatEveryone(store)
+	for err == nil {
+		work := c.machine.Work()
+		switch err = errors.Join(work.Failure, store.Save(work.Save...)); {
+		case err != nil:
+		case work.Result != nil:
+			return c.finish(task.NewResult(c.run.Task, c.run.Plan, work.Result), dir)
+		case work.Key != nil:
+			if err = errors.Join(c.out.Encode(demand{KeyRequest: wire.Marshal(work.Key)}), c.next()); err == nil {
+				c.machine.Key(time.Time{}, work.Key, c.frame)
+			}
+		default:
+			err = c.collect(work)
+		}
+	}
+	return err
+}
+
+// seatEveryone starts a machine whose clock stands still, so no deadline passes.
+func (c *loneCloud) seatEveryone(store *state.Store) error {
+	encoded, err := c.in.Receive(&wire.Empty{}, 0, wire.MaxRunBytes)
+	if err != nil {
+		return err
+	}
+	if c.run, err = wire.ParseRun(encoded); err != nil {
+		return err
+	}
+	c.machine, err = cloud.NewMachine(time.Time{}, c.run, truth.Seed{}, 0, nil)
+	for seat := uint32(0); err == nil && int(seat) < c.run.Task.ExpectedUsers; seat++ {
+		err = c.machine.Join(time.Time{}, seat, 0)
+		c.machine.Subscribed(time.Time{}, seat)
+	}
+	return errors.Join(err, store.Save(state.Record{Key: "run", Value: encoded}))
+}
+
+func (c *loneCloud) next() error {
+	payload, size, err := c.in.Next(&wire.Empty{}, 0, c.run.MaxKeyBytes())
+	if err == nil {
+		c.frame = slices.Grow(c.frame[:0], size)[:size]
+		_, err = io.ReadFull(payload, c.frame)
+	}
+	return err
+}
+
+func (c *loneCloud) collect(work cloud.Work) error {
+	estimates := work.Publish.Estimates
+	if estimates == nil {
+		estimates = work.Sends[len(work.Sends)-1].Payload
+	}
+	err := c.out.Encode(demand{Estimates: estimates})
+	for seat := uint32(0); err == nil && int(seat) < c.run.Task.ExpectedUsers; seat++ {
+		if err = c.next(); err == nil {
+			err = c.machine.Upload(time.Time{}, seat, int(work.Publish.Round), c.frame)
+		}
+	}
+	return err
+}
+
+func (c *loneCloud) finish(result *task.Result, dir string) error {
+	if !result.Converged {
+		return errors.New("the run did not converge")
+	}
+	if err := os.WriteFile(filepath.Join(dir, "truths.csv"), result.CSV(), 0o600); err != nil {
+		return err
+	}
+	// getrusage's peak would include the parent's, from before the exec.
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		return err
+	}
+	var kibibytes int
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	if _, err := fmt.Sscan(peak, &kibibytes); err != nil {
+		return err
+	}
+	return c.out.Encode(demand{CPU: meter.CPU(), PeakBytes: kibibytes << 10})
+}

@@ -1,0 +1,32 @@
+// Command speed measures Soothsum beside its alternatives, beside bare libp2p,
+// and at scale. Run it through scripts/bench.sh. It needs Linux.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+)
+
+func main() {
+	log.SetFlags(0)
+	peer := flag.String("peer", "../bin/peer", "the `program` to run testnets with")
+	data := flag.String("data", "", "a `folder` of data sets, with numbers/calories in it")
+	flag.Parse()
+	var err error
+	switch flag.Arg(0) {
+	case "alternatives":
+		err = alternatives()
+	case "wire":
+		err = againstTheWire(*peer)
+	case "scale":
+		err = scale(*peer, *data)
+	case loneCloudCommand:
+		err = serveLoneCloud()
+	default:
+		err = fmt.Errorf("%q is not one of alternatives, wire and scale", flag.Arg(0))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}

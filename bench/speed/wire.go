@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"github.com/soothsum/soothsum/bench/meter"
+	"github.com/soothsum/soothsum/internal/testnet"
+)
+
+func againstTheWire(peer string) error {
+	meter.Table("CPU of one weighing round, all peers together",
+		"Users", "Objects", "Up", "Down", "Soothsum", "Bare libp2p", "Ratio", "Bare, with no gossip", "Ratio")
+	for _, o := range []testnet.Options{{Users: 100, Objects: 100_000}, {Users: 1000, Objects: 1000}} {
+		c, err := newCity(o)
+		if err != nil {
+			return err
+		}
+		ours, err := c.playRounds(peer)
+		if err != nil {
+			return err
+		}
+		h, err := c.rehearse(false)
+		if err != nil {
+			return err
+		}
+		up, down := h.weighing.up/h.weighing.rounds, h.weighing.down/h.weighing.rounds
+		debug.FreeOSMemory() // the bare hosts must not pay for collecting the city
+		gossiped, streamed, err := bareRounds(o.Users, up, down)
+		if err != nil {
+			return err
+		}
+		meter.Row(meter.Count(o.Users), meter.Count(o.Objects), meter.Bytes(up), meter.Bytes(down), meter.Time(ours),
+			meter.Time(gossiped), meter.Ratio(ours, gossiped), meter.Time(streamed), meter.Ratio(ours, streamed))
+	}
+	return nil
+}
+
+// playRounds returns the mean CPU time of a weighing round on the testnet.
+func (c *city) playRounds(peer string) (time.Duration, error) {
+	dir, err := os.MkdirTemp("", "soothsum-bench-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+	rows := []byte("user,object,value\n")
+	for _, user := range c.Users {
+		for _, r := range user.Readings {
+			rows = fmt.Appendf(rows, "%s,%s,%g\n", user.Name, c.Task.Objects[r.Object], r.Value)
+		}
+	}
+	readings, terms := filepath.Join(dir, "readings.csv"), filepath.Join(dir, "task.toml")
+	if err := errors.Join(os.WriteFile(readings, rows, 0o600), c.Task.Save(terms)); err != nil {
+		return 0, err
+	}
+	p, err := playTestnet(peer, "--task", terms, "--readings", readings)
+	rounds := len(p.weighed) - 1
+	if err != nil || rounds < 1 {
+		return 0, cmp.Or(err, errors.New("the testnet printed fewer than two weighing rounds"))
+	}
+	return (p.weighed[rounds] - p.weighed[0]) / time.Duration(rounds), nil
+}

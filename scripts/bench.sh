@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Measures Soothsum's speed on Linux, and prints Markdown tables.
+#   [DATA=FOLDER] scripts/bench.sh [alternatives|wire|scale]...
+# With no part named it runs all three. DATA is a folder of data sets, for scale.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+go build -C "$root" -o bin/peer ./peer
+go build -C "$root/bench" -o ../bin/speed ./speed
+[ $# -gt 0 ] || set -- alternatives wire scale
+for part in "$@"; do
+  "$root/bin/speed" -peer "$root/bin/peer" -data "${DATA:-}" "$part"
+done
