@@ -104,13 +104,30 @@ var topBits = func() (table [MaxBits + 1]func() []uint64) {
 // add treats the block as one long number. With each word's highest bit held
 // back, no carry passes from one word to the next.
 func add(w, other Words, tops []uint64) {
-	var sum, carry uint64
-	for i, top := range tops {
-		limb := w[i*limbBytes : i*limbBytes+limbBytes]
-		a, b := binary.LittleEndian.Uint64(limb), binary.LittleEndian.Uint64(other[i*limbBytes:i*limbBytes+limbBytes])
-		sum, carry = bits.Add64(a&^top, b&^top, carry)
-		binary.LittleEndian.PutUint64(limb, sum^(a^b)&top)
+	var carry uint64
+	// Four limbs at a time share their bounds checks.
+	const four = 4 * limbBytes
+	i := 0
+	for ; i+4 <= len(tops); i += 4 {
+		at := i * limbBytes
+		w, other, tops := w[at:at+four:at+four], other[at:at+four:at+four], tops[i:i+4:i+4]
+		carry = addLimb(w, other, tops[0], carry)
+		carry = addLimb(w[limbBytes:], other[limbBytes:], tops[1], carry)
+		carry = addLimb(w[2*limbBytes:], other[2*limbBytes:], tops[2], carry)
+		carry = addLimb(w[3*limbBytes:], other[3*limbBytes:], tops[3], carry)
 	}
+	for ; i < len(tops); i++ {
+		carry = addLimb(w[i*limbBytes:], other[i*limbBytes:], tops[i], carry)
+	}
+}
+
+// addLimb can add the carry last: it stops at a word's highest bit, and every limb has one.
+func addLimb(w, other Words, top, carry uint64) uint64 {
+	a, b := binary.LittleEndian.Uint64(w), binary.LittleEndian.Uint64(other)
+	topA, topB := a&top, b&top
+	sum, out := bits.Add64(a^topA, b^topB, 0)
+	binary.LittleEndian.PutUint64(w, (sum+carry)^topA^topB)
+	return out
 }
 
 // subtract sets each word's highest bit, so that no borrow passes it.
