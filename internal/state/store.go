@@ -21,11 +21,15 @@ const (
 	// lockWait lets a restarted peer outlast its predecessor's exit, and a
 	// starting authority an operator's command.
 	lockWait = time.Second
+	// A value above this size gets a bucket to itself. bbolt rewrites a record's
+	// neighbours with it, so every round would otherwise rewrite the readings.
+	largeValue = 2 << 10
 )
 
 var (
 	recordsBucket = []byte("records")
 	metaBucket    = []byte("meta")
+	largeKey      = []byte("value")
 )
 
 // Record is a key and its value. Saving a nil value deletes every record whose
@@ -141,7 +145,7 @@ func (s *Store) Save(records ...Record) error {
 func apply(bucket *bbolt.Bucket, record Record) error {
 	key := []byte(record.Key)
 	if record.Value != nil {
-		return bucket.Put(key, record.Value)
+		return put(bucket, key, record.Value)
 	}
 	// A cursor skips entries if its bucket changes under it, so list them first.
 	var doomed [][]byte
@@ -150,19 +154,48 @@ func apply(bucket *bbolt.Bucket, record Record) error {
 		doomed = append(doomed, k)
 	}
 	for _, k := range doomed {
-		if err := bucket.Delete(k); err != nil {
+		if err := remove(bucket, k); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func put(bucket *bbolt.Bucket, key, value []byte) error {
+	if err := remove(bucket, key); err != nil {
+		return err
+	}
+	if len(value) <= largeValue {
+		return bucket.Put(key, value)
+	}
+	own, err := bucket.CreateBucket(key)
+	if err != nil {
+		return err
+	}
+	return own.Put(largeKey, value)
+}
+
+func remove(bucket *bbolt.Bucket, key []byte) error {
+	if bucket.Bucket(key) != nil {
+		return bucket.DeleteBucket(key)
+	}
+	return bucket.Delete(key)
+}
+
+func get(bucket *bbolt.Bucket, key []byte) []byte {
+	if own := bucket.Bucket(key); own != nil {
+		bucket, key = own, largeKey
+	}
+	return bytes.Clone(bucket.Get(key))
+}
+
 // Load returns the records whose keys begin with prefix, in the keys' order.
 func (s *Store) Load(prefix string) (records []Record, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		cursor := tx.Bucket(recordsBucket).Cursor()
-		for k, v := cursor.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, v = cursor.Next() {
-			records = append(records, Record{string(k), bytes.Clone(v)})
+		bucket := tx.Bucket(recordsBucket)
+		cursor := bucket.Cursor()
+		for k, _ := cursor.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, _ = cursor.Next() {
+			records = append(records, Record{string(k), get(bucket, k)})
 		}
 		return nil
 	})
@@ -172,7 +205,7 @@ func (s *Store) Load(prefix string) (records []Record, err error) {
 // Get returns a record's value, or nil.
 func (s *Store) Get(key string) (value []byte, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		value = bytes.Clone(tx.Bucket(recordsBucket).Get([]byte(key)))
+		value = get(tx.Bucket(recordsBucket), []byte(key))
 		return nil
 	})
 	return value, err

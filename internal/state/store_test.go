@@ -1,6 +1,8 @@
 package state
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -50,4 +52,22 @@ func TestAFolderServesOneRoleInOneFormat(t *testing.T) {
 	}
 	store.Close()
 	wantRefusal("user", "is in format 2, and this version reads format 1")
+}
+
+func TestARecordCanGrowShrinkAndGo(t *testing.T) {
+	store := mustOpen(t, t.TempDir())
+	defer store.Close()
+	for _, size := range []int{1, largeValue + 1, 100 * largeValue, largeValue, 2 * largeValue} {
+		value := bytes.Repeat([]byte{byte(size)}, size)
+		saved := store.Save(Record{"a/1", value})
+		got, err := store.Get("a/1")
+		loaded, failure := store.Load("a/")
+		if err := errors.Join(saved, err, failure); err != nil || !bytes.Equal(got, value) || len(loaded) != 1 || !bytes.Equal(loaded[0].Value, value) {
+			t.Fatalf("%d bytes came back as %d, in %d records: %v", size, len(got), len(loaded), err)
+		}
+	}
+	saved := store.Save(Record{Key: "a/"})
+	if left, err := store.Load(""); errors.Join(saved, err) != nil || len(left) != 0 {
+		t.Errorf("%d records are left: %v", len(left), errors.Join(saved, err))
+	}
 }
