@@ -11,7 +11,6 @@ import (
 	"github.com/soothsum/soothsum/bench/bgv"
 	"github.com/soothsum/soothsum/bench/meter"
 	"github.com/soothsum/soothsum/bench/prio"
-	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/testnet"
 )
 
@@ -63,7 +62,7 @@ func compare(words int) error {
 		{"CIRCL Prio3 SumVec", min(comparedUsers/10, prioWords/words), prio.Sum},
 	}
 	meter.Table(fmt.Sprintf("%d users, %s words of %d bits", comparedUsers, meter.Count(segment.Count), segment.Bits),
-		"Scheme", "A user's CPU", "× ours", "All servers' CPU", "× ours", "Upload", "Bytes a word", "Download")
+		"Scheme", "A user's CPU", "× ours", "All servers' CPU", "× ours", "Upload", "Bytes a word", "Download to decrypt")
 	var first meter.Round
 	for _, s := range schemes {
 		r, err := repeat(s.sum, vectors[:s.users])
@@ -104,50 +103,4 @@ var errWrongSum = errors.New("the sum is wrong")
 func median(times []time.Duration) time.Duration {
 	slices.Sort(times)
 	return times[len(times)/2]
-}
-
-// maskedSum is the steps of a Soothsum round that an alternative would replace.
-type maskedSum struct {
-	*city
-	grid         mask.Grid
-	round        mask.Round
-	values, held [][]float64
-	uploads      []mask.Words
-}
-
-func newMaskedSum(c *city, r round, vectors [][]int64) *maskedSum {
-	s := &maskedSum{city: c, grid: mask.Grid{Segment: r.form.Layout[len(r.form.Layout)-1], Step: 1}, round: r.masking}
-	s.round.Layout = mask.Layout{s.grid.Segment}
-	for _, vector := range vectors {
-		values := make([]float64, len(vector))
-		for i, word := range vector {
-			values[i] = float64(word)
-		}
-		s.values, s.held, s.uploads = append(s.values, values), append(s.held, make([]float64, len(vector))), append(s.uploads, s.round.Layout.New())
-	}
-	return s
-}
-
-func (s *maskedSum) sum() (r meter.Round) {
-	meter.Add(&r.Users, func() {
-		for k, upload := range s.uploads {
-			s.grid.Encode(upload, s.values[k], s.held[k], 0) // the same work as any fade, and the same words each time
-			s.subsets[k].Mask(s.round, upload)
-		}
-	})
-	var totals []float64
-	meter.Add(&r.Servers, func() {
-		layout := s.round.Layout
-		sum := layout.New()
-		for _, upload := range s.uploads {
-			layout.Add(sum, upload)
-		}
-		layout.Subtract(sum, mask.Key(s.subsets, s.round, len(layout)))
-		totals = s.grid.Decode(nil, sum)
-	})
-	for _, total := range totals {
-		r.Sum = append(r.Sum, int64(total))
-	}
-	r.Upload = s.grid.Bytes()
-	return r
 }

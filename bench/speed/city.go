@@ -6,8 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+
 	"github.com/soothsum/soothsum/bench/meter"
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/truth"
@@ -17,9 +21,10 @@ import (
 // city is the testnet's made-up crowd, a quarter of it faulty, ready to answer rounds.
 type city struct {
 	*testnet.Scenario
-	run     *wire.Run
-	users   []*tally.User
-	subsets []*mask.Subset
+	run       *wire.Run
+	users     []*tally.User
+	subsets   []*mask.Subset
+	authority crypto.PrivKey
 }
 
 // newCity has each user see a twentieth of the objects, if there are 100 users or more.
@@ -28,7 +33,11 @@ func newCity(o testnet.Options) (c *city, err error) {
 	if c.Scenario, err = testnet.NewScenario(context.Background(), o, log.Default()); err != nil {
 		return nil, err
 	}
-	if c.run, err = wire.NewRun(c.Task, [16]byte{}, "", ""); err != nil {
+	if c.authority, err = state.NewIdentity(); err != nil {
+		return nil, err
+	}
+	authority, _ := peer.IDFromPrivateKey(c.authority) // a key of our own making has one
+	if c.run, err = wire.NewRun(c.Task, [16]byte{}, "", authority); err != nil {
 		return nil, err
 	}
 	for k := range c.Users {

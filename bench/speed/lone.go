@@ -15,7 +15,6 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -63,10 +62,10 @@ func serveLoneCloud() error {
 		switch err = errors.Join(work.Failure, store.Save(work.Save...)); {
 		case err != nil:
 		case work.Result != nil:
-			return c.finish(task.NewResult(c.run.Task, c.run.Plan, work.Result), dir)
-		case work.Key != nil:
-			if err = errors.Join(c.out.Encode(demand{KeyRequest: wire.Marshal(work.Key)}), c.next()); err == nil {
-				c.machine.Key(time.Time{}, work.Key, c.frame)
+			return c.finish(work.Result, dir)
+		case work.Keys != nil:
+			if err = errors.Join(c.out.Encode(demand{KeyRequest: wire.Marshal(work.Keys[0])}), c.next()); err == nil {
+				c.machine.Key(time.Time{}, work.Keys[0], c.frame)
 			}
 		default:
 			err = c.collect(work)
@@ -84,9 +83,13 @@ func (c *loneCloud) seatEveryone(store *state.Store) error {
 	if c.run, err = wire.ParseRun(encoded); err != nil {
 		return err
 	}
-	c.machine, err = cloud.NewMachine(time.Time{}, c.run, truth.Seed{}, 0, nil)
+	identity, err := state.NewIdentity()
+	if err != nil {
+		return err
+	}
+	c.machine, err = cloud.NewMachine(time.Time{}, c.run, cloud.Setup{Identity: identity}, nil)
 	for seat := uint32(0); err == nil && int(seat) < c.run.Task.ExpectedUsers; seat++ {
-		err = c.machine.Join(time.Time{}, seat, 0)
+		err = c.machine.Join(time.Time{}, []uint32{seat}, 0)
 		c.machine.Subscribed(time.Time{}, seat)
 	}
 	return errors.Join(err, store.Save(state.Record{Key: "run", Value: encoded}))

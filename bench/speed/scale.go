@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -121,6 +122,11 @@ func (c *city) release(encoded []byte, to *wire.Stream, cost *runCost) error {
 	var request wire.KeyRequest
 	if err := proto.Unmarshal(encoded, &request); err != nil {
 		return err
+	}
+	if request.Attest {
+		statement, err := c.run.NewReceipt().Sign(c.authority, wire.Statement{Cohort: len(c.users), Rounds: cost.rounds})
+		signed, failure := json.Marshal(statement)
+		return errors.Join(err, failure, to.Send(&wire.Empty{}, signed))
 	}
 	var key mask.Words
 	meter.Add(&cost.authority, func() {

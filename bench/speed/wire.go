@@ -15,13 +15,13 @@ import (
 
 func againstTheWire(peer string) error {
 	meter.Table("CPU of one weighing round, all peers together",
-		"Users", "Objects", "Up", "Down", "Soothsum", "Bare libp2p", "Ratio", "Bare, with no gossip", "Ratio")
+		"Users", "Objects", "Up", "Down", "Soothsum", "Its cheapest round", "Bare libp2p", "Ratio", "Bare, with no gossip", "Ratio")
 	for _, o := range []testnet.Options{{Users: 100, Objects: 100_000}, {Users: 1000, Objects: 1000}} {
 		c, err := newCity(o)
 		if err != nil {
 			return err
 		}
-		ours, err := c.playRounds(peer)
+		ours, cheapest, err := c.playRounds(peer)
 		if err != nil {
 			return err
 		}
@@ -35,17 +35,18 @@ func againstTheWire(peer string) error {
 		if err != nil {
 			return err
 		}
-		meter.Row(meter.Count(o.Users), meter.Count(o.Objects), meter.Bytes(up), meter.Bytes(down), meter.Time(ours),
+		meter.Row(meter.Count(o.Users), meter.Count(o.Objects), meter.Bytes(up), meter.Bytes(down), meter.Time(ours), meter.Time(cheapest),
 			meter.Time(gossiped), meter.Ratio(ours, gossiped), meter.Time(streamed), meter.Ratio(ours, streamed))
 	}
 	return nil
 }
 
-// playRounds returns the mean CPU time of a weighing round on the testnet.
-func (c *city) playRounds(peer string) (time.Duration, error) {
+// playRounds times weighing rounds on the testnet. They differ because one
+// collection of every peer's memory can cost more than a round.
+func (c *city) playRounds(peer string) (mean, cheapest time.Duration, err error) {
 	dir, err := os.MkdirTemp("", "soothsum-bench-")
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	defer os.RemoveAll(dir)
 	rows := []byte("user,object,value\n")
@@ -56,12 +57,16 @@ func (c *city) playRounds(peer string) (time.Duration, error) {
 	}
 	readings, terms := filepath.Join(dir, "readings.csv"), filepath.Join(dir, "task.toml")
 	if err := errors.Join(os.WriteFile(readings, rows, 0o600), c.Task.Save(terms)); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	p, err := playTestnet(peer, "--task", terms, "--readings", readings)
 	rounds := len(p.weighed) - 1
 	if err != nil || rounds < 1 {
-		return 0, cmp.Or(err, errors.New("the testnet printed fewer than two weighing rounds"))
+		return 0, 0, cmp.Or(err, errors.New("the testnet printed fewer than two weighing rounds"))
 	}
-	return (p.weighed[rounds] - p.weighed[0]) / time.Duration(rounds), nil
+	cheapest = p.weighed[rounds]
+	for i, closed := range p.weighed[1:] {
+		cheapest = min(cheapest, closed-p.weighed[i])
+	}
+	return (p.weighed[rounds] - p.weighed[0]) / time.Duration(rounds), cheapest, nil
 }
