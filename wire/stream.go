@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"google.golang.org/protobuf/proto"
 )
@@ -62,7 +63,10 @@ func NewStream(conn io.ReadWriter) *Stream {
 
 // Send writes one frame.
 func (s *Stream) Send(message proto.Message, payload []byte) error {
-	frame := binary.AppendUvarint(nil, uint64(proto.Size(message)))
+	size := proto.Size(message)
+	lent := pool.Get(2*binary.MaxVarintLen64 + size + min(len(payload), coalesceBytes))
+	defer pool.Put(lent)
+	frame := binary.AppendUvarint(lent[:0], uint64(size))
 	frame = binary.AppendUvarint(frame, uint64(len(payload)))
 	frame, err := proto.MarshalOptions{}.MarshalAppend(frame, message)
 	if err != nil {

@@ -3,6 +3,7 @@ package wire
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/soothsum/soothsum/internal/mask"
 )
@@ -37,6 +38,8 @@ func (v *Vector) fits(count int) bool {
 	return v == nil || s.Count >= 0 && s.Count <= count && s.Bits >= 1 && s.Bits <= mask.MaxBits && len(v.Words) == s.Bytes()
 }
 
+var batches = sync.Pool{New: func() any { return new([mask.Batch]int64) }}
+
 // unpack overwrites values, unless v is absent. convert takes a batch at a time.
 func unpack[T int32 | float64](v *Vector, values []T, convert func(values []T, words []int64)) []T {
 	if v == nil {
@@ -44,7 +47,8 @@ func unpack[T int32 | float64](v *Vector, values []T, convert func(values []T, w
 	}
 	s, base, shift := v.Segment.segment(), v.Base, v.Shift%64
 	values = slices.Grow(values[:0], s.Count)[:s.Count]
-	batch := make([]int64, min(mask.Batch, s.Count))
+	batch := batches.Get().(*[mask.Batch]int64)
+	defer batches.Put(batch)
 	for at := 0; at < s.Count; at += mask.Batch {
 		words := batch[:min(mask.Batch, s.Count-at)]
 		s.Unpack(words, s.From(v.Words, at))
