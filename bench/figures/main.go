@@ -16,11 +16,12 @@ import (
 	"github.com/soothsum/soothsum/bench/crowd"
 	"github.com/soothsum/soothsum/bench/literal"
 	"github.com/soothsum/soothsum/bench/masked"
+	"github.com/soothsum/soothsum/bench/meter"
 	"github.com/soothsum/soothsum/bench/paillier"
 	"github.com/soothsum/soothsum/bench/pptd"
 )
 
-// A scheme is repeated for about this long, and its median time taken.
+// A scheme is repeated for about this much CPU time, and its median time taken.
 const timingBudget = time.Second
 
 type scheme struct {
@@ -84,7 +85,7 @@ func run(out, crowds string, objects int) error {
 		}
 		sizes = append(sizes, users)
 	}
-	runtime.GOMAXPROCS(1) // so that time is all the parties' CPU time
+	runtime.GOMAXPROCS(1) // so that no idle thread spins
 	var all []series
 	for _, s := range schemes() {
 		measured := series{name: s.name}
@@ -113,12 +114,12 @@ func run(out, crowds string, objects int) error {
 // measure takes no figure from a run that got the wrong answer.
 func measure(s scheme, c crowd.Crowd) (p point, err error) {
 	var times []time.Duration
-	for began := time.Now(); time.Since(began) < timingBudget; {
-		start := time.Now()
+	for began := meter.CPU(); meter.CPU()-began < timingBudget; {
+		start := meter.CPU()
 		if p.Outcome, err = s.run(c); err != nil {
 			return p, err
 		}
-		times = append(times, time.Since(start))
+		times = append(times, meter.CPU()-start)
 	}
 	if !c.Agrees(p.Outcome) {
 		return p, fmt.Errorf("it found %v, and plain CRH finds %v", p.Truths, crowd.Plain(c).Truths)
