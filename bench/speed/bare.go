@@ -55,7 +55,7 @@ func bareRounds(users, up, down int) (gossiped, streamed time.Duration, err erro
 	defer func() {
 		stop()
 		for _, h := range s.hosts {
-			h.Close()
+			_ = h.Close() // the figures are taken
 		}
 	}()
 	if err := s.connect(users); err != nil {
