@@ -18,7 +18,7 @@ linters:
         - (*github.com/soothsum/soothsum/task.Feed).Close
         - os.RemoveAll
         - (*github.com/soothsum/soothsum/internal/state.Store).Close
-        - (*github.com/soothsum/soothsum/bootstrap.Node).Close
+        - (*github.com/soothsum/soothsum/internal/bootstrap.Node).Close
 formatters:
   enable: [gofmt]
 issues:

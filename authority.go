@@ -10,11 +10,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	manet "github.com/multiformats/go-multiaddr/net"
 
-	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/bootstrap"
+	"github.com/soothsum/soothsum/internal/roles/ta"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // Authority admits users and tasks, deals the secrets, and releases one key a
@@ -45,6 +45,23 @@ func (a *Authority) Serve(ctx context.Context) error {
 		return err
 	}
 	return untilStopped(ctx, ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: policy}))
+}
+
+// ID is the peer ID that tasks and relays name the authority by. The authority
+// need not have run yet.
+func (a *Authority) ID(ctx context.Context) (string, error) {
+	dir, err := state.Folder(a.Dir, "ta")
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, a.wait())
+	defer cancel()
+	identity, err := ta.Identity(ctx, dir)
+	if err != nil {
+		return "", err
+	}
+	id, err := peer.IDFromPrivateKey(identity)
+	return id.String(), err
 }
 
 // Invitation says what [Authority.Invite] makes. The zero value is one user's invite.

@@ -10,9 +10,9 @@ import (
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/page"
 	"github.com/soothsum/soothsum/internal/rehearsal"
-	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/internal/roles/cloud"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // Cloud owns a task and runs it. It sees only sums.

@@ -7,7 +7,7 @@ import (
 
 	manet "github.com/multiformats/go-multiaddr/net"
 
-	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/rehearsal"
 )

@@ -16,11 +16,8 @@ import (
 
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/transcript"
 	"github.com/soothsum/soothsum/task"
-
-	"github.com/libp2p/go-libp2p/core/peer"
 )
 
 var soakWindows = flag.Int("windows", 60, "how many windows TestSoak runs")
@@ -81,9 +78,8 @@ func (g *group) add(name string, run func(context.Context, soothsum.Options) err
 
 func newGroup(t *testing.T, windows int, joinDeadline time.Duration) *group {
 	g := &group{t: t, dir: t.TempDir(), services: map[string]*service{}, results: make(chan *task.Result, 2*windows)}
-	store := must(state.Open(filepath.Join(g.dir, "authority"), "ta"))
-	relay := soothsum.Bootstrap{Authority: must(peer.IDFromPrivateKey(must(store.Identity()))).String()}
-	store.Close()
+	g.authority = &soothsum.Authority{Options: soothsum.Options{Dir: filepath.Join(g.dir, "authority")}}
+	relay := soothsum.Bootstrap{Authority: must(g.authority.ID(t.Context()))}
 	listen := "/ip4/127.0.0.1/tcp/0"
 	address := g.add("relay", func(ctx context.Context, o soothsum.Options) error {
 		relay.Listen, relay.Options = []string{listen}, o
@@ -91,7 +87,6 @@ func newGroup(t *testing.T, windows int, joinDeadline time.Duration) *group {
 	}).Await(t, `listening on (\S+)\n`)
 	anyPort := soothsum.Addresses{Listen: []string{listen}}
 	listen, _, _ = strings.Cut(address, "/p2p/")
-	g.authority = &soothsum.Authority{Options: soothsum.Options{Dir: filepath.Join(g.dir, "authority")}}
 	g.add("authority", func(ctx context.Context, o soothsum.Options) error {
 		return (&soothsum.Authority{Bootstrap: []string{address}, Floors: floors, Addresses: anyPort, Options: o}).Serve(ctx)
 	})

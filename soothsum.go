@@ -22,10 +22,10 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multiaddr"
 
-	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // The ways to stop short that a caller may want to tell apart, with [errors.Is].

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/rehearsal"
-	"github.com/soothsum/soothsum/roles/user"
+	"github.com/soothsum/soothsum/internal/roles/user"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // User holds readings. It only dials out, and sends nothing that is not masked.

@@ -13,7 +13,7 @@ import (
 	golog "github.com/ipfs/go-log/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/bootstrap"
 )
 
 const jsonLogs = "json"

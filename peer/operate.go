@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -11,14 +10,12 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum"
-	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/internal/roles/ta"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // registerAuthority adds the flags that find the authority on this machine, running or stopped.
@@ -112,24 +109,7 @@ func newIDCommand() *cobra.Command {
 		Short: "Print the authority's peer ID, for tasks and bootstrap nodes to name it by, making it if need be",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := state.Folder(dir, "ta")
-			if err != nil {
-				return err
-			}
-			// A running authority has the lock, and has made its identity.
-			if store, err := state.TryOpen(dir, "ta"); err == nil {
-				_, err = store.Identity()
-				if err := errors.Join(err, store.Close()); err != nil {
-					return err
-				}
-			} else if !errors.Is(err, state.ErrLocked) {
-				return err
-			}
-			identity, err := state.ReadIdentity(dir)
-			if err != nil {
-				return err
-			}
-			id, err := peer.IDFromPrivateKey(identity)
+			id, err := (&soothsum.Authority{Options: soothsum.Options{Dir: dir}}).ID(cmd.Context())
 			if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), id)
 			}

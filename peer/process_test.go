@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/wire"
+	"github.com/soothsum/soothsum/internal/wire"
 )
 
 func TestByHandInTheLeastHelpfulOrder(t *testing.T) {

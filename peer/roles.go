@@ -16,8 +16,8 @@ import (
 	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 func (f *roleFlags) run(cmd *cobra.Command) error {

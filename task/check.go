@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // A fieldError is a fault in one field, which a file can give a line for.

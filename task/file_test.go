@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 const minimal = "name = \"air\"\nobjects = [\"a\", \"b\"]\nrange = [0, 500]\n"

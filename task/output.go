@@ -9,7 +9,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // The modes of output files. A cloud's result is for publishing; a user's copy

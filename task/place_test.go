@@ -16,7 +16,7 @@ import (
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/geo"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 const (

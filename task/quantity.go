@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // The kinds of reading.

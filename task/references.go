@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // References is a file of known answers, which is read like a user's readings.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // Selection is what a source contributes to a task.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/tally"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // The limits of one task.

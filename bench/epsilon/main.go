@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/soothsum/soothsum/bench/crowd"
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/tally"
-	"github.com/soothsum/soothsum/truth"
-	"github.com/soothsum/soothsum/wire"
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/wire"
 )
 
 // estimateScalars is how many single numbers each announcement holds.

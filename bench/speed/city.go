@@ -14,8 +14,8 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/truth"
-	"github.com/soothsum/soothsum/wire"
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/wire"
 )
 
 // city is the testnet's made-up crowd, a quarter of it faulty, ready to answer rounds.

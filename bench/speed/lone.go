@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/bench/meter"
+	"github.com/soothsum/soothsum/internal/roles/cloud"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // loneCloudCommand runs the cloud's own state machine and store in a process of

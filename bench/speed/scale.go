@@ -17,7 +17,7 @@ import (
 	"github.com/soothsum/soothsum/bench/meter"
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/wire"
+	"github.com/soothsum/soothsum/internal/wire"
 )
 
 func scale(peer, data string) error {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 const (

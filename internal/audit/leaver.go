@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // A departure is when a user leaves.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // playLiteral runs the paper's protocol as it is written: crh on exact sums,

@@ -3,7 +3,7 @@ package audit
 import (
 	"slices"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // recordNoisy takes a private round's sum, and puts it in a plain run's terms.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // A view is what the cloud saw of one quantity in one run. Its objects are

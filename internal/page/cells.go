@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 // scaleSample is how many values a colour scale's ends are taken from, at most.

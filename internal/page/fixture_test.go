@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/internal/roles/cloud"
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 // fakeCloud has a status, and a history whose windows are made as they are loaded.

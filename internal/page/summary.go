@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 type summaryReply struct {

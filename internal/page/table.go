@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 const (

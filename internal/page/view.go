@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 // sortColumns are what the table can be sorted by.

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // ErrVanished is how a user that was told to leave ends.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/noise"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // This file is all that the guarantee of differential privacy rests on: what a

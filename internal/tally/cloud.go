@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // ErrHeadCount means that a key did not belong to the sum it was taken from.

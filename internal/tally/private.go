@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // privateRound is the form of a differentially private upload: the constant 1,

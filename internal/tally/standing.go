@@ -3,7 +3,7 @@ package tally
 import (
 	"slices"
 
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // Remember gives the user its standing in each quantity, before the first round.

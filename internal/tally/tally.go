@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // Plan is what every party knows of a run's arithmetic.

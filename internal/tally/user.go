@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/truth"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // User is one user's half of every quantity's method.

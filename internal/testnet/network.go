@@ -16,9 +16,9 @@ import (
 	"sync"
 
 	"github.com/soothsum/soothsum/internal/rehearsal"
-	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/internal/roles/ta"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // PageStays is what a cloud says when only its page is left to serve.

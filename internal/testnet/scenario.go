@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // maxCells limits users × objects, since one machine holds every user's vector.

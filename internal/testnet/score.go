@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 // Score compares a result's lines with the known truths, beside what all the

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/truth"
 )
 
 var quiet = log.New(io.Discard, "", 0)

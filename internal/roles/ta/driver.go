@@ -1,0 +1,112 @@
+package ta
+
+import (
+	"cmp"
+	"context"
+	"log"
+	"sync"
+
+	golog "github.com/ipfs/go-log/v2"
+
+	"github.com/soothsum/soothsum/internal/bootstrap"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/wire"
+)
+
+var logger = golog.Logger("soothsum/ta")
+
+// Config describes an authority. With no Bootstrap address it serves as the
+// network's bootstrap node and relay too.
+type Config struct {
+	bootstrap.ServerConfig
+	Policy
+}
+
+// authority drives a Machine from libp2p streams.
+type authority struct {
+	server   *bootstrap.Server
+	progress *log.Logger
+	stop     context.CancelCauseFunc
+
+	mu      sync.Mutex
+	machine *Machine
+	changed chan struct{} // closed and replaced when the offers may have changed
+
+	saving  sync.Mutex
+	failure error // once a save has failed, memory is ahead of the disk for good
+}
+
+// Serve runs an authority until ctx ends.
+func Serve(ctx context.Context, config Config) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	alone := len(config.Bootstrap) == 0
+	server, err := bootstrap.NewServer("ta", config.ServerConfig, alone)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	a := &authority{server: server, progress: config.Progress, stop: stop, changed: make(chan struct{})}
+	if a.machine, err = loadMachine(server.Store, server.Identity, config.Policy); err != nil {
+		return err
+	}
+	server.Host.SetStreamHandler(wire.AuthorityProtocol, a.handle)
+	if alone {
+		if err := server.ServeRelay(server.Host.ID()); err != nil {
+			return err
+		}
+	}
+	if err := server.Listen(config.Listen); err != nil {
+		return err
+	}
+	meetingPoints := config.Bootstrap
+	if alone {
+		meetingPoints = server.Addresses()
+	}
+	listening, err := server.LocalAddresses()
+	if err := cmp.Or(err, server.Store.SaveAddresses(state.Listening, listening), server.Store.SaveAddresses(state.MeetingPoints, meetingPoints)); err != nil {
+		return err
+	}
+	server.SayAddresses("authority")
+	if err := server.Join(ctx, config.Wait); err != nil {
+		return err
+	}
+	config.Progress.Printf("waiting for clouds and users: make their invites with `peer invite --dir %s`", config.Dir)
+	<-ctx.Done()
+	return context.Cause(ctx)
+}
+
+// refusal is an error that the caller should be told.
+type refusal struct{ error }
+
+// decide runs one step of the machine, and returns once all that the machine
+// knows is on disk. Callers that arrive during a write share the next one.
+func (a *authority) decide(step func(*Machine) error) error {
+	a.mu.Lock()
+	reason := step(a.machine)
+	a.mu.Unlock()
+
+	a.saving.Lock()
+	defer a.saving.Unlock()
+	a.mu.Lock()
+	records := a.machine.Unsaved()
+	a.mu.Unlock()
+	if a.failure == nil {
+		a.failure = a.server.Store.Save(records...)
+	}
+	if a.failure != nil {
+		a.stop(a.failure)
+		return a.failure
+	}
+	if reason != nil {
+		return refusal{reason}
+	}
+	return nil
+}
+
+func (a *authority) offersChanged() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	close(a.changed)
+	a.changed = make(chan struct{})
+}

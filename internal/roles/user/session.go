@@ -1,0 +1,212 @@
+package user
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/wire"
+)
+
+// arrival is a message from the cloud, or the end of its stream.
+type arrival struct {
+	message *wire.FromCloud
+	payload []byte
+	err     error
+}
+
+// takePart answers the cloud's rounds, over as many streams as that takes.
+func (d *driver) takePart(ctx context.Context) error {
+	var passes []*wire.Pass
+	for _, grant := range d.grants {
+		passes = append(passes, grant.Pass)
+	}
+	d.node.UsePass(passes...)
+	topic, err := d.node.Gossip(ctx, d.run.ID.Topic(), func(id peer.ID) bool { return id == d.run.Cloud })
+	if err != nil {
+		return err
+	}
+	return d.persist(ctx, "the cloud", func(ctx context.Context) error { return d.session(ctx, topic) })
+}
+
+func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
+	patience := d.config.Wait
+	if len(d.record.Answers) > 0 {
+		patience += d.run.Task.RoundWait(0)
+	}
+	conn, err := d.node.Open(ctx, "the cloud", d.run.Cloud, wire.CloudProtocol, patience)
+	if err != nil && ctx.Err() == nil && d.run.Task.Dealt() {
+		return fmt.Errorf("%w; the same command tries this run again, and --abandon gives it up", err)
+	} else if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+
+	stream := wire.NewStream(conn)
+	join := &wire.Join{FromRound: uint32(d.machine.Connect())}
+	for _, grant := range d.grants {
+		join.Tickets = append(join.Tickets, grant.Ticket)
+	}
+	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
+		return lostError{err}
+	}
+	arrivals := make(chan arrival)
+	go forward(ctx, arrivals, func() (a arrival) {
+		a.message = &wire.FromCloud{}
+		a.payload, a.err = stream.Receive(a.message, wire.MaxAnnouncement, d.run.MaxEstimatesBytes())
+		return a
+	})
+	var subscription *pubsub.Subscription
+	for {
+		var a arrival
+		select {
+		case a = <-arrivals:
+		case <-time.After(d.longestSilence()):
+			return fmt.Errorf("%w for the cloud, which has been connected and silent for %s", wire.ErrGaveUp, d.longestSilence())
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		_ = conn.SetWriteDeadline(time.Now().Add(d.longestSilence())) // a stream that cannot, fails its write
+		if a.err != nil {
+			return lostError{a.err}
+		}
+		// The cloud ignores a subscription until it has seen the ticket.
+		if a.message.GetWelcome() != nil && subscription == nil {
+			if subscription, err = topic.Subscribe(); err != nil {
+				return err
+			}
+			defer subscription.Cancel()
+			go forward(ctx, arrivals, func() arrival { return d.nextAnnouncement(ctx, subscription) })
+			d.node.KeepOnly(d.run.Cloud)
+			if len(d.record.Answers) == 0 {
+				d.config.Progress.Printf("joined in seat %d%s; waiting for the cloud to start the run", d.grants[0].Ticket.GetSeat(), d.route())
+			}
+		}
+		if finished, err := d.react(stream, a); err != nil {
+			return err
+		} else if finished {
+			awaitHangUp(conn, arrivals)
+			// Last of all, so that a crash any earlier comes back to this run.
+			return d.ledger.retire(d.run.ID)
+		}
+	}
+}
+
+// longestSilence outlasts a cloud that is waiting for users, and then for the
+// authority. It goes by this machine's clock alone.
+func (d *driver) longestSilence() time.Duration {
+	t := d.run.Task
+	silence := 2 * (d.config.Wait + t.RoundWait(d.run.MaxEstimatesBytes()+d.run.MaxKeyBytes()))
+	if len(d.record.Answers) == 0 {
+		silence += t.JoinDeadline.Duration
+	}
+	return silence.Round(time.Second)
+}
+
+func (d *driver) route() string {
+	if d.node.Relayed(d.run.Cloud) {
+		return ", through a relay"
+	}
+	return ""
+}
+
+// awaitHangUp lets the cloud close the stream. Closing the host first could
+// discard the receipt, and leave the cloud waiting for this user to come back.
+func awaitHangUp(conn network.Stream, arrivals <-chan arrival) {
+	_ = conn.CloseWrite() // if it fails, so does the read
+	for timeout := time.After(wire.FarewellWait); ; {
+		select {
+		case a := <-arrivals:
+			if a.err != nil {
+				return
+			}
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// forward passes arrivals on until one is an error.
+func forward(ctx context.Context, arrivals chan<- arrival, next func() arrival) {
+	for {
+		a := next()
+		select {
+		case arrivals <- a:
+		case <-ctx.Done():
+			return
+		}
+		if a.err != nil {
+			return
+		}
+	}
+}
+
+func (d *driver) nextAnnouncement(ctx context.Context, subscription *pubsub.Subscription) arrival {
+	for {
+		gossip, err := subscription.Next(ctx)
+		if err != nil {
+			return arrival{err: err}
+		}
+		// GossipSub has checked the signature against the author.
+		var announcement wire.Announcement
+		if gossip.GetFrom() == d.run.Cloud && proto.Unmarshal(gossip.Data, &announcement) == nil {
+			return arrival{message: &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: &announcement}}}
+		}
+	}
+}
+
+// react does the machine's work for one arrival.
+func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error) {
+	work, err := d.machine.Receive(a.message, a.payload)
+	if err != nil {
+		return true, errors.Join(err, d.ledger.retire(d.run.ID))
+	}
+	if work.Save {
+		if err := d.ledger.save(d.run.ID, d.record, d.ledger.commit(d.run, d.unsaved)...); err != nil {
+			return true, err
+		}
+		d.unsaved = nil
+	}
+	switch {
+	case work.Out:
+		d.config.Progress.Print("missed a round, and is out of this run; what it sent before still counts; waiting for the result")
+	case work.Upload != nil:
+		if d.config.BeforeUpload != nil {
+			if err := d.config.BeforeUpload(work.Round); err != nil {
+				return true, err
+			}
+		}
+		if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Upload{Upload: uint32(work.Round)}}, work.Upload); err != nil {
+			return true, lostError{err}
+		}
+		metrics.Uploads.Inc()
+		logger.Infow("uploaded", "run", d.run.ID.String(), "round", work.Round, "bytes", len(work.Upload))
+		d.config.Progress.Printf("round %d: answered", work.Round)
+	case work.Outcome != nil:
+		if err := d.keep(work.Outcome); err != nil {
+			return true, err
+		}
+		_ = stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Received{}}, nil) // it only saves the cloud a wait
+		return true, nil
+	}
+	return false, nil
+}
+
+// keep is safe to repeat, since the standing is worked out from the run's own record.
+func (d *driver) keep(outcome *Outcome) error {
+	if err := d.config.Store(outcome); err != nil || outcome.Standing == nil {
+		return err
+	}
+	return d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Standing = outcome.Standing }))
+}

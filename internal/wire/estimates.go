@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/truth"
+)
+
+// maxGossipedBytes is the most that rides in an announcement. Gossip costs
+// about four times what a stream does for each byte.
+const maxGossipedBytes = 4 << 10
+
+// MaxAnnouncement caps any message from a cloud, not counting its payload.
+const MaxAnnouncement = maxGossipedBytes + SmallMessage // a receipt is smaller
+
+// MaxEstimatesBytes caps a round's encoded estimates.
+func (r *Run) MaxEstimatesBytes() int {
+	return SmallMessage*len(r.Plan.Quantities) + 2*r.Plan.MaxBytes()
+}
+
+const valueScale = 1 << truth.ValueBits
+
+// EncodeEstimates leaves out the vectors that are the same as in the round
+// before, which may be nil.
+func EncodeEstimates(estimates, before tally.Estimates) []byte {
+	first := &estimates[0]
+	fields := &EstimateFields{Round: uint32(first.Round), Cohort: uint32(first.Cohort), Answering: uint32(first.Answering)}
+	for q, e := range estimates {
+		var last truth.Estimates
+		if before != nil {
+			last = before[q]
+		}
+		f := &QuantityEstimates{Phase: uint32(e.Phase), Fade: e.Fade, Spread: e.Spread}
+		if last.Observers == nil {
+			f.Observers = pack(e.Observers, func(n int32) int64 { return int64(n) })
+		}
+		if !slices.Equal(e.Values, last.Values) {
+			f.Values = pack(e.Values, func(v float64) int64 { return int64(v * valueScale) })
+		}
+		if !slices.Equal(e.Weights, last.Weights) {
+			f.Weights = pack(e.Weights, func(w float64) int64 { return int64(math.Float64bits(w)) })
+		}
+		fields.Quantities = append(fields.Quantities, f)
+	}
+	return Marshal(fields)
+}
+
+// DecodeEstimates reverses [EncodeEstimates], and checks the outcome. It reuses
+// the memory of before, which is of no use afterwards.
+func DecodeEstimates(plan tally.Plan, encoded []byte, before tally.Estimates) (tally.Estimates, error) {
+	var fields EstimateFields
+	if err := proto.Unmarshal(encoded, &fields); err != nil {
+		return nil, fmt.Errorf("the estimates are malformed: %w", err)
+	}
+	estimates := before
+	if before == nil {
+		estimates = make(tally.Estimates, len(plan.Quantities))
+	}
+	wellFormed := len(fields.Quantities) == len(estimates)
+	for q := 0; wellFormed && q < len(estimates); q++ {
+		e, f, setup := &estimates[q], fields.Quantities[q], plan.Quantities[q]
+		if wellFormed = f.Observers.fits(setup.Objects) && f.Values.fits(setup.Objects*setup.ObjectWords()) && f.Weights.fits(setup.Objects); !wellFormed {
+			break
+		}
+		e.Round, e.Cohort, e.Answering = int(fields.Round), int(fields.Cohort), int(fields.Answering)
+		e.Phase, e.Fade, e.Spread = truth.Phase(min(f.Phase, math.MaxUint8)), f.Fade, f.Spread
+		if e.Observers == nil && f.Observers != nil {
+			e.SetObservers(setup, unpack(f.Observers, nil, func(counts []int32, words []int64) {
+				for i, n := range words {
+					counts[i] = int32(n)
+				}
+			}))
+		}
+		e.Values = unpack(f.Values, e.Values, func(values []float64, words []int64) {
+			for i, n := range words {
+				values[i] = float64(n) / valueScale
+			}
+		})
+		e.Weights = unpack(f.Weights, e.Weights, func(weights []float64, words []int64) {
+			for i, n := range words {
+				weights[i] = math.Float64frombits(uint64(n))
+			}
+		})
+	}
+	if !wellFormed {
+		return nil, errors.New("the estimates are malformed")
+	}
+	if err := plan.Check(estimates); err != nil {
+		return nil, fmt.Errorf("the estimates are impossible: %w", err)
+	}
+	return estimates, nil
+}
+
+// Announce names a round's encoded estimates, and carries them if it can.
+func Announce(run RunID, round int, estimates []byte) *Announcement {
+	digest := sha256.Sum256(estimates)
+	announcement := &Announcement{Run: run[:], Round: uint32(round), Digest: digest[:]}
+	if len(estimates) <= maxGossipedBytes {
+		announcement.Estimates = estimates
+	}
+	return announcement
+}
