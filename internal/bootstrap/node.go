@@ -18,7 +18,9 @@ import (
 	dht "github.com/libp2p/go-libp2p-kad-dht"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	tls "github.com/libp2p/go-libp2p/p2p/security/tls"
@@ -125,8 +127,7 @@ func newHost(config Config, screen *screen) (host.Host, error) {
 		libp2p.Identity(config.Identity),
 		libp2p.EnableRelay(),
 		libp2p.NoListenAddrs,
-		// With port reuse, a second server would quietly share the first one's port.
-		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
+		libp2p.Transport(newTCP),
 		libp2p.Transport(quic.NewTransport),
 		libp2p.Transport(websocket.New),
 		libp2p.Security(tls.ID, newTimelessTLS),
@@ -143,6 +144,13 @@ func newHost(config Config, screen *screen) (host.Host, error) {
 		options = append(options, libp2p.AddrsFactory(func([]multiaddr.Multiaddr) []multiaddr.Multiaddr { return slices.Clone(config.Announce) }))
 	}
 	return libp2p.New(append(options, config.Options...)...)
+}
+
+// newTCP turns port reuse off, or a second server would quietly share the first
+// one's port. Given the option itself, libp2p.Transport makes new reflect types
+// for each host. Those are never freed, and a recurring task has a host a window.
+func newTCP(upgrader transport.Upgrader, resources network.ResourceManager) (*tcp.TcpTransport, error) {
+	return tcp.NewTCPTransport(upgrader, resources, nil, tcp.DisableReuseport())
 }
 
 func (n *Node) isBootstrap(id peer.ID) bool {

@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"net"
 	"slices"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -53,5 +54,25 @@ func TestTLSChecksIdentitiesAndNotClocks(t *testing.T) {
 				t.Errorf("%s: %v", name, err)
 			}
 		})
+	}
+}
+
+func TestAClosedNodeLeavesNoMemoryBehind(t *testing.T) {
+	const nodes = 200
+	heapAfterNodes := func() int64 {
+		for range nodes {
+			node, err := NewVisitor(nil, nil)
+			if err != nil || node.Close() != nil {
+				t.Fatal("cannot start and stop a node: ", err)
+			}
+		}
+		runtime.GC()
+		runtime.GC() // for pools and finalisers
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		return int64(memory.HeapAlloc)
+	}
+	if warm, later := heapAfterNodes(), heapAfterNodes(); (later-warm)/nodes > 2000 {
+		t.Errorf("each leaves %d bytes", (later-warm)/nodes)
 	}
 }
