@@ -2,8 +2,8 @@ package bootstrap
 
 import (
 	"net"
-	"slices"
 	"runtime"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
