@@ -197,7 +197,59 @@ func (p parting) objectFeatures() [][]float64 {
 			features = append(features, p.stir(span[0], span[1])...)
 		}
 	}
+	if p.hasPulls() {
+		features = append(features, p.trends()...)
+	}
+	for _, z := range p.pullSurprises() {
+		features = append(features,
+			apply(z, func(i int, z float64) float64 { return math.Asinh(z * moved[i]) }),
+			apply(z, func(_ int, z float64) float64 { return math.Log1p(z * z) }))
+	}
 	return features
+}
+
+// trends average phantom weight away. They match each object's weight, over all
+// the rounds since the user left, with the courses that a frozen weight would
+// give it: level, worn by the fade, or not following the crowd's.
+func (p parting) trends() [][]float64 {
+	objects, later := len(p.kept), p.rounds[min(p.answered, len(p.rounds)-1):]
+	level, worn, lagging := make([]float64, objects), make([]float64, objects), make([]float64, objects)
+	remains, usual := slices.Repeat([]float64{1}, objects), mean(p.average(p.answered, len(p.rounds))[weightSignal])
+	earlier := p.earlier()
+	for _, r := range later {
+		crowd := mean(r.signals[weightSignal])
+		for i, surprise := range standardised(unexplained(r.signals[weightSignal], earlier...)) {
+			remains[i] *= r.fades[i]
+			level[i] += surprise
+			worn[i] += surprise * (1 - remains[i])
+			lagging[i] += surprise * (crowd - usual)
+		}
+	}
+	// Nobody knew of the leaving in time to add any to the first of those rounds.
+	first, faded := standardised(unexplained(later[0].signals[weightSignal], earlier...)), standardised(later[0].fades)
+	return [][]float64{
+		standardised(level), standardised(worn), standardised(lagging),
+		apply(first, func(i int, z float64) float64 { return z * faded[i] }),
+	}
+}
+
+// pullSurprises read the first rounds without the user in the one direction
+// that phantom weight leaves clear.
+func (p parting) pullSurprises() (surprises [][]float64) {
+	const rounds = 3
+	earlier := p.earlier()
+	for r := 0; r < rounds && p.hasPulls(); r++ {
+		pulls := p.rounds[min(p.answered+r, len(p.rounds)-1)].pulls
+		surprises, earlier = append(surprises, standardised(unexplained(pulls, earlier...))), append(earlier, pulls)
+	}
+	return surprises
+}
+
+func (p parting) hasPulls() bool { return p.rounds[len(p.rounds)-1].pulls != nil }
+
+// earlier is what was known of each object when the user left.
+func (p parting) earlier() [][]float64 {
+	return slices.Concat([][]float64{p.observers}, p.opening[:], p.before[:])
 }
 
 // faded says where the leaver's weight, if any, has been worn away the most.
@@ -240,6 +292,9 @@ func (p parting) errorSample(own []truth.Reading) (s sample) {
 	p.surprises(func(_ int, signal, surprise []float64) {
 		s.features = append(s.features, ofOwn(signal), ofOwn(surprise))
 	})
+	for _, surprise := range p.pullSurprises() {
+		s.features = append(s.features, ofOwn(surprise))
+	}
 	for _, r := range own {
 		s.answers = append(s.answers, p.miss(r))
 	}

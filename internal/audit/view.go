@@ -27,6 +27,9 @@ type round struct {
 	sum, totals []float64
 	// fades has, for numbers, how much of each object's carried weight remained.
 	fades []float64
+	// pulls has, for numbers, the weighted errors from the estimates that the
+	// round announced. Phantom weight adds nothing to those.
+	pulls []float64
 	signals
 }
 
@@ -79,6 +82,7 @@ func (v *view) record(c *truth.Cloud) {
 		addScaled(r.sum, carried, -asked.Fade)
 		for i := 0; i < len(v.kept) && v.setup.Labels == 0; i++ {
 			r.fades = append(r.fades, asked.Fade*cmp.Or(v.words(carried, i)[0], 1)/cmp.Or(v.words(before, i)[0], 1))
+			r.pulls = append(r.pulls, v.words(totals, i)[1]-v.words(totals, i)[0]*asked.Values[i])
 		}
 	}
 	v.rounds = append(v.rounds, r)

@@ -10,6 +10,8 @@ type crh struct{ crhRounds }
 const (
 	crhMaxIterations = 1000
 	crhTolerance     = 0.01
+	// crhPhantom is small, since crh has few steps in which to make one good.
+	crhPhantom = 0.15
 )
 
 // The scalars of crh's vector. Labels have only the first; the last three are
@@ -101,6 +103,8 @@ func (crh) misfit(u *User, e *Estimates) float64 { return u.distance(e) }
 func (crh) typicalError(e *Estimates) float64 {
 	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-e.meanWeight()), minDistance, e.Spread)
 }
+
+func (crh) phantomShare() float64 { return crhPhantom }
 
 func (crhRounds) possibleScalars(totals []float64, e *Estimates) bool {
 	return within(totals[distance], -roundingSlack, float64(e.Cohort)*(1+ditherWidth)+roundingSlack)

@@ -24,6 +24,23 @@ const (
 // coverShare is the summed cover noise, as a share of one typical weight.
 const coverShare = 0.14
 
+// Phantom weight is noise at the current estimate, which users add once one of
+// them has left. It changes the size of a step and not where the steps end, so
+// it can be loud enough to hide a frozen weight.
+const (
+	// mostPhantom caps its σ, in typical weights: there is only one to hide.
+	mostPhantom = 4
+	// An object under phantomFrom of a typical weight for each observer gets
+	// none, since it needs full steps to find its readings.
+	phantomFrom = 0.2
+	// Half its variance lasts over stretches of about phantomStretch objects, or
+	// pooling along a route would average it away.
+	phantomStretch = 32
+	// phantomFall is the most that a weight is believed to fall in a round. A
+	// total that the noise left near zero would throw the estimate far off.
+	phantomFall = 2
+)
+
 // An object is still on its way back from an outlier if its weight has just
 // collapsed, or if it is light and has just leapt by some standard errors.
 const (
@@ -48,6 +65,8 @@ type numberRules interface {
 	// misfit is one user's squared error, and typicalError an average user's.
 	misfit(u *User, e *Estimates) float64
 	typicalError(e *Estimates) float64
+	// phantomShare is the σ of phantom weight, as a share of an object's.
+	phantomShare() float64
 	// variance is a rough one, of the i-th estimate, for while the run lasts.
 	variance(e *Estimates, i int) float64
 	// measuredVariance is the one for the result, from the users' last misses.
@@ -95,6 +114,42 @@ func (n numbers) cover(objects []float64, _ Setup, e *Estimates, d *dither) {
 			words[numberWords*i], words[numberWords*i+1] = w, w*t+width*deviation*symmetric(draw[drawBytes:])
 		}
 	}
+	if p := phantomOf(n, e); p.share > 0 {
+		p.add(objects, e, d)
+	}
+}
+
+// A phantom sizes one round's phantom weight. The zero value adds none.
+type phantom struct{ share, typicalWeight float64 }
+
+func phantomOf(m numberRules, e *Estimates) phantom {
+	if e.Answering == e.Cohort {
+		return phantom{}
+	}
+	return phantom{m.phantomShare(), m.typicalWeight(e.Cohort)}
+}
+
+func (p phantom) mostSigma() float64 { return mostPhantom * p.typicalWeight }
+
+// sigma is that of all users' phantom weight on the i-th kept object.
+func (p phantom) sigma(e *Estimates, i int) float64 {
+	if p.share == 0 || e.Weights[i] < phantomFrom*p.typicalWeight {
+		return 0
+	}
+	return min(p.share*e.weight(i), p.mostSigma())
+}
+
+// add puts in one user's share, which owes nothing to its readings.
+func (p phantom) add(objects []float64, e *Estimates, d *dither) {
+	width, level := e.coverWidth()/math.Sqrt2, symmetric(d.draw(1))
+	for i, t := range e.Values {
+		if math.Abs(symmetric(d.draw(1))) < 1.0/phantomStretch {
+			level = symmetric(d.draw(1))
+		}
+		w := width * p.sigma(e, i) * (level + symmetric(d.draw(1)))
+		objects[numberWords*i] += w
+		objects[numberWords*i+1] += w * t
+	}
 }
 
 func (n numbers) coverSigmas(_ Setup, e *Estimates) (least, most float64) {
@@ -107,7 +162,8 @@ func (n numbers) coverSigmas(_ Setup, e *Estimates) (least, most float64) {
 	}
 	// A weighted reading has the weight's noise, up to half, and its own.
 	deviation := math.Sqrt(n.typicalError(e))
-	return coverShare * lightest * deviation, coverShare * typical * 1.5
+	// A share of phantom weight is two draws, so it reaches √2 as far as one.
+	return coverShare * lightest * deviation, coverShare*typical*1.5 + math.Sqrt2*phantomOf(n, e).mostSigma()
 }
 
 func (n numbers) reliability(u *User, e *Estimates) float64 {
@@ -134,23 +190,27 @@ func (numbers) possibleObject(totals []float64, lightest, heaviest, slack float6
 func (numbers) open(c *Cloud) {
 	e := &c.Estimates
 	e.Values, e.Weights = make([]float64, len(e.kept)), make([]float64, len(e.kept))
-	c.estimate(0)
+	c.estimate(0, phantom{})
 }
 
 // estimate sets the values and weights from the totals, and returns how far
 // each value moved. coverWeight is the typical weight that the round's cover
 // noise was scaled to, or zero if it had none.
-func (c *Cloud) estimate(coverWeight float64) (steps []float64) {
+func (c *Cloud) estimate(coverWeight float64, p phantom) (steps []float64) {
 	e, objects := &c.Estimates, c.objects()
 	steps = make([]float64, len(e.Values))
 	for i, before := range e.Values {
-		weight, sigma := objects[numberWords*i], coverSigma(e.Weights[i], coverWeight)
-		if weight < max(2*sigma, minWeight) {
+		weight, weighted := objects[numberWords*i], objects[numberWords*i+1]
+		if p.sigma(e, i) > 0 {
+			missing := max(e.weight(i)/phantomFall-weight, 0)
+			weight, weighted = weight+missing, weighted+missing*before
+		}
+		if sigma := coverSigma(e.Weights[i], coverWeight); weight < max(2*sigma, minWeight) {
 			// Mostly noise: keep the value, and turn the noise down.
 			e.Weights[i] = max(math.Abs(weight), sigma, minWeight) / 4 / e.observers(i)
 			continue
 		}
-		e.Values[i], e.Weights[i] = clamp(objects[numberWords*i+1]/weight, -0.5, 0.5), weight/e.observers(i)
+		e.Values[i], e.Weights[i] = clamp(weighted/weight, -0.5, 0.5), weight/e.observers(i)
 		steps[i] = e.Values[i] - before
 	}
 	return steps
@@ -162,11 +222,12 @@ func (c *Cloud) estimate(coverWeight float64) (steps []float64) {
 func (c *Cloud) reestimate(m numberRules) (steps []float64, settled bool) {
 	e := &c.Estimates
 	var coverWeight float64
+	var p phantom
 	if !c.Setup.Exact {
-		coverWeight = m.typicalWeight(e.Cohort)
+		coverWeight, p = m.typicalWeight(e.Cohort), phantomOf(m, e)
 	}
 	before := slices.Clone(e.Weights)
-	steps = c.estimate(coverWeight)
+	steps = c.estimate(coverWeight, p)
 	var sum float64
 	var returning bool
 	for i, step := range steps {

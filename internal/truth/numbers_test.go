@@ -176,6 +176,24 @@ func TestRobustOutweighsFaultyLeavers(t *testing.T) {
 	}
 }
 
+func TestLeaversOneAfterAnotherCostLittle(t *testing.T) {
+	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
+		const runs = 4
+		var left accuracy
+		for seed := range runs {
+			r, air := s.makeUp(method, seed)
+			r.leaves = map[int]int{}
+			for k := range s.users * 3 / 10 {
+				r.leaves[k] = 1 + k%5
+			}
+			left.add(r.solve(t).truths, air)
+		}
+		if stayed := s.measure(t, method, runs); left.meanError() > 1.15*stayed.meanError() || left.coverage() < 0.9 {
+			t.Errorf("the error goes from %.3g to %.3g, and %.1f%% are covered", stayed.meanError(), left.meanError(), 100*left.coverage())
+		}
+	})
+}
+
 func TestNumbersTravelInFewBytes(t *testing.T) {
 	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
 		r, _ := s.with(0.25, cityFaults...).makeUp(method, 1)

@@ -11,6 +11,10 @@ const (
 	scaleIterations = 6
 	firstWeighRound = 2
 	robustMaxRounds = 60
+	robustPhantom   = 0.35
+	// phantomBrake is about how much phantom weight shortens the squared step of
+	// an object that only a leaver holds up.
+	phantomBrake = 3
 	// With few readings the dither can hide one round's progress, but not several.
 	fewReadings, calmRounds = 100, 3
 
@@ -107,6 +111,8 @@ func (r robust) misfit(u *User, e *Estimates) float64 {
 
 func (robust) typicalError(e *Estimates) float64 { return e.Spread }
 
+func (robust) phantomShare() float64 { return robustPhantom }
+
 func (robust) possibleScalars(totals []float64, e *Estimates) bool {
 	// Rounding can leave these a little outside their bounds.
 	readings, slack := float64(e.readings)*(1+ditherWidth), 0.01*float64(e.Cohort)
@@ -132,7 +138,7 @@ func (r robust) advance(c *Cloud) {
 	}
 	steps, settled := c.reestimate(r)
 	if e.Round == firstWeighRound && e.Answering < e.Cohort {
-		widen(e, steps)
+		widen(c, steps)
 		return
 	}
 	growth := float64(e.readings) / max(c.Totals[precision], minWeight)
@@ -168,12 +174,16 @@ func (r robust) advance(c *Cloud) {
 // disagree with a faulty one would only lower their own weights, and hand it
 // the object. From a spread wide enough to hold that disagreement, the way back
 // down fades the frozen weights. If nobody disagrees, it fades them little.
-func widen(e *Estimates, steps []float64) {
+func widen(c *Cloud, steps []float64) {
+	e, brake := &c.Estimates, 1.0
+	if !c.Setup.Exact {
+		brake = phantomBrake
+	}
 	spread := 1.5 * e.Spread
 	for j, step := range steps {
 		// Below this, the object holds no frozen weight.
 		if e.weight(j) > 0.3 {
-			spread = max(spread, square(step))
+			spread = max(spread, brake*square(step))
 		}
 		e.Values[j] = clamp(e.Values[j]-step, -0.5, 0.5)
 	}

@@ -8,6 +8,8 @@ const (
 	disputedShare = 0.9
 	// disputedWeight is a little over one typical weight among two observers.
 	disputedWeight = 0.3
+	// phantomMargin keeps phantom weight from passing a disputed object as sound.
+	phantomMargin = 1.2
 )
 
 // Spare prepares carried words, a user's or the cloud's, for the round's fade.
@@ -20,6 +22,9 @@ func (s Setup) Spare(objects []float64, e *Estimates) {
 	}
 	left := 1 - float64(e.Answering)/float64(e.Cohort)
 	disputed := max(disputedShare*e.meanWeight(), disputedWeight+left*robust{}.typicalWeight(e.Cohort))
+	if left > 0 && !s.Exact {
+		disputed *= phantomMargin
+	}
 	// Choosing between bits takes no branch, which would be a coin toss here.
 	limit, lift := math.Float64bits(disputed), math.Float64bits(1/e.Fade-1)
 	values := e.Values[:len(e.Weights)]

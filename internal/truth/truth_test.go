@@ -64,6 +64,29 @@ func TestCoverNoiseHasTheStatedSize(t *testing.T) {
 	}
 }
 
+func TestPhantomWeightFollowsALeavingAndPullsNoEstimate(t *testing.T) {
+	const rounds = 4000
+	u := NewUser(twoObjects, nil, Seed{})
+	objectWords(u, &Estimates{Cohort: 10})
+	var onWeight, onResidual [2]float64
+	for round := range rounds {
+		e := weighing(twoObjects, 2+round, 0.5, 0.05)
+		e.Answering--
+		objects := objectWords(u, e)
+		for j, estimate := range e.Values {
+			onWeight[j] += square(objects[2*j]) * float64(e.Answering) / rounds
+			onResidual[j] += square(objects[2*j+1]-estimate*objects[2*j]) * float64(e.Answering) / rounds
+		}
+	}
+	// The second object is too light for any.
+	for j, sigma := range []struct{ cover, phantom float64 }{{0.07, 0.35 * 2}, {0.007, 0}} {
+		w, r := math.Sqrt(onWeight[j])/math.Hypot(sigma.cover, sigma.phantom), math.Sqrt(onResidual[j])/(0.01*sigma.cover)
+		if math.Abs(w-1) > 0.03 || math.Abs(r-1) > 0.03 {
+			t.Errorf("object %d: the noise is %g and %g times its size", j, w, r)
+		}
+	}
+}
+
 func TestAnObjectDrownedInNoiseKeepsItsValue(t *testing.T) {
 	c := &Cloud{Setup: twoObjects, Estimates: *weighing(twoObjects, 3, 0.5, 0.5), Totals: make([]float64, twoObjects.scalars()+4)}
 	if err := c.Advance(10, []float64{8, 1, 1, 0.125, 0.04, 2, 0.5}); err != nil {
