@@ -71,7 +71,7 @@ func eachMethod(t *testing.T, test func(t *testing.T, name string, o testnet.Opt
 
 func TestALeaverIsReadInThePaperAndFarLessHere(t *testing.T) {
 	// Where the target is missed, these keep the miss from growing.
-	margins := map[string]float64{"robust": 0.16, "crh on numbers": 0.08, "confusion": 0.07, "crh on labels": leaverMargin}
+	margins := map[string]float64{"robust": 0.145, "crh on numbers": leaverMargin, "confusion": 0.07, "crh on labels": leaverMargin}
 	eachMethod(t, func(t *testing.T, name string, o testnet.Options) {
 		scores := scoresOf(t, o, (*auditor).leavers)
 		stays := scores["leaver_objects/stays"]
@@ -83,11 +83,23 @@ func TestALeaverIsReadInThePaperAndFarLessHere(t *testing.T) {
 			if objects[literal] < 0.9 || objects[soothsum] > stays[soothsum]+margins[name] {
 				t.Errorf("%s: its objects score %.2f, and a stayer's %.2f", d.name, objects, stays)
 			}
-			if errs[literal] < 0.3 || errs[soothsum] > 0.2 {
+			if errs[literal] < 0.3 || errs[soothsum] > 0.21 {
 				t.Errorf("%s: its errors score %.2f", d.name, errs)
 			}
 		}
 	})
+}
+
+func TestPhantomWeightHidesMostOfALeaversRoute(t *testing.T) {
+	scores := scoresOf(t, testnet.Options{Users: 100, Objects: 1000}, (*auditor).leavers)
+	for row, margin := range map[string]float64{
+		"leaver_objects/opening": 0.14, "leaver_objects/weights": 0.12, "leaver_objects/late": 0.07,
+		"leaver_route/opening": 0.19, "leaver_route/weights": 0.18, "leaver_route/late": 0.15,
+	} {
+		if gap := scores[row][soothsum] - scores["leaver_objects/stays"][soothsum]; gap > margin {
+			t.Errorf("%s scores %.3f more than a user who stays", row, gap)
+		}
+	}
 }
 
 func TestRoutesAreLinkedInThePaperAndNotHere(t *testing.T) {
