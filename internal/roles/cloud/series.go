@@ -64,7 +64,8 @@ func (s *series) runWindow(d *driver) error {
 		}
 	}
 	d.config.Task, d.config.Store = window, func(result *task.Result) error { return s.record(result, "") }
-	if err = d.serve(); d.failure != nil && errors.Is(err, d.failure) {
+	err = d.serve()
+	if _, failed := errors.AsType[runFailure](err); failed {
 		s.Progress.Printf("the window from %s is withheld: %v", start.Format(time.RFC3339), err)
 		err = s.record(task.Withheld(window), err.Error())
 	}

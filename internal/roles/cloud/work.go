@@ -59,7 +59,8 @@ func (d *driver) perform(work Work) error {
 		d.relieve()
 	}
 	if work.Over {
-		if d.failure = work.Failure; d.failure != nil {
+		if work.Failure != nil {
+			d.failure = runFailure{work.Failure}
 			metrics.Failures.Inc()
 		}
 		for _, s := range d.sessions {
@@ -69,3 +70,8 @@ func (d *driver) perform(work Work) error {
 	}
 	return nil
 }
+
+// runFailure is why a run is over with no result. After any other error it can be resumed.
+type runFailure struct{ error }
+
+func (f runFailure) Unwrap() error { return f.error }
