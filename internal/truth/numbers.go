@@ -233,7 +233,8 @@ func (c *Cloud) reestimate(m numberRules) (steps []float64, settled bool) {
 	for i, step := range steps {
 		squaredErrors, weight := square(step)/m.variance(e, i), e.Weights[i]
 		sum += squaredErrors
-		returning = returning || weight < before[i]/collapse || weight < lightWeight && squaredErrors > square(leapErrors)
+		// Noise alone can leave a deserted object with more than a collapse would.
+		returning = returning || weight < before[i]/collapse || weight < min(desertedWeight, before[i]/2) || weight < lightWeight && squaredErrors > square(leapErrors)
 	}
 	return steps, !returning && math.Sqrt(sum/float64(len(steps))) < max(1.3*c.Setup.ditherLevel(), 0.003)
 }

@@ -160,6 +160,18 @@ func TestOneWildValueSpoilsNoObject(t *testing.T) {
 	}
 }
 
+func TestALeaversFrozenNoiseDoesNotHoldAWildEstimate(t *testing.T) {
+	for seed := range 2 {
+		for _, round := range []int{3, 4, 5, 99} {
+			r, air := sparse.makeUp("robust", seed)
+			r.setup.High, r.readings[0][0].Value, r.leaves = 1e6, 1e6, map[int]int{5: round}
+			if j := r.readings[0][0].Object; math.Abs(r.solve(t).truths[j].Value-air[j]) > 5 {
+				t.Errorf("seed %d, with a user leaving at round %d: the wild value's object is far off", seed, round)
+			}
+		}
+	}
+}
+
 func TestRobustOutweighsFaultyLeavers(t *testing.T) {
 	for _, fault := range []sensorKind{biased, miscalibrated(1000, 0)} {
 		s := dense.with(0.2, fault)

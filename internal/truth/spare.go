@@ -17,7 +17,10 @@ const (
 // toward the estimate and leaves their weight as it is. Fading that too would
 // leave every object of a leaver short of weight.
 func (s Setup) Spare(objects []float64, e *Estimates) {
-	if e.Fade >= 1 || s.Labels > 0 {
+	if s.Labels > 0 {
+		return
+	}
+	if purge(objects, e); e.Fade >= 1 {
 		return
 	}
 	left := 1 - float64(e.Answering)/float64(e.Cohort)
@@ -36,6 +39,22 @@ func (s Setup) Spare(objects []float64, e *Estimates) {
 		words := (*[numberWords]float64)(objects[numberWords*i:])
 		added := words[0] * math.Float64frombits(share)
 		words[0], words[1] = words[0]+added, words[1]+added*values[i]
+	}
+}
+
+// An object is deserted if its observers' mean weight is under this. Its estimate
+// is then far from every reading, as after one wild value.
+const desertedWeight, purgeFade = 0.02, 1.0 / (16 * collapse)
+
+// purge fades the carried words of deserted objects much further. A leaver's
+// frozen cover noise would outweigh the readings there, and hold the estimate.
+// Users that still answer make good what is faded, so only leavers lose by it.
+func purge(objects []float64, e *Estimates) {
+	for i, weight := range e.Weights {
+		if weight < desertedWeight {
+			objects[numberWords*i] *= purgeFade
+			objects[numberWords*i+1] *= purgeFade
+		}
 	}
 }
 
