@@ -137,6 +137,8 @@ func (f *Feed) drain() error {
 		err = errTooLarge
 	}
 	if err == nil {
+		newest := f.tables[len(f.tables)-1]
+		newest.text = slices.Grow(newest.text, int(max(0, info.Size()-f.offset)))
 		_, err = io.Copy(writerFunc(func(p []byte) (int, error) {
 			f.offset, f.sum = f.offset+int64(len(p)), crc32.Update(f.sum, crc32.IEEETable, p)
 			return f.decoder.Write(p)

@@ -42,8 +42,22 @@ func missingNumber(cell string) bool {
 	return missing(cell) || cell == "-" || cell == "--" || strings.EqualFold(cell, "none")
 }
 
-func plainNumber(cell string) string {
-	return strings.Replace(strings.Replace(cell, ",", ".", 1), "\u2212", "-", 1)
+// parseNumber also takes a decimal comma, and a typeset minus sign.
+func parseNumber(cell string) (float64, error) {
+	var space [32]byte // this runs for every cell, and so keeps off the heap
+	text := space[:0]
+	if rest, negative := strings.CutPrefix(cell, "\u2212"); negative {
+		text, cell = append(text, '-'), rest
+	}
+	text = append(text, cell...)
+	for i, c := range text {
+		if c == ',' {
+			text[i] = '.'
+		} else if c == '_' || c == 'x' || c == 'X' { // Go would read 1_000 and 0x10
+			return 0, errNotANumber
+		}
+	}
+	return strconv.ParseFloat(string(text), 64)
 }
 
 // thousands matches, for each decimal mark, a number that is grouped with the other.
@@ -69,8 +83,8 @@ func (n *numberReader) read(cell string, line int) (float64, error) {
 		}
 		cell = strings.ReplaceAll(cell, other, "")
 	}
-	value, err := strconv.ParseFloat(plainNumber(cell), 64)
-	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) || strings.ContainsAny(cell, "_xX") { // Go also reads 1_000 and 0x10
+	value, err := parseNumber(cell)
+	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
 		return 0, errNotANumber
 	}
 	used, unused := &n.point, &n.comma
@@ -78,7 +92,7 @@ func (n *numberReader) read(cell string, line int) (float64, error) {
 		used, unused = unused, used
 	}
 	switch {
-	case n.mark != "", !strings.ContainsAny(written, ".,"):
+	case n.mark != "", used == &n.point && !strings.Contains(written, "."):
 	case n.firstWins && unused.decimal:
 		return 0, errors.New("the value has another decimal mark than the rest of the file")
 	default:

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -182,7 +181,7 @@ func degrees(cell string) (float64, error) {
 	if missing(cell) {
 		return math.NaN(), nil
 	}
-	return strconv.ParseFloat(plainNumber(cell), 64)
+	return parseNumber(cell)
 }
 
 // moment joins the date to a time that is only a clock's.

@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/soothsum/soothsum/bench/crowd"
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/tally"
@@ -79,12 +77,12 @@ func Run(c crowd.Crowd, keys Keys) (o crowd.Outcome, err error) {
 		}
 		estimates := wire.EncodeEstimates(e, before)
 		before = e.Clone()
-		var fields wire.EstimateFields
-		if err := proto.Unmarshal(estimates, &fields); err != nil {
+		fields, err := wire.ParseEstimates(estimates)
+		if err != nil {
 			return o, err
 		}
 		o.Values += count * estimateScalars
-		for _, vector := range []*wire.Vector{fields.Quantities[0].Observers, fields.Quantities[0].Values, fields.Quantities[0].Weights} {
+		for _, vector := range fields.Vectors() {
 			o.Values += count * int(vector.GetSegment().GetCount())
 		}
 		o.Bytes += count * len(estimates)

@@ -92,7 +92,11 @@ func (p Plan) MaxBytes() int { return p.MaxWords() * mask.MaxBits / 8 }
 // Truths turns final estimates into a result with one line for each object.
 func (p Plan) Truths(final Estimates) (truths []truth.Truth) {
 	for q, s := range p.Quantities {
-		truths = append(truths, s.Truths(&final[q])...)
+		if q == 0 { // most tasks have no other, and so need no copy
+			truths = s.Truths(&final[q])
+		} else {
+			truths = append(truths, s.Truths(&final[q])...)
+		}
 	}
 	return truths
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/tally"
@@ -49,15 +50,46 @@ func EncodeEstimates(estimates, before tally.Estimates) []byte {
 		}
 		fields.Quantities = append(fields.Quantities, f)
 	}
-	return Marshal(fields)
+	// The words follow the message, so that reading it does not copy them.
+	parts := [][]byte{nil}
+	for _, v := range fields.Vectors() {
+		parts, v.Words = append(parts, v.Words), nil
+	}
+	parts[0] = protowire.AppendBytes(nil, Marshal(fields))
+	return slices.Concat(parts...)
 }
+
+// Vectors lists those that are present.
+func (fields *EstimateFields) Vectors() (all []*Vector) {
+	for _, f := range fields.Quantities {
+		all = append(all, f.Observers, f.Values, f.Weights)
+	}
+	return slices.DeleteFunc(all, func(v *Vector) bool { return v == nil })
+}
+
+// ParseEstimates shares the memory of encoded, and checks no vector.
+func ParseEstimates(encoded []byte) (*EstimateFields, error) {
+	fields := &EstimateFields{}
+	message, size := protowire.ConsumeBytes(encoded)
+	if size < 0 || proto.Unmarshal(message, fields) != nil {
+		return nil, errMalformedEstimates
+	}
+	words := encoded[size:]
+	for _, v := range fields.Vectors() {
+		size := min(max(v.Segment.segment().Bytes(), 0), len(words))
+		v.Words, words = words[:size], words[size:]
+	}
+	return fields, nil
+}
+
+var errMalformedEstimates = errors.New("the estimates are malformed")
 
 // DecodeEstimates reverses [EncodeEstimates], and checks the outcome. It reuses
 // the memory of before, which is of no use afterwards.
 func DecodeEstimates(plan tally.Plan, encoded []byte, before tally.Estimates) (tally.Estimates, error) {
-	var fields EstimateFields
-	if err := proto.Unmarshal(encoded, &fields); err != nil {
-		return nil, fmt.Errorf("the estimates are malformed: %w", err)
+	fields, err := ParseEstimates(encoded)
+	if err != nil {
+		return nil, err
 	}
 	estimates := before
 	if before == nil {
@@ -90,7 +122,7 @@ func DecodeEstimates(plan tally.Plan, encoded []byte, before tally.Estimates) (t
 		})
 	}
 	if !wellFormed {
-		return nil, errors.New("the estimates are malformed")
+		return nil, errMalformedEstimates
 	}
 	if err := plan.Check(estimates); err != nil {
 		return nil, fmt.Errorf("the estimates are impossible: %w", err)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -115,11 +116,20 @@ func (s *Stream) Next(message proto.Message, maxMessage, maxPayload int) (payloa
 
 // Receive reads a whole frame.
 func (s *Stream) Receive(message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
+	return s.ReceiveInto(nil, message, maxMessage, maxPayload)
+}
+
+// ReceiveInto reuses a buffer for the payload, if one is waiting in spare.
+func (s *Stream) ReceiveInto(spare <-chan []byte, message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
 	reader, size, err := s.Next(message, maxMessage, maxPayload)
 	if err != nil {
 		return nil, err
 	}
-	payload := make([]byte, size)
+	payload := []byte{}
+	if size > 0 && len(spare) > 0 {
+		payload = <-spare
+	}
+	payload = slices.Grow(payload[:0], size)[:size]
 	_, err = io.ReadFull(reader, payload)
 	return payload, err
 }

@@ -1823,7 +1823,8 @@ func (x *Announcement) GetEstimates() []byte {
 	return nil
 }
 
-// EstimateFields is tally.Estimates.
+// EstimateFields is tally.Estimates. It travels behind its length, and before
+// the words of its vectors, in order.
 type EstimateFields struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Round         uint32                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
@@ -1983,7 +1984,7 @@ type Vector struct {
 	Segment       *Segment               `protobuf:"bytes,1,opt,name=segment,proto3" json:"segment,omitempty"`
 	Base          int64                  `protobuf:"zigzag64,2,opt,name=base,proto3" json:"base,omitempty"`
 	Shift         uint32                 `protobuf:"varint,3,opt,name=shift,proto3" json:"shift,omitempty"`
-	Words         []byte                 `protobuf:"bytes,4,opt,name=words,proto3" json:"words,omitempty"`
+	Words         []byte                 `protobuf:"bytes,4,opt,name=words,proto3" json:"words,omitempty"` // in memory only
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -40,6 +40,8 @@ type Work struct {
 	// Out says that the user has just learnt that it missed a round.
 	Out     bool
 	Outcome *Outcome
+	// Spent is an earlier payload that the machine has finished with.
+	Spent []byte
 }
 
 // Machine is a user's logic for one run, with no I/O.
@@ -133,7 +135,7 @@ func (m *Machine) answer() (work Work, err error) {
 	for announcement := m.announced[m.next]; announcement != nil; announcement = m.announced[m.next] {
 		estimates := announcement.Estimates
 		if len(estimates) == 0 && m.bodyRound == m.next {
-			estimates, m.body = m.body, nil
+			estimates, work.Spent, m.body = m.body, m.body, nil
 		}
 		if len(estimates) == 0 {
 			break

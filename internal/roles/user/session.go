@@ -61,10 +61,10 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
 		return lostError{err}
 	}
-	arrivals := make(chan arrival)
+	arrivals, spare := make(chan arrival), make(chan []byte, 1)
 	go forward(ctx, arrivals, func() (a arrival) {
 		a.message = &wire.FromCloud{}
-		a.payload, a.err = stream.Receive(a.message, wire.MaxAnnouncement, d.run.MaxEstimatesBytes())
+		a.payload, a.err = stream.ReceiveInto(spare, a.message, wire.MaxAnnouncement, d.run.MaxEstimatesBytes())
 		return a
 	})
 	var subscription *pubsub.Subscription
@@ -93,7 +93,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 				d.config.Progress.Printf("joined in seat %d%s; waiting for the cloud to start the run", d.grants[0].Ticket.GetSeat(), d.route())
 			}
 		}
-		if finished, err := d.react(stream, a); err != nil {
+		if finished, err := d.react(stream, a, spare); err != nil {
 			return err
 		} else if finished {
 			awaitHangUp(conn, arrivals)
@@ -167,10 +167,13 @@ func (d *driver) nextAnnouncement(ctx context.Context, subscription *pubsub.Subs
 }
 
 // react does the machine's work for one arrival.
-func (d *driver) react(stream *wire.Stream, a arrival) (finished bool, err error) {
+func (d *driver) react(stream *wire.Stream, a arrival, spare chan<- []byte) (finished bool, err error) {
 	work, err := d.machine.Receive(a.message, a.payload)
 	if err != nil {
 		return true, errors.Join(err, d.ledger.retire(d.run.ID))
+	}
+	if work.Spent != nil && len(spare) == 0 { // fresh memory costs more than the copy into it
+		spare <- work.Spent
 	}
 	if work.Save {
 		if err := d.ledger.save(d.run.ID, d.record, d.ledger.commit(d.run, d.unsaved)...); err != nil {
