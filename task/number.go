@@ -51,9 +51,10 @@ func parseNumber(cell string) (float64, error) {
 	}
 	text = append(text, cell...)
 	for i, c := range text {
-		if c == ',' {
+		switch c {
+		case ',':
 			text[i] = '.'
-		} else if c == '_' || c == 'x' || c == 'X' { // Go would read 1_000 and 0x10
+		case '_', 'x', 'X': // Go would read 1_000 and 0x10
 			return 0, errNotANumber
 		}
 	}
