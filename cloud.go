@@ -1,6 +1,7 @@
 package soothsum
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -99,6 +100,9 @@ func (p published) reader() history.Reader {
 
 func (p published) Starts() ([]time.Time, error) {
 	starts, err := p.reader().Starts()
+	for i := range starts {
+		starts[i] = starts[i].In(cmp.Or(p.Task.Zone(), time.UTC))
+	}
 	return starts, p.hide(err)
 }
 

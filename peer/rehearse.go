@@ -198,15 +198,22 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 	return report.Write(r.report)
 }
 
+func inBrackets(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " (" + name + ")"
+}
+
 func summarise(to *log.Logger, report task.Report, out string) {
 	to.Printf("%s, in %.1f s\n\n", report, report.Seconds)
 	for _, score := range report.Scores {
 		if e := score.Errors; e != nil {
 			to.Printf("mean absolute error over %d objects%s\n  soothsum      %.4g\n  plain mean    %.4g\n  plain median  %.4g\n  95%% intervals hold %.1f%% of the truths\n\n",
-				score.Objects, ofQuantity(score.Quantity), e.Soothsum, e.Mean, e.Median, 100*e.Covered)
+				score.Objects, inBrackets(score.Quantity), e.Soothsum, e.Mean, e.Median, 100*e.Covered)
 		} else {
 			to.Printf("labels right, of %d objects%s\n  soothsum      %.1f%%\n  plain vote    %.1f%%\n  the uncertainties foretell %.1f%%\n\n",
-				score.Objects, ofQuantity(score.Quantity), 100*score.Accuracy.Soothsum, 100*score.Accuracy.Vote, 100*score.Accuracy.Expected)
+				score.Objects, inBrackets(score.Quantity), 100*score.Accuracy.Soothsum, 100*score.Accuracy.Vote, 100*score.Accuracy.Expected)
 		}
 	}
 	if report.DownloadBytesPerUser > 0 {

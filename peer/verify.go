@@ -56,7 +56,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 	path := cmp.Or(f.receipt, task.ReceiptPath(result))
 	receipt, err := task.ReadText(path)
 	if err != nil {
-		return fmt.Errorf("%w (--receipt names the receipt; `peer solve` makes none)", err)
+		return fmt.Errorf("%w (--receipt names the receipt; `peer solve` makes none, nor does `peer results` for several windows)", err)
 	}
 	attested, err := soothsum.Verify(sheet.Lines, receipt, trusted...)
 	if err != nil {

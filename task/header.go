@@ -163,7 +163,7 @@ func (h *header) column(role string) (int, error) {
 }
 
 func (h *header) lacks(role, otherwise string) error {
-	return fmt.Errorf("there is no column for the %s: pick one with --column %[1]s=NAME%s; %s", role, otherwise, h.list())
+	return fmt.Errorf("there is no %s column: pick one with --column %[1]s=NAME%s; %s", role, otherwise, h.list())
 }
 
 func (h *header) list() string {

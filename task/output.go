@@ -76,11 +76,20 @@ func (r *Result) Report() Report {
 
 // String says in one line how the run ended.
 func (r Report) String() string {
-	ending := "converged"
-	if !r.Converged {
-		ending = "ended UNCONVERGED"
+	ending := fmt.Sprintf("converged after %d rounds", r.Rounds)
+	if r.Withheld == r.Objects {
+		ending = "ended with NO VALUES, as no object has enough observers"
+	} else if !r.Converged {
+		ending = "ended UNCONVERGED after " + counted(r.Rounds, "round")
 	}
-	return fmt.Sprintf("%s after %d rounds: %d users (%d left early), %d objects (%d withheld)", ending, r.Rounds, r.Users, r.UsersLeft, r.Objects, r.Withheld)
+	return fmt.Sprintf("%s: %d users (%d left early), %s (%d withheld)", ending, r.Users, r.UsersLeft, counted(r.Objects, "object"), r.Withheld)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Write saves the report as JSON, whole or not at all.

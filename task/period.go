@@ -97,7 +97,7 @@ type span struct {
 func (s *span) holds(at time.Time) bool { return !at.Before(s.origin) && at.Before(s.end) }
 
 func (s *span) String() string {
-	return fmt.Sprintf("%d buckets of %s from %s to %s", s.buckets, Duration{s.step}, s.origin.Format(time.RFC3339), s.end.Format(time.RFC3339))
+	return fmt.Sprintf("%s of %s from %s to %s", counted(s.buckets, "bucket"), Duration{s.step}, s.origin.Format(time.RFC3339), s.end.Format(time.RFC3339))
 }
 
 func (t *Time) check() *fieldError {

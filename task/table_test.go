@@ -137,7 +137,7 @@ func TestBadFilesNameTheLineAndNeverTheValue(t *testing.T) {
 		"object;value\na;77.000\nc;1,5\n":      "mine.csv:3: this value has a comma and the one on line 2 has a point",
 		"user,object,value\nx,a,1\ny,a,77\n":   "mine.csv:3: the file holds several users",
 		"user,object,value\nx,a,1\n ,a,77\n":   "mine.csv:3: the user's name is missing",
-		"object,P1,P2\na,77,1\n":               `mine.csv:1: there is no column for the value: pick one with --column value=NAME; the columns are ["object" "P1" "P2"]`,
+		"object,P1,P2\na,77,1\n":               `mine.csv:1: there is no value column: pick one with --column value=NAME; the columns are ["object" "P1" "P2"]`,
 		"object,value\n\"a\x1b[2J\",77\nb,1\n": "mine.csv:2: the object's name holds",
 	} {
 		_, err := selectOwn(t, streets, content, Format{})

@@ -29,7 +29,7 @@ func (t *Task) Trust() (lines []string) {
 		lines = append(lines, fmt.Sprintf("You trust any one of %d authorities not to work with the cloud: %s. Only the cloud and all of them together could read your readings.", len(t.Authorities), named))
 	}
 	users, _ := t.Quorum()
-	lines = append(lines, fmt.Sprintf("The cloud sees sums of at least %d users. You trust that authority to invite real, separate people: users who work with the cloud can take themselves out of a sum.", users))
+	lines = append(lines, fmt.Sprintf("The cloud sees sums of at least %d users. You trust an honest authority to invite real, separate people: users who work with the cloud can take themselves out of a sum.", users))
 	if t.Private() {
 		lines = append(lines, fmt.Sprintf("Each authority adds noise to every sum. If one is honest, a run reveals no more of your readings than epsilon %g and delta %g allow, whatever the cloud and other users do.", t.Epsilon, t.Delta))
 	} else if !t.Dealt() {

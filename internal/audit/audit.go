@@ -91,12 +91,19 @@ func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
 	if f.Withheld == f.Objects {
 		return f, nil
 	}
+	observers := make([]int, f.Objects)
+	for _, r := range slices.Concat(a.crowd...) {
+		if observers[r.Object]++; observers[r.Object] == len(a.crowd) {
+			f.SeenByAll++
+		}
+	}
 	for _, readOut := range []func(context.Context) ([]Section, error){a.leavers, a.routes, a.thinObjects, a.eachUser, a.votes} {
 		sections, err := readOut(ctx)
 		if err != nil {
 			return f, err
 		}
-		f.Sections = append(f.Sections, sections...)
+		// With no unseen object to rank against, an AUC of ½ would pass for safety.
+		f.Sections = append(f.Sections, slices.DeleteFunc(sections, func(s Section) bool { return s.Unit == unitAUC && f.SeenByAll == f.Objects-f.Withheld })...)
 	}
 	return f, nil
 }

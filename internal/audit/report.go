@@ -30,11 +30,13 @@ type Report struct {
 // Findings are one quantity's. A read-out that the data is too small for, or of
 // the wrong form, has no section.
 type Findings struct {
-	Name     string    `json:"name,omitempty"`
-	Method   string    `json:"method"`
-	Objects  int       `json:"objects"`
-	Withheld int       `json:"withheld"`
-	Sections []Section `json:"read_outs"`
+	Name     string `json:"name,omitempty"`
+	Method   string `json:"method"`
+	Objects  int    `json:"objects"`
+	Withheld int    `json:"withheld"`
+	// SeenByAll counts the objects whose observers the cloud can name from their number.
+	SeenByAll int       `json:"seen_by_all"`
+	Sections  []Section `json:"read_outs"`
 }
 
 // Section is one read-out.
@@ -100,6 +102,9 @@ func (r *Report) String() string {
 	b.WriteString(legend)
 	for _, f := range r.Quantities {
 		fmt.Fprintf(&b, "\n%s: %d users, %d of %d objects withheld\n", strings.TrimPrefix(f.Name+", method "+f.Method, ", "), r.Users, f.Withheld, f.Objects)
+		if f.SeenByAll > 0 {
+			fmt.Fprintf(&b, "Every user saw %d of the objects, which their counts reveal.\n", f.SeenByAll)
+		}
 		if len(f.Sections) == 0 {
 			b.WriteString("There is nothing to read.\n")
 		}

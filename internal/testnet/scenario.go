@@ -148,6 +148,9 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 	for _, omission := range selection.LeftOut {
 		progress.Print(omission)
 	}
+	if o.Task == "" && o.Kind == "" && s.Task.Kind == task.Number && s.looksLikeLabels() {
+		progress.Print("the values are a few whole numbers, and are averaged: if they are labels, pass --kind label")
+	}
 	if err := checkSize(len(s.Users), plan.Objects()); err != nil || o.Truth == "" {
 		return err
 	}
@@ -157,6 +160,19 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 		progress.Print(omission)
 	}
 	return err
+}
+
+func (s *Scenario) looksLikeLabels() bool {
+	const few = 10
+	seen := map[float64]bool{}
+	for _, user := range s.Users {
+		for _, r := range user.Readings {
+			if seen[r.Value] = true; len(seen) > few || r.Value != math.Trunc(r.Value) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // unbounded lets a truth be scored though it lies outside the readings' range.
