@@ -9,27 +9,32 @@ import (
 // time, then by site. A site is a listed name or a map cell. Objects that are
 // not listed are named when they are asked for, and never stored.
 type catalogue struct {
-	blocks  []block
+	blocks  []Block
 	grid    *grid // nil with no map
 	span    *span // nil with no time
 	objects int
 }
 
-// A block is one quantity's objects.
-type block struct {
+// Block is one quantity's objects.
+type Block struct {
 	Quantity
-	first, objects, sites int
+	First, Sites int
+
+	index, objects int
 }
+
+// Object numbers the block's object at a site in a bucket.
+func (b *Block) Object(bucket, site int) int { return b.First + bucket*b.Sites + site }
 
 func (t *Task) catalogue() *catalogue {
 	c := &catalogue{grid: t.Map.grid()}
 	c.span, _ = t.Time.span() // a task's check reports this
 	for _, q := range t.Measured() {
-		b := block{Quantity: q, first: c.objects, sites: max(1, len(q.Objects))}
+		b := Block{Quantity: q, index: len(c.blocks), First: c.objects, Sites: max(1, len(q.Objects))}
 		if c.grid != nil {
-			b.sites = c.grid.cells()
+			b.Sites = c.grid.cells()
 		}
-		b.objects = b.sites * c.buckets()
+		b.objects = b.Sites * c.buckets()
 		c.blocks, c.objects = append(c.blocks, b), c.objects+b.objects
 	}
 	return c
@@ -44,18 +49,18 @@ func (c *catalogue) buckets() int {
 
 // object is where one lies in the catalogue.
 type object struct {
-	*block
+	*Block
 	site, bucket int
 }
 
-func (o object) number() int { return o.first + o.bucket*o.sites + o.site }
+func (o object) number() int { return o.Object(o.bucket, o.site) }
 
 func (c *catalogue) object(number int) object {
 	b := &c.blocks[0]
-	for q := 1; number >= b.first+b.objects; q++ {
+	for q := 1; number >= b.First+b.objects; q++ {
 		b = &c.blocks[q]
 	}
-	return object{b, (number - b.first) % b.sites, (number - b.first) / b.sites}
+	return object{b, (number - b.First) % b.Sites, (number - b.First) / b.Sites}
 }
 
 // time is when the object's bucket starts, or empty.

@@ -143,7 +143,7 @@ func (t *Task) checkSize() *fieldError {
 	c, words, names := t.catalogue(), 0.0, nameBytes(t.Objects)
 	var objects float64 // an int could overflow
 	for _, b := range c.blocks {
-		n := float64(b.sites) * float64(c.buckets())
+		n := float64(b.Sites) * float64(c.buckets())
 		objects, words = objects+n, words+n*float64(truth.Setup{Labels: len(b.Labels)}.ObjectWords())
 	}
 	for _, q := range t.Quantities {

@@ -165,8 +165,11 @@ func (f *Feed) reconcile(n needs) {
 	}
 	from, _, _ := spanOf(newest, n)
 	f.tables = slices.DeleteFunc(f.tables, func(old *Table) bool {
+		if old == newest || from.IsZero() {
+			return false
+		}
 		first, last, _ := spanOf(old, n) // a scan reports what is wrong with it
-		return old != newest && !from.IsZero() && (from.Before(last) || !from.After(first))
+		return from.Before(last) || !from.After(first)
 	})
 }
 

@@ -19,22 +19,10 @@ type Layout struct {
 	catalogue *catalogue
 }
 
-// Block is one quantity's objects.
-type Block struct {
-	Quantity
-	First, Sites int
-}
-
-// Object numbers the block's object at a site in a bucket.
-func (b *Block) Object(bucket, site int) int { return b.First + bucket*b.Sites + site }
-
 // Layout is that of the task's objects.
 func (t *Task) Layout() *Layout {
 	c := t.catalogue()
-	l := &Layout{Buckets: c.buckets(), catalogue: c}
-	for _, b := range c.blocks {
-		l.Blocks = append(l.Blocks, Block{b.Quantity, b.first, b.sites})
-	}
+	l := &Layout{Blocks: c.blocks, Buckets: c.buckets(), catalogue: c}
 	if c.grid != nil {
 		l.Columns, l.Rows = c.grid.lon.cells(), c.grid.lat.cells()
 		l.CellWidth, l.CellHeight = float64(c.grid.lon.step)/ticksPerDegree, float64(c.grid.lat.step)/ticksPerDegree
@@ -44,11 +32,8 @@ func (t *Task) Layout() *Layout {
 
 // Locate is the reverse of [Block.Object].
 func (l *Layout) Locate(object int) (block, bucket, site int) {
-	for block+1 < len(l.Blocks) && object >= l.Blocks[block+1].First {
-		block++
-	}
-	b := &l.Blocks[block]
-	return block, (object - b.First) / b.Sites, (object - b.First) % b.Sites
+	o := l.catalogue.object(object)
+	return o.index, o.bucket, o.site
 }
 
 // SiteName is empty if the block's objects are only times.

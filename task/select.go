@@ -125,7 +125,7 @@ func (s *selector) add(row *Row, numbers *numberReader) error {
 	if q == absent || err != nil {
 		return err
 	}
-	o := object{block: &s.blocks[q], site: site}
+	o := object{Block: &s.blocks[q], site: site}
 	value, usable, err := s.value(q, row, numbers)
 	if !usable || !s.place(&o, row) {
 		return err

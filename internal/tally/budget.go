@@ -26,12 +26,12 @@ const (
 
 // A run's releases are numbered: the opening's two parts, then one a round.
 const (
-	countsRelease = iota
-	valuesRelease
+	CountsRelease = iota
+	ValuesRelease
 )
 
 // percentages split the budget among the releases.
-var percentages = [valuesRelease + truth.PrivateRounds]float64{20, 4, 16, 2, 20, 2, 36}
+var percentages = [ValuesRelease + truth.PrivateRounds]float64{20, 4, 16, 2, 20, 2, 36}
 
 // Private reports whether the run is differentially private.
 func (p Plan) Private() bool { return p.Rho > 0 }
@@ -65,9 +65,9 @@ func (p Plan) Blur(key mask.Words, layout mask.Layout, release int, secret noise
 		return
 	}
 	switch release {
-	case countsRelease:
+	case CountsRelease:
 		key, layout = key[head.Bytes():], layout[marksSegment:CountSegments]
-	case valuesRelease:
+	case ValuesRelease:
 		layout = layout[CountSegments:]
 	default:
 		key, layout = key[head.Bytes():], layout[headSegment+1:]
@@ -87,10 +87,10 @@ func (p Plan) Blur(key mask.Words, layout mask.Layout, release int, secret noise
 func (p Plan) AddNoise(sum mask.Words, layout mask.Layout, round int, secret noise.Secret) {
 	key := layout.New()
 	if round == 0 {
-		p.Blur(key, layout, countsRelease, secret)
-		p.Blur(key[layout[:CountSegments].Bytes():], layout, valuesRelease, secret)
+		p.Blur(key, layout, CountsRelease, secret)
+		p.Blur(key[layout[:CountSegments].Bytes():], layout, ValuesRelease, secret)
 	} else {
-		p.Blur(key, layout, valuesRelease+round, secret)
+		p.Blur(key, layout, ValuesRelease+round, secret)
 	}
 	layout.Subtract(sum, key)
 }

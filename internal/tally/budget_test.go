@@ -46,7 +46,7 @@ func TestEachAuthorityAddsTheFullNoiseAndNoneWraps(t *testing.T) {
 	const words, users, round = 20_000, 5, 1
 	for _, authorities := range []int{1, 4} {
 		p := Plan{Rho: 0.001, Authorities: authorities}
-		segment := p.segment(valuesRelease+round, words, users)
+		segment := p.segment(ValuesRelease+round, words, users)
 		layout := mask.Layout{head, segment}
 		sum := layout.New()
 		segment.Pack(layout.Part(sum, 1), slices.Repeat([]int64{users * Norm}, words))
@@ -55,7 +55,7 @@ func TestEachAuthorityAddsTheFullNoiseAndNoneWraps(t *testing.T) {
 		}
 		var variance float64
 		for _, word := range segment.Values(layout.Part(sum, 1)) {
-			variance += math.Pow(float64(word-users*Norm)/float64(p.Sigma(valuesRelease+round)), 2) / words
+			variance += math.Pow(float64(word-users*Norm)/float64(p.Sigma(ValuesRelease+round)), 2) / words
 		}
 		if math.Abs(variance/float64(authorities)-1) > 0.03 || head.Values(sum)[0] != 0 {
 			t.Errorf("%d authorities: the variance is %.2f σ², and the head word %d", authorities, variance, head.Values(sum)[0])

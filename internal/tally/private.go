@@ -22,7 +22,7 @@ type release struct {
 }
 
 func (p Plan) privateRound(e Estimates) *Round {
-	counts, values := release{number: countsRelease}, release{number: valuesRelease + e.Round()}
+	counts, values := release{number: CountsRelease}, release{number: ValuesRelease + e.Round()}
 	for q, s := range p.Quantities {
 		counts.words, values.words = append(counts.words, s.MarkWords()), append(values.words, s.PrivateWords(&e[q]))
 	}
@@ -59,7 +59,7 @@ func (u *User) answerPrivately(w mask.Words, e Estimates, r *Round) mask.Words {
 		values := make([]float64, segment.Count)
 		rest := values
 		for q, words := range part.words {
-			if part.number == countsRelease {
+			if part.number == CountsRelease {
 				u.halves[q].Mark(rest[:words])
 			} else if words > 0 {
 				u.halves[q].ContributePrivately(&e[q], rest[:words])
@@ -107,7 +107,7 @@ func (r *Round) NoisySums(users int, sum mask.Words) []truth.NoisySum {
 
 // noisyObservers estimates every object's count from the opening's first part.
 func (r *Round) noisyObservers(users int, sum mask.Words) (observers []int32, err error) {
-	marks, err := r.noisySums(countsRelease, users, sum)
+	marks, err := r.noisySums(CountsRelease, users, sum)
 	for q := range marks {
 		observers = append(observers, r.private.plan.Quantities[q].Observers(marks[q])...)
 	}
@@ -124,7 +124,7 @@ func (c Cloud) settlePrivately(r *Round, users int, sum mask.Words) error {
 	}
 	for q, half := range c {
 		if half.Estimates.Phase == truth.Opening {
-			half.OpenPrivately(releases[countsRelease][q], releases[valuesRelease][q])
+			half.OpenPrivately(releases[CountsRelease][q], releases[ValuesRelease][q])
 		} else {
 			half.AdvancePrivately(releases[0][q])
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/wire"
 )
 
@@ -206,7 +207,7 @@ func (c *conversation) releaseKey(run *wire.Run, request *wire.KeyRequest) error
 	}
 	metrics.Keys.Inc()
 	logger.Infow("key released", "run", run.ID.String(), "round", request.Round, "users", len(request.Seats))
-	if releaseNumber(request) == countsRelease {
+	if releaseNumber(request) == tally.CountsRelease {
 		c.offersChanged()
 	}
 	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Key{}}, release())

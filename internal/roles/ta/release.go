@@ -8,20 +8,15 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/wire"
-)
-
-// A run's releases are numbered: the opening's two parts, then one a round.
-const (
-	countsRelease = iota
-	valuesRelease
 )
 
 func releaseNumber(request *wire.KeyRequest) int {
 	if request.Round == 0 && len(request.Kept) == 0 {
-		return countsRelease
+		return tally.CountsRelease
 	}
-	return valuesRelease + int(request.Round)
+	return tally.ValuesRelease + int(request.Round)
 }
 
 // Release computes a key that the authority has agreed to give out. That is
@@ -58,7 +53,7 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 		if err := r.checkNext(number, request); err != nil {
 			return nil, err
 		}
-		if number == countsRelease {
+		if number == tally.CountsRelease {
 			if err := m.open(r, request.Seats); err != nil {
 				return nil, err
 			}
@@ -127,9 +122,9 @@ func (r *run) checkNext(number int, request *wire.KeyRequest) error {
 		return fmt.Errorf("round %d is out of turn: an earlier key has not been released", request.Round)
 	case len(request.Seats) < r.Task.MinUsers:
 		return fmt.Errorf("a key for %d users would unmask too few: the task's min_users is %d", len(request.Seats), r.Task.MinUsers)
-	case number == valuesRelease && (!slices.Equal(request.Seats, last) || !bytes.Equal(request.Digest, r.progress.OpeningDigest)):
+	case number == tally.ValuesRelease && (!slices.Equal(request.Seats, last) || !bytes.Equal(request.Digest, r.progress.OpeningDigest)):
 		return errors.New("both parts of the opening's key must be for the same users and announcement")
-	case number > valuesRelease && shared(request.Seats, last) < len(request.Seats):
+	case number > tally.ValuesRelease && shared(request.Seats, last) < len(request.Seats):
 		return errors.New("the request names a user that missed an earlier round")
 	}
 	return nil
