@@ -6,6 +6,7 @@ import (
 	"log"
 	"time"
 
+	"github.com/libp2p/go-libp2p"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multiaddr"
@@ -20,6 +21,8 @@ type ServerConfig struct {
 	// Wait is how long to keep trying a peer that cannot be reached.
 	Wait     time.Duration
 	Progress *log.Logger
+	// Options are those of [Config].
+	Options []libp2p.Option
 }
 
 // Server is a node with a folder, and the lasting identity in it.
@@ -38,7 +41,7 @@ func NewServer(role string, config ServerConfig, meetingPoint bool) (s *Server, 
 	if s.Identity, err = s.Store.Identity(); err == nil {
 		s.Node, err = New(Config{
 			Identity: s.Identity, Bootstrap: config.Bootstrap, Announce: config.Announce,
-			Server: true, MeetingPoint: meetingPoint, Progress: config.Progress,
+			Server: true, MeetingPoint: meetingPoint, Progress: config.Progress, Options: config.Options,
 		})
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	golog "github.com/ipfs/go-log/v2"
+	"github.com/libp2p/go-libp2p"
 	"github.com/libp2p/go-libp2p/core/crypto"
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
@@ -38,6 +39,8 @@ type Config struct {
 	// Store is given each outcome before the cloud is told that it has arrived.
 	Store    func(*Outcome) error
 	Progress *log.Logger
+	// Options are those of [bootstrap.Config].
+	Options []libp2p.Option
 
 	// DitherSeed makes a rehearsal repeatable. Leave it nil anywhere else:
 	// whoever knows it can take the dither off.
@@ -132,7 +135,7 @@ func (d *driver) attend(ctx context.Context) error {
 
 // become replaces the node with one under another identity.
 func (d *driver) become(identity crypto.PrivKey) error {
-	node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: d.config.Invites.Bootstrap(), Progress: d.config.Progress})
+	node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: d.config.Invites.Bootstrap(), Progress: d.config.Progress, Options: d.config.Options})
 	if err != nil {
 		return err
 	}
