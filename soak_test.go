@@ -22,7 +22,7 @@ import (
 
 var soakWindows = flag.Int("windows", 60, "how many windows TestSoak runs")
 
-const every = 40 * time.Millisecond
+const every = time.Minute
 
 // The windows are in the past, so the cloud runs them one after another.
 var newYear = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

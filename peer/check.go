@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"log"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -43,7 +45,11 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	to.Printf("%s\n\nwhom it asks you to trust:\n  %s", t.Describe(), strings.Join(t.Trust(), "\n  "))
+	var ofReferences strings.Builder
+	if err := checkReferences(t, log.New(&ofReferences, "", 0)); err != nil {
+		return err
+	}
+	to.Printf("%s\n%s\nwhom it asks you to trust:\n  %s", t.Describe(), &ofReferences, strings.Join(t.Trust(), "\n  "))
 	if f.readings == "" {
 		return nil
 	}
@@ -52,17 +58,25 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer feed.Close()
-	if feed.Await(); t.Recurs() {
-		if t, err = t.Spanning(feed); err != nil {
+	source, err := readings.Open(feed)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := source.Await(cmd.Context()); err != nil {
+		return err
+	}
+	if t.Recurs() {
+		if t, err = readings.Spanning(t, source); err != nil {
 			return err
 		}
 	}
-	selection, err := t.SelectOwn(feed, nil)
-	if err != nil && !errors.Is(err, task.ErrNothingUsable) {
+	selection, err := readings.SelectOwn(t, source, nil)
+	if err != nil && selection.Notes == nil {
 		return err
 	}
 	to.Printf("\n%s", f.readings)
-	for _, note := range selection.Notes {
+	for _, note := range slices.Concat(selection.Notes, selection.Warnings) {
 		to.Printf("  %s", note)
 	}
 	if err == nil {
@@ -72,22 +86,22 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	return err
 }
 
-func (f *checkFlags) showContribution(to *log.Logger, t *task.Task, selection task.Selection) {
-	readings := selection.Users[0].Readings
-	to.Printf("\nit would contribute %d objects, masked, from %d readings:", len(readings), selection.Used)
-	shown := readings
+func (f *checkFlags) showContribution(to *log.Logger, t *task.Task, selection readings.Selection) {
+	own := selection.Users[0].Readings
+	to.Printf("\nit would contribute %d objects, masked, from %d readings:", len(own), selection.Used)
+	shown := own
 	if !f.all {
-		shown = readings[:min(len(readings), shownReadings)]
+		shown = own[:min(len(own), shownReadings)]
 	}
 	for line := range t.Own(shown) {
 		to.Printf("  %s = %s", line.Title(), line.Value)
 	}
-	if len(shown) < len(readings) {
-		to.Printf("  and %d more (see --all)", len(readings)-len(shown))
+	if len(shown) < len(own) {
+		to.Printf("  and %d more (see --all)", len(own)-len(shown))
 	}
 }
 
-func showLeftOut(to *log.Logger, selection task.Selection) {
+func showLeftOut(to *log.Logger, selection readings.Selection) {
 	if selection.Blank == 0 && len(selection.LeftOut) == 0 {
 		to.Print("\nnothing is left out")
 		return
@@ -102,4 +116,11 @@ func showLeftOut(to *log.Logger, selection task.Selection) {
 	if selection.Blank > 0 {
 		to.Printf("  %d × a missing value", selection.Blank)
 	}
+}
+
+func checkReferences(t *task.Task, to *log.Logger) error {
+	if t.Recurs() {
+		return readings.CheckReferences(t, to)
+	}
+	return readings.LoadReferences(t, to)
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/soothsum/soothsum/internal/doctor"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/textfile"
 	"github.com/soothsum/soothsum/internal/wire"
-	"github.com/soothsum/soothsum/task"
 )
 
 // inviteFlags are how a participant names its invites, and its folder.
@@ -39,7 +39,7 @@ func (f *inviteFlags) texts() ([]string, error) {
 	}
 	texts := f.invites
 	for _, path := range f.inviteFiles {
-		text, err := task.ReadText(path)
+		text, err := textfile.Read(path)
 		if err != nil {
 			return nil, err
 		}

@@ -46,6 +46,7 @@ func main() {
 		if err := applyEnvironment(cmd.Flags()); err != nil {
 			return err
 		}
+		clearStandardOutput(cmd)
 		return setUpLogging(cmd)
 	}
 	if err := root.ExecuteContext(ctx); err != nil && ctx.Err() != nil {

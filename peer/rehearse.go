@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/task"
 )
@@ -168,20 +169,31 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 	if err != nil {
 		return err
 	}
+	dir, err := os.MkdirTemp("", "soothsum-result-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(dir) // succeeds only if the run left nothing in it
 	if len(r.outs) == 0 {
-		dir, err := os.MkdirTemp("", "soothsum-result-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(dir) // succeeds only if the run left nothing in it
 		r.outs = []string{filepath.Join(dir, "truths.csv")}
 	}
-	report, err := play(cmd, scenario, r.outs, progress)
+	// A stream cannot be read back, and a testnet's cloud has a standard output of its own.
+	files := slices.Clone(r.outs)
+	for i, out := range r.outs {
+		if results.IsStream(out) {
+			files[i] = filepath.Join(dir, fmt.Sprintf("%d.%s", i, results.FormatOf(out)))
+			defer os.RemoveAll(dir)
+		}
+	}
+	report, err := play(cmd, scenario, files, progress)
+	if err == nil {
+		err = copyToStreams(files, r.outs)
+	}
 	if err != nil {
 		return err
 	}
 	if len(scenario.Known) > 0 {
-		sheet, err := task.ReadSheet(r.outs[0])
+		sheet, err := task.ReadSheet(files[0])
 		if err != nil {
 			return err
 		}
@@ -196,6 +208,22 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 		return nil
 	}
 	return report.Write(r.report)
+}
+
+func copyToStreams(files, outs []string) error {
+	for i, out := range outs {
+		if files[i] == out {
+			continue
+		}
+		text, err := os.ReadFile(files[i])
+		if err == nil {
+			err = results.WriteWhole(out, task.PublicFile, func(w io.Writer) error { _, err := w.Write(text); return err })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func inBrackets(name string) string {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 )
@@ -59,6 +59,9 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := checkOutputs([]string{f.out}, nil); err != nil {
+		return err
+	}
 	if len(starts) == 1 && f.out != "" { // only one window has a receipt to go with it
 		window, err := folder.Load(starts[0])
 		if err != nil {
@@ -66,14 +69,18 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 		}
 		return window.Result.Write(f.out, task.PublicFile)
 	}
-	sheet, failure, err := history.Sheet(folder, starts)
-	if err != nil {
-		return err
+	var damage error
+	sheet := history.Sheet(folder, starts, func(err error) {
+		damage = err
+		cmd.PrintErrf("warning: left out: %v\n", err)
+	})
+	switch {
+	case sheet.Columns == nil:
+		return damage
+	case f.out == "":
+		return sheet.Encode(cmd.OutOrStdout(), results.CSV)
 	}
-	if f.out == "" {
-		return errors.Join(sheet.Encode(cmd.OutOrStdout(), task.CSV), failure())
-	}
-	return errors.Join(sheet.Write(f.out, task.PublicFile), failure())
+	return sheet.Write(f.out, task.PublicFile, nil)
 }
 
 func (f *resultsFlags) choose(folder history.Folder) ([]time.Time, error) {
@@ -84,12 +91,12 @@ func (f *resultsFlags) choose(folder history.Folder) ([]time.Time, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("%s has no history: only the cloud of a recurring task keeps one, once a window has ended", folder)
 	}
-	last, err := folder.Load(all[len(all)-1])
+	last, err := history.Latest(folder, all)
 	if err != nil {
 		return nil, err
 	}
 	zone := last.Result.Task.Zone()
-	bounds := [2]time.Time{all[0], last.End}
+	bounds := [2]time.Time{all[0], all[len(all)-1].Add(1)}
 	for i, text := range []string{f.from, f.to} {
 		if text == "" {
 			continue

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/results"
+	"github.com/soothsum/soothsum/internal/textfile"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -53,8 +55,8 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 	if err != nil {
 		return err
 	}
-	path := cmp.Or(f.receipt, task.ReceiptPath(result))
-	receipt, err := task.ReadText(path)
+	path := cmp.Or(f.receipt, results.ReceiptPath(result))
+	receipt, err := textfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("%w (--receipt names the receipt; `peer solve` makes none, nor does `peer results` for several windows)", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/internal/truth"
 )
 
@@ -56,7 +57,7 @@ func (t *Task) check() error {
 
 func (t *Task) checkObjects() *fieldError {
 	return firstBroken(
-		rule{nameProblem(t.Name) != "", "name", nameProblem(t.Name)},
+		rule{names.Problem(t.Name) != "", "name", names.Problem(t.Name)},
 		rule{t.Map != nil && slices.ContainsFunc(t.Measured(), func(q Quantity) bool { return q.Objects != nil }), "objects", "a task with a [map] has its cells as objects, and cannot list others"},
 		t.objectsRule(),
 	)
@@ -66,7 +67,7 @@ func (l *Listing) objectsRule() rule {
 	if len(l.Objects) > MaxObjects {
 		return rule{true, "objects", fmt.Sprintf("there are more than the limit of %d", MaxObjects)}
 	}
-	j, problem := checkNames(l.Objects)
+	j, problem := names.CheckList(l.Objects)
 	return rule{problem != "", "objects", fmt.Sprintf("object %d: %s", j+1, problem)}
 }
 
@@ -84,8 +85,8 @@ func (t *Task) checkQuantities() *fieldError {
 			err = &fieldError{field: "objects", problem: "there are none: list them, name an objects_file, or give a [map] or a [time]"}
 		}
 		if err == nil && len(t.Quantities) > 0 {
-			twice := slices.ContainsFunc(measured[:i], func(earlier Quantity) bool { return fold(earlier.Name) == fold(q.Name) })
-			err = firstBroken(rule{nameProblem(q.Name) != "", "name", nameProblem(q.Name)}, rule{twice, "name", fmt.Sprintf("two quantities are named like %q", q.Name)}, t.Quantities[i].objectsRule())
+			twice := slices.ContainsFunc(measured[:i], func(earlier Quantity) bool { return names.Fold(earlier.Name) == names.Fold(q.Name) })
+			err = firstBroken(rule{names.Problem(q.Name) != "", "name", names.Problem(q.Name)}, rule{twice, "name", fmt.Sprintf("two quantities are named like %q", q.Name)}, t.Quantities[i].objectsRule())
 		}
 		if err != nil {
 			err.quantity = min(i+1, len(t.Quantities))
@@ -103,10 +104,10 @@ func (m *Measure) notAMethod(name string) string {
 }
 
 func (m *Measure) check() *fieldError {
-	l, labelProblem := checkNames(m.Labels)
+	l, labelProblem := names.CheckList(m.Labels)
 	return firstBroken(
 		rule{m.Kind != Number && m.Kind != Label, "kind", fmt.Sprintf(`%q is neither "number" nor "label"`, m.Kind)},
-		rule{m.Unit != "" && nameProblem(m.Unit) != "", "unit", nameProblem(m.Unit)},
+		rule{m.Unit != "" && names.Problem(m.Unit) != "", "unit", names.Problem(m.Unit)},
 		rule{m.Kind == Number && m.Labels != nil, "labels", `are for kind = "label"`},
 		rule{m.Kind == Number && !validRange(m.Range), "range", "give the lowest and then the highest possible reading, as in range = [0, 500]"},
 		rule{m.Kind == Label && (len(m.Labels) < 2 || len(m.Labels) > MaxLabels), "labels", fmt.Sprintf(`list from 2 to %d, as in labels = ["cat", "dog"]`, MaxLabels)},
@@ -140,19 +141,19 @@ func (t *Task) checkTerms() *fieldError {
 }
 
 func (t *Task) checkSize() *fieldError {
-	c, words, names := t.catalogue(), 0.0, nameBytes(t.Objects)
+	c, words, listed := t.Layout(), 0.0, nameBytes(t.Objects)
 	var objects float64 // an int could overflow
-	for _, b := range c.blocks {
-		n := float64(b.Sites) * float64(c.buckets())
+	for _, b := range c.Blocks {
+		n := float64(b.Sites) * float64(c.Buckets)
 		objects, words = objects+n, words+n*float64(truth.Setup{Labels: len(b.Labels)}.ObjectWords())
 	}
 	for _, q := range t.Quantities {
-		names += nameBytes(q.Objects)
+		listed += nameBytes(q.Objects)
 	}
 	if err := firstBroken(
 		rule{objects > MaxObjects, "objects", fmt.Sprintf("places, times and quantities multiply to %.0f, more than the limit of %d: use larger cells or buckets, or split the task", objects, MaxObjects)},
 		rule{words > MaxWords, "labels", fmt.Sprintf("objects and labels multiply to %.0f, more than the limit of %d: split the task", words, MaxWords)},
-		rule{names > MaxObjectsBytes, "objects", fmt.Sprintf("the names pass the limit of %d MiB in all", MaxObjectsBytes>>20)},
+		rule{listed > MaxObjectsBytes, "objects", fmt.Sprintf("the names pass the limit of %d MiB in all", MaxObjectsBytes>>20)},
 	); err != nil {
 		return err
 	}
@@ -162,12 +163,27 @@ func (t *Task) checkSize() *fieldError {
 // Admits reports whether readings are valid, in the objects' order, and one at
 // most for each object.
 func (t *Task) Admits(readings []truth.Reading) bool {
-	c, last := t.catalogue(), -1
+	c, last := t.Layout(), -1
 	for _, r := range readings {
-		if r.Object <= last || r.Object >= c.objects || !c.object(r.Object).admits(r.Value) {
+		if r.Object <= last || r.Object >= c.Objects || !c.object(r.Object).Admits(r.Value) {
 			return false
 		}
 		last = r.Object
 	}
 	return true
+}
+
+func nameBytes(list []string) (n int) {
+	for _, name := range list {
+		n += len(name) + 1
+	}
+	return n
+}
+
+// CheckName refuses what would not do as a name in a task.
+func CheckName(name string) error {
+	if problem := names.Problem(name); problem != "" {
+		return fmt.Errorf("the name %s", problem)
+	}
+	return nil
 }

@@ -4,16 +4,18 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
 
-// selfContained is a copy that names no file.
-func (t *Task) selfContained() *Task {
+// format2 begins encoded terms. In format 1, which has no such line, buckets
+// shorter than a day did not follow the clocks.
+const format2 = "format = 2\n"
+
+// SelfContained is a copy that names no file.
+func (t *Task) SelfContained() *Task {
 	whole := *t
 	whole.References, whole.Quantities = nil, slices.Clone(t.Quantities)
 	for _, listing := range whole.listings() {
@@ -25,19 +27,27 @@ func (t *Task) selfContained() *Task {
 // Encode gives the task as it travels, but for Known: its terms in TOML, and
 // each list of objects one to a line, which is far quicker to read.
 func (t *Task) Encode() (terms []byte, objects [][]byte, err error) {
-	bare := t.selfContained()
+	bare := t.SelfContained()
 	for _, listing := range bare.listings() {
 		objects, listing.Objects = append(objects, []byte(strings.Join(listing.Objects, "\n"))), nil
 	}
+	bare.JoinDeadline = t.JoinWait()
 	terms, err = toml.Marshal(bare)
+	if t.Time == nil || !t.Time.format1 {
+		terms = append([]byte(format2), terms...)
+	}
 	return terms, objects, err
 }
 
 // Decode reverses [Task.Encode]. Call [Task.Plan] to check what it returns.
 func Decode(terms []byte, objects [][]byte) (*Task, error) {
+	terms, current := bytes.CutPrefix(terms, []byte(format2))
 	t, err := parse(terms)
 	if err != nil {
 		return nil, fmt.Errorf("the task has terms that this version cannot read: %w", err)
+	}
+	if t.Time != nil {
+		t.Time.format1 = !current
 	}
 	if len(objects) != len(t.listings()) {
 		return nil, errors.New("the task's objects do not match its quantities")
@@ -58,21 +68,6 @@ func Decode(terms []byte, objects [][]byte) (*Task, error) {
 func (t *Task) Equal(other *Task) bool {
 	terms, objects, err := t.Encode()
 	otherTerms, otherObjects, otherErr := other.Encode()
+	terms, otherTerms = bytes.TrimPrefix(terms, []byte(format2)), bytes.TrimPrefix(otherTerms, []byte(format2))
 	return err == nil && otherErr == nil && bytes.Equal(terms, otherTerms) && slices.EqualFunc(objects, otherObjects, bytes.Equal) && slices.Equal(t.Known, other.Known)
-}
-
-// Save writes a file that [Load] reads back, and any references beside it.
-func (t *Task) Save(path string) error {
-	whole := t.selfContained()
-	if len(t.Known) > 0 {
-		whole.References = &References{File: filepath.Base(path) + ".references.csv"}
-		if err := os.WriteFile(path+".references.csv", t.ReadingsFile(t.Known), 0o600); err != nil {
-			return err
-		}
-	}
-	text, err := toml.Marshal(whole)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, text, 0o600)
 }

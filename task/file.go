@@ -2,28 +2,26 @@ package task
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/soothsum/soothsum/internal/names"
+	"github.com/soothsum/soothsum/internal/textfile"
 )
 
-// MaxFileBytes limits any file that this package reads.
-const MaxFileBytes = 1 << 30
-
-var errTooLarge = fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileBytes>>20)
-
-// Load reads and checks a task file, and the files that it names.
+// Load reads and checks a task file, and its lists of objects. Its references are
+// read by the cloud that runs it.
 func Load(path string) (*Task, error) {
-	text, err := ReadText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +56,11 @@ func Load(path string) (*Task, error) {
 	if t.References.File == "" {
 		return nil, locate(path, text, &fieldError{field: "references", problem: `name their file, as in file = "gold.csv"`})
 	}
-	if beside(&t.References.File); t.Recurs() { // each window reads its rows anew
-		_, err := ReadTable(t.References.File, t.References.Format)
-		return t, err
+	if err := t.References.Check(); err != nil {
+		return nil, locate(path, text, &fieldError{field: "references", problem: err.Error()})
 	}
-	return t, t.LoadReferences()
+	beside(&t.References.File)
+	return t, nil
 }
 
 func parse(text []byte) (*Task, error) {
@@ -81,14 +79,14 @@ func (t *Task) listings() []*Listing {
 
 // Tidy spells the task's names in the one way that readings are matched in.
 func (t *Task) Tidy() {
-	t.Name = canonical(t.Name)
+	t.Name = names.Canonical(t.Name)
 	lists := [][]string{t.Objects, t.Labels}
 	for i, q := range t.Quantities {
-		t.Quantities[i].Name, lists = canonical(q.Name), append(lists, q.Objects, q.Labels)
+		t.Quantities[i].Name, lists = names.Canonical(q.Name), append(lists, q.Objects, q.Labels)
 	}
-	for _, names := range lists {
-		for i, name := range names {
-			names[i] = canonical(name)
+	for _, list := range lists {
+		for i, name := range list {
+			list[i] = names.Canonical(name)
 		}
 	}
 }
@@ -115,12 +113,12 @@ func locate(path string, text []byte, err error) error {
 		return fmt.Errorf("%s:%d: a task has no field %q%s", path, line, strings.Join(key, "."), hint)
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
+		line, column := syntax.Position()
 		problem := strings.TrimPrefix(syntax.Error(), "toml: ")
 		if strings.HasPrefix(problem, "cannot ") { // the rest names Go types
 			problem = "this is the wrong type of value for " + strings.Join(syntax.Key(), ".")
 		}
-		return fmt.Errorf("%s:%d: %s", path, line, problem)
+		return fmt.Errorf("%s:%d: %s", path, line, cmp.Or(typesetting(text, line, column), problem))
 	}
 	assignment, from := "", 0
 	if field, ok := errors.AsType[*fieldError](err); ok {
@@ -139,11 +137,25 @@ func locate(path string, text []byte, err error) error {
 	return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:from], []byte("\n")), err)
 }
 
+// typesetting names what a word processor or a web page put in place of a plain
+// character, at a line and a column that count from 1. The library shows only its first byte.
+func typesetting(text []byte, line, column int) string {
+	rest := bytes.SplitN(text, []byte("\n"), line+1)[line-1]
+	switch found, _ := utf8.DecodeRune(rest[min(column-1, len(rest)):]); {
+	case found < utf8.RuneSelf:
+	case unicode.Is(unicode.Quotation_Mark, found):
+		return fmt.Sprintf(`%c is a curly quote: type a plain " in its place`, found)
+	case unicode.IsSpace(found):
+		return fmt.Sprintf("there is a no-break space or the like, %U: type a plain space in its place", found)
+	}
+	return ""
+}
+
 var quantityTable = regexp.MustCompile(`(?m)^[ \t]*\[\[quantity\]\]`)
 
 // readObjects reads one name from each line that is not blank.
 func readObjects(path string) ([]string, error) {
-	text, err := ReadText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +164,8 @@ func readObjects(path string) ([]string, error) {
 	line := 0
 	for name := range strings.Lines(string(text)) {
 		line++
-		if name = canonical(strings.TrimSpace(name)); name == "" {
+		name = names.Canonical(unquoted(strings.TrimSpace(name)))
+		if name == "" {
 			continue
 		}
 		if len(objects) == MaxObjects {
@@ -160,43 +173,19 @@ func readObjects(path string) ([]string, error) {
 		}
 		objects, lines = append(objects, name), append(lines, line)
 	}
-	if j, problem := checkNames(objects); problem != "" {
+	if j, problem := names.CheckList(objects); problem != "" {
 		return nil, fmt.Errorf("%s:%d: %s", path, lines[j], problem)
 	}
 	return objects, nil
 }
 
-// ReadText reads a file as UTF-8, or as what its byte order mark says.
-func ReadText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, pathError(path, err)
+// unquoted takes off the quotes that a spreadsheet saves around a name with a comma in it.
+func unquoted(line string) string {
+	if !strings.HasPrefix(line, `"`) {
+		return line
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
-		return nil, pathError(path, errTooLarge)
+	if fields, err := csv.NewReader(strings.NewReader(line)).Read(); err == nil && len(fields) == 1 {
+		return fields[0]
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
-	if err != nil {
-		return nil, pathError(path, err)
-	}
-	if len(text) > MaxFileBytes { // a pipe has no size
-		return nil, pathError(path, errTooLarge)
-	}
-	return withLineFeeds(text), nil
-}
-
-func withLineFeeds(text []byte) []byte {
-	if bytes.Contains(text, []byte("\n")) {
-		return text
-	}
-	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // as spreadsheets on a Mac end lines
-}
-
-// pathError words a failure as "path: cause", without the system call's name.
-func pathError(path string, err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
+	return line
 }

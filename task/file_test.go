@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/truth"
 )
 
@@ -88,7 +89,7 @@ func TestTheResultFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer reader.Close()
-	if err := errors.Join(CheckOutput(path), result.Sheet().Write(path, PublicFile)); err != nil {
+	if err := errors.Join(results.CheckOutput(path), result.Write(path, PublicFile)); err != nil {
 		t.Fatal(err)
 	}
 	if got, _ := os.ReadFile(path); string(got) != want {

@@ -14,8 +14,8 @@ type Footprint struct {
 
 // Footprint is that of a valid task.
 func (t *Task) Footprint() (f Footprint) {
-	c, hash := t.catalogue(), fnv.New64a()
-	for _, b := range c.blocks {
+	c, hash := t.Layout(), fnv.New64a()
+	for _, b := range c.Blocks {
 		for _, name := range b.Objects {
 			hash.Reset()
 			hash.Write([]byte(name))

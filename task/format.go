@@ -3,28 +3,42 @@ package task
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
+
+	"github.com/soothsum/soothsum/internal/timestamp"
 )
 
 // Format settles what a file of readings leaves open. Most files need none of it.
 type Format struct {
 	// Columns gives a column's header for a role, such as value or time, or for
 	// a quantity's name.
-	Columns   map[string]string `toml:"columns,omitempty"`
-	DateOrder string            `toml:"date_order,omitempty"` // DayFirst or MonthFirst
-	Decimal   string            `toml:"decimal,omitempty"`    // "point" or "comma"
+	Columns map[string]string `toml:"columns,omitempty"`
+	// Units gives the file's unit for "value", or for a quantity's name, whatever the file says.
+	Units map[string]string `toml:"units,omitempty"`
+	// Quantity picks one from a file of several, for a task that has only one.
+	Quantity  string `toml:"quantity,omitempty"`
+	DateOrder string `toml:"date_order,omitempty"` // DayFirst or MonthFirst
+	Decimal   string `toml:"decimal,omitempty"`    // "point" or "comma"
 	// Timezone is that of times that name none. Empty is the task's.
 	Timezone string `toml:"timezone,omitempty"`
 	// Position is "LAT,LON" for a sensor that does not move.
 	Position string `toml:"position,omitempty"`
 }
 
-func (f *Format) check() error {
-	_, zoneErr := LoadZone(f.Timezone)
-	_, _, positioned := f.position()
+// The orders of a date such as 03/04/2026.
+const (
+	DayFirst   = timestamp.DayFirst
+	MonthFirst = timestamp.MonthFirst
+)
+
+// Check reports a setting that is malformed.
+func (f *Format) Check() error {
+	_, zoneErr := timestamp.LoadZone(f.Timezone)
+	_, _, positioned := f.Place()
 	switch {
-	case f.DateOrder != "" && orderDates[f.DateOrder] == nil:
+	case f.DateOrder != "" && f.DateOrder != DayFirst && f.DateOrder != MonthFirst:
 		return fmt.Errorf("the date order %q is neither dmy nor mdy", f.DateOrder)
 	case f.Decimal != "" && f.Decimal != "point" && f.Decimal != "comma":
 		return fmt.Errorf("the decimal mark %q is neither point nor comma", f.Decimal)
@@ -34,11 +48,10 @@ func (f *Format) check() error {
 	return zoneErr
 }
 
-func (f *Format) position() (lat, lon float64, ok bool) {
+// Place reads Position.
+func (f *Format) Place() (lat, lon float64, ok bool) {
 	first, second, _ := strings.Cut(f.Position, ",")
 	lat, latErr := strconv.ParseFloat(strings.TrimSpace(first), 64)
 	lon, lonErr := strconv.ParseFloat(strings.TrimSpace(second), 64)
-	return lat, lon, latErr == nil && lonErr == nil && onEarth(lat, lon)
+	return lat, lon, latErr == nil && lonErr == nil && math.Abs(lat) <= 90 && math.Abs(lon) <= 180
 }
-
-func onEarth(lat, lon float64) bool { return lat >= -90 && lat <= 90 && lon >= -180 && lon <= 180 }

@@ -1,67 +1,119 @@
 package task
 
 import (
-	"iter"
+	"strings"
 	"time"
 )
 
-// Layout tells where each object of a valid task lies, so that a result can be
-// read by place or by time. Objects are numbered by quantity, then by bucket of
-// time, then by site. A site is a listed name or a map cell.
+// Layout numbers a valid task's objects: by quantity, then by bucket of time, then
+// by site. A site is a listed name or a map cell. Objects that are not listed are
+// named when they are asked for, and never stored.
 type Layout struct {
-	Blocks  []Block
-	Buckets int
+	Blocks           []Block
+	Objects, Buckets int
 	// Cells run from west to east, and then from south to north. A whole one is
 	// CellWidth by CellHeight degrees. All four are zero with no map.
 	Columns, Rows         int
 	CellWidth, CellHeight float64
 
-	catalogue *catalogue
+	grid *grid // nil with no map
+	span *span // nil with no time
 }
+
+// Block is one quantity's objects.
+type Block struct {
+	Quantity
+	First, Sites int
+
+	index, objects int
+}
+
+// Object numbers the block's object at a site in a bucket.
+func (b *Block) Object(bucket, site int) int { return b.First + bucket*b.Sites + site }
 
 // Layout is that of the task's objects.
 func (t *Task) Layout() *Layout {
-	c := t.catalogue()
-	l := &Layout{Blocks: c.blocks, Buckets: c.buckets(), catalogue: c}
-	if c.grid != nil {
-		l.Columns, l.Rows = c.grid.lon.cells(), c.grid.lat.cells()
-		l.CellWidth, l.CellHeight = float64(c.grid.lon.step)/ticksPerDegree, float64(c.grid.lat.step)/ticksPerDegree
+	l := &Layout{Buckets: 1, grid: t.Map.grid()}
+	l.span, _ = t.Time.span() // a task's check reports this
+	if l.span != nil {
+		l.Buckets = l.span.buckets
+	}
+	if l.grid != nil {
+		l.Columns, l.Rows = l.grid.lon.cells(), l.grid.lat.cells()
+		l.CellWidth, l.CellHeight = float64(l.grid.lon.step)/ticksPerDegree, float64(l.grid.lat.step)/ticksPerDegree
+	}
+	for _, q := range t.Measured() {
+		b := Block{Quantity: q, index: len(l.Blocks), First: l.Objects, Sites: max(1, len(q.Objects))}
+		if l.grid != nil {
+			b.Sites = l.grid.cells()
+		}
+		b.objects = b.Sites * l.Buckets
+		l.Blocks, l.Objects = append(l.Blocks, b), l.Objects+b.objects
 	}
 	return l
 }
 
+// object is where one lies in the layout.
+type object struct {
+	*Block
+	site, bucket int
+}
+
+func (l *Layout) object(number int) object {
+	b := &l.Blocks[0]
+	for q := 1; number >= b.First+b.objects; q++ {
+		b = &l.Blocks[q]
+	}
+	return object{b, (number - b.First) % b.Sites, (number - b.First) / b.Sites}
+}
+
 // Locate is the reverse of [Block.Object].
 func (l *Layout) Locate(object int) (block, bucket, site int) {
-	o := l.catalogue.object(object)
+	o := l.object(object)
 	return o.index, o.bucket, o.site
 }
 
+// Cell finds the site that holds a point. The task must have a map.
+func (l *Layout) Cell(lat, lon float64) (site int, inside bool) { return l.grid.cell(lat, lon) }
+
+// Bucket finds the one that holds a time in the task's period.
+func (l *Layout) Bucket(at time.Time) int { return l.span.index(at) }
+
 // SiteName is empty if the block's objects are only times.
 func (l *Layout) SiteName(block, site int) string {
-	if names := l.Blocks[block].Objects; len(names) > 0 {
-		return names[site]
-	} else if l.catalogue.grid == nil {
+	if listed := l.Blocks[block].Objects; len(listed) > 0 {
+		return listed[site]
+	} else if l.grid == nil {
 		return ""
 	}
-	return l.catalogue.grid.name(site)
+	return l.grid.name(site)
 }
 
 // BucketStart is zero if the task has no time.
 func (l *Layout) BucketStart(bucket int) time.Time {
-	if l.catalogue.span == nil {
+	if l.span == nil {
 		return time.Time{}
 	}
-	return l.catalogue.span.edge(bucket)
+	return l.span.edge(bucket)
 }
 
-// LinesOf has the lines of some objects, each with its number.
-func (r *Result) LinesOf(objects []int) iter.Seq2[int, Line] {
-	return func(yield func(int, Line) bool) {
-		c := r.Task.catalogue()
-		for _, j := range objects {
-			if !yield(j, r.line(c, j)) {
-				return
-			}
-		}
+// ObjectName is the listed name, or else says where and when the object is.
+func (l *Layout) ObjectName(number int) string {
+	o := l.object(number)
+	return l.name(o, l.time(o))
+}
+
+func (l *Layout) name(o object, time string) string {
+	if len(o.Objects) > 0 {
+		return o.Objects[o.site]
 	}
+	return strings.TrimSpace(l.SiteName(o.index, o.site) + " " + time)
+}
+
+// time is when the object's bucket starts, or empty.
+func (l *Layout) time(o object) string {
+	if l.span == nil {
+		return ""
+	}
+	return l.span.edge(o.bucket).Format(time.RFC3339Nano)
 }

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // small devices have no zone files
+
+	"github.com/soothsum/soothsum/internal/timestamp"
 )
 
 // Time is a period that is cut into buckets. A recurring task needs none of its
@@ -15,6 +16,9 @@ type Time struct {
 	Bucket Duration `toml:"bucket,omitempty"`
 	// Timezone is that of times that name none, here and in readings. Empty is UTC.
 	Timezone string `toml:"timezone,omitempty"`
+
+	// format1 marks terms that were stored in that format, and so keep its buckets.
+	format1 bool
 }
 
 // Moment is a date or a time as it was written, since reading it takes a zone.
@@ -29,62 +33,28 @@ func (m *Moment) UnmarshalTOML(raw []byte) error {
 
 // In reads the moment, in zone unless it names its own.
 func (m Moment) In(zone *time.Location) (time.Time, error) {
-	reader := momentReader{zone: zone}
-	at, _, err := reader.read(string(m))
+	stamp, err := m.stamp(zone)
+	return stamp.Time, err
+}
+
+func (m Moment) stamp(zone *time.Location) (timestamp.Stamp, error) {
+	stamp, err := new(timestamp.Reader).Read(string(m), zone)
 	if err != nil {
-		return at, fmt.Errorf("%q is not a time such as 2026-03-14 08:00", string(m))
+		return stamp, fmt.Errorf("%q is not a time such as 2026-03-14 08:00", string(m))
 	}
-	return at, nil
+	return stamp, nil
 }
 
-func momentOf(at time.Time) Moment { return Moment(at.Format(time.RFC3339Nano)) }
-
-// LoadZone takes a name such as Europe/Berlin, or an offset such as +01:00.
-func LoadZone(name string) (*time.Location, error) {
-	if offset, ok := offsetZone(name); ok {
-		return offset, nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" { // that is another zone on every machine
-		return nil, fmt.Errorf("%q is not a time zone such as Europe/Berlin, UTC or +01:00", name)
-	}
-	return zone, nil
-}
+// MomentOf writes a time with its offset.
+func MomentOf(at time.Time) Moment { return Moment(at.Format(time.RFC3339Nano)) }
 
 // Zone is that of the task's times. The task must be valid.
 func (t *Task) Zone() *time.Location {
 	if t.Time == nil {
 		return time.UTC
 	}
-	zone, _ := LoadZone(t.Time.Timezone)
+	zone, _ := timestamp.LoadZone(t.Time.Timezone)
 	return zone
-}
-
-// A ruler marks time off in steps from an origin. A step of whole days follows
-// the calendar, and so stays at one time of day when the clocks change.
-type ruler struct {
-	origin time.Time
-	step   time.Duration
-}
-
-const day = 24 * time.Hour
-
-func (r ruler) edge(i int) time.Time {
-	if r.step%day == 0 {
-		return r.origin.AddDate(0, 0, i*int(r.step/day))
-	}
-	return r.origin.Add(time.Duration(i) * r.step)
-}
-
-// index numbers the step that holds a time.
-func (r ruler) index(at time.Time) int {
-	i := int(at.Sub(r.origin) / r.step)
-	if at.Before(r.edge(i)) {
-		return i - 1
-	} else if !at.Before(r.edge(i + 1)) {
-		return i + 1
-	}
-	return i
 }
 
 // span is a Time that has been read.
@@ -93,8 +63,6 @@ type span struct {
 	end     time.Time
 	buckets int
 }
-
-func (s *span) holds(at time.Time) bool { return !at.Before(s.origin) && at.Before(s.end) }
 
 func (s *span) String() string {
 	return fmt.Sprintf("%s of %s from %s to %s", counted(s.buckets, "bucket"), Duration{s.step}, s.origin.Format(time.RFC3339), s.end.Format(time.RFC3339))
@@ -109,11 +77,12 @@ func (t *Time) span() (*span, *fieldError) {
 	if t == nil {
 		return nil, nil
 	}
-	zone, err := LoadZone(t.Timezone)
+	zone, err := timestamp.LoadZone(t.Timezone)
 	if err != nil {
 		return nil, &fieldError{field: "timezone", problem: err.Error()}
 	}
-	start, startErr := t.Start.In(zone)
+	origin, startErr := t.Start.stamp(zone)
+	start := origin.Time
 	end, endErr := t.End.In(zone)
 	if err := firstBroken(
 		rule{t.Start == "" || t.End == "", "time", "[time] needs a start and an end, as in start = 2026-03-14T08:00:00"},
@@ -125,7 +94,8 @@ func (t *Time) span() (*span, *fieldError) {
 	); err != nil {
 		return nil, err
 	}
-	s := &span{ruler: ruler{start.In(zone), t.Bucket.Duration}, end: end.In(zone)}
+	s := &span{ruler: newRuler(origin, zone, t.Bucket.Duration), end: end.In(zone)}
+	s.format1 = t.format1
 	s.buckets = s.index(end.Add(-1)) + 1
 	return s, nil
 }

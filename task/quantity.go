@@ -73,8 +73,8 @@ func (t *Task) UseMethod(name string) {
 	t.Method = name
 }
 
-// admits reports whether a value is in the range, or is a label's index.
-func (m *Measure) admits(value float64) bool {
+// Admits reports whether a value is in the range, or is a label's index.
+func (m *Measure) Admits(value float64) bool {
 	if m.Kind == Label {
 		return value >= 0 && value < float64(len(m.Labels)) && value == float64(int(value))
 	}
@@ -85,9 +85,10 @@ func (q *Quantity) describe() string {
 	if q.Kind == Label {
 		return fmt.Sprintf("%s one of %d labels, method %s", cmp.Or(q.Name, "each"), len(q.Labels), q.Method)
 	}
-	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.describeRange(), q.Method)
+	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), q.Method)
 }
 
-func (m *Measure) describeRange() string {
+// DescribeRange is as in "0 to 500 µg/m³".
+func (m *Measure) DescribeRange() string {
 	return strings.TrimSpace(fmt.Sprintf("%.12g to %.12g %s", m.Range[0], m.Range[1], m.Unit))
 }

@@ -1,10 +1,8 @@
 package task
 
 import (
-	"io"
 	"iter"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,20 +35,8 @@ func NewResult(t *Task, plan tally.Plan, final tally.Estimates) *Result {
 
 // Withheld is the result of a window that had too few users, or that failed.
 func Withheld(t *Task) *Result {
-	return &Result{Task: t, Truths: slices.Repeat([]truth.Truth{{Status: truth.Withheld}}, t.catalogue().objects)}
+	return &Result{Task: t, Truths: slices.Repeat([]truth.Truth{{Status: truth.Withheld}}, t.Layout().Objects)}
 }
-
-// Write saves the result in the format that path calls for, and any receipt
-// beside it. Each file is whole or absent.
-func (r *Result) Write(path string, mode os.FileMode) error {
-	if err := r.Sheet().Write(path, mode); err != nil || r.Receipt == nil {
-		return err
-	}
-	return writeWhole(ReceiptPath(path), mode, func(w io.Writer) error { _, err := w.Write(r.Receipt); return err })
-}
-
-// ReceiptPath is where the receipt of a result's file is.
-func ReceiptPath(result string) string { return result + ".receipt" }
 
 // FillOwn puts a user's own readings in place of what is withheld.
 func (r *Result) FillOwn(readings []truth.Reading) {
@@ -81,7 +67,7 @@ var statusNames = [...]string{truth.Found: "ok", truth.Withheld: "withheld", tru
 // Lines has one for each object, in the task's order.
 func (r *Result) Lines() iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		c := r.Task.catalogue()
+		c := r.Task.Layout()
 		for j := range r.Truths {
 			if !yield(r.line(c, j)) {
 				return
@@ -93,7 +79,7 @@ func (r *Result) Lines() iter.Seq[Line] {
 // Own shows a user's readings as lines.
 func (t *Task) Own(readings []truth.Reading) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		c := t.catalogue()
+		c := t.Layout()
 		for _, r := range readings {
 			if !yield(c.line(r.Object, truth.Truth{Value: r.Value, Status: truth.Own})) {
 				return
@@ -112,9 +98,9 @@ func (l *Line) Title() string {
 }
 
 // Line is that of one object.
-func (r *Result) Line(object int) Line { return r.line(r.Task.catalogue(), object) }
+func (r *Result) Line(object int) Line { return r.line(r.Task.Layout(), object) }
 
-func (r *Result) line(c *catalogue, j int) Line {
+func (r *Result) line(c *Layout, j int) Line {
 	l := c.line(j, r.Truths[j])
 	if r.Truths[j].Status == truth.Found && !r.Converged {
 		l.Status = "unconverged"
@@ -122,18 +108,19 @@ func (r *Result) line(c *catalogue, j int) Line {
 	return l
 }
 
-func (c *catalogue) line(j int, t truth.Truth) Line {
-	o := c.object(j)
-	l := Line{Object: c.name(o), Observers: t.Observers, Status: statusNames[t.Status], Quantity: o.Name, Time: c.time(o), IsLabel: o.Kind == Label}
-	if c.grid != nil {
-		l.Cell = c.grid.bound(o.site)
-		l.Lat, l.Lon = formatDegrees(l.Cell.Center().Lat()), formatDegrees(l.Cell.Center().Lon())
+func (l *Layout) line(j int, t truth.Truth) Line {
+	o := l.object(j)
+	start := l.time(o)
+	line := Line{Object: l.name(o, start), Observers: t.Observers, Status: statusNames[t.Status], Quantity: o.Name, Time: start, IsLabel: o.Kind == Label}
+	if l.grid != nil {
+		line.Cell = l.grid.bound(o.site)
+		line.Lat, line.Lon = formatDegrees(line.Cell.Center().Lat()), formatDegrees(line.Cell.Center().Lon())
 	}
 	switch {
 	case t.Status == truth.Withheld:
-	case l.IsLabel:
-		if l.Value = o.Labels[int(t.Value)]; t.Status == truth.Found || t.Status == truth.Tied {
-			l.Uncertainty = formatNumber(t.Uncertainty, 6)
+	case line.IsLabel:
+		if line.Value = o.Labels[int(t.Value)]; t.Status == truth.Found || t.Status == truth.Tied {
+			line.Uncertainty = formatNumber(t.Uncertainty, 6)
 		}
 	default:
 		step := 1e-8 * (o.Range[1] - o.Range[0])
@@ -141,11 +128,11 @@ func (c *catalogue) line(j int, t truth.Truth) Line {
 			step = min(step, t.Uncertainty/10)
 		}
 		decimals := max(0, int(math.Ceil(-math.Log10(step))))
-		if l.Value = formatNumber(t.Value, decimals); t.Uncertainty > 0 {
-			l.Uncertainty = formatNumber(t.Uncertainty, decimals)
+		if line.Value = formatNumber(t.Value, decimals); t.Uncertainty > 0 {
+			line.Uncertainty = formatNumber(t.Uncertainty, decimals)
 		}
 	}
-	return l
+	return line
 }
 
 func formatNumber(v float64, decimals int) string {
@@ -159,27 +146,14 @@ func formatNumber(v float64, decimals int) string {
 	return text
 }
 
-// CSV is the result's file in that format.
-func (r *Result) CSV() []byte { return r.Sheet().Bytes(CSV) }
-
-// Sheet is the result, ready to be written.
-func (r *Result) Sheet() Sheet {
-	return Sheet{Task: r.Task.Name, Columns: r.Task.ResultColumns(), Lines: r.Lines()}
+// LinesOf has the lines of some objects, each with its number.
+func (r *Result) LinesOf(objects []int) iter.Seq2[int, Line] {
+	return func(yield func(int, Line) bool) {
+		c := r.Task.Layout()
+		for _, j := range objects {
+			if !yield(j, r.line(c, j)) {
+				return
+			}
+		}
+	}
 }
-
-// ResultColumns are the five of every result, and then those that the task calls for.
-func (t *Task) ResultColumns() []string {
-	columns := slices.Clone(basicColumns)
-	if len(t.Quantities) > 0 {
-		columns = append(columns, "quantity")
-	}
-	if t.Time != nil || t.Recurs() {
-		columns = append(columns, "time")
-	}
-	if t.Map != nil {
-		columns = append(columns, "lat", "lon")
-	}
-	return columns
-}
-
-var basicColumns = []string{"object", "value", "uncertainty", "observers", "status"}

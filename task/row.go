@@ -1,8 +1,13 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"os"
 	"time"
+
+	"github.com/soothsum/soothsum/internal/textfile"
 )
 
 // Row is one reading. It needs only the fields that its task asks for.
@@ -13,54 +18,93 @@ type Row struct {
 	Lat, Lon float64
 	Value    float64 // NaN is a missing one
 	Label    string
-
-	user, kind string
-	line       int
-	// Whether a cell is a number or a label depends on the row's quantity.
-	cell     string
-	fromFile bool
-	flaw     string // of a row that could not be read
-	twice    bool   // the clocks went back, and Time could be either of two
 }
 
-// A Source is readings that have not been matched to a task: a [Table], a
-// [Feed], [Rows] or a [Window].
-type Source interface {
-	// scan calls each for every reading, until it fails.
-	scan(n needs, each func(*Row, *numberReader) error) (notes []string, err error)
-	// locate names a row in messages or, for line 0, the whole source.
-	locate(line int) string
-}
+// A Source is readings that have not been matched to a task: [Rows], a [Window] or a [Feed].
+type Source interface{ source() }
+
+func (Rows) source()   {}
+func (Window) source() {}
+func (*Feed) source()  {}
 
 // Rows are readings in memory.
 type Rows []Row
 
-func (Rows) locate(line int) string {
-	if line == 0 {
-		return "the readings"
-	}
-	return fmt.Sprintf("reading %d", line)
-}
-
-func (rows Rows) scan(_ needs, each func(*Row, *numberReader) error) ([]string, error) {
-	for i, row := range rows {
-		row.line, row.Object, row.cell = i+1, canonical(row.Object), canonical(row.Label)
-		if err := each(&row, nil); err != nil {
-			return nil, fmt.Errorf("%s: %w", rows.locate(row.line), err)
-		}
-	}
-	return nil, nil
-}
-
 // Window gives the readings in memory for one window of a recurring task.
 type Window func(start, end time.Time) (Rows, error)
 
-func (Window) locate(line int) string { return Rows{}.locate(line) }
+// Feed is a CSV file that may grow or be replaced, or a stream of CSV.
+type Feed struct {
+	Path   string
+	Format Format
+	// Stream, if set, is read to its end, once. Path then only names it in messages.
+	Stream io.Reader
 
-func (w Window) scan(n needs, each func(*Row, *numberReader) error) ([]string, error) {
-	rows, err := w(n.start, n.end)
-	if err != nil {
+	pipe *os.File
+}
+
+// Follow makes a feed of a file. A pipe is read as a stream.
+func Follow(path string, format Format) (*Feed, error) {
+	if err := format.Check(); err != nil {
 		return nil, err
 	}
-	return rows.scan(n, each)
+	feed := &Feed{Path: path, Format: format}
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		feed.pipe, err = os.Open(path)
+		feed.Stream = feed.pipe
+	}
+	if err != nil {
+		return nil, textfile.PathError(path, err)
+	}
+	return feed, nil
+}
+
+// FollowStream makes a feed of a stream. name is for messages.
+func FollowStream(name string, stream io.Reader, format Format) (*Feed, error) {
+	return &Feed{Path: name, Format: format, Stream: stream}, format.Check()
+}
+
+// Close lets go of a pipe that [Follow] opened.
+func (f *Feed) Close() error {
+	if f.pipe == nil {
+		return nil
+	}
+	return f.pipe.Close()
+}
+
+// Omission is the readings that are left out for one reason.
+type Omission struct {
+	// Reason follows the words "the reading", and quotes no reading, object, time or place.
+	Reason string
+	Count  int
+	// File is empty for readings in memory.
+	File string
+	// Lines has those of the first hundred, or their places among the [Rows], from 1.
+	// A fault of several rows together has none.
+	Lines []int
+}
+
+// Place names a line of the omission's source or, for 0, the whole of it.
+func (o Omission) Place(line int) string {
+	switch {
+	case line == 0:
+		return cmp.Or(o.File, "the readings")
+	case o.File == "":
+		return fmt.Sprintf("reading %d", line)
+	}
+	return fmt.Sprintf("%s:%d", o.File, line)
+}
+
+// String can go in a log.
+func (o Omission) String() string {
+	first := 0
+	if len(o.Lines) > 0 {
+		first = o.Lines[0]
+	}
+	text := fmt.Sprintf("%s: left out: the reading %s", o.Place(first), o.Reason)
+	if o.Count > 1 {
+		text += fmt.Sprintf(" (and %d more like it)", o.Count-1)
+	}
+	return text
 }

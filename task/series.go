@@ -2,11 +2,15 @@ package task
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 )
 
 // Recurs reports whether the task is a series of windows, or one of them.
 func (t *Task) Recurs() bool { return t.Every.Duration > 0 }
+
+// MinEvery leaves a window the time for its users to connect and for its rounds.
+const MinEvery = time.Second
 
 // firstMonday is where windows are counted from, if a task has no start.
 const firstMonday = "2024-01-01"
@@ -14,66 +18,38 @@ const firstMonday = "2024-01-01"
 // Window is the task for the run of a series that holds a time, or for its
 // first if the series has not begun. It is nil once the series has ended.
 func (t *Task) Window(at time.Time) *Task {
-	window, series := *t, *cmp.Or(t.Time, &Time{})
-	origin, _ := cmp.Or(series.Start, firstMonday).In(t.Zone()) // checkSeries reports these
-	last, _ := series.End.In(t.Zone())
-	if at.Before(origin) {
-		at = origin
+	window, series, zone := *t, *cmp.Or(t.Time, &Time{}), t.Zone()
+	origin, _ := cmp.Or(series.Start, firstMonday).stamp(zone) // checkSeries reports these
+	last, _ := series.End.In(zone)
+	if at.Before(origin.Time) {
+		at = origin.Time
 	}
-	windows := ruler{origin.In(t.Zone()), t.Every.Duration}
+	windows := newRuler(origin, zone, t.Every.Duration)
 	// Moving the origin first keeps the count within a small device's int.
-	if windows.step%day != 0 {
-		windows.origin = windows.origin.Add(at.Sub(origin).Truncate(windows.step))
+	if !windows.followsClocks() {
+		windows.origin = windows.origin.Add(at.Sub(origin.Time).Truncate(windows.step))
 	}
 	i := windows.index(at)
 	if series.End != "" && !windows.edge(i).Before(last) {
 		return nil
 	}
-	window.Time = &Time{momentOf(windows.edge(i)), momentOf(windows.edge(i + 1)), cmp.Or(series.Bucket, t.Every), series.Timezone}
+	window.Time = &Time{Start: windows.moment(i), End: windows.moment(i + 1), Bucket: cmp.Or(series.Bucket, t.Every), Timezone: series.Timezone}
 	window.LastWindow = series.End != "" && !windows.edge(i+1).Before(last)
-	if t.JoinDeadline == Default().JoinDeadline { // or a cloud could never catch up
-		window.JoinDeadline.Duration = min(t.JoinDeadline.Duration, max(t.Every.Duration/4, 1))
-	}
 	return &window
 }
 
 func (t *Task) isWindow() bool {
-	start, _ := t.Period()
-	return !start.IsZero() && *t.Window(start).Time == *t.Time
-}
-
-// Spanning makes one task of all the windows that a source has readings in or,
-// if those are too many, of the last.
-func (t *Task) Spanning(source Source) (*Task, error) {
-	series := *t
-	series.Time = new(*cmp.Or(t.Time, &Time{}))
-	series.Time.End = ""
-	first, last, err := spanOf(source, series.Window(time.Time{}).needs())
-	whole := series.Window(last)
-	period := *whole.Time
-	if period.Start = series.Window(first).Time.Start; period.check() == nil {
-		whole.Time = &period
+	start, end := t.Period()
+	if start.IsZero() {
+		return false
 	}
-	return whole, err
-}
-
-// spanOf is the earliest and the latest time of any reading, or zero.
-func spanOf(source Source, n needs) (first, last time.Time, err error) {
-	_, err = source.scan(n, func(row *Row, _ *numberReader) error {
-		if !row.Time.IsZero() && (first.IsZero() || row.Time.Before(first)) {
-			first = row.Time
-		}
-		if row.Time.After(last) {
-			last = row.Time
-		}
-		return nil
-	})
-	return first, last, err
+	_, firstEnd := t.Window(start).Period()
+	return !firstEnd.Before(end)
 }
 
 // Scatter is the time over which users spread their arrivals at a window.
 func (t *Task) Scatter() time.Duration {
-	return (min(t.JoinDeadline.Duration, t.Every.Duration) + 3) / 4
+	return (min(t.JoinWait().Duration, t.Every.Duration) + 3) / 4
 }
 
 // checkSeries checks what [Task.Window] needs. The rest is checked on a window.
@@ -81,11 +57,14 @@ func (t *Task) checkSeries() error {
 	series := *cmp.Or(t.Time, &Time{})
 	series.Start, series.Bucket = cmp.Or(series.Start, firstMonday), Duration{MaxDuration}
 	if start, err := series.Start.In(time.UTC); series.End == "" && err == nil {
-		series.End = momentOf(start.Add(2 * day))
+		series.End = MomentOf(start.Add(2 * day))
 	} else if series.End == "" {
 		series.End = series.Start
 	}
-	if err := series.check(); err != nil {
+	if err := cmp.Or(series.check(), firstBroken(
+		rule{t.Every.Duration < MinEvery, "every", fmt.Sprintf("must be at least %s", MinEvery)},
+		rule{t.JoinDeadline.Duration > t.Every.Duration, "join_deadline", fmt.Sprintf("is longer than every, %s, so the cloud would fall further behind with each window: shorten it, or leave it out", t.Every)},
+	)); err != nil {
 		return err
 	}
 	return nil

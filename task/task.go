@@ -1,12 +1,14 @@
-// Package task is what people write and read: the task file, the readings
-// that go in, and the results that come out.
+// Package task is the task file, and the types that programs give readings and
+// take results in.
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/truth"
 )
@@ -20,7 +22,7 @@ const (
 	MaxAuthorities = 8
 	// MaxWords limits an upload, which has two for each number and one for each label.
 	MaxWords     = 10_000_000
-	MaxNameBytes = 200
+	MaxNameBytes = names.MaxBytes
 	// MaxObjectsBytes limits all the objects' names together.
 	MaxObjectsBytes = 64 << 20
 )
@@ -43,7 +45,7 @@ type Task struct {
 	Quantities []Quantity `toml:"quantity,omitempty"`
 
 	References *References `toml:"references,omitempty"` // where Known came from
-	// Known are the reference values, in the objects' order.
+	// Known are the reference values, in the objects' order, once a cloud has read them.
 	Known []truth.Reading `toml:"-"`
 
 	Start string `toml:"start"`
@@ -61,7 +63,7 @@ type Task struct {
 	MinUsers      int `toml:"min_users"`
 	MinObservers  int `toml:"min_observers"`
 
-	JoinDeadline      Duration `toml:"join_deadline"`
+	JoinDeadline      Duration `toml:"join_deadline,omitempty"`  // zero: see JoinWait
 	RoundDeadline     Duration `toml:"round_deadline,omitempty"` // zero: see RoundWait
 	ReconnectDeadline Duration `toml:"reconnect_deadline"`
 }
@@ -77,7 +79,7 @@ func Default() Task {
 	return Task{
 		Start: "mean", Keys: "per-round",
 		MinUsers: DefaultFloors.MinUsers, MinObservers: DefaultFloors.MinObservers,
-		JoinDeadline: Duration{10 * time.Minute}, ReconnectDeadline: Duration{10 * time.Second},
+		ReconnectDeadline: Duration{10 * time.Second},
 	}
 }
 
@@ -90,6 +92,16 @@ func (t *Task) Quorum() (users int, rule string) {
 		return t.ExpectedUsers, fmt.Sprintf("with dealt keys all %d users must answer every round", t.ExpectedUsers)
 	}
 	return t.MinUsers, fmt.Sprintf("min_users is %d", t.MinUsers)
+}
+
+// JoinWait is how long a run waits for users to join. By default that is ten
+// minutes, or a quarter of a window if that is less, so that a cloud can catch up.
+func (t *Task) JoinWait() Duration {
+	usual := 10 * time.Minute
+	if t.Recurs() {
+		usual = min(usual, t.Every.Duration/4)
+	}
+	return cmp.Or(t.JoinDeadline, Duration{usual})
 }
 
 // RoundWait is how long a round that moves this many bytes for each user
@@ -113,7 +125,7 @@ func (t *Task) Plan() (plan tally.Plan, err error) {
 		plan.MaxUsers = MaxUsers
 	}
 	plan.Rho, plan.Authorities = t.rho(), max(len(t.Authorities), 1)
-	for _, b := range t.catalogue().blocks {
+	for _, b := range t.Layout().Blocks {
 		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Exact: t.Exact, Private: t.Private(), Objects: b.objects, MinObservers: t.MinObservers}
 		if b.Kind == Number {
 			setup.Low, setup.High, setup.RandomStart = b.Range[0], b.Range[1], t.Start == "random"
@@ -130,10 +142,10 @@ func (t *Task) Plan() (plan tally.Plan, err error) {
 func (t *Task) Describe() string {
 	if t.Recurs() && !t.isWindow() {
 		series := *t.Window(time.Time{})
-		return strings.Replace(series.Describe(), series.catalogue().span.String(), fmt.Sprintf("in buckets of %s, with a run every %s", series.Time.Bucket, t.Every), 1)
+		return strings.Replace(series.Describe(), series.Layout().span.String(), fmt.Sprintf("in buckets of %s, with a run every %s", series.Time.Bucket, t.Every), 1)
 	}
-	c := t.catalogue()
-	objects := fmt.Sprintf("%d objects", c.objects)
+	c := t.Layout()
+	objects := fmt.Sprintf("%d objects", c.Objects)
 	var cuts, measures []string
 	if c.grid != nil {
 		cuts = append(cuts, fmt.Sprintf("%d map cells of %g m", c.grid.cells(), t.Map.Cell))
@@ -147,7 +159,7 @@ func (t *Task) Describe() string {
 	if cuts != nil {
 		objects += " (" + strings.Join(cuts, ", ") + ")"
 	}
-	for _, b := range c.blocks {
+	for _, b := range c.Blocks {
 		measures = append(measures, b.describe())
 	}
 	dither := "dithered"
@@ -161,4 +173,10 @@ func (t *Task) Describe() string {
 		floors = fmt.Sprintf("dealt keys, sums of all %d users", t.ExpectedUsers)
 	}
 	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), dither, floors)
+}
+
+// References is a file of known answers, which is read like a user's readings.
+type References struct {
+	File string `toml:"file"`
+	Format
 }

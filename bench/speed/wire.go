@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/bench/meter"
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/testnet"
 )
 
@@ -55,11 +56,11 @@ func (c *city) playRounds(peer string) (mean, cheapest time.Duration, err error)
 			rows = fmt.Appendf(rows, "%s,%s,%g\n", user.Name, c.Task.Objects[r.Object], r.Value)
 		}
 	}
-	readings, terms := filepath.Join(dir, "readings.csv"), filepath.Join(dir, "task.toml")
-	if err := errors.Join(os.WriteFile(readings, rows, 0o600), c.Task.Save(terms)); err != nil {
+	file, terms := filepath.Join(dir, "readings.csv"), filepath.Join(dir, "task.toml")
+	if err := errors.Join(os.WriteFile(file, rows, 0o600), readings.SaveTask(c.Task, terms)); err != nil {
 		return 0, 0, err
 	}
-	p, err := playTestnet(peer, "--task", terms, "--readings", readings)
+	p, err := playTestnet(peer, "--task", terms, "--readings", file)
 	rounds := len(p.weighed) - 1
 	if err != nil || rounds < 1 {
 		return 0, 0, cmp.Or(err, errors.New("the testnet printed fewer than two weighing rounds"))

@@ -3,10 +3,11 @@ package audit
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
-	"os"
 	"strings"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -83,7 +84,7 @@ func (r *Report) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(text, '\n'), task.PublicFile)
+	return results.WriteWhole(path, task.PublicFile, func(w io.Writer) error { _, err := w.Write(append(text, '\n')); return err })
 }
 
 const (

@@ -3,6 +3,8 @@
 package history
 
 import (
+	"cmp"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,3 +47,15 @@ func (s *Single) Starts() ([]time.Time, error) {
 
 // Load implements [Reader].
 func (s *Single) Load(time.Time) (*Window, error) { return s.window.Load(), nil }
+
+// Latest is the last of some windows that can be read. If none can, the error is the last one's.
+func Latest(windows Reader, starts []time.Time) (window *Window, err error) {
+	for _, start := range slices.Backward(starts) {
+		window, failure := windows.Load(start)
+		if failure == nil {
+			return window, nil
+		}
+		err = cmp.Or(err, failure)
+	}
+	return nil, err
+}

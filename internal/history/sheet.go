@@ -4,17 +4,27 @@ import (
 	"slices"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
 
 // Sheet joins some windows, and holds one in memory at a time. It reads them all
-// first, for their columns. failure reports one that could not be read again.
-func Sheet(windows Reader, starts []time.Time) (sheet task.Sheet, failure func() error, err error) {
-	for _, start := range starts {
-		window, err := windows.Load(start)
-		if err != nil {
-			return sheet, nil, err
+// first, for their columns. One that cannot be read is left out, and told to skipped.
+func Sheet(windows Reader, starts []time.Time, skipped func(error)) (sheet results.Sheet[task.Line]) {
+	lost := map[time.Time]bool{}
+	each := func(yield func(*Window) bool) {
+		for _, start := range starts {
+			window, err := windows.Load(start)
+			if err == nil && !yield(window) {
+				return
+			}
+			if err != nil && !lost[start] {
+				lost[start] = true
+				skipped(err)
+			}
 		}
+	}
+	for window := range each {
 		sheet.Task = window.Result.Task.Name
 		for _, column := range window.Result.Task.ResultColumns() {
 			if !slices.Contains(sheet.Columns, column) {
@@ -22,13 +32,8 @@ func Sheet(windows Reader, starts []time.Time) (sheet task.Sheet, failure func()
 			}
 		}
 	}
-	var late error
 	sheet.Lines = func(yield func(task.Line) bool) {
-		for _, start := range starts {
-			var window *Window
-			if window, late = windows.Load(start); late != nil {
-				return
-			}
+		for window := range each {
 			for line := range window.Result.Lines() {
 				if !yield(line) {
 					return
@@ -36,5 +41,5 @@ func Sheet(windows Reader, starts []time.Time) (sheet task.Sheet, failure func()
 			}
 		}
 	}
-	return sheet, func() error { return late }, nil
+	return sheet
 }

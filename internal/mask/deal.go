@@ -60,7 +60,7 @@ func NewDeal(users int) *Deal {
 // distance of zero it is the further secret.
 func (d *Deal) secret(position, distance int) []byte {
 	users := len(d.Positions)
-	at := (position+users)%users*len(d.Secrets)/users + distance*SecretBytes
+	at := (position+users)%users*(len(d.Secrets)/users) + distance*SecretBytes
 	return d.Secrets[at : at+SecretBytes]
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -237,10 +238,10 @@ func TestALongHistoryStillGrows(t *testing.T) {
 
 func TestDownloadsAreTheResultsFiles(t *testing.T) {
 	result := madeUp(markedUp(), 0)
-	for _, format := range []string{task.CSV, task.JSON, task.GeoJSON} {
+	for _, format := range []string{results.CSV, results.JSON, results.GeoJSON} {
 		got := request(oneOff(result).handler(), http.MethodGet, "/api/truths."+format)
 		name := `attachment; filename="img-src-x-onerror-document-title-ran-truths.` + format + `"`
-		if !bytes.Equal(got.Body.Bytes(), result.Sheet().Bytes(format)) || got.Header().Get("Content-Disposition") != name {
+		if !bytes.Equal(got.Body.Bytes(), results.Sheet[task.Line](result.Sheet()).Bytes(format)) || got.Header().Get("Content-Disposition") != name {
 			t.Errorf("%s: %v %.200s", format, got.Header(), got.Body)
 		}
 	}

@@ -2,9 +2,13 @@ package page
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/soothsum/soothsum/internal/results"
+	"github.com/soothsum/soothsum/task"
 )
 
 func (s *server) download(w http.ResponseWriter, r *http.Request, format string) {
@@ -18,6 +22,9 @@ func (s *server) download(w http.ResponseWriter, r *http.Request, format string)
 	}
 	defer s.downloads.release()
 	p, err := s.shelf.pick(q)
+	if err == nil && p.Withheld == unreadable {
+		err = errors.New("the window has no download: " + unreadable)
+	}
 	if err != nil {
 		fail(w, err)
 		return
@@ -25,7 +32,7 @@ func (s *server) download(w http.ResponseWriter, r *http.Request, format string)
 	w.Header().Set("Content-Type", mediaTypes[format])
 	w.Header().Set("Content-Disposition", `attachment; filename="`+p.fileName()+"."+format+`"`)
 	if r.Method == http.MethodGet {
-		_ = p.Result.Sheet().Encode(impatient{w}, format) // a visitor may leave at any time
+		_ = results.Sheet[task.Line](p.Result.Sheet()).Encode(impatient{w}, format) // a visitor may leave at any time
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/roles/cloud"
 	"github.com/soothsum/soothsum/task"
 )
@@ -29,7 +30,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // mediaTypes is fixed here because package mime believes the machine's registry.
 var mediaTypes = map[string]string{
 	"html": "text/html; charset=utf-8", "css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml",
-	task.CSV: "text/csv; charset=utf-8", task.JSON: "application/json", task.GeoJSON: "application/geo+json",
+	results.CSV: "text/csv; charset=utf-8", results.JSON: "application/json", results.GeoJSON: "application/geo+json",
 }
 
 // Requests take turns, so that visitors cannot crowd out the run itself.
@@ -57,7 +58,7 @@ func Handler(status func() cloud.Status, windows history.Reader) http.Handler {
 	mux.Handle("/api/truths", endpoint(s.queries, s.table, "window", "quantity", "bucket", "search", "sort", "order", "offset", "limit"))
 	mux.Handle("/api/map", endpoint(s.queries, s.cells, "window", "quantity", "bucket"))
 	mux.Handle("/api/history", endpoint(s.queries, s.series, "window", "id", "windows"))
-	for _, format := range []string{task.CSV, task.JSON, task.GeoJSON} {
+	for _, format := range []string{results.CSV, results.JSON, results.GeoJSON} {
 		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -114,7 +115,7 @@ func endpoint[Reply any](queue turns, answer func(*query) (Reply, error), parame
 			fail(w, err)
 			return
 		}
-		w.Header().Set("Content-Type", mediaTypes[task.JSON])
+		w.Header().Set("Content-Type", mediaTypes[results.JSON])
 		_, _ = impatient{w}.Write(append(body, '\n'))
 	}
 }
@@ -159,7 +160,7 @@ func fail(w http.ResponseWriter, err error) {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
 	}
-	w.Header().Set("Content-Type", mediaTypes[task.JSON])
+	w.Header().Set("Content-Type", mediaTypes[results.JSON])
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"error": err.Error()})
 }

@@ -77,7 +77,7 @@ func (s *shelf) pick(q *query) (p pick, err error) {
 	}
 	p.index = len(p.starts) - 1
 	if text := q.Get("window"); text != "" {
-		at, err := s.readTime(text, p.starts[p.index])
+		at, err := s.readTime(text, p.starts)
 		if err != nil {
 			return p, err
 		}
@@ -89,16 +89,36 @@ func (s *shelf) pick(q *query) (p pick, err error) {
 			return p, refuse(http.StatusNotFound, "no window is that early: the first starts at %s", p.starts[0].Format(time.RFC3339))
 		}
 	}
-	p.view, err = s.view(p.starts[p.index])
+	p.view, err = s.viewOrStandIn(p.starts, p.index)
 	return p, err
 }
 
+// unreadable is why a stand-in has no values.
+const unreadable = "its file in the cloud's history cannot be read"
+
+// viewOrStandIn shows a window that cannot be read as withheld, so that visitors can step past it.
+func (s *shelf) viewOrStandIn(starts []time.Time, index int) (*view, error) {
+	start := starts[index]
+	v, failure := s.view(start)
+	if failure == nil {
+		return v, nil
+	}
+	like, err := history.Latest(s.reader, starts)
+	if err != nil || like.Result.Task.Time == nil {
+		return nil, failure
+	}
+	t, end := *like.Result.Task, start.Add(like.End.Sub(like.Start))
+	t.Time = new(*t.Time)
+	t.Time.Start, t.Time.End = task.MomentOf(start), task.MomentOf(end)
+	return newView(start, &history.Window{Start: start, End: end, Withheld: unreadable, Result: task.Withheld(&t)}), nil
+}
+
 // readTime takes a time with no offset to be in the latest window's zone.
-func (s *shelf) readTime(text string, latest time.Time) (time.Time, error) {
+func (s *shelf) readTime(text string, starts []time.Time) (time.Time, error) {
 	if at, err := time.Parse(time.RFC3339, text); err == nil {
 		return at, nil
 	}
-	v, err := s.view(latest)
+	v, err := s.viewOrStandIn(starts, len(starts)-1)
 	if err != nil {
 		return time.Time{}, err
 	}

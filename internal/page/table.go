@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -59,7 +60,7 @@ func (s *server) table(q *query) (*tableReply, error) {
 func encodeLines(result *task.Result, objects []int) []json.RawMessage {
 	encoded, columns := make([]json.RawMessage, 0, len(objects)), result.Task.ResultColumns()
 	for j, line := range result.LinesOf(objects) {
-		encoded = append(encoded, fmt.Appendf(nil, `{"id":%d,%s`, j, line.AppendJSON(nil, columns)[1:]))
+		encoded = append(encoded, fmt.Appendf(nil, `{"id":%d,%s`, j, results.AppendJSON(nil, line, columns)[1:]))
 	}
 	return encoded
 }

@@ -21,13 +21,13 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-const every = 40 * time.Millisecond
+const every = time.Minute
 
 var newYear = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // window is the w-th of a recurring task.
 func window(objects, w int) *task.Task {
-	series := newTask(objects, func(t *task.Task) { t.Every.Duration = every })
+	series := newTask(objects, func(t *task.Task) { t.Every.Duration, t.JoinDeadline.Duration = every, 40*time.Millisecond })
 	return series.Window(newYear.Add(time.Duration(w) * every))
 }
 

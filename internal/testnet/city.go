@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -41,7 +42,7 @@ func (s *Scenario) makeUp(users, objects int, kind string) error {
 		return err
 	}
 	for k := range users {
-		s.Users = append(s.Users, task.UserReadings{Name: fmt.Sprintf("user-%d", k+1)})
+		s.Users = append(s.Users, readings.User{Name: fmt.Sprintf("user-%d", k+1)})
 	}
 	random := s.random("city")
 	for _, setup := range plan.Quantities {

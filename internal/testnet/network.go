@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/roles/ta"
 	"github.com/soothsum/soothsum/internal/wire"
@@ -153,7 +154,7 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	if err != nil {
 		return err
 	}
-	if err := n.Task.Save(n.path("task.toml")); err != nil {
+	if err := readings.SaveTask(n.Task, n.path("task.toml")); err != nil {
 		return err
 	}
 	seed := n.cloudSeed()
@@ -233,7 +234,7 @@ func (n *network) startUsers() {
 
 func (n *network) runUser(k int, inviteFile string, stdout io.Writer) error {
 	dir := n.path(fmt.Sprintf("user-%d", k+1))
-	if err := os.WriteFile(dir+".csv", n.Task.ReadingsFile(n.Users[k].Readings), 0o600); err != nil {
+	if err := os.WriteFile(dir+".csv", readings.CSV(n.Task, n.Users[k].Readings), 0o600); err != nil {
 		return err
 	}
 	seed := n.userSeed(k)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
@@ -41,7 +43,7 @@ type Options struct {
 // Scenario is a task, a crowd, and what will befall them.
 type Scenario struct {
 	Task  *task.Task
-	Users []task.UserReadings
+	Users []readings.User
 	Known []truth.Reading // true values, in the objects' order
 	Seed  uint64
 	// Authorities is how many stand in for any that the task names.
@@ -54,7 +56,8 @@ type Scenario struct {
 	// A private cloud keeps no totals, so its sums are shown too.
 	Watch func(tally.Cloud, []truth.NoisySum)
 
-	plan tally.Plan
+	plan    tally.Plan
+	leftOut []*readings.Omission
 }
 
 // NewScenario reads or makes up the data, and settles the task.
@@ -78,13 +81,19 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	}
 	if err == nil && o.References != "" {
 		s.Task.References = &task.References{File: o.References}
-		err = s.Task.LoadReferences()
+	}
+	if err == nil {
+		err = readings.LoadReferences(s.Task, progress)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if len(s.Users) < s.Task.MinUsers {
-		return nil, fmt.Errorf("%w: there are %d, and the task's min_users is %d", wire.ErrTooFewUsers, len(s.Users), s.Task.MinUsers)
+		err := fmt.Errorf("%w: there are %d, and the task's min_users is %d", wire.ErrTooFewUsers, len(s.Users), s.Task.MinUsers)
+		if len(s.leftOut) > 0 {
+			err = fmt.Errorf("%w; %s", err, s.leftOut[0])
+		}
+		return nil, err
 	}
 	s.Authorities = cmp.Or(o.Authorities, len(s.Task.Authorities), 1)
 	s.Task.ExpectedUsers, s.Task.Authorities = len(s.Users), nil
@@ -125,12 +134,12 @@ func (s *Scenario) settleKind(kind string) error {
 }
 
 func (s *Scenario) read(o Options, progress *log.Logger) error {
-	table, err := task.ReadTable(o.Readings, o.Format)
+	table, err := readings.Read(o.Readings, o.Format)
 	if err != nil {
 		return err
 	}
 	if s.Task == nil {
-		if s.Task, err = task.Infer("testnet", table, o.Kind); err != nil {
+		if s.Task, err = readings.Infer("testnet", o.Kind, table, o.References); err != nil {
 			return err
 		}
 	}
@@ -138,28 +147,30 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 	if err != nil {
 		return err
 	}
-	selection, err := s.Task.Select(table)
-	if err != nil {
+	selection, err := readings.Select(s.Task, table)
+	if errors.Is(err, readings.ErrWrongFormat) && o.Task == "" && o.Kind == "" {
+		return fmt.Errorf("%w; labels that look like numbers need --kind label", err)
+	} else if err != nil {
 		return err
 	}
 	if s.Users = selection.Users; s.Users[0].Name == "" {
 		return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", o.Readings)
 	}
-	for _, omission := range selection.LeftOut {
-		progress.Print(omission)
-	}
+	s.leftOut = selection.LeftOut
+	selection.Tell(progress, true)
 	if o.Task == "" && o.Kind == "" && s.Task.Kind == task.Number && s.looksLikeLabels() {
 		progress.Print("the values are a few whole numbers, and are averaged: if they are labels, pass --kind label")
 	}
 	if err := checkSize(len(s.Users), plan.Objects()); err != nil || o.Truth == "" {
 		return err
 	}
-	var unscored []*task.Omission
-	s.Known, unscored, err = unbounded(s.Task).ReadAnswers(o.Truth, task.Format{})
-	for _, omission := range unscored {
-		progress.Print(omission)
+	answers, err := readings.ReadAnswers(unbounded(s.Task), o.Truth)
+	if err != nil {
+		return err
 	}
-	return err
+	answers.Tell(progress, true)
+	s.Known = answers.Users[0].Readings
+	return nil
 }
 
 func (s *Scenario) looksLikeLabels() bool {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -84,7 +85,7 @@ func (s shape) scenario(method string, users int, seed uint64) *Scenario {
 	}
 	scenario, random := &Scenario{Task: &terms, Seed: seed}, rand.New(rand.NewPCG(seed, uint64(users)))
 	for k := range users {
-		user := task.UserReadings{Name: fmt.Sprint(k)}
+		user := readings.User{Name: fmt.Sprint(k)}
 		for j := range s.objects {
 			if x := s.read(random, k, j); !math.IsNaN(x) {
 				user.Readings = append(user.Readings, truth.Reading{Object: j, Value: min(max(x, s.low), s.high)})

@@ -12,6 +12,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -32,7 +33,7 @@ type Statement struct {
 	Cohort int     `json:"cohort"`
 	// Rounds were unmasked. An authority that dealt the keys and left says zero.
 	Rounds int `json:"rounds"`
-	// Result and Cells are the [task.Digest]. Only the cloud knows them.
+	// Result and Cells are the [results.Digest]. Only the cloud knows them.
 	Result    string `json:"result,omitempty"`
 	Cells     string `json:"cells,omitempty"`
 	Signature []byte `json:"signature"`
@@ -110,7 +111,7 @@ func (r *Receipt) Covers(lines iter.Seq[task.Line], authorities []peer.ID) error
 			return fmt.Errorf("the authority %s did not sign the receipt", id)
 		}
 	}
-	if result, cells := task.Digest(lines); result != r.Cloud.Result || cells != "" && cells != r.Cloud.Cells {
+	if result, cells := results.Digest(lines); result != r.Cloud.Result || cells != "" && cells != r.Cloud.Cells {
 		return errors.New("the result is not the one that the cloud signed: it has been changed, or the receipt is another run's")
 	}
 	return nil

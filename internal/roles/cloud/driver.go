@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
@@ -96,6 +97,9 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 	}
 	if config.Task.Recurs() {
 		return traffic, runSeries(ctx, config)
+	}
+	if err := readings.LoadReferences(config.Task, config.Progress); err != nil {
+		return traffic, err
 	}
 	return withDriver(ctx, config, (*driver).serve)
 }

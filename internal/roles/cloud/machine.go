@@ -112,14 +112,14 @@ func NewMachine(now time.Time, run *wire.Run, setup Setup, saved []state.Record)
 	if len(saved) > 0 {
 		return m, m.resume(now, saved)
 	}
-	m.deadline = now.Add(run.Task.JoinDeadline.Duration)
+	m.deadline = now.Add(run.Task.JoinWait().Duration)
 	switch {
 	case run.Task.Dealt():
-		m.say("waiting for all %d users to join, for up to %s", run.Task.ExpectedUsers, run.Task.JoinDeadline)
+		m.say("waiting for all %d users to join, for up to %s", run.Task.ExpectedUsers, run.Task.JoinWait())
 	case run.Task.ExpectedUsers > 0:
-		m.say("waiting for %d users to join, or for %s if at least %d have", run.Task.ExpectedUsers, run.Task.JoinDeadline, run.Task.MinUsers)
+		m.say("waiting for %d users to join, or for %s if at least %d have", run.Task.ExpectedUsers, run.Task.JoinWait(), run.Task.MinUsers)
 	default:
-		m.say("waiting %s for users to join; at least %d must", run.Task.JoinDeadline, run.Task.MinUsers)
+		m.say("waiting %s for users to join; at least %d must", run.Task.JoinWait(), run.Task.MinUsers)
 	}
 	return m, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
@@ -13,7 +14,7 @@ func (m *Machine) start(now time.Time) {
 	switch quorum, rule := m.run.Task.Quorum(); {
 	case m.roster.size() < quorum:
 		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and %s; present: %s",
-			wire.ErrTooFewUsers, m.roster.size(), m.run.Task.JoinDeadline, rule, describeSeats(m.roster.seats())))
+			wire.ErrTooFewUsers, m.roster.size(), m.run.Task.JoinWait(), rule, describeSeats(m.roster.seats())))
 	case m.run.Task.Dealt() && m.stage == joining:
 		m.ask(dealing, func(int) *wire.KeyRequest { return &wire.KeyRequest{Deal: true} })
 	default:
@@ -77,7 +78,7 @@ func (m *Machine) conclude(now time.Time) {
 
 func (m *Machine) signResult() {
 	result := task.NewResult(m.run.Task, m.run.Plan, m.announced)
-	lines, cells := task.Digest(result.Lines())
+	lines, cells := results.Digest(result.Lines())
 	statement, err := m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells})
 	if err != nil {
 		m.Fail(err)

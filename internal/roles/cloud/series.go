@@ -8,6 +8,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
@@ -26,6 +27,9 @@ var errEnded = errors.New("the task has had its last window")
 
 func runSeries(ctx context.Context, config Config) error {
 	s := &series{Config: config, history: history.Folder(config.Dir)}
+	if err := readings.CheckReferences(config.Task, config.Progress); err != nil {
+		return err
+	}
 	config.Progress.Print(config.Task.Describe())
 	for backoff := (bootstrap.Backoff{}); ctx.Err() == nil; {
 		_, err := withDriver(ctx, s.Config, s.runWindow)
@@ -58,9 +62,8 @@ func (s *series) runWindow(d *driver) error {
 		return err
 	}
 	if !resumed {
-		if err := window.LoadReferences(); err != nil { // a station's fault must not stop the task
+		if err := readings.LoadReferences(window, s.Progress); err != nil { // a station's fault must not stop the task
 			s.Progress.Printf("this window has no references: %v", err)
-			window.Known = nil
 		}
 	}
 	d.config.Task, d.config.Store = window, func(result *task.Result) error { return s.record(result, "") }

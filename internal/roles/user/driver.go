@@ -12,6 +12,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
@@ -53,6 +54,7 @@ type Config struct {
 type driver struct {
 	config   Config
 	ledger   *ledger
+	source   readings.Source
 	identity crypto.PrivKey
 	node     *bootstrap.Node
 
@@ -69,6 +71,11 @@ type lostError struct{ error }
 // Run takes part in one run: the one that the user has begun, or a new one. If
 // that is a window of a recurring task, it goes on with every later window.
 func Run(ctx context.Context, config Config) error {
+	source, err := readings.Open(config.Readings)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
 	store, err := state.Open(config.Dir, "user")
 	if err != nil {
 		return err
@@ -79,7 +86,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	for backoff := (bootstrap.Backoff{}); ; config.Abandon = false {
-		d := &driver{config: config, ledger: ledger}
+		d := &driver{config: config, ledger: ledger, source: source}
 		err := d.attend(ctx)
 		if d.run != nil {
 			config.Join = d.run.Task.Name

@@ -6,10 +6,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
-	"github.com/soothsum/soothsum/task"
 )
 
 // What a folder remembers of all its runs, whichever invites they were under.
@@ -34,28 +34,26 @@ func (d *driver) selectReadings() (*gift, error) {
 		return nil, err
 	}
 	g := &gift{}
-	selection, err := d.run.Task.SelectOwn(d.config.Readings, func(imprint task.Imprint) string {
-		if !d.config.AllowReuse && given(imprint) {
-			return reused
-		}
-		g.imprints = append(g.imprints, imprint.Hash)
-		return ""
+	again := false
+	selection, err := readings.SelectOwn(d.run.Task, d.source, func(fingerprint *readings.Fingerprint) {
+		again = again || given(fingerprint)
+		g.imprints = append(g.imprints, fingerprint.Own...)
 	})
-	recurs := d.run.Task.Recurs()
-	for _, omission := range selection.LeftOut {
-		if recurs && !omission.Elsewhere() || !recurs && err == nil { // or else the error says it
-			d.config.Progress.Print(omission)
-		}
+	if recurs := d.run.Task.Recurs(); recurs || err == nil { // or else the error says it
+		selection.Tell(d.config.Progress, !recurs)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if again && !d.config.AllowReuse {
+		return nil, &wire.RefusedError{By: "this user", Reason: "a reading " + reused}
 	}
 	g.readings, d.record.Standing = selection.Users[0].Readings, d.ledger.series[d.run.Task.Name].GetStanding()
 	return g, nil
 }
 
 // given returns a test of whether a reading has been given to any run.
-func (l *ledger) given() (func(task.Imprint) bool, error) {
+func (l *ledger) given() (func(*readings.Fingerprint) bool, error) {
 	records, err := l.store.Load(givenPrefix)
 	var hashes []uint64
 	for _, record := range records {
@@ -66,14 +64,13 @@ func (l *ledger) given() (func(task.Imprint) bool, error) {
 		hashes = append(hashes, given.Hashes...)
 	}
 	slices.Sort(hashes)
-	return func(imprint task.Imprint) bool {
+	return func(imprint *readings.Fingerprint) bool {
 		for _, series := range l.series {
 			if at := imprint.Time; !at.IsZero() && at.UnixNano() >= series.Start && at.UnixNano() < series.End {
 				return true
 			}
 		}
-		_, found := slices.BinarySearch(hashes, imprint.Hash)
-		return found
+		return slices.ContainsFunc(imprint.Akin, func(hash uint64) bool { _, found := slices.BinarySearch(hashes, hash); return found })
 	}, err
 }
 

@@ -3,9 +3,9 @@ package user
 import (
 	"errors"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/wire"
-	"github.com/soothsum/soothsum/task"
 )
 
 // inSeries reports whether the user follows a recurring task: the run's, or
@@ -26,7 +26,7 @@ func (d *driver) leaveWindow(outcome error) (ended bool, err error) {
 	case errors.Is(outcome, wire.ErrGaveUp): // the run may yet be there
 		d.config.Progress.Printf("%v; trying again", outcome)
 		return false, nil
-	case errors.Is(outcome, task.ErrNothingUsable):
+	case errors.Is(outcome, readings.ErrNothingUsable):
 		d.config.Progress.Print("no usable readings in this window; waiting for the next")
 	case refused && refusal.Kind != wire.Refusal_REFUSED:
 		d.config.Progress.Printf("%v; waiting for the next window", outcome)
@@ -43,7 +43,7 @@ func (d *driver) leaveWindow(outcome error) (ended bool, err error) {
 		return true, d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Ended = true }))
 	}
 	// The rows of a run that was superseded are kept, since another of the same window may follow.
-	if feed, followed := d.config.Readings.(*task.Feed); followed && !errors.Is(outcome, wire.ErrAnotherRun) && feed.Pass(d.run.Task) {
+	if !errors.Is(outcome, wire.ErrAnotherRun) && d.source.Pass(d.run.Task) {
 		d.config.Progress.Print("the readings have ended")
 		return true, nil
 	}

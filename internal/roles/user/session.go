@@ -109,7 +109,7 @@ func (d *driver) longestSilence() time.Duration {
 	t := d.run.Task
 	silence := 2 * (d.config.Wait + t.RoundWait(d.run.MaxEstimatesBytes()+d.run.MaxKeyBytes()))
 	if len(d.record.Answers) == 0 {
-		silence += t.JoinDeadline.Duration
+		silence += t.JoinWait().Duration
 	}
 	return silence.Round(time.Second)
 }

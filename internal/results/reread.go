@@ -1,30 +1,34 @@
-package task
+package results
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/paulmach/orb"
+
+	"github.com/soothsum/soothsum/internal/textfile"
 )
 
-// ReadSheet reads back a file that [Sheet.Write] wrote, and refuses one that
+// Read reads back a file that [Sheet.Write] wrote, and refuses one that
 // other programs might read differently. CSV does not name the task or tell
 // labels from numbers, and only GeoJSON has the cells.
-func ReadSheet(path string) (sheet Sheet, err error) {
-	text, err := ReadText(path)
+func Read[L Line](path string) (sheet Sheet[L], err error) {
+	text, err := textfile.Read(path)
 	if err != nil {
 		return sheet, err
 	}
 	if format := FormatOf(path); format == CSV {
-		sheet, err = decodeCSV(text)
+		sheet, err = decodeCSV[L](text)
 	} else {
-		sheet, err = decodeJSON(text, format)
+		sheet, err = decodeJSON[L](text, format)
 	}
 	if err != nil {
 		return sheet, fmt.Errorf("%s is not a result as peer writes it: %w", path, err)
@@ -32,7 +36,7 @@ func ReadSheet(path string) (sheet Sheet, err error) {
 	return sheet, nil
 }
 
-func (l *Line) set(column, text string) (err error) {
+func (l *line) set(column, text string) (err error) {
 	switch column {
 	case "object":
 		l.Object = text
@@ -42,6 +46,9 @@ func (l *Line) set(column, text string) (err error) {
 		l.Uncertainty = text
 	case "observers":
 		l.Observers, err = strconv.Atoi(text)
+		if err != nil {
+			err = errors.New("observers is not a whole number")
+		}
 	case "status":
 		l.Status = text
 	case "quantity":
@@ -58,29 +65,44 @@ func (l *Line) set(column, text string) (err error) {
 	return err
 }
 
-func decodeCSV(text []byte) (sheet Sheet, err error) {
-	rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
-	if err != nil {
-		return sheet, err
+func decodeCSV[L Line](text []byte) (sheet Sheet[L], err error) {
+	rows := csv.NewReader(bytes.NewReader(text))
+	rows.FieldsPerRecord = -1
+	header, _ := rows.Read() // a failure leaves it too short
+	if !slices.Equal(header[:min(len(header), len(BasicColumns))], BasicColumns) {
+		return sheet, errors.New("its header does not begin " + strings.Join(BasicColumns, ","))
 	}
-	if len(rows) == 0 || !slices.Equal(rows[0][:min(len(rows[0]), len(basicColumns))], basicColumns) {
-		return sheet, errors.New("its header does not begin " + strings.Join(basicColumns, ","))
-	}
-	if len(slices.Compact(slices.Sorted(slices.Values(rows[0])))) < len(rows[0]) {
+	if len(slices.Compact(slices.Sorted(slices.Values(header)))) < len(header) {
 		return sheet, errors.New("it has a column twice")
 	}
-	lines := make([]Line, len(rows)-1)
-	for j, row := range rows[1:] {
-		for i, cell := range row {
-			if bare, quoted := strings.CutPrefix(cell, "'"); quoted && asText(bare) == cell {
-				cell = bare
-			}
-			if err := lines[j].set(rows[0][i], cell); err != nil {
-				return sheet, err
-			}
+	var lines []L
+	for {
+		row, err := rows.Read()
+		switch {
+		case errors.Is(err, io.EOF):
+			return Sheet[L]{Columns: header, Lines: slices.Values(lines)}, nil
+		case err != nil:
+			return sheet, err
+		case !slices.ContainsFunc(row, func(cell string) bool { return strings.TrimSpace(cell) != "" }): // as a spreadsheet may add
+			continue
 		}
+		l, err := decodeRow(header, row)
+		if err != nil {
+			number, _ := rows.FieldPos(0)
+			return sheet, fmt.Errorf("line %d: %w", number, err)
+		}
+		lines = append(lines, L(l))
 	}
-	return Sheet{Columns: rows[0], Lines: slices.Values(lines)}, nil
+}
+
+func decodeRow(header, row []string) (l line, err error) {
+	if len(row) != len(header) {
+		return l, fmt.Errorf("the row has %d fields and the header has %d", len(row), len(header))
+	}
+	for i, cell := range row {
+		err = cmp.Or(err, l.set(header[i], fromText(cell)))
+	}
+	return l, err
 }
 
 type feature struct {
@@ -88,7 +110,7 @@ type feature struct {
 	Properties map[string]json.RawMessage
 }
 
-func (f feature) line() (l Line, err error) {
+func (f feature) line() (l line, err error) {
 	for column, raw := range f.Properties {
 		var cell string
 		quoted := json.Unmarshal(raw, &cell) == nil
@@ -108,7 +130,7 @@ func (f feature) line() (l Line, err error) {
 	return l, nil
 }
 
-func decodeJSON(text []byte, format string) (sheet Sheet, err error) {
+func decodeJSON[L Line](text []byte, format string) (sheet Sheet[L], err error) {
 	var file struct {
 		Task     string
 		Truths   []map[string]json.RawMessage
@@ -117,17 +139,22 @@ func decodeJSON(text []byte, format string) (sheet Sheet, err error) {
 	if err := json.Unmarshal(text, &file); err != nil {
 		return sheet, err
 	}
+	if file.Task == "" {
+		return sheet, errors.New("its task has no name")
+	}
 	for _, properties := range file.Truths {
 		file.Features = append(file.Features, feature{Properties: properties})
 	}
-	lines := make([]Line, len(file.Features))
+	lines := make([]L, len(file.Features))
 	for j, f := range file.Features {
-		if lines[j], err = f.line(); err != nil {
+		l, err := f.line()
+		if err != nil {
 			return sheet, err
 		}
+		lines[j] = L(l)
 	}
-	sheet = Sheet{Task: file.Task, Lines: slices.Values(lines)}
-	for _, column := range slices.Concat(basicColumns, []string{"quantity", "time", "lat", "lon"}) {
+	sheet = Sheet[L]{Task: file.Task, Lines: slices.Values(lines)}
+	for _, column := range slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon"}) {
 		if len(lines) > 0 && file.Features[0].Properties[column] != nil {
 			sheet.Columns = append(sheet.Columns, column)
 		}

@@ -1,4 +1,4 @@
-package task
+package readings
 
 import (
 	"errors"
@@ -13,9 +13,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
 )
 
-func write(t *testing.T, name, content string) string {
+func write(t testing.TB, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
@@ -31,23 +32,26 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-var streets = &Task{Name: "air", Listing: Listing{Objects: []string{"a", "Straße, b", "c"}}, Measure: Measure{Range: []float64{-10, 100}}}
+var streets = &task.Task{Name: "air", Listing: task.Listing{Objects: []string{"a", "Straße, b", "c"}}, Measure: task.Measure{Range: []float64{-10, 100}}}
 
-// selectOwn names the file mine.csv, wherever it is.
-func selectOwn(t *testing.T, terms *Task, content string, format Format) (Selection, error) {
-	t.Helper()
-	path := write(t, "mine.csv", content)
-	table, err := ReadTable(path, format)
+// text is a stream named mine.csv.
+func text(t testing.TB, content string, format task.Format) Source {
+	source, err := Open(&task.Feed{Path: "mine.csv", Format: format, Stream: strings.NewReader(content)})
 	if err != nil {
-		return Selection{}, errors.New(strings.Replace(err.Error(), path, "mine.csv", 1))
+		t.Fatal(err)
 	}
-	table.Path = "mine.csv"
-	return terms.SelectOwn(table, nil)
+	return source
 }
 
-func load(t *testing.T, text string) *Task {
+func selectOwn(t *testing.T, terms *task.Task, content string, format task.Format) (Selection, error) {
+	return SelectOwn(terms, text(t, content, format), nil)
+}
+
+const minimal = "name = 'air'\nobjects = ['a', 'b']\nrange = [0, 500]\n"
+
+func load(t testing.TB, text string) *task.Task {
 	t.Helper()
-	terms, err := Load(write(t, "task.toml", text))
+	terms, err := task.Load(write(t, "task.toml", text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +59,7 @@ func load(t *testing.T, text string) *Task {
 }
 
 // shown is a user's contribution as `peer check` lists it.
-func shown(terms *Task, s Selection) (lines []string) {
+func shown(terms *task.Task, s Selection) (lines []string) {
 	for _, user := range s.Users {
 		for line := range terms.Own(user.Readings) {
 			lines = append(lines, line.Title()+" = "+line.Value)
@@ -93,7 +97,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"crowd-kit":       "task,worker,label\nA,me,12.5\n\"STRAßE, B\",me,-3\n",
 		"one user":        "user,object,value\nme,a,1.25e1\nme,\"Straße, b\",-3\n",
 	} {
-		if got, err := selectOwn(t, streets, content, Format{}); err != nil || !reflect.DeepEqual(got.Users[0].Readings, want) || got.LeftOut != nil {
+		if got, err := selectOwn(t, streets, content, task.Format{}); err != nil || !reflect.DeepEqual(got.Users[0].Readings, want) || got.LeftOut != nil {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -101,7 +105,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAccentsMatchHoweverTheyAreComposed(t *testing.T) {
 	terms := load(t, "name = 'air'\nobjects = ['Cafe\u0301', '\u00c9lm']\nrange = [0, 9]")
-	if got, err := selectOwn(t, terms, "object,value\nCaf\u00e9,1\nE\u0301lm,2", Format{}); err != nil || len(got.Users[0].Readings) != 2 {
+	if got, err := selectOwn(t, terms, "object,value\nCaf\u00e9,1\nE\u0301lm,2", task.Format{}); err != nil || len(got.Users[0].Readings) != 2 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -109,38 +113,38 @@ func TestAccentsMatchHoweverTheyAreComposed(t *testing.T) {
 func TestTheDecimalFlagSettlesThousands(t *testing.T) {
 	terms := load(t, "name = 'x'\nobjects = ['a']\nrange = [0, 1e7]")
 	for _, c := range []struct{ cell, mark, want string }{{"1,234", "point", "1234"}, {"1,234", "comma", "1.23"}, {"1.234.567,5", "comma", "1234567.5"}} {
-		got, err := selectOwn(t, terms, "object;value\na;"+c.cell, Format{Decimal: c.mark})
+		got, err := selectOwn(t, terms, "object;value\na;"+c.cell, task.Format{Decimal: c.mark})
 		if err != nil || !strings.HasPrefix(fmt.Sprintf("%f", got.Users[0].Readings[0].Value), c.want) {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}
 	}
-	_, err := selectOwn(t, terms, "object;value\na;1,5", Format{Decimal: "point"})
+	_, err := selectOwn(t, terms, "object;value\na;1,5", task.Format{Decimal: "point"})
 	wantError(t, err, "does not have a decimal point")
 }
 
 func TestBadFilesNameTheLineAndNeverTheValue(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                                     "mine.csv:1: there is no header",
-		"a,77\n":                               "mine.csv:1: there is no header",
-		"object,value\n":                       "there are no readings",
-		"object,value,Value\n":                 "mine.csv:1: two columns are named value",
-		"title\nobject,value\n\na,77 ppm\n":    "mine.csv:4: the value is not a number",
-		"object,value\na,inf\n":                "mine.csv:2: the value is not a number",
-		"object,value\na,7_7\n":                "mine.csv:2: the value is not a number",
-		"object,value\na,77,5\n":               "mine.csv:2: the row has 3 fields",
-		"object,value\na,1\nb\n":               "mine.csv:3: the row has 1 of the header's 2 fields",
-		"object,value\na,1\n\"b,77\n":          "mine.csv:3: extraneous or missing \"",
-		"object,value\n,77\n":                  "mine.csv:2: the object's name is missing",
-		"object,value\nStra\xdfe,77\n":         "mine.csv:2: the object's name is not UTF-8",
-		"object,value\na,5\nc,\"77,000\"\n":    "mine.csv:3: cannot tell whether the comma",
-		"object;value\na;77.000\n":             "mine.csv:2: cannot tell whether the point",
-		"object;value\na;77.000\nc;1,5\n":      "mine.csv:3: this value has a comma and the one on line 2 has a point",
-		"user,object,value\nx,a,1\ny,a,77\n":   "mine.csv:3: the file holds several users",
-		"user,object,value\nx,a,1\n ,a,77\n":   "mine.csv:3: the user's name is missing",
-		"object,P1,P2\na,77,1\n":               `mine.csv:1: there is no value column: pick one with --column value=NAME; the columns are ["object" "P1" "P2"]`,
-		"object,value\n\"a\x1b[2J\",77\nb,1\n": "mine.csv:2: the object's name holds",
+		"":                                   "mine.csv:1: there is no header",
+		"a,77\n":                             "mine.csv:1: there is no header",
+		"object,value\n":                     "there are no readings",
+		"object,value,Value\n":               "mine.csv:1: two columns are named value",
+		"title\nobject,value\n\na,77 ppm\n":  "mine.csv:4: the value is not a number",
+		"object,value\na,inf\n":              "mine.csv:2: the value is not a number",
+		"object,value\na,7_7\n":              "mine.csv:2: the value is not a number",
+		"object,value\na,77,5\n":             "mine.csv:2: the row has more fields than the header's 2",
+		"object,value\na\n":                  "mine.csv:2: the row has fewer fields than the header's 2",
+		"object,value\n\"b,77\n":             "mine.csv:2: the row has a stray quote",
+		"object,value\n,77\n":                "mine.csv:2: the object's name is missing",
+		"object,value\nStra\xdfe,77\n":       "mine.csv:2: the object's name is not UTF-8",
+		"object,value\na,5\nc,\"77,000\"\n":  "mine.csv:3: cannot tell whether the comma",
+		"object;value\na;77.000\n":           "mine.csv:2: cannot tell whether the point",
+		"object;value\na;77.000\nc;1,5\n":    "mine.csv:2: cannot tell whether the point",
+		"user,object,value\nx,a,1\ny,a,77\n": "mine.csv:3: the file holds several users",
+		"user,object,value\n ,a,77\n":        "mine.csv:2: the user's name is missing",
+		"object,P1,P2\na,77,1\n":             `mine.csv:1: there is no value column: pick one with --column value=NAME; the columns are ["object" "P1" "P2"]`,
+		"object,value\n\"a\x1b[2J\",77\n":    "mine.csv:2: the object's name holds",
 	} {
-		_, err := selectOwn(t, streets, content, Format{})
+		_, err := selectOwn(t, streets, content, task.Format{})
 		if wantError(t, err, want); err != nil && strings.Contains(err.Error(), "77") {
 			t.Errorf("%v quotes a reading", err)
 		}
@@ -148,7 +152,7 @@ func TestBadFilesNameTheLineAndNeverTheValue(t *testing.T) {
 }
 
 func TestReadingsOutOfRangeAreLeftOutNotClipped(t *testing.T) {
-	got, err := selectOwn(t, streets, "object,value\na,100\na,100.1\nc,-11\nnowhere,5\n", Format{})
+	got, err := selectOwn(t, streets, "object,value\na,100\na,100.1\nc,-11\nnowhere,5\n", task.Format{})
 	want := []string{
 		`mine.csv:3: left out: the reading is outside the task's range, -10 to 100 (and 1 more like it)`,
 		`mine.csv:5: left out: the reading is of an object that the task does not list`,
@@ -156,14 +160,14 @@ func TestReadingsOutOfRangeAreLeftOutNotClipped(t *testing.T) {
 	if err != nil || !slices.Equal(shown(streets, got), []string{"a = 100"}) || !slices.Equal(reasons(got), want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	_, err = selectOwn(t, streets, "object,value\na,101\n", Format{})
+	_, err = selectOwn(t, streets, "object,value\na,101\n", task.Format{})
 	wantError(t, err, "nothing is left")
 }
 
 func TestLabels(t *testing.T) {
 	terms := load(t, "name = 'x'\nobjects = ['a', 'b', 'c', 'd', 'e', 'f', 'g']\nlabels = ['Tabby cat', 'N/A', '3', '=1+1']")
-	got, err := selectOwn(t, terms, "item,label\na,tabby  CAT\nb,n/a\nc,3.0\nd,'=1+1\ne,3\ne,N/A\nf,3\nf,N/A\nf,3\ng,tabby cta\ng,\ng,NaN\n", Format{})
-	if want := []string{"a = Tabby cat", "b = N/A", "c = 3", "d = =1+1", "f = 3"}; err != nil || !slices.Equal(shown(terms, got), want) || got.Blank != 2 || len(got.LeftOut) != 2 {
+	got, err := selectOwn(t, terms, "item,label\na,tabby  CAT\nb,n/a\nc,3.0\nd,'=1+1\ne,3\ne,N/A\nf,3\nf,N/A\nf,3\ng,tabby cta\ng,\ng,NaN\n", task.Format{})
+	if want := []string{"a = Tabby cat", "b = N/A", "c = 3", "d = =1+1", "f = 3"}; err != nil || !slices.Equal(shown(terms, got), want) || got.Blank != 1 || len(got.LeftOut) != 3 {
 		t.Fatalf("got %q, %q, %v", shown(terms, got), reasons(got), err)
 	}
 	typo := got.LeftOut[0]
@@ -181,27 +185,27 @@ func TestSeveralQuantitiesSideBySideOrOneToARow(t *testing.T) {
 		"object,kind,value\nb,label,none\na,number,7\n":    nil,
 		"where,P1,P2,smell\na,1,7,\nb,2,,none\n":           {"object": "where", "PM2.5": "P2", "label": "smell"},
 	} {
-		if got, err := selectOwn(t, terms, content, Format{Columns: columns}); err != nil || !slices.Equal(shown(terms, got), want) {
+		if got, err := selectOwn(t, terms, content, task.Format{Columns: columns}); err != nil || !slices.Equal(shown(terms, got), want) {
 			t.Errorf("%q: got %q, %v", content, shown(terms, got), err)
 		}
 	}
-	_, err := selectOwn(t, terms, "object,value\na,7\n", Format{})
+	_, err := selectOwn(t, terms, "object,value\na,7\n", task.Format{})
 	wantError(t, err, "cannot tell whether the value is of PM2.5 or of label")
-	_, err = selectOwn(t, terms, "object,P2\na,7\n", Format{Columns: map[string]string{"pm10": "P2"}})
+	_, err = selectOwn(t, terms, "object,P2\na,7\n", task.Format{Columns: map[string]string{"pm10": "P2"}})
 	wantError(t, err, "--column pm10=… names no role")
 }
 
-func infer(t *testing.T, content string) (*Task, Selection, error) {
+func infer(t *testing.T, content string) (*task.Task, Selection, error) {
 	t.Helper()
-	table, err := ReadTable(write(t, "all.csv", content), Format{})
+	table, err := Read(write(t, "all.csv", content), task.Format{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	inferred, err := Infer("t", table, "")
+	inferred, err := Infer("t", "", table, "")
 	if err != nil {
 		return nil, Selection{}, err
 	}
-	selection, err := inferred.Select(table)
+	selection, err := Select(inferred, table)
 	return inferred, selection, errors.Join(err, inferred.Check())
 }
 
@@ -212,7 +216,7 @@ func TestAnInferredRangeHoldsEveryReading(t *testing.T) {
 			t.Errorf("%v: got %+v, %v", values, inferred, err)
 		}
 	}
-	for values, want := range map[string]string{"10 11 12 -9.9e37 13 14": "all.csv:5: this value is over a million times", "1 2 x": "all.csv:4: some values are numbers", "7ppm": "--kind label"} {
+	for values, want := range map[string]string{"10 11 12 -9.9e37 13 14": "all.csv:5: this value is over a million times", "x y 2": "all.csv:4: some values are numbers", "7ppm": "--kind label"} {
 		_, _, err := infer(t, file(values))
 		wantError(t, err, want)
 	}
@@ -226,7 +230,7 @@ func TestAnInferredTaskDoesNotDependOnTheOrderOfRows(t *testing.T) {
 	if err != nil || errAgain != nil || !first.Equal(second) || !reflect.DeepEqual(readings.Users, again.Users) {
 		t.Fatalf("got %+v, %v, and then %+v, %v", first, err, second, errAgain)
 	}
-	if q := first.Quantities[0]; !slices.Equal(q.Labels, []string{"dog", "none"}) || !slices.Equal(q.Objects, []string{"i9", "i10"}) || first.Quantities[1].Kind != Number {
+	if q := first.Quantities[0]; !slices.Equal(q.Labels, []string{"dog", "none"}) || !slices.Equal(q.Objects, []string{"i9", "i10"}) || first.Quantities[1].Kind != task.Number {
 		t.Errorf("got %+v", first.Quantities)
 	}
 }
@@ -239,16 +243,16 @@ func BenchmarkAMillionRows(b *testing.B) {
 		fmt.Fprintf(&listed, "user-%d,street-%d,%d.%d\n", i%1009, i*7%100_003, i%400, i%10)
 		fmt.Fprintf(&walked, "2026-03-14 08:%02d:%02d,48.1%04d,11.5%04d,%d.%d\n", i/60%60, i%60, i%1999, i%2999, i%400, i%10)
 	}
-	walk, _ := parse([]byte("name = 'walk'\nrange = [0, 500]\n" + area + hours))
-	table := &Table{text: []byte(listed.String())}
-	inferred, err := Infer("t", table, "")
+	walk := load(b, air+area+hours)
+	table := text(b, listed.String(), task.Format{})
+	inferred, err := Infer("t", "", table, "")
 	if err != nil {
 		b.Fatal(err)
 	}
 	for name, read := range map[string]func() error{
-		"infer":  func() error { _, err := Infer("t", table, ""); return err },
-		"listed": func() error { _, err := inferred.Select(table); return err },
-		"walked": func() error { _, err := walk.Select(&Table{text: []byte(walked.String())}); return err },
+		"infer":  func() error { _, err := Infer("t", "", table, ""); return err },
+		"listed": func() error { _, err := Select(inferred, table); return err },
+		"walked": func() error { _, err := Select(walk, text(b, walked.String(), task.Format{})); return err },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -263,7 +267,7 @@ func BenchmarkAMillionRows(b *testing.B) {
 func TestPM1IsNotPM10(t *testing.T) {
 	terms := load(t, "name = 'x'\nobjects = ['a']\n[[quantity]]\nname = 'PM10'\nrange = [0, 500]")
 	for _, content := range []string{"object,PM1.0,PM2.5,PM10.0\na,3,12,40\n", "object,quantity,value\na,pm1_0,3\na,PM10,40\n"} {
-		if got, err := selectOwn(t, terms, content, Format{}); err != nil || !slices.Equal(shown(terms, got), []string{"a PM10 = 40"}) {
+		if got, err := selectOwn(t, terms, content, task.Format{}); err != nil || !slices.Equal(shown(terms, got), []string{"a PM10 = 40"}) {
 			t.Errorf("%q: got %q, %v", content, shown(terms, got), err)
 		}
 	}

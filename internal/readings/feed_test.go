@@ -1,4 +1,4 @@
-package task
+package readings
 
 import (
 	"errors"
@@ -11,30 +11,32 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/soothsum/soothsum/task"
 )
 
 // follower reads a feed a window at a time, as a user does.
 type follower struct {
 	*testing.T
-	feed   *Feed
-	series *Task
+	feed   *feed
+	series *task.Task
 	hour   int
 }
 
-func follow(t *testing.T, path string) *follower {
-	feed, err := Follow(path, Format{})
+func followed(t *testing.T, path string) *follower {
+	source, err := Open(&task.Feed{Path: path})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = feed.Close() })
-	return &follower{T: t, feed: feed, series: load(t, air+"every = '1h'")}
+	t.Cleanup(source.Close)
+	return &follower{T: t, feed: source.(*feed), series: load(t, air+"every = '1h'")}
 }
 
 // next checks the next window's value, or "" for none, and returns what was left out.
 func (f *follower) next(want string) (leftOut string, exhausted bool) {
 	f.Helper()
 	window := f.series.Window(time.Date(2026, 3, 14, f.hour, 0, 0, 0, time.UTC))
-	selection, err := window.SelectOwn(f.feed, nil)
+	selection, err := SelectOwn(window, f.feed, nil)
 	if _, got, _ := strings.Cut(strings.Join(shown(window, selection), ""), " = "); got != want || err != nil && !errors.Is(err, ErrNothingUsable) {
 		f.Errorf("hour %d: got %q, %v, want %q", f.hour, got, err, want)
 	}
@@ -55,7 +57,7 @@ func appendTo(t *testing.T, path, text string) {
 
 func TestAGrowingFileThroughWhatBefallsALog(t *testing.T) {
 	path := write(t, "log.csv", "")
-	f := follow(t, path)
+	f := followed(t, path)
 	f.next("")
 
 	appendTo(t, path, "time,value\n14/03/2026 00:59,9\n14/03/2026 01:10,1\n14/03/2026 02:05,2\n14/03/2026 01:59,1")
@@ -88,7 +90,7 @@ func TestAFeedHoldsOnlyWhatIsStillToCome(t *testing.T) {
 	encode := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder()
 	header, _ := encode.String("\ufefftime,value\r\n")
 	path := write(t, "log.csv", header)
-	f := follow(t, path)
+	f := followed(t, path)
 	for hour := range 200 {
 		row, _ := encode.String(fmt.Sprintf("%s,%d\r\n", time.Date(2026, 3, 14, hour, 0, 0, 0, time.UTC).Format(time.DateTime), hour))
 		appendTo(t, path, strings.Repeat(row, 10))
@@ -101,13 +103,13 @@ func TestAFeedHoldsOnlyWhatIsStillToCome(t *testing.T) {
 
 func TestAStreamIsExhaustedWithItsLastRow(t *testing.T) {
 	reader, writer := io.Pipe()
-	feed, err := FollowStream("standard input", reader, Format{})
+	source, err := Open(&task.Feed{Path: "standard input", Stream: reader})
 	if _, writeErr := io.WriteString(writer, "time,value\n2026-03-14 00:10,1\n2026-03-14 01:10,2"); err != nil || writeErr != nil {
 		t.Fatal(err, writeErr)
 	}
 	writer.Close()
-	<-feed.ended
-	f := &follower{T: t, feed: feed, series: load(t, air+"every = '1h'")}
+	<-source.(*feed).ended
+	f := &follower{T: t, feed: source.(*feed), series: load(t, air+"every = '1h'")}
 	_, early := f.next("1")
 	if _, exhausted := f.next("2"); early || !exhausted {
 		t.Errorf("exhausted after the first window: %t; after the second: %t", early, exhausted)
@@ -117,21 +119,21 @@ func TestAStreamIsExhaustedWithItsLastRow(t *testing.T) {
 func TestAnEditWithdrawsTheRowsThatItChanges(t *testing.T) {
 	filler := strings.Repeat("2026-03-14 05:00,0\n", 50)
 	path := write(t, "log.csv", "time,value\n2026-03-14 00:10,400\n2026-03-14 01:10,91.5\n"+filler)
-	f, single := follow(t, path), follow(t, path)
+	f, single := followed(t, path), followed(t, path)
 	if err := os.WriteFile(path, []byte("time,value\n2026-03-14 01:10,19.5\n"+filler), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	f.next("")
 	f.next("19.5")
 	terms := load(t, air+strings.ReplaceAll(hours, "T08", "T00"))
-	if got, err := terms.SelectOwn(single.feed, nil); err != nil || got.Users[0].Readings[0].Value != 19.5 {
+	if got, err := SelectOwn(terms, single.feed, nil); err != nil || got.Users[0].Readings[0].Value != 19.5 {
 		t.Errorf("a single run got %q, %v", shown(terms, got), err)
 	}
 }
 
 func TestAnOddRowOrALostHeaderDoesNotStopALog(t *testing.T) {
 	path := write(t, "log.csv", "time,value\n2026-03-14 00:10,1.5\n2026-03-14 00:20,\"1,234\"\n2026-03-14 00:30:00 ERR,7\n")
-	f := follow(t, path)
+	f := followed(t, path)
 	if leftOut, _ := f.next("1.5"); strings.Count(leftOut, "cannot be read") != 2 {
 		t.Errorf("left out: %s", leftOut)
 	}
@@ -139,17 +141,4 @@ func TestAnOddRowOrALostHeaderDoesNotStopALog(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.next("2.5")
-}
-
-func TestARowHasOneImprintWhateverATaskAsksOfIt(t *testing.T) {
-	table, err := ReadTable(write(t, "log.csv", "object,time,lat,lon,value\na,2026-03-14 09:10,48.11,11.51,7\n"), Format{})
-	imprints := map[uint64]int{}
-	for _, text := range []string{minimal, minimal + hours, air + area, air + area + hours + "timezone = 'Asia/Tokyo'"} {
-		if err == nil {
-			_, err = load(t, text).SelectOwn(table, func(i Imprint) string { imprints[i.Hash]++; return "" })
-		}
-	}
-	if err != nil || len(imprints) != 1 {
-		t.Errorf("got %v, %v", imprints, err)
-	}
 }

@@ -1,16 +1,14 @@
-package task
+package readings
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/csv"
-	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/soothsum/soothsum/internal/names"
 )
 
 // headerSearchLines is how far down a title may push the header.
@@ -23,85 +21,76 @@ var aliases = map[string][]string{
 	"value":    {"label"},
 	"time":     {"timestamp", "datetime", "createdat", "devicetimestamp", "utcdatetime", "timeutc", "timestamputc", "datetimeutc", "zeit", "uhrzeit"},
 	"date":     {"datum"},
+	"timezone": {"tz", "utcoffset"},
 	"lat":      {"latitude"},
 	"lon":      {"longitude", "lng", "long"},
-	"quantity": nil,
+	"quantity": {"parameter", "param", "parametername", "variable", "pollutant", "measurand", "metric", "valuetype"},
+	"unit":     {"units", "unitsofmeasure", "unitofmeasurement", "uom", "einheit"},
 	"kind":     nil,
 }
-
-// fold keeps the letters and digits of a name, up to any unit: "PM2.5 (µg/m³)" is "pm25".
-func fold(name string) string {
-	for _, unit := range []string{"(", "[", ", "} {
-		if at := strings.Index(name, unit); at > 0 {
-			name = name[:at]
-		}
-	}
-	if strings.Contains(name, "0") { // or PM1.0 would be PM10
-		name = pointZero.ReplaceAllString(name, "$1$2")
-	}
-	return cmp.Or(strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name), name)
-}
-
-var pointZero = regexp.MustCompile(`(\d)[.,_]0(\D|$)`)
 
 // header says how to cut a file's rows, and what its columns are called.
 type header struct {
 	separator    rune
 	line, offset int // of the header, and of the first row
 	names        []string
+	folded       []string
 	chosen       map[string]string // Format.Columns, by folded role
-}
-
-func newCSVReader(text []byte, separator rune) *csv.Reader {
-	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
-	return reader
+	word         wording
 }
 
 // findHeader takes the line, and the separator, that name the most of the roles
 // and quantities. Among equals it takes the widest, and then the first.
-func findHeader(text []byte, format Format, quantities []string) (best header, err error) {
-	h, bestScore := header{chosen: map[string]string{}}, 0
-	for role, name := range format.Columns {
-		h.chosen[fold(role)] = canonical(name)
+func (t *table) findHeader(quantities []string) (best header, err error) {
+	h, bestScore := header{chosen: map[string]string{}, word: t.word}, 0
+	for role, name := range t.format.Columns {
+		h.chosen[names.Fold(role)] = names.Canonical(name)
 	}
 	roles := slices.Concat(slices.Collect(maps.Keys(aliases)), slices.Collect(maps.Keys(h.chosen)), quantities)
-	for line := range bytes.Lines(text) {
-		if h.line++; h.line > headerSearchLines {
+	for line := range bytes.Lines(t.text) {
+		h.line, h.offset = h.line+1, h.offset+len(line)
+		if h.line > headerSearchLines {
 			break
 		}
-		h.offset += len(line)
 		for _, h.separator = range ",;\t|" {
-			if h.names, err = newCSVReader(line, h.separator).Read(); err != nil || len(h.names) > maxColumns {
-				continue
+			if err := h.take(line); err != nil && bestScore == 0 {
+				return header{line: h.line, word: t.word}, err
 			}
-			for i, name := range h.names {
-				h.names[i] = canonical(name)
-			}
-			named := map[int]bool{}
-			for _, role := range roles {
-				for _, column := range h.matches(role) {
-					named[column] = true
-				}
-			}
-			if score := len(named); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
+			if score := h.score(roles); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
 				best, bestScore = h, score
 			}
 		}
 	}
 	if bestScore == 0 {
-		return header{line: 1}, errors.New("there is no header naming columns such as object, time and value: the file must be CSV, in UTF-8, with such a line above its rows; --column ROLE=NAME picks columns with other names")
+		return header{line: 1, word: t.word}, fmt.Errorf("there is no header naming columns such as object, time and value: the file must be CSV, in UTF-8, with such a line above its rows; %s picks a column with another name", t.word(columnSetting, "ROLE=NAME"))
 	}
 	return best, nil
 }
 
-const maxColumns = 1000
+// take names the columns after a line's cells. It fails only for one past the limits.
+func (h *header) take(line []byte) error {
+	h.names, h.folded = nil, nil
+	for r := range records(line, h.separator) {
+		if isRefusal(r.err) {
+			return r.err
+		}
+		for _, cell := range r.cells {
+			name := names.Canonical(cell[:min(len(cell), names.MaxBytes)])
+			h.names, h.folded = append(h.names, name), append(h.folded, names.Fold(name))
+		}
+	}
+	return nil
+}
+
+func (h *header) score(roles []string) int {
+	named := map[int]bool{}
+	for _, role := range roles {
+		for _, column := range h.matches(role) {
+			named[column] = true
+		}
+	}
+	return len(named)
+}
 
 // wordy tells a header from a row of readings that happens to hold a role's name.
 func (h *header) wordy() bool {
@@ -110,18 +99,21 @@ func (h *header) wordy() bool {
 
 // matches lists the columns that fit a role or a quantity equally well.
 func (h *header) matches(role string) (columns []int) {
-	wanted, chosen := h.chosen[fold(role)]
+	wanted, chosen := h.chosen[names.Fold(role)]
 	if !chosen {
 		wanted = role
 	}
-	folded := fold(wanted)
-	for _, fits := range []func(name string) bool{
-		func(name string) bool { return strings.EqualFold(name, wanted) },
-		func(name string) bool { return fold(name) == folded },
-		func(name string) bool { return !chosen && slices.Contains(aliases[role], fold(name)) },
+	folded := names.Fold(wanted)
+	for _, fits := range []func(i int) bool{
+		func(i int) bool { return strings.EqualFold(h.names[i], wanted) },
+		func(i int) bool { return h.folded[i] == folded },
+		func(i int) bool { return !chosen && slices.Contains(aliases[role], h.folded[i]) },
+		func(i int) bool {
+			return !chosen && strings.HasPrefix(h.folded[i], folded) && bareName(h.names[i]) == folded
+		},
 	} {
 		for i, name := range h.names {
-			if fits(name) && (chosen || !h.taken(name)) {
+			if wanted != "" && fits(i) && (chosen || !h.taken(name)) {
 				columns = append(columns, i)
 			}
 		}
@@ -130,6 +122,12 @@ func (h *header) matches(role string) (columns []int) {
 		}
 	}
 	return nil
+}
+
+// bareName folds a name without its unit.
+func bareName(name string) string {
+	bare, _ := splitUnit(name)
+	return names.Fold(bare)
 }
 
 // taken reports whether the user has given a column to some role.
@@ -148,22 +146,21 @@ const absent = -1
 // column finds the one for a role or a quantity.
 func (h *header) column(role string) (int, error) {
 	columns := h.matches(role)
-	wanted, chosen := h.chosen[fold(role)]
-	switch {
+	switch wanted := h.chosen[names.Fold(role)]; {
 	case len(columns) == 1:
 		return columns[0], nil
 	case len(columns) > 1 && strings.EqualFold(h.names[columns[0]], h.names[columns[1]]):
 		return absent, fmt.Errorf("two columns are named %s: rename one", strings.ToLower(h.names[columns[0]]))
 	case len(columns) > 1:
-		return absent, fmt.Errorf("both %q and %q could be the %s: pick one with --column %[3]s=NAME", h.names[columns[0]], h.names[columns[1]], role)
-	case chosen:
+		return absent, fmt.Errorf("both %q and %q could be the %s: pick one with %s", h.names[columns[0]], h.names[columns[1]], role, h.word(columnSetting, role+"=NAME"))
+	case wanted != "":
 		return absent, fmt.Errorf("there is no column %q for the %s; %s", wanted, role, h.list())
 	}
 	return absent, nil
 }
 
 func (h *header) lacks(role, otherwise string) error {
-	return fmt.Errorf("there is no %s column: pick one with --column %[1]s=NAME%s; %s", role, otherwise, h.list())
+	return fmt.Errorf("there is no %s column: pick one with %s%s; %s", role, h.word(columnSetting, role+"=NAME"), otherwise, h.list())
 }
 
 func (h *header) list() string {

@@ -1,22 +1,12 @@
 package task
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 
-	"github.com/moby/sys/atomicwriter"
-
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/truth"
-)
-
-// The modes of output files. A cloud's result is for publishing; a user's copy
-// shows that its owner took part.
-const (
-	PublicFile  os.FileMode = 0o644
-	PrivateFile os.FileMode = 0o600
 )
 
 // Report is the figures of one run, as --report writes them.
@@ -94,40 +84,9 @@ func counted(n int, noun string) string {
 
 // Write saves the report as JSON, whole or not at all.
 func (r Report) Write(path string) error {
-	return writeWhole(path, PublicFile, func(w io.Writer) error {
+	return results.WriteWhole(path, PublicFile, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(r)
 	})
-}
-
-// writeWhole leaves path as it was if a write fails.
-func writeWhole(path string, mode os.FileMode, write func(io.Writer) error) error {
-	file, err := atomicwriter.New(path, mode)
-	if err == nil {
-		err = write(file)
-		err = cmp.Or(err, file.Close())
-	}
-	if err != nil {
-		return pathError("cannot write "+path, err)
-	}
-	return nil
-}
-
-// CheckOutput finds out before a run, not after it, that path cannot be
-// written, or that writing it would destroy one of the inputs.
-func CheckOutput(path string, inputs ...string) error {
-	if output, err := os.Stat(path); err == nil {
-		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(output, info) {
-				return fmt.Errorf("cannot write %s: it is also an input", path)
-			}
-		}
-	}
-	// Closed unwritten, the writer leaves path alone.
-	probe, err := atomicwriter.New(path, PrivateFile)
-	if err != nil {
-		return pathError("cannot write "+path, err)
-	}
-	return probe.Close()
 }

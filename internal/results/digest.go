@@ -1,20 +1,22 @@
-package task
+package results
 
 import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"iter"
+	"math"
 	"strconv"
 )
 
 // Digest names a result's lines, whatever format they were read from, and apart
 // from that their cells, or "" if they have none. A user's own readings count as
 // the withheld lines that they fill.
-func Digest(lines iter.Seq[Line]) (ofLines, ofCells string) {
+func Digest[L Line](lines iter.Seq[L]) (ofLines, ofCells string) {
 	lineHash, cellHash, placed := sha256.New(), sha256.New(), false
 	var text []byte
-	for l := range lines {
+	for each := range lines {
+		l := line(each)
 		if l.Status == "own" && l.Uncertainty == "" {
 			l.Value, l.Status = "", "withheld"
 		}
@@ -26,7 +28,7 @@ func Digest(lines iter.Seq[Line]) (ofLines, ofCells string) {
 		if !l.Cell.IsZero() {
 			placed, text = true, text[:0]
 			for _, edge := range [...]float64{l.Cell.Bottom(), l.Cell.Left(), l.Cell.Top(), l.Cell.Right()} {
-				text = binary.AppendVarint(text, ticks(edge))
+				text = binary.AppendVarint(text, int64(math.Round(edge*1e7))) // to a centimetre
 			}
 			cellHash.Write(text)
 		}

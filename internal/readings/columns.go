@@ -1,0 +1,210 @@
+package readings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/soothsum/soothsum/internal/names"
+	"github.com/soothsum/soothsum/task"
+)
+
+// columns is where a file keeps what a task needs.
+type columns struct {
+	header
+	user, object, quantity, kind, date, time, zone, lat, lon int
+	values                                                   []valueColumn
+	// units is the row of units below the header, if the file has one.
+	units record
+	remarks
+
+	uses []string // which column serves for what, in words
+	err  error
+}
+
+// valueColumn holds one quantity's values or, with no name, those of any.
+type valueColumn struct {
+	column   int
+	quantity string
+	// unit is the whole column's, and unitColumn has each row's.
+	unit       string
+	unitColumn int
+}
+
+func (t *table) columns(n needs) (*columns, error) {
+	quantities := n.named()
+	h, err := t.findHeader(quantities)
+	c := &columns{header: h, err: err}
+	c.checkRoles(columnSetting, t.format.Columns, slices.Concat(slices.Sorted(maps.Keys(aliases)), quantities))
+	if len(quantities) <= 1 {
+		c.checkRoles(unitSetting, t.format.Units, append([]string{"value"}, quantities...))
+	} else {
+		c.checkRoles(unitSetting, t.format.Units, quantities)
+	}
+	placed, fixed := n.place && t.format.Position == "", ", or give a fixed sensor's place with "+t.word(positionSetting, "LAT,LON")
+	c.user, c.quantity, c.kind = c.find("user"), c.find("quantity"), c.find("kind")
+	c.object, c.lat, c.lon = c.need("object", n.object, ""), c.need("lat", placed, fixed), c.need("lon", placed, fixed)
+	c.findTime(n.time)
+	if n.place && !placed || c.lon == absent {
+		c.lat = absent
+	}
+	if !n.fingerprints && !n.time {
+		c.time = absent
+	}
+	c.findValues(n)
+	if c.err != nil {
+		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
+	}
+	c.findUnitsRow(t, n)
+	if c.findUnits(); c.err != nil {
+		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
+	}
+	c.Notes = []string{"columns: " + strings.Join(c.uses, ", ")}
+	return c, nil
+}
+
+func (c *columns) fail(err error) { c.err = cmp.Or(c.err, err) }
+
+func (c *columns) checkRoles(s setting, given map[string]string, roles []string) {
+	for _, role := range slices.Sorted(maps.Keys(given)) {
+		if !slices.ContainsFunc(roles, func(known string) bool { return names.Fold(known) == names.Fold(role) }) {
+			c.fail(fmt.Errorf("%s names no role: use one of %s", c.word(s, role+"=…"), strings.Join(roles, ", ")))
+		}
+	}
+}
+
+func (c *columns) find(role string) int {
+	column, err := c.column(role)
+	c.fail(err)
+	if column != absent {
+		c.uses = append(c.uses, fmt.Sprintf("%s from %q", role, c.names[column]))
+	}
+	return column
+}
+
+// need finds a column that must be there. One that need not be is for
+// fingerprints, and is absent if it is in doubt.
+func (c *columns) need(role string, needed bool, otherwise string) int {
+	if !needed {
+		column, _ := c.column(role)
+		return column
+	}
+	column := c.find(role)
+	if column == absent {
+		c.fail(c.lacks(role, otherwise))
+	}
+	return column
+}
+
+func (c *columns) findTime(needed bool) {
+	c.zone = absent
+	if needed {
+		c.date, c.time, c.zone = c.find("date"), c.find("time"), c.find("timezone")
+	} else {
+		c.date, c.time = c.need("date", false, ""), c.need("time", false, "")
+	}
+	if c.time == absent {
+		c.time, c.date = c.date, absent
+	}
+	if needed && c.time == absent {
+		c.fail(c.lacks("time", ""))
+	}
+}
+
+// findValues takes a column for each quantity, unless each row says which it has.
+func (c *columns) findValues(n needs) {
+	quantities := n.named()
+	if long := c.matches("value") != nil && (c.quantity != absent || c.kind != absent) || c.chosen["value"] != ""; !long {
+		for _, name := range quantities {
+			if column := c.find(name); column != absent {
+				c.values = append(c.values, valueColumn{column: column, quantity: name})
+			} else if _, chosen := c.chosen[names.Fold(name)]; !chosen {
+				c.Warnings = append(c.Warnings, fmt.Sprintf("%s has no column, so no reading of it counts: pick one with %s", name, c.word(columnSetting, name+"=NAME")))
+			}
+		}
+	}
+	if c.values != nil {
+		return
+	}
+	c.Warnings = nil
+	switch column := c.find("value"); {
+	case column != absent:
+		c.values = []valueColumn{{column: column}}
+	case n.user && c.user == absent:
+		c.fail(c.lacks("value", "; a table with a column for each annotator or user must become rows of user,object,value"))
+	case quantities != nil:
+		c.fail(c.lacks(quantities[0], ", and likewise for each quantity that the file has"))
+	default:
+		c.fail(c.lacks("value", ""))
+	}
+}
+
+// findUnitsRow looks at the first row. One of units has words in place of
+// numbers, and no time, place or object that a reading could have.
+func (c *columns) findUnitsRow(t *table, n needs) {
+	if !slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return q.Kind == task.Number }) {
+		return
+	}
+	for r := range t.records(c) {
+		object := cellAt(r.cells, c.object)
+		listed := slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return slices.Contains(q.Objects, object) })
+		dated := n.time && startsLikeNumber(c.moment(r.cells)) || n.place && startsLikeNumber(cellAt(r.cells, c.lat))
+		anyCell := func(is func(string) bool) bool {
+			return slices.ContainsFunc(c.values, func(v valueColumn) bool { return is(cellAt(r.cells, v.column)) })
+		}
+		if !listed && !dated && !anyCell(isValue) && (anyCell(isUnit) || object == "" && r.err == nil) {
+			c.units = record{cells: slices.Clone(r.cells), line: r.line}
+		}
+		return
+	}
+}
+
+func isValue(cell string) bool { return isNumber(cell) || spreadsheetError.MatchString(cell) }
+
+// findUnits gives each column of values what its header, the units row and a
+// column of units say.
+func (c *columns) findUnits() {
+	bare := c.matches("unit")
+	for i := range c.values {
+		v := &c.values[i]
+		_, v.unit = splitUnit(c.names[v.column])
+		if below := strings.Trim(cellAt(c.units.cells, v.column), "[]"); !missingNumber(below) {
+			v.unit = agreed(v.unit, below)
+		}
+		name := bareName(c.names[v.column])
+		v.unitColumn = slices.IndexFunc(c.folded, func(folded string) bool { return folded == name+"unit" || folded == name+"units" })
+		if v.unitColumn == absent && slices.Contains(bare, v.column+1) {
+			v.unitColumn = v.column + 1
+		} else if v.unitColumn == absent && len(c.values) == 1 && len(bare) == 1 {
+			v.unitColumn = bare[0]
+		}
+		if v.unitColumn != absent {
+			c.uses = append(c.uses, fmt.Sprintf("unit from %q", c.names[v.unitColumn]))
+		}
+	}
+	if bare != nil && !slices.ContainsFunc(c.values, func(v valueColumn) bool { return v.unitColumn != absent }) {
+		c.fail(fmt.Errorf("cannot tell whose unit %q holds: name it as in \"%s unit\", or ignore it with %s", c.names[bare[0]], c.names[c.values[0].column], c.word(columnSetting, "unit=")))
+	}
+}
+
+// agreed is the more particular of two units. If they contradict each other it
+// is both, which cannot be converted.
+func agreed(general, particular string) string {
+	if general == "" || particular == "" {
+		return general + particular
+	}
+	if same, possible := convertUnit(general, particular); isUnit(general) && (!possible || same != identity) {
+		return general + " and " + particular
+	}
+	return particular
+}
+
+// cellAt is empty for a column that is absent.
+func cellAt(cells []string, column int) string {
+	if column == absent || column >= len(cells) {
+		return ""
+	}
+	return names.Canonical(cells[column])
+}

@@ -1,0 +1,68 @@
+package readings
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
+)
+
+// An index finds a name in a list: as it is or, if only one fits, as a
+// spreadsheet or a hasty typist would have it.
+type index struct {
+	names        []string
+	exact, loose map[string]int
+}
+
+func loosen(name string) string {
+	name = strings.TrimPrefix(strings.ToLower(norm.NFKC.String(name)), "'")
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".0"), ".")
+}
+
+func newIndex(names []string) *index {
+	x := &index{names: names, exact: make(map[string]int, len(names))}
+	for j, name := range names {
+		x.exact[name] = j
+	}
+	return x
+}
+
+func (x *index) find(name string) (j int, found bool) {
+	if j, found = x.exact[name]; found {
+		return j, true
+	}
+	if x.loose == nil {
+		x.loose = make(map[string]int, len(x.names))
+		for j, name := range x.names {
+			if _, twice := x.loose[loosen(name)]; twice {
+				j = absent
+			}
+			x.loose[loosen(name)] = j
+		}
+	}
+	j, found = x.loose[loosen(name)]
+	return j, found && j != absent
+}
+
+// nearest is the listed name that a misspelt one may have meant, if any.
+func nearest(name string, names []string) (meant string) {
+	least := 1 + min(2, len(name)/2)
+	for _, listed := range names {
+		if len(listed) < len(name)+least && len(name) < len(listed)+least {
+			if distance := levenshtein.ComputeDistance(loosen(name), loosen(listed)); distance < least {
+				meant, least = listed, distance
+			}
+		}
+	}
+	return meant
+}
+
+// byCounting orders names as people count: item-9 before item-10.
+func byCounting(a, b string) int {
+	stem := func(name string) string { return strings.TrimRight(name, "0123456789") }
+	if order := strings.Compare(stem(a), stem(b)); order != 0 {
+		return order
+	}
+	return cmp.Or(len(a)-len(b), strings.Compare(a, b))
+}

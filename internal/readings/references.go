@@ -1,0 +1,71 @@
+package readings
+
+import (
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// LoadReferences sets a task's known answers from its file of them, if it has one,
+// and tells progress what is left out. Of a recurring task it needs a window.
+func LoadReferences(t *task.Task, progress *log.Logger) error {
+	if t.References == nil {
+		return nil
+	}
+	t.Known = nil
+	selection, err := selectAnswers(t, t.References.File, t.References.Format, asKey)
+	if err != nil && !errors.Is(err, ErrNothingUsable) {
+		return err
+	}
+	selection.Tell(progress, false) // a station's export may cover more than the task does
+	if len(selection.Users) == 0 {
+		progress.Printf("%s: no reference is left, so the run has none", t.References.File)
+		return nil
+	}
+	t.Known = selection.Users[0].Readings
+	return nil
+}
+
+// CheckReferences finds out, before a series' first window, that its references cannot be read.
+func CheckReferences(series *task.Task, progress *log.Logger) error {
+	if series.References == nil {
+		return nil
+	}
+	source, err := read(series.References.File, series.References.Format, asKey)
+	if err != nil {
+		return err
+	}
+	whole, err := Spanning(series, source)
+	if err != nil {
+		return err
+	}
+	return LoadReferences(whole, progress)
+}
+
+// ReadAnswers reads a file of true values, for some of the objects.
+func ReadAnswers(t *task.Task, path string) (Selection, error) {
+	return selectAnswers(t, path, task.Format{}, asFlag)
+}
+
+func selectAnswers(t *task.Task, path string, format task.Format, word wording) (Selection, error) {
+	source, err := read(path, format, word)
+	if err != nil {
+		return Selection{}, err
+	}
+	partial := *t
+	partial.Keys = "" // or every object would need one
+	s, seen := newSelector(&partial, source), map[int]float64{}
+	// Only readings at several times or places are there to be averaged.
+	if t.Time == nil && t.Map == nil {
+		s.keep = func(m match, _ *row) error {
+			if earlier, repeated := seen[m.object]; repeated && earlier != m.value {
+				return refusal{fmt.Errorf("%q already has another true value", s.layout.ObjectName(m.object))}
+			}
+			seen[m.object] = m.value
+			return nil
+		}
+	}
+	return s.run()
+}

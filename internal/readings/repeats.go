@@ -1,0 +1,55 @@
+package readings
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
+)
+
+// mergeRepeats gives the same whatever the order of the rows.
+func (s *selector) mergeRepeats(readings []truth.Reading) []truth.Reading {
+	slices.SortFunc(readings, func(a, b truth.Reading) int {
+		if a.Object != b.Object {
+			return a.Object - b.Object
+		}
+		return cmp.Compare(a.Value, b.Value)
+	})
+	merged := readings[:0]
+	for len(readings) > 0 {
+		n := 1
+		for n < len(readings) && readings[n].Object == readings[0].Object {
+			n++
+		}
+		r, decided := readings[0], true
+		if block, _, _ := s.layout.Locate(r.Object); s.layout.Blocks[block].Kind == task.Label {
+			r.Value, decided = mostFrequent(readings[:n])
+		} else {
+			for i, repeat := range readings[:n] {
+				r.Value += (repeat.Value - r.Value) / float64(i+1)
+			}
+		}
+		readings = readings[n:]
+		if decided {
+			merged = append(merged, r)
+		} else {
+			s.Used -= n
+			s.omissions.omit(0, "has as many rows for one label as for another", s.layout.ObjectName(r.Object), nil)
+		}
+	}
+	return merged
+}
+
+func mostFrequent(sorted []truth.Reading) (value float64, alone bool) {
+	most, run := 0, 0
+	for i, r := range sorted {
+		if run++; i > 0 && r.Value != sorted[i-1].Value {
+			run = 1
+		}
+		if run >= most {
+			value, alone, most = r.Value, run > most, run
+		}
+	}
+	return value, alone
+}

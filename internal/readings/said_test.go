@@ -1,0 +1,213 @@
+package readings
+
+import (
+	"io"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+const weather = "name = 'w'\n" + hours + "timezone = 'Europe/Berlin'\n" +
+	"[[quantity]]\nname = 'PM2.5'\nunit = 'µg/m³'\nrange = [0, 500]\n[[quantity]]\nname = 'temperature'\nunit = '°C'\nrange = [-30, 40]\n"
+
+// reads gives what a file contributes, with the day left out, and then what is said of it.
+func reads(t *testing.T, terms, content string, format task.Format) string {
+	t.Helper()
+	loaded := load(t, terms)
+	got, err := selectOwn(t, loaded, strings.ReplaceAll(content, "@", "2026-03-14 "), format)
+	if err != nil {
+		return "refused: " + err.Error()
+	}
+	return strings.NewReplacer("2026-03-14T", "", ":00:00+01:00", "h").Replace(strings.Join(slices.Concat(shown(loaded, got), got.Warnings, reasons(got)), "; "))
+}
+
+func wantEach(t *testing.T, terms string, format task.Format, cases map[string]string) {
+	t.Helper()
+	for content, want := range cases {
+		if got := reads(t, terms, content, format); !regexp.MustCompile(`\A` + want + `\z`).MatchString(got) {
+			t.Errorf("%q\n got: %s\nwant: %s", content, got, want)
+		}
+	}
+}
+
+func TestAUnitIsHonouredWhereverAFileGivesIt(t *testing.T) {
+	const both = "08h PM2.5 = 12; 08h temperature = 4"
+	wantEach(t, weather, task.Format{}, map[string]string{
+		"time,PM2.5,temperature\n@08:01,12,4":                                         both,
+		"time,PM2.5 (mg/m3),Temperature (°F)\n@08:01,0.012,39.2":                      both,
+		"time,PM2.5 [ng m-3],temperature [K]\n@08:01,12000,277.15":                    both,
+		"time,pm25_ug_m3,temperature_F\n@08:01,12,39.2":                               both,
+		"time,PM2.5 UG/M3,temperature in °C\n@08:01,12,4":                             both,
+		"time,PM2.5 (CF=1) (μg/m^3),\"Temperature, ℉ (S/N: 7)\"\n@08:01,12,39.2":      both,
+		"TIMESTAMP,PM2.5,temperature\nTS,mg/m³,Deg F\n@08:01,0.012,39.2":              both,
+		"time,PM2.5,temperature,note\n,mg/m³,F\n@08:01,0.012,39.2,":                   both,
+		"time,PM2.5,temperature\n,[mg/m³],(degF)\n@08:01,0.012,39.2":                  both,
+		"time,PM2.5,unit,temperature,unit\n@08:01,0.012,mg/m3,39.2,°F":                both,
+		"time,temperature_unit,PM2.5,temperature\n@08:01,F,12,39.2\n@08:02,C,12,4":    both,
+		"time,Param,Value,Units\n@08:01,PM2.5,12,UG/M3\n@08:01,temperature,39.2,F":    both,
+		"time,quantity,value\n@08:01,PM2.5 (mg/m³),0.012\n@08:01,temperature °F,39.2": both,
+
+		"time,PM2.5,temperature (°F)\n@08:01,,104\n@09:01,,32": "08h temperature = 40; 09h temperature = 0",
+
+		"time,PM2.5 (ppb)\n@08:01,12":                                  `refused: .*"ppb", which cannot be converted to "µg/m³".*--unit PM2.5=µg/m³`,
+		"time,PM2.5 (AQI)\n@08:01,12":                                  `refused: .*"AQI", which cannot be converted.*`,
+		"time,PM2.5\nTS,#/dl\n@08:01,12":                               `refused: .*"#/dl", which cannot be converted.*`,
+		"time,PM2.5 (\xb5g/m3)\n@08:01,12":                             `refused: .*is not UTF-8.*--unit PM2.5=µg/m³`,
+		"time,temperature (°C)\nTS,°F\n@08:01,12":                      `refused: .*"°C and °F".*`,
+		"time,unit,PM2.5,temperature\n@08:01,F,12,4":                   `refused: .*cannot tell whose unit.*--column unit=`,
+		"time,temperature\n@08:01,4\ntime,temperature (°F)\n@09:01,32": `refused: mine.csv:3: here is another header.*`,
+		"time,PM2.5,unit,temperature\n@08:01,12,,4\n@08:02,9,ppb,":     both + `; mine.csv:3: left out: .*"ppb".*"µg/m³".*`,
+	})
+	wantEach(t, weather, task.Format{Units: map[string]string{"pm25": "µg/m³", "temperature": "°F"}}, map[string]string{
+		"time,PM2.5 (raw),temperature\n@08:01,12,39.2":               both,
+		"time,PM2.5,temperature,unit\n@08:01,12,39.2,F\n@08:02,,4,C": both + `; mine.csv:3: left out: .*in both "F" and "C".*`,
+	})
+	// With no unit in the task, a file must still agree with itself.
+	wantEach(t, minimal, task.Format{}, map[string]string{"object,value,unit\na,1,km\na,3000,m": "a = 2"})
+}
+
+func TestUnitsConvertBothWays(t *testing.T) {
+	for _, c := range []struct {
+		a    float64
+		from string
+		b    float64
+		to   string
+	}{
+		{1013, "mbar", 101.3, "kPa"}, {36, "km/h", 10, "m s⁻¹"}, {1, "mg/L", 1, "g/m³"}, {2, "MW", 2e9, "mW"}, {5, "MG/M3", 5000, "µg/m³"},
+		{1500, "ppb", 1.5, "ppm"}, {-40, "°F", -40, "ºC"}, {3, "dB(A)", 3, "dBA"}, {7, "NTU", 7, "ntu"}, {1, "cm²", 100, "mm2"}, {9, "%RH", 9, "%"},
+	} {
+		there, possible := convertUnit(c.from, c.to)
+		if back, _ := convertUnit(c.to, c.from); !possible || there.apply(c.a) != c.b || back.apply(c.b) != c.a {
+			t.Errorf("%+v: got %v and %v", c, there.apply(c.a), back.apply(c.b))
+		}
+	}
+	for from, to := range map[string]string{"min": "m", "ppm": "µg/m³", "dB": "dBA", "m/s": "ms", "%": "°C", "NTU": "FTU"} {
+		if _, possible := convertUnit(from, to); possible {
+			t.Errorf("%s is converted to %s", from, to)
+		}
+	}
+}
+
+func TestAZoneIsHonouredWhereverAFileGivesIt(t *testing.T) {
+	const nine, asks = "09h = 1", "refused: .*--timezone.*"
+	berlin := air + hours + "timezone = 'Europe/Berlin'"
+	wantEach(t, berlin, task.Format{}, map[string]string{
+		"Time (CET),value\n@09:01,1":                             nine,
+		"Time (local),value\n@09:01,1":                           nine,
+		"Time (America/New_York),value\n@04:01,1":                nine,
+		"time,value\nUTC,\n@08:01,1":                             nine,
+		"Time zone: America/New_York\ntime,value\n@04:01,1":      nine,
+		"Serial,7\nUTC offset,-5\ntime,value\n@03:01,1":          nine,
+		"# All times are UTC+02:00\ntime,value\n@10:01,1":        nine,
+		"(GMT-05:00) Eastern\ntime,value\n@03:01,1":              nine,
+		"DUST TEST, Dutch outcome\ntime,value\n@09:01,1":         nine,
+		"time,tz,value\n@08:01,UTC,1\n@04:01,America/New_York,1": nine,
+		"Time (EST),value\n2026-03-14T08:01:00Z,1":               nine,
+		"Time (EST),value\n@08:01,1":                             asks,
+		"Timezone: EST\ntime,value\n@08:01,1":                    asks,
+		"Time zone;Eastern Standard Time\ntime;value\n@08:01;1":  asks,
+		"Exported 2026-03-15 10:00 UTC\ntime,value\n@08:01,1":    asks,
+		"time,timezone,value\n@08:01,PST,1":                      asks,
+	})
+	wantEach(t, berlin, task.Format{Timezone: "America/New_York"}, map[string]string{"Time (EST),value\n@04:01,1": nine})
+}
+
+func TestParametersAreNeverAveragedTogether(t *testing.T) {
+	one := air + hours + "timezone = 'Europe/Berlin'"
+	const named, unnamed = "time,Param,Value\n@08:00,PM2.5,10\n@08:00,NO2,40", "time,Kanal,value\n@08:00,PM2.5,10\n@08:30,PM2.5,10\n@08:00,NO2,40"
+	wantEach(t, one, task.Format{}, map[string]string{
+		named:   `refused: mine.csv:3: the column "Param" tells several quantities apart.*--quantity NAME`,
+		unnamed: `refused: mine.csv:4: the column "Kanal" may tell quantities apart.*`,
+		"time,note,value\n@08:00,rain,10\n@08:01,dry,20": "08h = 15",
+	})
+	wantEach(t, one, task.Format{Quantity: "pm25"}, map[string]string{named: "08h = 10", unnamed: "refused: .*no quantity column.*"})
+	wantEach(t, one, task.Format{Quantity: "NO2", Columns: map[string]string{"quantity": "Kanal"}}, map[string]string{unnamed: "08h = 40"})
+	wantEach(t, one, task.Format{Columns: map[string]string{"quantity": ""}}, map[string]string{unnamed: "08h = 20"})
+	wantEach(t, "name = 'x'\n"+hours+"[[quantity]]\nname = 'NO2'\nrange = [0, 99]", task.Format{}, map[string]string{
+		"time,was,value\n@08:00,CO,10\n@08:01,NO2,40": `refused: mine.csv:3: the column "was" may tell quantities apart.*`,
+	})
+	wantEach(t, weather, task.Format{}, map[string]string{
+		named:                          "08h PM2.5 = 10; mine.csv:3: left out: the reading is of a quantity that the task does not have",
+		"time,PM2.5,Temp\n@08:00,10,4": "08h PM2.5 = 10; mine.csv: temperature has no column.*--column temperature=NAME",
+		"time,was,value\n@08:00,x,1\n": "refused: .*cannot tell whether the value is of PM2.5 or of temperature.*",
+	})
+}
+
+func TestAFewBadRowsAreLeftOutAndManyAreRefused(t *testing.T) {
+	const good = "time,value,signal\n@08:01,12.5,-70\n"
+	terms, random := air+hours+"timezone = 'Europe/Berlin'", rand.New(rand.NewPCG(1, 1))
+	for _, bad := range []string{
+		"@08:0", "2000-00-00T00:00:00Z,13,-70", "00/00/00 00:00,13,-70", "@08:02,#DIV/0!,-70", `@08:02,"13,-70`, `@08:02,13",-70`,
+		"@08:02,-70", "@08:02,13,5,-70", `@08:02,"13,5",-70`, "\x00\x00\x00\x00@08:02,13,-70",
+	} {
+		wantEach(t, terms, task.Format{}, map[string]string{
+			good + bad + "\n@08:03,13.5,-70": "08h = 13; mine.csv:3: left out: the reading cannot be read: [^;]*(; .*)?",
+			good + bad:                       "08h = 12.5; mine.csv:3: left out: .*",
+		})
+		for count, refused := range map[int]bool{22: false, 23: true} {
+			rows := slices.Concat(slices.Repeat([]string{"@08:01,12.5,-70"}, 79), slices.Repeat([]string{bad}, count))
+			random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+			got := reads(t, terms, good+strings.Join(rows, "\n"), task.Format{})
+			if refused != strings.HasSuffix(got, "23 of 103 rows cannot be read, so the format must be wrong") || !refused && !strings.HasSuffix(got, "(and 21 more like it)") {
+				t.Errorf("%d of %q: %s", count, bad, got)
+			}
+		}
+	}
+}
+
+func TestALabelInAList(t *testing.T) {
+	wantEach(t, "name = 'x'\nobjects = ['a', 'b']\nlabels = ['cat', 'dog']", task.Format{}, map[string]string{
+		"item,label\na,['cat']\nb,\"[\"\"Dog\"\"]\"": "a = cat; b = dog",
+		"item,label\na,cat\nb,\"['cat', 'dog']\"":    "a = cat; mine.csv:3: .*a list of several labels.*",
+	})
+}
+
+// endless is a stream that repeats a text, and counts what is taken of it.
+type endless struct {
+	text  string
+	taken int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = e.text[(e.taken+i)%len(e.text)]
+	}
+	e.taken += len(p)
+	return len(p), nil
+}
+
+func TestLimitsRefuseBeforeTheRestIsRead(t *testing.T) {
+	for _, repeated := range []string{"x", ",", `"`} {
+		stream := &endless{text: repeated}
+		source, _ := Open(&task.Feed{Path: "-", Stream: io.MultiReader(strings.NewReader("object,value\n"), stream)})
+		if wantError(t, source.Await(t.Context()), "-: line 2 is longer than the limit of 1 MiB"); stream.taken > 2*maxLineBytes {
+			t.Errorf("it read %d bytes", stream.taken)
+		}
+	}
+	wide := strings.Repeat(",", maxFields)
+	wantEach(t, minimal, task.Format{}, map[string]string{
+		wide:                           "refused: mine.csv:1: the row has more than the limit of 1000 fields",
+		"object,value\na,1\n" + wide:   "refused: mine.csv:3: the row has more than the limit of 1000 fields",
+		"object,value\na,1" + wide[2:]: "a = 1",
+		"object,value\n" + strings.Repeat(",\"\n\"", maxLineBytes):        "refused: mine.csv:2: the row has more than the limit of 1000 fields",
+		"object,value\n" + strings.Repeat("\r\n", 2*maxLineBytes) + "a,1": "a = 1",
+	})
+}
+
+func TestAFollowedFileKeepsItsUnitsRow(t *testing.T) {
+	path := write(t, "log.csv", "time,value\nTS,mm\n2026-03-14 00:10,10\n")
+	f := followed(t, path)
+	f.series.Unit = "cm"
+	f.next("1")
+	appendTo(t, path, "2026-03-14 01:10,20\n")
+	f.next("2")
+	if err := os.WriteFile(path, []byte("2026-03-14 02:10,30\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.next("3")
+}

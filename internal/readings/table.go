@@ -1,0 +1,197 @@
+package readings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/soothsum/soothsum/internal/names"
+	"github.com/soothsum/soothsum/internal/timestamp"
+	"github.com/soothsum/soothsum/task"
+)
+
+// table is the text of a CSV file. What its cells mean depends on the task.
+type table struct {
+	path   string
+	format task.Format
+	word   wording
+	text   []byte
+	// What a [feed] remembers of the rows that it has let go.
+	dropped     int // lines
+	order, mark string
+}
+
+func (t *table) locate(line int) string { return task.Omission{File: t.path}.Place(line) }
+
+func (t *table) checkHeader() error {
+	h, err := t.findHeader(nil)
+	for role := range h.chosen {
+		if err == nil {
+			_, err = h.column(role)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.locate(h.line), err)
+	}
+	return nil
+}
+
+// records has every row below the header that is not empty, with a cell for
+// each named column, or else with what is wrong with the row.
+func (t *table) records(c *columns) iter.Seq[record] {
+	named := filled(c.names)
+	return func(yield func(record) bool) {
+		for r := range records(t.text[c.offset:], c.separator) {
+			r.line += c.line + t.dropped
+			switch {
+			case r.err != nil:
+			case filled(r.cells) == 0, sameRow(r.cells, c.names), sameRow(r.cells, c.units.cells): // files may be joined end to end
+				continue
+			case filled(r.cells) > len(c.names):
+				r.err = fmt.Errorf("the row has more fields than the header's %d: put quotes around a field that holds %q", len(c.names), c.separator)
+			case len(r.cells) < named: // any of them could be the one that is missing
+				r.err = fmt.Errorf("the row has fewer fields than the header's %d", named)
+			}
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// filled counts the cells up to the last that is not empty.
+func filled(cells []string) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+func sameRow(cells, other []string) bool {
+	return len(cells) == len(other) && strings.TrimPrefix(cells[0], "\ufeff") == other[0] && slices.Equal(cells[1:], other[1:])
+}
+
+// scanner turns one table's records into rows.
+type scanner struct {
+	columns *columns
+	needs   needs
+	times   *timeReader
+	units   *converter
+	mixed   mixture
+	row     row
+	// sharedUnit says that the row's unit is that of its whole column.
+	sharedUnit bool
+}
+
+func (t *table) scan(n needs, each func(*row) error) (remarks, error) {
+	c, err := t.columns(n)
+	if err != nil {
+		return remarks{}, err
+	}
+	s := &scanner{columns: c, needs: n, times: t.timeReader(c, n), units: newConverter(t.format, t.word), mixed: newMixture(c, n, t.format)}
+	numbers := t.numberReader(c, n.live)
+	s.row.number, s.row.convert = func() (float64, error) { return numbers(s.row.cell) }, s.convert
+	s.row.lat, s.row.lon, _ = t.format.Place()
+	for r := range t.records(c) {
+		if err := s.emit(r, each); err != nil {
+			return remarks{}, fmt.Errorf("%s: %w", t.locate(r.line), err)
+		}
+	}
+	if n.clock && s.times.dated && !s.times.clocked {
+		return remarks{}, fmt.Errorf("%s: %q has dates with no time of day: pick the column that has it with %s", t.locate(c.line), c.names[c.time], t.word(columnSetting, "time=NAME"))
+	}
+	if n.time && s.times.local {
+		c.Notes = append(c.Notes, fmt.Sprintf("times that name no zone are taken to be in %s (see %s)", s.times.zone, t.word(zoneSetting, "ZONE")))
+	}
+	c.Notes = append(c.Notes, s.units.notes...)
+	for i, warning := range c.Warnings {
+		c.Warnings[i] = t.path + ": " + warning
+	}
+	return c.remarks, nil
+}
+
+// emit gives each of a record's values to each, or else what is wrong with the record.
+func (s *scanner) emit(r record, each func(*row) error) error {
+	c, row := s.columns, &s.row
+	row.line, row.stamp, row.flaw = r.line, timestamp.Stamp{}, r.err
+	if row.flaw == nil {
+		row.flaw = s.describe(r.cells)
+	}
+	switch {
+	case isRefusal(row.flaw):
+		return row.flaw
+	case c.isAnotherHeader(r.cells):
+		return errors.New("here is another header, which differs from the first: make a file of each part")
+	case row.flaw != nil:
+		return each(row)
+	}
+	if wanted, err := s.mixed.admits(r.cells); err != nil || !wanted {
+		return err
+	}
+	for _, v := range c.values {
+		row.quantity, row.column, row.cell = cmp.Or(v.quantity, cellAt(r.cells, c.quantity)), c.names[v.column], r.cells[v.column]
+		own := cellAt(r.cells, v.unitColumn)
+		if missingNumber(own) {
+			own = ""
+		}
+		if v.quantity == "" && own == "" && !slices.ContainsFunc(s.needs.quantities, func(q task.Quantity) bool { return q.Name == row.quantity }) {
+			own = s.mixed.unit(row.quantity)
+		}
+		row.unit, s.sharedUnit = agreed(v.unit, own), own == ""
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describe reads whose a row is, and of what, when and where.
+func (s *scanner) describe(cells []string) (err error) {
+	c, row := s.columns, &s.row
+	row.user, row.object, row.kind = cellAt(cells, c.user), cellAt(cells, c.object), cellAt(cells, c.kind)
+	if c.user != absent && names.Problem(row.user) != "" {
+		return errors.New("the user's name " + names.Problem(row.user))
+	}
+	// A logger's note between readings need not have a time or a place.
+	if !slices.ContainsFunc(c.values, func(v valueColumn) bool { return cells[v.column] != "" }) {
+		return nil
+	}
+	if row.stamp, err = s.times.read(cells); err != nil && s.needs.time {
+		return err
+	}
+	if c.lat != absent {
+		var latErr, lonErr error
+		row.lat, latErr = degrees(cells[c.lat])
+		row.lon, lonErr = degrees(cells[c.lon])
+		if (latErr != nil || lonErr != nil) && s.needs.place {
+			return errors.New("the position is not in decimal degrees, as in 48.137 and -11.575")
+		}
+	}
+	return nil
+}
+
+func degrees(cell string) (float64, error) {
+	if missing(cell) {
+		return math.NaN(), nil
+	}
+	return parseNumber(cell)
+}
+
+func (s *scanner) convert(value float64, q *task.Quantity) (float64, error) {
+	conversion, err := s.units.find(q, s.row.unit)
+	if err != nil && s.sharedUnit {
+		err = refusal{err}
+	}
+	return conversion.apply(value), err
+}
+
+// isAnotherHeader finds a second file below the first, whose units or columns differ.
+func (c *columns) isAnotherHeader(cells []string) bool {
+	key, value := cellAt(c.names, max(c.time, c.object, c.lat)), c.names[c.values[0].column]
+	return key != "" && slices.Contains(cells, key) && slices.ContainsFunc(cells, func(cell string) bool { return bareName(cell) == bareName(value) })
+}

@@ -1,0 +1,189 @@
+// Package results writes a result's lines as CSV, JSON or GeoJSON, reads them
+// back, and digests them for a receipt. It knows no task.
+package results
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/paulmach/orb"
+)
+
+// Line is any type with the fields of task.Line, which cannot be imported from here.
+type Line interface{ ~fields }
+
+type fields = struct {
+	Object, Value, Uncertainty       string
+	Observers                        int
+	Status, Quantity, Time, Lat, Lon string
+	Cell                             orb.Bound
+	IsLabel                          bool
+}
+
+type line fields
+
+// BasicColumns are the first of every result.
+var BasicColumns = []string{"object", "value", "uncertainty", "observers", "status"}
+
+// Sheet is the lines of one result, or of several windows' results.
+type Sheet[L Line] struct {
+	Task    string
+	Columns []string
+	Lines   iter.Seq[L]
+}
+
+// The formats of a sheet, which are also its files' extensions.
+const (
+	CSV     = "csv"
+	JSON    = "json"
+	GeoJSON = "geojson"
+)
+
+// FormatOf goes by a file's extension. Any other is CSV.
+func FormatOf(path string) string {
+	if extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")); extension == JSON || extension == GeoJSON {
+		return extension
+	}
+	return CSV
+}
+
+// Write saves the sheet in the format that path calls for, and any receipt beside
+// it. Each file is whole or absent, and no receipt is left of a file that is replaced.
+func (s Sheet[L]) Write(path string, mode os.FileMode, receipt []byte) error {
+	err := WriteWhole(path, mode, func(w io.Writer) error { return s.Encode(w, FormatOf(path)) })
+	if err != nil || IsStream(path) {
+		return err
+	}
+	if receipt != nil {
+		return WriteWhole(ReceiptPath(path), mode, func(w io.Writer) error { _, err := w.Write(receipt); return err })
+	}
+	if err := os.Remove(ReceiptPath(path)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// ReceiptPath is where the receipt of a result's file is.
+func ReceiptPath(result string) string { return result + ".receipt" }
+
+// Bytes is the sheet in a format.
+func (s Sheet[L]) Bytes(format string) []byte {
+	var file bytes.Buffer
+	_ = s.Encode(&file, format) // a buffer cannot fail
+	return file.Bytes()
+}
+
+// Encode writes the sheet in a format.
+func (s Sheet[L]) Encode(to io.Writer, format string) error {
+	w := bufio.NewWriterSize(to, 64<<10) // it keeps the first error for Flush
+	if format == CSV {
+		s.encodeCSV(w)
+	} else {
+		s.encodeJSON(w, format == GeoJSON)
+	}
+	return w.Flush()
+}
+
+// cell gives a column's text, and whether it is a number.
+func (l *line) cell(column string) (text string, number bool) {
+	switch column {
+	case "object":
+		return l.Object, false
+	case "value":
+		return l.Value, !l.IsLabel
+	case "uncertainty":
+		return l.Uncertainty, true
+	case "observers":
+		return strconv.Itoa(l.Observers), true
+	case "status":
+		return l.Status, false
+	case "quantity":
+		return l.Quantity, false
+	case "time":
+		return l.Time, false
+	case "lat":
+		return l.Lat, true
+	default:
+		return l.Lon, true
+	}
+}
+
+func (s Sheet[L]) encodeCSV(w *bufio.Writer) {
+	rows, cells := csv.NewWriter(w), make([]string, len(s.Columns))
+	_ = rows.Write(s.Columns)
+	for each := range s.Lines {
+		line := line(each)
+		for i, column := range s.Columns {
+			text, number := line.cell(column)
+			if cells[i] = text; !number {
+				cells[i] = asText(text)
+			}
+		}
+		if rows.Write(cells) != nil {
+			break
+		}
+	}
+	rows.Flush()
+}
+
+// encodeJSON puts each truth on a line of its own, and holds only one at a time.
+func (s Sheet[L]) encodeJSON(w *bufio.Writer, features bool) {
+	text := appendJSON([]byte(`{"task":`), s.Task)
+	if features {
+		text = append(text, `,"type":"FeatureCollection","features":[`...)
+	} else {
+		text = append(text, `,"truths":[`...)
+	}
+	separator := "\n"
+	for each := range s.Lines {
+		if text = append(text, separator...); features {
+			text = append(text, `{"type":"Feature","geometry":`...)
+			text = append(line(each).appendGeometry(text), `,"properties":`...)
+			text = append(AppendJSON(text, each, s.Columns), '}')
+		} else {
+			text = AppendJSON(text, each, s.Columns)
+		}
+		if _, err := w.Write(text); err != nil {
+			return
+		}
+		text, separator = text[:0], ",\n"
+	}
+	_, _ = w.Write(append(text, "\n]}\n"...))
+}
+
+// AppendJSON appends an object with the columns as its keys, and null for what is absent.
+func AppendJSON[L Line](text []byte, each L, columns []string) []byte {
+	l, opening := line(each), `{"`
+	for _, column := range columns {
+		text, opening = append(append(append(text, opening...), column...), `":`...), `,"`
+		if cell, number := l.cell(column); number || cell == "" {
+			text = append(text, cmp.Or(cell, "null")...)
+		} else {
+			text = appendJSON(text, cell)
+		}
+	}
+	return append(text, '}')
+}
+
+func (l line) appendGeometry(text []byte) []byte {
+	if l.Lat == "" {
+		return append(text, "null"...)
+	}
+	return append(appendJSON(append(text, `{"type":"Polygon","coordinates":`...), l.Cell.ToPolygon()), '}')
+}
+
+func appendJSON[T string | orb.Polygon](text []byte, value T) []byte {
+	encoded, _ := json.Marshal(value) // text and finite numbers cannot fail
+	return append(text, encoded...)
+}
