@@ -27,6 +27,8 @@ type Authority struct {
 	Floors task.Floors
 	// AllowedReruns has the codes of refusals that its operator overrules.
 	AllowedReruns []string
+	// AllowRevises admits tasks that revise earlier results. One user's edit can show in the difference.
+	AllowRevises bool
 	Addresses
 	Options
 }
@@ -37,7 +39,7 @@ func (a *Authority) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	policy := ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns}
+	policy := ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns, AllowRevises: a.AllowRevises}
 	if policy.RehearsalNoise, err = rehearsalNoise(ctx, server); err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ type Cloud struct {
 	Invites []string
 	// Task comes from [task.Load], or starts from [task.Default].
 	Task *task.Task
-	// Abandon gives up an unfinished run, which is otherwise resumed.
+	// Abandon gives up an unfinished run, which is otherwise resumed. It also makes
+	// this folder the one that goes on, if it is a backup or a copy.
 	Abandon bool
 	// OnResult, if set, is given each result before any user is. If it fails, the
 	// run stays saved, and gives the result again when it is resumed.

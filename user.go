@@ -25,13 +25,14 @@ type User struct {
 	TaskWait time.Duration
 	// Floors are the weakest terms that the user accepts.
 	Floors task.Floors
-	// AllowReuse gives a run readings that an earlier run has had. Two results
-	// that share a reading reveal more than either does.
+	// AllowReuse takes part even if an earlier run has had some of the readings, and
+	// the task does not revise it. Two results that share a reading reveal more than either does.
 	AllowReuse bool
 	// Abandon gives up an unfinished run, which is otherwise resumed.
 	Abandon bool
 	// OnOutcome, if set, is given each run's outcome before the cloud is told
-	// that it has arrived. After a crash it may be given the same one again.
+	// that it has arrived. After a crash it may be given the same one again. If it
+	// fails, the outcome is saved, and the next Run gives it again.
 	OnOutcome func(*Outcome) error
 	Options
 }
@@ -48,6 +49,8 @@ type Outcome struct {
 	Reliability map[string]float64
 	// Standing is, for a recurring task, that score over recent windows.
 	Standing map[string]float64
+	// LeftOut lists the readings that did not count, by reason.
+	LeftOut []task.Omission
 	// Dir is the user's state folder.
 	Dir string
 }
@@ -79,7 +82,7 @@ func (u *User) Run(ctx context.Context) (last *Outcome, err error) {
 }
 
 func newOutcome(o *user.Outcome, dir string) *Outcome {
-	outcome := &Outcome{Run: o.Run.String(), Result: o.Result, Reliability: map[string]float64{}, Standing: map[string]float64{}, Dir: dir}
+	outcome := &Outcome{Run: o.Run.String(), Result: o.Result, Reliability: map[string]float64{}, Standing: map[string]float64{}, LeftOut: o.LeftOut, Dir: dir}
 	quantities := o.Result.Task.Measured()
 	for _, score := range o.Scores {
 		outcome.Reliability[quantities[score.Quantity].Name] = score.Reliability

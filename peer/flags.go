@@ -26,7 +26,8 @@ type roleFlags struct {
 	format                            formatFlags
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
-	abandon, allowReuse, testnetChild bool
+	abandon, allowReuse, allowRevises bool
+	testnetChild                      bool
 	testnetSeed                       []byte
 	testnetLeaveAt                    int
 }
@@ -46,7 +47,7 @@ var (
 
 	roles = map[string]role{
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
-		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "testnet-seed"}), run: runAuthority},
+		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "testnet-seed"}), run: runAuthority},
 		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http"}), run: runCloud},
 		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"join", "out", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
@@ -78,12 +79,13 @@ func newRoleCommand() *cobra.Command {
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
 	flags.StringArrayVar(&f.outs, "out", nil, "cloud, user: "+outUsage)
 	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
-	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it")
+	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it; a cloud also takes over from any other copy of its folder")
 	flags.IntVar(&f.floors.MinUsers, "min-users", task.DefaultFloors.MinUsers, "ta, user: refuse a task that unmasks sums of fewer users")
 	flags.IntVar(&f.floors.MinObservers, "min-observers", task.DefaultFloors.MinObservers, "ta, user: refuse a task that unmasks objects with fewer observers")
 	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")
 	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
-	flags.BoolVar(&f.allowReuse, "allow-reuse", false, "user: also give readings that an earlier run has had")
+	flags.BoolVar(&f.allowRevises, "allow-revises", false, "ta: admit a task that revises earlier results")
+	flags.BoolVar(&f.allowReuse, "allow-reuse", false, "user: take part even if an earlier run has had some of the readings")
 	flags.StringVar(&f.http, "http", "", "cloud: "+httpUsage)
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at this `address`; a bare port is on loopback")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")

@@ -58,7 +58,7 @@ func runBootstrap(cmd *cobra.Command, f *roleFlags) error {
 }
 
 func runAuthority(cmd *cobra.Command, f *roleFlags) error {
-	authority := soothsum.Authority{Bootstrap: f.bootstrap, Floors: f.floors, AllowedReruns: f.allowedReruns, Addresses: f.Addresses, Options: f.options(cmd)}
+	authority := soothsum.Authority{Bootstrap: f.bootstrap, Floors: f.floors, AllowedReruns: f.allowedReruns, AllowRevises: f.allowRevises, Addresses: f.Addresses, Options: f.options(cmd)}
 	return authority.Serve(cmd.Context())
 }
 

@@ -11,6 +11,7 @@ import (
 // above them it is too faint to stand in for dither and carry-over.
 const (
 	minEpsilon, maxEpsilon = 0.01, 32
+	maxTotalEpsilon        = 1000
 	minDelta, maxDelta     = 1e-12, 1e-3
 	// UsualDelta suits any crowd up to [MaxUsers].
 	UsualDelta = 1e-6
@@ -29,10 +30,11 @@ func (t *Task) rho() float64 {
 
 func (t *Task) checkBudget() *fieldError {
 	if !t.Private() {
-		return firstBroken(rule{t.Delta != 0, "delta", "needs an epsilon above 0"})
+		return firstBroken(rule{t.Delta != 0, "delta", "needs an epsilon above 0"}, rule{t.TotalEpsilon != 0, "total_epsilon", "needs an epsilon above 0"})
 	}
 	return firstBroken(
 		rule{!(t.Epsilon >= minEpsilon && t.Epsilon <= maxEpsilon), "epsilon", fmt.Sprintf("must be from %v to %v", minEpsilon, maxEpsilon)},
+		rule{t.TotalEpsilon != 0 && !(t.TotalEpsilon >= t.Epsilon && t.TotalEpsilon <= maxTotalEpsilon), "total_epsilon", fmt.Sprintf("must be from epsilon (%v) to %v", t.Epsilon, maxTotalEpsilon)},
 		rule{t.Delta == 0, "epsilon", "needs a delta too, as in delta = 1e-6"},
 		rule{!(t.Delta >= minDelta && t.Delta <= maxDelta), "delta", fmt.Sprintf("must be from %v to %v", minDelta, maxDelta)},
 		rule{t.Dealt(), "epsilon", "the authority adds the noise to each round's key, so the keys cannot be dealt"},
@@ -42,5 +44,9 @@ func (t *Task) checkBudget() *fieldError {
 }
 
 func (t *Task) describeBudget() string {
-	return fmt.Sprintf("differentially private (epsilon %g and delta %g for the whole run, so counts of observers are noisy)", t.Epsilon, t.Delta)
+	total := ""
+	if t.TotalEpsilon > t.Epsilon {
+		total = fmt.Sprintf("; epsilon %g with the runs that revise it", t.TotalEpsilon)
+	}
+	return fmt.Sprintf("differentially private (epsilon %g and delta %g for the whole run, so counts of observers are noisy%s)", t.Epsilon, t.Delta, total)
 }

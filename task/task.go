@@ -58,6 +58,10 @@ type Task struct {
 	// Epsilon and Delta, if set, make each run differentially private.
 	Epsilon float64 `toml:"epsilon,omitempty"`
 	Delta   float64 `toml:"delta,omitempty"`
+	// TotalEpsilon is the most that this run and later ones may spend on the same readings. Zero is Epsilon.
+	TotalEpsilon float64 `toml:"total_epsilon,omitempty"`
+	// Revises asks users for readings that earlier runs have had.
+	Revises bool `toml:"revises,omitempty"`
 
 	ExpectedUsers int `toml:"expected_users,omitempty"` // zero: wait for the join deadline
 	MinUsers      int `toml:"min_users"`
@@ -171,6 +175,9 @@ func (t *Task) Describe() string {
 	floors := fmt.Sprintf("sums of at least %d users, objects with at least %d observers", t.MinUsers, t.MinObservers)
 	if t.Dealt() {
 		floors = fmt.Sprintf("dealt keys, sums of all %d users", t.ExpectedUsers)
+	}
+	if t.Revises {
+		floors += "; REVISES earlier results"
 	}
 	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), dither, floors)
 }

@@ -40,6 +40,9 @@ func (t *Task) Trust() (lines []string) {
 	} else {
 		lines = append(lines, "The cloud sees your IP address, and whether you leave early.")
 	}
+	if t.Revises {
+		lines = append(lines, "It revises earlier results, so you give again the readings that they had. If few users have changed theirs, the difference between the results can show how.")
+	}
 	if t.Exact {
 		lines = append(lines, "The sums are exact, so the cloud can link the objects that one user saw.")
 	}

@@ -75,7 +75,7 @@ func Run(c crowd.Crowd, keys Keys) (o crowd.Outcome, err error) {
 				e[0].Values[j] = start/crowd.Top - 0.5
 			}
 		}
-		estimates := wire.EncodeEstimates(e, before)
+		estimates := wire.EncodeEstimates(e, before, make([]byte, wire.SaltBytes))
 		before = e.Clone()
 		fields, err := wire.ParseEstimates(estimates)
 		if err != nil {

@@ -97,7 +97,7 @@ func (c *city) rehearse(keepUploads bool) (*rehearsal, error) {
 		var r round
 		var err error
 		var reading, answering time.Duration
-		encoded := wire.EncodeEstimates(e, announced)
+		encoded := wire.EncodeEstimates(e, announced, salt)
 		if meter.Add(&reading, func() { r, err = c.read(encoded, known) }); err != nil {
 			return nil, err
 		}
@@ -116,6 +116,8 @@ func (c *city) rehearse(keepUploads bool) (*rehearsal, error) {
 			return nil, err
 		}
 	}
-	h.whole.down += len(wire.EncodeEstimates(cloud.Estimates(), nil))
+	h.whole.down += len(wire.EncodeResult(wire.EncodeEstimates(cloud.Estimates(), nil, salt), c.run.Plan.Truths(cloud.Estimates())))
 	return h, nil
 }
+
+var salt = make([]byte, wire.SaltBytes)

@@ -26,6 +26,11 @@ func gauge(name, help string) prometheus.Gauge {
 	return promauto.With(registry).NewGauge(prometheus.GaugeOpts{Namespace: "soothsum", Name: name, Help: help})
 }
 
+// lateGauge is absent until it is set, since a zero would set off an alert.
+func lateGauge(name, help string) *prometheus.GaugeVec {
+	return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Namespace: "soothsum", Name: name, Help: help}, nil)
+}
+
 // Each role moves only its own.
 var (
 	Tickets  = counter("authority_tickets_total", "Tickets given to users.")
@@ -37,7 +42,8 @@ var (
 	Rounds     = counter("cloud_rounds_total", "Rounds announced.")
 	Results    = counter("cloud_results_total", "Runs that ended with a result.")
 	Failures   = counter("cloud_failures_total", "Runs that ended without one, thin windows included.")
-	LastResult = gauge("cloud_last_result_timestamp_seconds", "When the last result was stored.")
+	LastResult = lateGauge("cloud_last_result_timestamp_seconds", "When the last result was stored.")
+	Lag        = lateGauge("cloud_lag_seconds", "How long after its end the latest window's run began.")
 
 	Uploads    = counter("user_uploads_total", "Rounds answered.")
 	Reconnects = counter("user_reconnects_total", "Streams that broke, and were opened again.")

@@ -45,8 +45,9 @@ func (t *table) columns(n needs) (*columns, error) {
 	}
 	placed, fixed := n.place && t.format.Position == "", ", or give a fixed sensor's place with "+t.word(positionSetting, "LAT,LON")
 	c.user, c.quantity, c.kind = c.find("user"), c.find("quantity"), c.find("kind")
-	c.object, c.lat, c.lon = c.need("object", n.object, ""), c.need("lat", placed, fixed), c.need("lon", placed, fixed)
+	c.object = c.need("object", n.object, "")
 	c.findTime(n.time)
+	c.lat, c.lon = c.need("lat", placed, fixed), c.need("lon", placed, fixed)
 	if n.place && !placed || c.lon == absent {
 		c.lat = absent
 	}

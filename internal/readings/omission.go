@@ -40,6 +40,9 @@ type example struct {
 // Elsewhere reports whether the readings are sound, but of another time or place.
 func (o *Omission) Elsewhere() bool { return o.Reason == outsidePeriod || o.Reason == outsideArea }
 
+// OutsidePeriod reports whether the readings are of another time.
+func (o *Omission) OutsidePeriod() bool { return o.Reason == outsidePeriod }
+
 // Examples quotes the first few cells that are to blame, with what each may
 // have meant. They are for the owner's eyes, and never for a log.
 func (o *Omission) Examples() (lines []string) {

@@ -128,21 +128,3 @@ func TestAReceiptHoldsOnlyForItsResultAndItsSigners(t *testing.T) {
 	_, err := w.authorities[1].Release(w.run.ID, last)
 	wantError(t, err, "has had its receipt")
 }
-
-func TestAUserDecidesWhatItRevealsTwice(t *testing.T) {
-	s, crowd := newSite(t), newCrowd(5, 4, seesAll)
-	terms := newTask(4)
-	configs := s.userConfigs(terms, crowd)
-	succeed(t, append(s.startUsers(configs...), s.startCloud(s.cloudConfig(terms, 5)))...)
-
-	c := s.startCloud(s.cloudConfig(newTask(5, func(t *task.Task) { t.Name = "another" }), 5))
-	wantError(t, s.startUsers(configs[0])[0].wait(), "has been given to an earlier run")
-	for k := range configs {
-		configs[k].Readings = append(configs[k].Readings.(task.Rows), task.Row{Object: "o4", Value: 50})
-		configs[k].AllowReuse = k > 1
-	}
-	succeed(t, append(s.startUsers(configs...), c)...)
-	if old, fresh := c.result.Truths[0].Observers, c.result.Truths[4].Observers; old != 3 || fresh != 5 {
-		t.Errorf("%d users gave an old reading, and %d a new one", old, fresh)
-	}
-}

@@ -188,15 +188,15 @@ func TestOneTicketForEachUser(t *testing.T) {
 	w := newWorld(t, a, newTask(2), newCrowd(5, 2, seesAll))
 	a.restart()
 	held := w.players[3].grant
-	grant, _, err := a.Grant(a.member(3), &wire.TicketRequest{Run: w.run.ID[:], Peer: held.Ticket.Peer}, mask.NewSubset())
+	grant, err := a.Grant(a.member(3), &wire.TicketRequest{Run: w.run.ID[:], Peer: held.Ticket.Peer}, mask.NewSubset())
 	if !bytes.Equal(wire.Marshal(must(grant, err)), wire.Marshal(held)) {
 		t.Error("asking again gave another ticket or subset")
 	}
 	other := &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}
-	_, _, err = a.Grant(a.member(3), other, mask.NewSubset())
+	_, err = a.Grant(a.member(3), other, mask.NewSubset())
 	wantError(t, err, "already has a ticket")
 	w.play()
-	_, _, err = a.Grant(a.member(9), other, mask.NewSubset())
+	_, err = a.Grant(a.member(9), other, mask.NewSubset())
 	wantError(t, err, "has started")
 }
 
@@ -209,6 +209,6 @@ func TestAuthorityRefusesAWeakTask(t *testing.T) {
 	} {
 		run := newWorld(t, a, newTask(2, weaken, func(t *task.Task) { t.Name = flag }), newCrowd(5, 2, seesAll)).run
 		strict := must(ta.NewMachine(a.identity, ta.Policy{Floors: task.DefaultFloors}, nil))
-		wantError(t, strict.Admit(1, run.Cloud, run, nil), flag)
+		wantError(t, strict.Admit(1, run.Cloud, run, nil, nil), flag)
 	}
 }

@@ -55,7 +55,7 @@ func TestDealtKeysNeedEveryUser(t *testing.T) {
 func TestTheAuthoritysRulesForADeal(t *testing.T) {
 	a, crowd := newAuthority(), newCrowd(8, 3, seesAll)
 	w := newWorld(t, a, newTask(3, dealt(8)), crowd)
-	_, _, err := a.Grant(a.member(8), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
+	_, err := a.Grant(a.member(8), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
 	wantError(t, err, "exactly 8 users")
 	_, err = a.Release(w.run.ID, &wire.KeyRequest{Digest: make([]byte, 32), Seats: []uint32{0, 1, 2, 3, 4}})
 	wantError(t, err, "another kind of keys")

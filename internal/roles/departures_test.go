@@ -81,7 +81,7 @@ func TestTellingOneUserSomethingElseGivesNoise(t *testing.T) {
 	w := newWorld(t, newAuthority(), newTask(5), newCrowd(6, 5, seesAll))
 	w.connectAll()
 	work := w.cloud.Work()
-	lie := wire.EncodeEstimates(tally.Estimates{{Cohort: 6, Answering: 5, Fade: 1}}, nil)
+	lie := wire.EncodeEstimates(tally.Estimates{{Cohort: 6, Answering: 5, Fade: 1}}, nil, nil)
 	w.post(w.players[0], &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, 0, lie)}}, nil)
 	for w.perform(work); !w.over; {
 		w.step()

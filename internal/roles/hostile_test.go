@@ -48,13 +48,20 @@ type rogue struct {
 
 func (s *site) enrolRogue() *rogue {
 	r, invite := &rogue{node: s.visitor()}, s.invites(wire.User, 1)[0]
-	stream := wire.NewStream(must(r.node.Open(s.t.Context(), "", invite.Authority, wire.AuthorityProtocol, time.Minute)))
-	check(s.t, stream.Greet(&wire.Hello{Token: invite.Token[:]}))
-	offers, _, err := stream.ReceiveFromAuthority(0)
-	request := &wire.TicketRequest{Run: must(offers, err).GetOffers().Offers[0].Run, Peer: []byte(r.node.Host.ID())}
-	check(s.t, stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Ticket{Ticket: request}}, nil))
-	grant, run, err := stream.ReceiveFromAuthority(wire.MaxRunBytes)
-	r.ticket, r.run = must(grant, err).GetGrant().Ticket, must(wire.ParseRun(run))
+	greet := func() (*wire.Stream, []byte) {
+		stream := wire.NewStream(must(r.node.Open(s.t.Context(), "", invite.Authority, wire.AuthorityProtocol, time.Minute)))
+		check(s.t, stream.Greet(&wire.Hello{Token: invite.Token[:]}))
+		offers, _, err := stream.ReceiveFromAuthority(0)
+		return stream, must(offers, err).GetOffers().Offers[0].Run
+	}
+	stream, id := greet()
+	check(s.t, stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Describe{Describe: id}}, nil))
+	_, run, err := stream.ReceiveFromAuthority(wire.MaxRunBytes)
+	r.run = must(wire.ParseRun(must(run, err)))
+	stream, _ = greet()
+	check(s.t, stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Ticket{Ticket: &wire.TicketRequest{Run: id, Peer: []byte(r.node.Host.ID())}}}, nil))
+	grant, _, err := stream.ReceiveFromAuthority(0)
+	r.ticket = must(grant, err).GetGrant().Ticket
 	return r
 }
 
@@ -94,7 +101,7 @@ func TestRogueUsersCostTheOthersOneDeadlineAtMost(t *testing.T) {
 			t.Fatal("the announcement was not resent on the stream")
 		}
 	}
-	forged := wire.Announce(staller.run.ID, 1, wire.EncodeEstimates(tally.Estimates{{Round: 1}}, nil))
+	forged := wire.Announce(staller.run.ID, 1, wire.EncodeEstimates(tally.Estimates{{Round: 1}}, nil, nil))
 	check(t, topic.Publish(t.Context(), wire.Marshal(forged)))
 
 	opening := staller.run.Plan.Round(staller.run.Plan.NewCloud(8, truth.Seed{}).Estimates())

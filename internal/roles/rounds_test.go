@@ -179,7 +179,7 @@ func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 
 func TestAUserSendsTheSameBytesOrNothing(t *testing.T) {
 	announce := func(w *world, e tally.Estimates) *wire.FromCloud {
-		return &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, e.Round(), wire.EncodeEstimates(e, nil))}}
+		return &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, e.Round(), wire.EncodeEstimates(e, nil, nil))}}
 	}
 	opening, other := tally.Estimates{{Cohort: 6, Answering: 6, Fade: 1}}, tally.Estimates{{Cohort: 5, Answering: 5, Fade: 1}}
 	for _, c := range []struct {

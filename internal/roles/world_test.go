@@ -174,6 +174,7 @@ type world struct {
 	// beforeUpload may disturb the run, and returns false to lose the upload.
 	beforeUpload func(p *player, round int) bool
 	ask          func(*wire.KeyRequest)
+	outage       bool // leaves the cloud's probes unanswered
 	view         view
 	progress     []string
 	result       *task.Result
@@ -198,12 +199,12 @@ func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]truth.Read
 		w.players = append(w.players, &player{seat: uint32(k), readings: readings, saved: &state.UserRun{DitherSeed: seed[:]}})
 	}
 	for i, a := range w.authorities {
-		if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, mask.NewDeal); err != nil {
+		if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, nil, mask.NewDeal); err != nil {
 			t.Fatal(err)
 		}
 		for k := range crowd {
 			k = (k + i) % len(crowd) // each seats them in another order
-			grant, _, err := a.Grant(a.member(k), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
+			grant, err := a.Grant(a.member(k), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
 			w.players[k].grants = append(w.players[k].grants, must(grant, err))
 		}
 	}
@@ -311,6 +312,10 @@ func (w *world) perform(work cloud.Work) {
 	}
 	if work.Over {
 		w.over, w.failure = true, work.Failure
+	}
+	if work.Probe && !w.outage {
+		w.cloud.Reachable(w.now, false)
+		w.perform(w.cloud.Work())
 	}
 }
 

@@ -32,6 +32,7 @@ type Member struct {
 	Expires       int64                  `protobuf:"varint,4,opt,name=expires,proto3" json:"expires,omitempty"` // zero: never
 	Revoked       bool                   `protobuf:"varint,5,opt,name=revoked,proto3" json:"revoked,omitempty"`
 	Credential    []byte                 `protobuf:"bytes,6,opt,name=credential,proto3" json:"credential,omitempty"` // its hash, once redeemed
+	Unopened      [][]byte               `protobuf:"bytes,7,rep,name=unopened,proto3" json:"unopened,omitempty"`     // as in wire.Offers, the latest last
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +109,160 @@ func (x *Member) GetCredential() []byte {
 	return nil
 }
 
+func (x *Member) GetUnopened() [][]byte {
+	if x != nil {
+		return x.Unopened
+	}
+	return nil
+}
+
+// CloudMark is how far an authority has seen one cloud come.
+type CloudMark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the last wire.Admit that was accepted.
+	Serial        uint64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Token         []byte `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	FinishedRun   []byte `protobuf:"bytes,3,opt,name=finished_run,json=finishedRun,proto3" json:"finished_run,omitempty"`          // the last that was signed for
+	Task          string `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`                                           // of the last run that was admitted
+	FinishedUntil int64  `protobuf:"zigzag64,5,opt,name=finished_until,json=finishedUntil,proto3" json:"finished_until,omitempty"` // the end of that task's last window that was signed for
+	Ended         bool   `protobuf:"varint,6,opt,name=ended,proto3" json:"ended,omitempty"`                                        // that task has had its last window
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudMark) Reset() {
+	*x = CloudMark{}
+	mi := &file_internal_state_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudMark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudMark) ProtoMessage() {}
+
+func (x *CloudMark) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudMark.ProtoReflect.Descriptor instead.
+func (*CloudMark) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CloudMark) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *CloudMark) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *CloudMark) GetFinishedRun() []byte {
+	if x != nil {
+		return x.FinishedRun
+	}
+	return nil
+}
+
+func (x *CloudMark) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *CloudMark) GetFinishedUntil() int64 {
+	if x != nil {
+		return x.FinishedUntil
+	}
+	return 0
+}
+
+func (x *CloudMark) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
+// CloudSerial is what a cloud puts in wire.Admit.
+type CloudSerial struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Serial        uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Token         []byte                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Admitted      bool                   `protobuf:"varint,3,opt,name=admitted,proto3" json:"admitted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudSerial) Reset() {
+	*x = CloudSerial{}
+	mi := &file_internal_state_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudSerial) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudSerial) ProtoMessage() {}
+
+func (x *CloudSerial) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudSerial.ProtoReflect.Descriptor instead.
+func (*CloudSerial) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *CloudSerial) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *CloudSerial) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *CloudSerial) GetAdmitted() bool {
+	if x != nil {
+		return x.Admitted
+	}
+	return false
+}
+
 // AuthorityRun is how far an admitted run has come.
 type AuthorityRun struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -117,15 +272,17 @@ type AuthorityRun struct {
 	Seats         []uint32 `protobuf:"varint,3,rep,packed,name=seats,proto3" json:"seats,omitempty"` // named in the last of them
 	OpeningDigest []byte   `protobuf:"bytes,4,opt,name=opening_digest,json=openingDigest,proto3" json:"opening_digest,omitempty"`
 	Cohort        uint32   `protobuf:"varint,14,opt,name=cohort,proto3" json:"cohort,omitempty"`
-	Attested      bool     `protobuf:"varint,15,opt,name=attested,proto3" json:"attested,omitempty"`                        // so no more keys are released
-	NoiseSecret   []byte   `protobuf:"bytes,5,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"` // of a differentially private run
+	Attested      bool     `protobuf:"varint,15,opt,name=attested,proto3" json:"attested,omitempty"` // so no more keys are released
+	OpeningSeats  []uint32 `protobuf:"varint,6,rep,packed,name=opening_seats,json=openingSeats,proto3" json:"opening_seats,omitempty"`
+	NothingKept   bool     `protobuf:"varint,7,opt,name=nothing_kept,json=nothingKept,proto3" json:"nothing_kept,omitempty"` // the opening withheld every object
+	NoiseSecret   []byte   `protobuf:"bytes,5,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"`  // of a differentially private run
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuthorityRun) Reset() {
 	*x = AuthorityRun{}
-	mi := &file_internal_state_state_proto_msgTypes[1]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -137,7 +294,7 @@ func (x *AuthorityRun) String() string {
 func (*AuthorityRun) ProtoMessage() {}
 
 func (x *AuthorityRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[1]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -150,7 +307,7 @@ func (x *AuthorityRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorityRun.ProtoReflect.Descriptor instead.
 func (*AuthorityRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{1}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *AuthorityRun) GetCloudMember() []byte {
@@ -195,6 +352,20 @@ func (x *AuthorityRun) GetAttested() bool {
 	return false
 }
 
+func (x *AuthorityRun) GetOpeningSeats() []uint32 {
+	if x != nil {
+		return x.OpeningSeats
+	}
+	return nil
+}
+
+func (x *AuthorityRun) GetNothingKept() bool {
+	if x != nil {
+		return x.NothingKept
+	}
+	return false
+}
+
 func (x *AuthorityRun) GetNoiseSecret() []byte {
 	if x != nil {
 		return x.NoiseSecret
@@ -213,7 +384,7 @@ type Deal struct {
 
 func (x *Deal) Reset() {
 	*x = Deal{}
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +396,7 @@ func (x *Deal) String() string {
 func (*Deal) ProtoMessage() {}
 
 func (x *Deal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +409,7 @@ func (x *Deal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deal.ProtoReflect.Descriptor instead.
 func (*Deal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Deal) GetPositions() []uint32 {
@@ -267,7 +438,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -279,7 +450,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -292,7 +463,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Seat) GetMember() []byte {
@@ -334,7 +505,7 @@ type Opening struct {
 
 func (x *Opening) Reset() {
 	*x = Opening{}
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -346,7 +517,7 @@ func (x *Opening) String() string {
 func (*Opening) ProtoMessage() {}
 
 func (x *Opening) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -359,7 +530,7 @@ func (x *Opening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opening.ProtoReflect.Descriptor instead.
 func (*Opening) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Opening) GetTask() string {
@@ -428,7 +599,7 @@ type CloudSeats struct {
 
 func (x *CloudSeats) Reset() {
 	*x = CloudSeats{}
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +611,7 @@ func (x *CloudSeats) String() string {
 func (*CloudSeats) ProtoMessage() {}
 
 func (x *CloudSeats) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +624,7 @@ func (x *CloudSeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSeats.ProtoReflect.Descriptor instead.
 func (*CloudSeats) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CloudSeats) GetSeats() []uint32 {
@@ -476,7 +647,7 @@ type CloudRound struct {
 
 func (x *CloudRound) Reset() {
 	*x = CloudRound{}
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +659,7 @@ func (x *CloudRound) String() string {
 func (*CloudRound) ProtoMessage() {}
 
 func (x *CloudRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +672,7 @@ func (x *CloudRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudRound.ProtoReflect.Descriptor instead.
 func (*CloudRound) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CloudRound) GetRound() uint32 {
@@ -543,7 +714,7 @@ type CloudQuantity struct {
 
 func (x *CloudQuantity) Reset() {
 	*x = CloudQuantity{}
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +726,7 @@ func (x *CloudQuantity) String() string {
 func (*CloudQuantity) ProtoMessage() {}
 
 func (x *CloudQuantity) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +739,7 @@ func (x *CloudQuantity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudQuantity.ProtoReflect.Descriptor instead.
 func (*CloudQuantity) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CloudQuantity) GetTotals() []float64 {
@@ -596,7 +767,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -608,7 +779,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -621,7 +792,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -648,14 +819,15 @@ type UserRun struct {
 	Task          string                 `protobuf:"bytes,5,opt,name=task,proto3" json:"task,omitempty"` // its name
 	Recurring     bool                   `protobuf:"varint,6,opt,name=recurring,proto3" json:"recurring,omitempty"`
 	Standing      []float64              `protobuf:"fixed64,7,rep,packed,name=standing,proto3" json:"standing,omitempty"` // what the user began the run with
-	Invites       []string               `protobuf:"bytes,8,rep,name=invites,proto3" json:"invites,omitempty"`            // fingerprints of those that it has asked for a ticket with
+	Invites       []string               `protobuf:"bytes,8,rep,name=invites,proto3" json:"invites,omitempty"`            // fingerprints of those that it takes part with
+	Processor     string                 `protobuf:"bytes,9,opt,name=processor,proto3" json:"processor,omitempty"`        // GOARCH, since others round differently
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +839,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +852,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -739,21 +911,29 @@ func (x *UserRun) GetInvites() []string {
 	return nil
 }
 
+func (x *UserRun) GetProcessor() string {
+	if x != nil {
+		return x.Processor
+	}
+	return ""
+}
+
 // UserSeries is what a user carries from window to window of a recurring task.
 type UserSeries struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Standing []float64              `protobuf:"fixed64,1,rep,packed,name=standing,proto3" json:"standing,omitempty"` // its reliability, by quantity
-	// The time whose readings it has given, in Unix nanoseconds.
+	// The time whose readings it gave in format 1, in Unix nanoseconds.
 	Start         int64 `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
 	End           int64 `protobuf:"zigzag64,3,opt,name=end,proto3" json:"end,omitempty"`
 	Ended         bool  `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"` // it has had its last window
+	Gap           bool  `protobuf:"varint,5,opt,name=gap,proto3" json:"gap,omitempty"`     // its latest window used up no reading
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserSeries) Reset() {
 	*x = UserSeries{}
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +945,7 @@ func (x *UserSeries) String() string {
 func (*UserSeries) ProtoMessage() {}
 
 func (x *UserSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +958,7 @@ func (x *UserSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserSeries.ProtoReflect.Descriptor instead.
 func (*UserSeries) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *UserSeries) GetStanding() []float64 {
@@ -809,17 +989,33 @@ func (x *UserSeries) GetEnded() bool {
 	return false
 }
 
-// UserGiven is the task.Imprint of each reading that a user gave to one run.
+func (x *UserSeries) GetGap() bool {
+	if x != nil {
+		return x.Gap
+	}
+	return false
+}
+
+// UserGiven is the readings that a user gave to one run, or to some windows in a row.
 type UserGiven struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Hashes        []uint64               `protobuf:"fixed64,1,rep,packed,name=hashes,proto3" json:"hashes,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Hashes []uint64               `protobuf:"fixed64,1,rep,packed,name=hashes,proto3" json:"hashes,omitempty"` // readings.Fingerprint.Own
+	// A recurring task's are known by readings.Fingerprint.Written, in Unix nanoseconds.
+	Series   string `protobuf:"bytes,2,opt,name=series,proto3" json:"series,omitempty"`
+	First    int64  `protobuf:"zigzag64,3,opt,name=first,proto3" json:"first,omitempty"`
+	Last     int64  `protobuf:"zigzag64,4,opt,name=last,proto3" json:"last,omitempty"`
+	AfterGap bool   `protobuf:"varint,5,opt,name=after_gap,json=afterGap,proto3" json:"after_gap,omitempty"`
+	// Those that have yet to say that the run unmasked none of them.
+	Authorities   [][]byte `protobuf:"bytes,6,rep,name=authorities,proto3" json:"authorities,omitempty"`
+	Epsilon       float64  `protobuf:"fixed64,7,opt,name=epsilon,proto3" json:"epsilon,omitempty"`
+	TotalEpsilon  float64  `protobuf:"fixed64,8,opt,name=total_epsilon,json=totalEpsilon,proto3" json:"total_epsilon,omitempty"` // of the first task with an epsilon that had any of them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserGiven) Reset() {
 	*x = UserGiven{}
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1027,7 @@ func (x *UserGiven) String() string {
 func (*UserGiven) ProtoMessage() {}
 
 func (x *UserGiven) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,12 +1040,122 @@ func (x *UserGiven) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserGiven.ProtoReflect.Descriptor instead.
 func (*UserGiven) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UserGiven) GetHashes() []uint64 {
 	if x != nil {
 		return x.Hashes
+	}
+	return nil
+}
+
+func (x *UserGiven) GetSeries() string {
+	if x != nil {
+		return x.Series
+	}
+	return ""
+}
+
+func (x *UserGiven) GetFirst() int64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *UserGiven) GetLast() int64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *UserGiven) GetAfterGap() bool {
+	if x != nil {
+		return x.AfterGap
+	}
+	return false
+}
+
+func (x *UserGiven) GetAuthorities() [][]byte {
+	if x != nil {
+		return x.Authorities
+	}
+	return nil
+}
+
+func (x *UserGiven) GetEpsilon() float64 {
+	if x != nil {
+		return x.Epsilon
+	}
+	return 0
+}
+
+func (x *UserGiven) GetTotalEpsilon() float64 {
+	if x != nil {
+		return x.TotalEpsilon
+	}
+	return 0
+}
+
+// UserOutcome is one that could not be stored.
+type UserOutcome struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Window        []byte                 `protobuf:"bytes,1,opt,name=window,proto3" json:"window,omitempty"`                                                                                        // as in a history
+	Reliability   map[uint32]float64     `protobuf:"bytes,2,rep,name=reliability,proto3" json:"reliability,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"` // by quantity
+	Standing      []float64              `protobuf:"fixed64,3,rep,packed,name=standing,proto3" json:"standing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserOutcome) Reset() {
+	*x = UserOutcome{}
+	mi := &file_internal_state_state_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserOutcome) ProtoMessage() {}
+
+func (x *UserOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserOutcome.ProtoReflect.Descriptor instead.
+func (*UserOutcome) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *UserOutcome) GetWindow() []byte {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *UserOutcome) GetReliability() map[uint32]float64 {
+	if x != nil {
+		return x.Reliability
+	}
+	return nil
+}
+
+func (x *UserOutcome) GetStanding() []float64 {
+	if x != nil {
+		return x.Standing
 	}
 	return nil
 }
@@ -878,7 +1184,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_internal_state_state_proto_msgTypes[12]
+	mi := &file_internal_state_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -890,7 +1196,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[12]
+	mi := &file_internal_state_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -903,7 +1209,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Window) GetFormat() uint32 {
@@ -1008,7 +1314,7 @@ type UserDeal struct {
 
 func (x *UserDeal) Reset() {
 	*x = UserDeal{}
-	mi := &file_internal_state_state_proto_msgTypes[13]
+	mi := &file_internal_state_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1326,7 @@ func (x *UserDeal) String() string {
 func (*UserDeal) ProtoMessage() {}
 
 func (x *UserDeal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[13]
+	mi := &file_internal_state_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1339,7 @@ func (x *UserDeal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
 func (*UserDeal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *UserDeal) GetRun() []byte {
@@ -1060,7 +1366,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[14]
+	mi := &file_internal_state_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1378,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[14]
+	mi := &file_internal_state_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1391,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -1107,13 +1413,14 @@ type UserReadings struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Objects       []uint32               `protobuf:"varint,1,rep,packed,name=objects,proto3" json:"objects,omitempty"`
 	Values        []float64              `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	LeftOut       []*Omission            `protobuf:"bytes,3,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[15]
+	mi := &file_internal_state_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1432,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[15]
+	mi := &file_internal_state_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1445,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -1155,11 +1462,87 @@ func (x *UserReadings) GetValues() []float64 {
 	return nil
 }
 
+func (x *UserReadings) GetLeftOut() []*Omission {
+	if x != nil {
+		return x.LeftOut
+	}
+	return nil
+}
+
+// Omission is task.Omission.
+type Omission struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Count         uint64                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	File          string                 `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	Lines         []uint64               `protobuf:"varint,4,rep,packed,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Omission) Reset() {
+	*x = Omission{}
+	mi := &file_internal_state_state_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Omission) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Omission) ProtoMessage() {}
+
+func (x *Omission) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Omission.ProtoReflect.Descriptor instead.
+func (*Omission) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Omission) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Omission) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Omission) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Omission) GetLines() []uint64 {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
 var File_internal_state_state_proto protoreflect.FileDescriptor
 
 const file_internal_state_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\x9c\x01\n" +
+	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\xb8\x01\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\rR\x04role\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1168,14 +1551,28 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\arevoked\x18\x05 \x01(\bR\arevoked\x12\x1e\n" +
 	"\n" +
 	"credential\x18\x06 \x01(\fR\n" +
-	"credential\"\xe1\x01\n" +
+	"credential\x12\x1a\n" +
+	"\bunopened\x18\a \x03(\fR\bunopened\"\xad\x01\n" +
+	"\tCloudMark\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\fR\x05token\x12!\n" +
+	"\ffinished_run\x18\x03 \x01(\fR\vfinishedRun\x12\x12\n" +
+	"\x04task\x18\x04 \x01(\tR\x04task\x12%\n" +
+	"\x0efinished_until\x18\x05 \x01(\x12R\rfinishedUntil\x12\x14\n" +
+	"\x05ended\x18\x06 \x01(\bR\x05ended\"W\n" +
+	"\vCloudSerial\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
+	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xa9\x02\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12%\n" +
 	"\x0eopening_digest\x18\x04 \x01(\fR\ropeningDigest\x12\x16\n" +
 	"\x06cohort\x18\x0e \x01(\rR\x06cohort\x12\x1a\n" +
-	"\battested\x18\x0f \x01(\bR\battested\x12!\n" +
+	"\battested\x18\x0f \x01(\bR\battested\x12#\n" +
+	"\ropening_seats\x18\x06 \x03(\rR\fopeningSeats\x12!\n" +
+	"\fnothing_kept\x18\a \x01(\bR\vnothingKept\x12!\n" +
 	"\fnoise_secret\x18\x05 \x01(\fR\vnoiseSecret\">\n" +
 	"\x04Deal\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\rR\tpositions\x12\x18\n" +
@@ -1209,7 +1606,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x05votes\x18\x02 \x03(\x01R\x05votes\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xfc\x01\n" +
+	"\x03sum\x18\x02 \x01(\fR\x03sum\"\x9a\x02\n" +
 	"\aUserRun\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1f\n" +
 	"\vdither_seed\x18\x02 \x01(\fR\n" +
@@ -1219,15 +1616,31 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1c\n" +
 	"\trecurring\x18\x06 \x01(\bR\trecurring\x12\x1a\n" +
 	"\bstanding\x18\a \x03(\x01R\bstanding\x12\x18\n" +
-	"\ainvites\x18\b \x03(\tR\ainvites\"f\n" +
+	"\ainvites\x18\b \x03(\tR\ainvites\x12\x1c\n" +
+	"\tprocessor\x18\t \x01(\tR\tprocessor\"x\n" +
 	"\n" +
 	"UserSeries\x12\x1a\n" +
 	"\bstanding\x18\x01 \x03(\x01R\bstanding\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x12R\x05start\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\x12R\x03end\x12\x14\n" +
-	"\x05ended\x18\x04 \x01(\bR\x05ended\"#\n" +
+	"\x05ended\x18\x04 \x01(\bR\x05ended\x12\x10\n" +
+	"\x03gap\x18\x05 \x01(\bR\x03gap\"\xe3\x01\n" +
 	"\tUserGiven\x12\x16\n" +
-	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\"\xe2\x02\n" +
+	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\x12\x16\n" +
+	"\x06series\x18\x02 \x01(\tR\x06series\x12\x14\n" +
+	"\x05first\x18\x03 \x01(\x12R\x05first\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\x12R\x04last\x12\x1b\n" +
+	"\tafter_gap\x18\x05 \x01(\bR\bafterGap\x12 \n" +
+	"\vauthorities\x18\x06 \x03(\fR\vauthorities\x12\x18\n" +
+	"\aepsilon\x18\a \x01(\x01R\aepsilon\x12#\n" +
+	"\rtotal_epsilon\x18\b \x01(\x01R\ftotalEpsilon\"\xd1\x01\n" +
+	"\vUserOutcome\x12\x16\n" +
+	"\x06window\x18\x01 \x01(\fR\x06window\x12N\n" +
+	"\vreliability\x18\x02 \x03(\v2,.soothsum.state.UserOutcome.ReliabilityEntryR\vreliability\x12\x1a\n" +
+	"\bstanding\x18\x03 \x03(\x01R\bstanding\x1a>\n" +
+	"\x10ReliabilityEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xe2\x02\n" +
 	"\x06Window\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
 	"\x05terms\x18\x02 \x01(\fR\x05terms\x12\x18\n" +
@@ -1248,10 +1661,16 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06grants\x18\x02 \x03(\fR\x06grants\"<\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1a\n" +
-	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"@\n" +
+	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"u\n" +
 	"\fUserReadings\x12\x18\n" +
 	"\aobjects\x18\x01 \x03(\rR\aobjects\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\x01R\x06valuesB-Z+github.com/soothsum/soothsum/internal/stateb\x06proto3"
+	"\x06values\x18\x02 \x03(\x01R\x06values\x123\n" +
+	"\bleft_out\x18\x03 \x03(\v2\x18.soothsum.state.OmissionR\aleftOut\"b\n" +
+	"\bOmission\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x12\n" +
+	"\x04file\x18\x03 \x01(\tR\x04file\x12\x14\n" +
+	"\x05lines\x18\x04 \x03(\x04R\x05linesB-Z+github.com/soothsum/soothsum/internal/stateb\x06proto3"
 
 var (
 	file_internal_state_state_proto_rawDescOnce sync.Once
@@ -1265,33 +1684,40 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_internal_state_state_proto_goTypes = []any{
 	(*Member)(nil),        // 0: soothsum.state.Member
-	(*AuthorityRun)(nil),  // 1: soothsum.state.AuthorityRun
-	(*Deal)(nil),          // 2: soothsum.state.Deal
-	(*Seat)(nil),          // 3: soothsum.state.Seat
-	(*Opening)(nil),       // 4: soothsum.state.Opening
-	(*CloudSeats)(nil),    // 5: soothsum.state.CloudSeats
-	(*CloudRound)(nil),    // 6: soothsum.state.CloudRound
-	(*CloudQuantity)(nil), // 7: soothsum.state.CloudQuantity
-	(*CloudSum)(nil),      // 8: soothsum.state.CloudSum
-	(*UserRun)(nil),       // 9: soothsum.state.UserRun
-	(*UserSeries)(nil),    // 10: soothsum.state.UserSeries
-	(*UserGiven)(nil),     // 11: soothsum.state.UserGiven
-	(*Window)(nil),        // 12: soothsum.state.Window
-	(*UserDeal)(nil),      // 13: soothsum.state.UserDeal
-	(*Answer)(nil),        // 14: soothsum.state.Answer
-	(*UserReadings)(nil),  // 15: soothsum.state.UserReadings
+	(*CloudMark)(nil),     // 1: soothsum.state.CloudMark
+	(*CloudSerial)(nil),   // 2: soothsum.state.CloudSerial
+	(*AuthorityRun)(nil),  // 3: soothsum.state.AuthorityRun
+	(*Deal)(nil),          // 4: soothsum.state.Deal
+	(*Seat)(nil),          // 5: soothsum.state.Seat
+	(*Opening)(nil),       // 6: soothsum.state.Opening
+	(*CloudSeats)(nil),    // 7: soothsum.state.CloudSeats
+	(*CloudRound)(nil),    // 8: soothsum.state.CloudRound
+	(*CloudQuantity)(nil), // 9: soothsum.state.CloudQuantity
+	(*CloudSum)(nil),      // 10: soothsum.state.CloudSum
+	(*UserRun)(nil),       // 11: soothsum.state.UserRun
+	(*UserSeries)(nil),    // 12: soothsum.state.UserSeries
+	(*UserGiven)(nil),     // 13: soothsum.state.UserGiven
+	(*UserOutcome)(nil),   // 14: soothsum.state.UserOutcome
+	(*Window)(nil),        // 15: soothsum.state.Window
+	(*UserDeal)(nil),      // 16: soothsum.state.UserDeal
+	(*Answer)(nil),        // 17: soothsum.state.Answer
+	(*UserReadings)(nil),  // 18: soothsum.state.UserReadings
+	(*Omission)(nil),      // 19: soothsum.state.Omission
+	nil,                   // 20: soothsum.state.UserOutcome.ReliabilityEntry
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	7,  // 0: soothsum.state.CloudRound.quantities:type_name -> soothsum.state.CloudQuantity
-	14, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
-	2,  // [2:2] is the sub-list for method output_type
-	2,  // [2:2] is the sub-list for method input_type
-	2,  // [2:2] is the sub-list for extension type_name
-	2,  // [2:2] is the sub-list for extension extendee
-	0,  // [0:2] is the sub-list for field type_name
+	9,  // 0: soothsum.state.CloudRound.quantities:type_name -> soothsum.state.CloudQuantity
+	17, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	20, // 2: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
+	19, // 3: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
+	4,  // [4:4] is the sub-list for method output_type
+	4,  // [4:4] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_internal_state_state_proto_init() }
@@ -1305,7 +1731,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

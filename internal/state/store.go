@@ -5,6 +5,7 @@ package state
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,8 @@ import (
 )
 
 const (
-	formatVersion = "1"
+	// Format 1 had no checksum. It gets one when it is first opened.
+	formatVersion = "2"
 	// lockWait lets a restarted peer outlast its predecessor's exit, and a
 	// starting authority an operator's command.
 	lockWait = time.Second
@@ -30,6 +32,8 @@ var (
 	recordsBucket = []byte("records")
 	metaBucket    = []byte("meta")
 	largeKey      = []byte("value")
+	formatKey     = []byte("format")
+	checksumKey   = []byte("checksum")
 )
 
 // Record is a key and its value. Saving a nil value deletes every record whose
@@ -61,15 +65,14 @@ func open(dir, role string, wait time.Duration) (*Store, error) {
 			return nil, fmt.Errorf("cannot create the state in %s: %w", dir, err)
 		}
 	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: wait, NoFreelistSync: true})
-	if errors.Is(err, bberrors.ErrTimeout) {
+	db, err := openSound(path, role, wait)
+	switch {
+	case errors.Is(err, bberrors.ErrTimeout):
 		return nil, fmt.Errorf("%w on %s: each peer needs its own invite and its own --dir", ErrLocked, dir)
-	}
-	if err != nil {
+	case errors.Is(err, errDamaged):
+		return nil, fmt.Errorf("%s is cut short or damaged, and is left as it is: restore the folder from a backup", path)
+	case err != nil:
 		return nil, fmt.Errorf("cannot open the state in %s: %w", dir, err)
-	}
-	if err := db.View(func(tx *bbolt.Tx) error { return checkMeta(tx.Bucket(metaBucket), dir, role) }); err != nil {
-		return nil, errors.Join(err, db.Close())
 	}
 	return &Store{dir, db}, nil
 }
@@ -94,7 +97,7 @@ func create(path, role string) error {
 			return err
 		}
 		_, err = tx.CreateBucket(recordsBucket)
-		return errors.Join(err, meta.Put([]byte("format"), []byte(formatVersion)), meta.Put([]byte("role"), []byte(role)))
+		return errors.Join(err, putChecksum(meta, 0), meta.Put([]byte("role"), []byte(role)))
 	})
 	if err = errors.Join(err, db.Close()); err != nil {
 		return err
@@ -102,19 +105,6 @@ func create(path, role string) error {
 	// Unlike a rename, a link does not replace a store that a rival has just made.
 	if err := os.Link(aside, path); !errors.Is(err, fs.ErrExist) {
 		return err
-	}
-	return nil
-}
-
-func checkMeta(meta *bbolt.Bucket, dir, role string) error {
-	if meta == nil {
-		return fmt.Errorf("%s holds a state.db that is not a peer's", dir)
-	}
-	if format := string(meta.Get([]byte("format"))); format != formatVersion {
-		return fmt.Errorf("%s is in format %s, and this version reads format %s: upgrade peer", dir, format, formatVersion)
-	}
-	if owner := string(meta.Get([]byte("role"))); owner != role {
-		return fmt.Errorf("%s belongs to a peer with --role %s: give this one another --dir", dir, owner)
 	}
 	return nil
 }
@@ -128,65 +118,19 @@ func (s *Store) Save(records ...Record) error {
 		return nil
 	}
 	err := s.db.Update(func(tx *bbolt.Tx) error {
-		bucket := tx.Bucket(recordsBucket)
+		meta := tx.Bucket(metaBucket)
+		w := writer{tx.Bucket(recordsBucket), binary.BigEndian.Uint32(meta.Get(checksumKey))}
 		for _, record := range records {
-			if err := apply(bucket, record); err != nil {
+			if err := w.apply(record); err != nil {
 				return err
 			}
 		}
-		return nil
+		return putChecksum(meta, w.checksum)
 	})
 	if err != nil {
 		return fmt.Errorf("cannot save the state in %s: %w", s.dir, err)
 	}
 	return nil
-}
-
-func apply(bucket *bbolt.Bucket, record Record) error {
-	key := []byte(record.Key)
-	if record.Value != nil {
-		return put(bucket, key, record.Value)
-	}
-	// A cursor skips entries if its bucket changes under it, so list them first.
-	var doomed [][]byte
-	cursor := bucket.Cursor()
-	for k, _ := cursor.Seek(key); k != nil && bytes.HasPrefix(k, key); k, _ = cursor.Next() {
-		doomed = append(doomed, k)
-	}
-	for _, k := range doomed {
-		if err := remove(bucket, k); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func put(bucket *bbolt.Bucket, key, value []byte) error {
-	if err := remove(bucket, key); err != nil {
-		return err
-	}
-	if len(value) <= largeValue {
-		return bucket.Put(key, value)
-	}
-	own, err := bucket.CreateBucket(key)
-	if err != nil {
-		return err
-	}
-	return own.Put(largeKey, value)
-}
-
-func remove(bucket *bbolt.Bucket, key []byte) error {
-	if bucket.Bucket(key) != nil {
-		return bucket.DeleteBucket(key)
-	}
-	return bucket.Delete(key)
-}
-
-func get(bucket *bbolt.Bucket, key []byte) []byte {
-	if own := bucket.Bucket(key); own != nil {
-		bucket, key = own, largeKey
-	}
-	return bytes.Clone(bucket.Get(key))
 }
 
 // Load returns the records whose keys begin with prefix, in the keys' order.
@@ -195,7 +139,7 @@ func (s *Store) Load(prefix string) (records []Record, err error) {
 		bucket := tx.Bucket(recordsBucket)
 		cursor := bucket.Cursor()
 		for k, _ := cursor.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, _ = cursor.Next() {
-			records = append(records, Record{string(k), get(bucket, k)})
+			records = append(records, Record{string(k), bytes.Clone(get(bucket, k))})
 		}
 		return nil
 	})
@@ -205,7 +149,7 @@ func (s *Store) Load(prefix string) (records []Record, err error) {
 // Get returns a record's value, or nil.
 func (s *Store) Get(key string) (value []byte, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		value = get(tx.Bucket(recordsBucket), []byte(key))
+		value = bytes.Clone(get(tx.Bucket(recordsBucket), []byte(key)))
 		return nil
 	})
 	return value, err

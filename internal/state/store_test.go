@@ -47,11 +47,11 @@ func TestAFolderServesOneRoleInOneFormat(t *testing.T) {
 	wantRefusal("cloud", "belongs to a peer with --role user")
 
 	store = mustOpen(t, dir)
-	if err := store.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put([]byte("format"), []byte("2")) }); err != nil {
+	if err := store.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put([]byte("format"), []byte("3")) }); err != nil {
 		t.Fatal(err)
 	}
 	store.Close()
-	wantRefusal("user", "is in format 2, and this version reads format 1")
+	wantRefusal("user", "is in format 3, and this version reads up to format 2")
 }
 
 func TestARecordCanGrowShrinkAndGo(t *testing.T) {

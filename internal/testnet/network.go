@@ -71,7 +71,7 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 	authority, dismissAuthority := context.WithCancel(n.ctx)
 	defer dismissAuthority()
 	for a := range s.Authorities {
-		if _, err := n.serve(authority, "ta", authorityName(a), append(n.consent(), "--bootstrap", meetingPoint, n.noiseFlag(a))...); err != nil {
+		if _, err := n.serve(authority, "ta", authorityName(a), append(n.consent(), "--bootstrap", meetingPoint, "--allow-revises", n.noiseFlag(a))...); err != nil {
 			return report, err
 		}
 	}

@@ -26,13 +26,16 @@ func (r *Run) MaxEstimatesBytes() int {
 	return SmallMessage*len(r.Plan.Quantities) + 2*r.Plan.MaxBytes()
 }
 
+// SaltBytes is the size of the salt in a round's estimates.
+const SaltBytes = 16
+
 const valueScale = 1 << truth.ValueBits
 
 // EncodeEstimates leaves out the vectors that are the same as in the round
-// before, which may be nil.
-func EncodeEstimates(estimates, before tally.Estimates) []byte {
+// before, which may be nil. The salt must be a secret from the authorities.
+func EncodeEstimates(estimates, before tally.Estimates, salt []byte) []byte {
 	first := &estimates[0]
-	fields := &EstimateFields{Round: uint32(first.Round), Cohort: uint32(first.Cohort), Answering: uint32(first.Answering)}
+	fields := &EstimateFields{Round: uint32(first.Round), Cohort: uint32(first.Cohort), Answering: uint32(first.Answering), Salt: salt}
 	for q, e := range estimates {
 		var last truth.Estimates
 		if before != nil {

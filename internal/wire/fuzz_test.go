@@ -84,10 +84,10 @@ func FuzzEstimates(f *testing.F) {
 	e := truth.Estimates{Round: 2, Phase: truth.Weigh, Cohort: 6, Answering: 5, Fade: 1, Spread: 0.1, Observers: []int32{3, 1}, Values: []float64{0}, Weights: []float64{1}}
 	seed := tally.Estimates{e, e}
 	seed[1].Values, seed[1].Weights = []float64{0, -1}, nil
-	if _, err := DecodeEstimates(plan, EncodeEstimates(seed, nil), nil); err != nil {
+	if _, err := DecodeEstimates(plan, EncodeEstimates(seed, nil, nil), nil); err != nil {
 		f.Fatal(err)
 	}
-	f.Add(EncodeEstimates(seed, nil))
+	f.Add(EncodeEstimates(seed, nil, nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		e, err := DecodeEstimates(plan, data, nil)
 		if err != nil {

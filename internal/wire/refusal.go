@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -26,6 +27,27 @@ func (tooLate) Unwrap() error { return ErrAnotherRun }
 type RefusedError struct {
 	By, Reason string
 	Kind       Refusal_Kind
+	// Resumable says that a cloud's run is as it was.
+	Resumable bool
+	// FinishedUntil, if it is not zero, is the end of the last window that the cloud has finished.
+	FinishedUntil time.Time
+}
+
+// SetbackError is an authority's reason for a refusal that is resumable.
+type SetbackError struct {
+	Reason        error
+	FinishedUntil time.Time
+}
+
+func (e *SetbackError) Error() string { return e.Reason.Error() }
+
+// From is the error for a refusal that a peer has sent.
+func (r *Refusal) From(peer string) *RefusedError {
+	refused := &RefusedError{By: peer, Reason: r.GetReason(), Kind: r.GetKind(), Resumable: r.GetResumable()}
+	if r.GetFinishedUntil() != 0 {
+		refused.FinishedUntil = time.Unix(0, r.FinishedUntil)
+	}
+	return refused
 }
 
 // Error prints the reason without anything that could drive a terminal.
@@ -65,5 +87,10 @@ func NewRefusal(reason error, kind Refusal_Kind) *Refusal {
 	} else if errors.Is(reason, ErrAnotherRun) {
 		kind = Refusal_SUPERSEDED
 	}
-	return &Refusal{Reason: reason.Error(), Kind: kind}
+	refusal := &Refusal{Reason: reason.Error(), Kind: kind}
+	setback, resumable := errors.AsType[*SetbackError](reason)
+	if refusal.Resumable = resumable; resumable && !setback.FinishedUntil.IsZero() {
+		refusal.FinishedUntil = setback.FinishedUntil.UnixNano()
+	}
+	return refusal
 }

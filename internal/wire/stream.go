@@ -20,9 +20,9 @@ import (
 // The protocols that the servers speak. The number after the last slash changes
 // whenever an older peer could not take part.
 const (
-	AuthorityProtocol protocol.ID = "/soothsum/authority/1"
+	AuthorityProtocol protocol.ID = "/soothsum/authority/2"
 	PassProtocol      protocol.ID = "/soothsum/pass/1"
-	CloudProtocol     protocol.ID = "/soothsum/cloud/1"
+	CloudProtocol     protocol.ID = "/soothsum/cloud/2"
 )
 
 // Caps on one message, not counting its payload.
@@ -139,7 +139,7 @@ func (s *Stream) ReceiveFromAuthority(maxPayload int) (*FromAuthority, []byte, e
 	var message FromAuthority
 	payload, err := s.Receive(&message, LargeMessage, maxPayload)
 	if refusal := message.GetRefusal(); err == nil && refusal != nil {
-		err = &RefusedError{By: "the authority", Reason: refusal.Reason, Kind: refusal.Kind}
+		err = refusal.From("the authority")
 	}
 	return &message, payload, err
 }

@@ -73,7 +73,7 @@ func (x Refusal_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Refusal_Kind.Descriptor instead.
 func (Refusal_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{20, 0}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{21, 0}
 }
 
 // InviteFields is the content of an invite string.
@@ -297,6 +297,7 @@ type ToAuthority struct {
 	//
 	//	*ToAuthority_Hello
 	//	*ToAuthority_Ticket
+	//	*ToAuthority_Describe
 	//	*ToAuthority_Admit
 	//	*ToAuthority_Key
 	//	*ToAuthority_Operate
@@ -361,7 +362,16 @@ func (x *ToAuthority) GetTicket() *TicketRequest {
 	return nil
 }
 
-func (x *ToAuthority) GetAdmit() *Empty {
+func (x *ToAuthority) GetDescribe() []byte {
+	if x != nil {
+		if x, ok := x.Kind.(*ToAuthority_Describe); ok {
+			return x.Describe
+		}
+	}
+	return nil
+}
+
+func (x *ToAuthority) GetAdmit() *Admit {
 	if x != nil {
 		if x, ok := x.Kind.(*ToAuthority_Admit); ok {
 			return x.Admit
@@ -409,8 +419,12 @@ type ToAuthority_Ticket struct {
 	Ticket *TicketRequest `protobuf:"bytes,2,opt,name=ticket,proto3,oneof"`
 }
 
+type ToAuthority_Describe struct {
+	Describe []byte `protobuf:"bytes,7,opt,name=describe,proto3,oneof"` // a run on offer, which a user wants the terms of
+}
+
 type ToAuthority_Admit struct {
-	Admit *Empty `protobuf:"bytes,3,opt,name=admit,proto3,oneof"` // payload: the run
+	Admit *Admit `protobuf:"bytes,3,opt,name=admit,proto3,oneof"` // payload: the run
 }
 
 type ToAuthority_Key struct {
@@ -429,6 +443,8 @@ func (*ToAuthority_Hello) isToAuthority_Kind() {}
 
 func (*ToAuthority_Ticket) isToAuthority_Kind() {}
 
+func (*ToAuthority_Describe) isToAuthority_Kind() {}
+
 func (*ToAuthority_Admit) isToAuthority_Kind() {}
 
 func (*ToAuthority_Key) isToAuthority_Kind() {}
@@ -446,6 +462,7 @@ type FromAuthority struct {
 	//	*FromAuthority_Admitted
 	//	*FromAuthority_Roll
 	//	*FromAuthority_Offers
+	//	*FromAuthority_Run
 	//	*FromAuthority_Grant
 	//	*FromAuthority_Key
 	Kind          isFromAuthority_Kind `protobuf_oneof:"kind"`
@@ -535,6 +552,15 @@ func (x *FromAuthority) GetOffers() *Offers {
 	return nil
 }
 
+func (x *FromAuthority) GetRun() *Empty {
+	if x != nil {
+		if x, ok := x.Kind.(*FromAuthority_Run); ok {
+			return x.Run
+		}
+	}
+	return nil
+}
+
 func (x *FromAuthority) GetGrant() *Grant {
 	if x != nil {
 		if x, ok := x.Kind.(*FromAuthority_Grant); ok {
@@ -577,8 +603,12 @@ type FromAuthority_Offers struct {
 	Offers *Offers `protobuf:"bytes,3,opt,name=offers,proto3,oneof"` // to a user, after its hello and after every change
 }
 
+type FromAuthority_Run struct {
+	Run *Empty `protobuf:"bytes,8,opt,name=run,proto3,oneof"` // payload: the run
+}
+
 type FromAuthority_Grant struct {
-	Grant *Grant `protobuf:"bytes,4,opt,name=grant,proto3,oneof"` // payload: the run
+	Grant *Grant `protobuf:"bytes,4,opt,name=grant,proto3,oneof"`
 }
 
 type FromAuthority_Key struct {
@@ -594,6 +624,8 @@ func (*FromAuthority_Admitted) isFromAuthority_Kind() {}
 func (*FromAuthority_Roll) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Offers) isFromAuthority_Kind() {}
+
+func (*FromAuthority_Run) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Grant) isFromAuthority_Kind() {}
 
@@ -635,6 +667,85 @@ func (*Empty) Descriptor() ([]byte, []int) {
 	return file_internal_wire_wire_proto_rawDescGZIP(), []int{5}
 }
 
+// Admit lets the authority tell a cloud from a copy or a backup of its folder.
+type Admit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A cloud takes the next serial number, and a random token, each time that it
+	// starts or opens a window. It takes no other until it has been admitted with them.
+	Serial        uint64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Token         []byte `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Takeover      bool   `protobuf:"varint,3,opt,name=takeover,proto3" json:"takeover,omitempty"` // its operator says that this copy is the one to go on
+	Resumed       bool   `protobuf:"varint,4,opt,name=resumed,proto3" json:"resumed,omitempty"`   // this authority has admitted the run before
+	Keys          uint32 `protobuf:"varint,5,opt,name=keys,proto3" json:"keys,omitempty"`         // how many of the run's keys it may have asked for
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Admit) Reset() {
+	*x = Admit{}
+	mi := &file_internal_wire_wire_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Admit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Admit) ProtoMessage() {}
+
+func (x *Admit) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Admit.ProtoReflect.Descriptor instead.
+func (*Admit) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Admit) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Admit) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *Admit) GetTakeover() bool {
+	if x != nil {
+		return x.Takeover
+	}
+	return false
+}
+
+func (x *Admit) GetResumed() bool {
+	if x != nil {
+		return x.Resumed
+	}
+	return false
+}
+
+func (x *Admit) GetKeys() uint32 {
+	if x != nil {
+		return x.Keys
+	}
+	return 0
+}
+
 // Hello redeems a token, and binds it to the credential for good.
 type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -647,7 +758,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_internal_wire_wire_proto_msgTypes[6]
+	mi := &file_internal_wire_wire_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +770,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[6]
+	mi := &file_internal_wire_wire_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +783,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{6}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Hello) GetToken() []byte {
@@ -708,7 +819,7 @@ type Pass struct {
 
 func (x *Pass) Reset() {
 	*x = Pass{}
-	mi := &file_internal_wire_wire_proto_msgTypes[7]
+	mi := &file_internal_wire_wire_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +831,7 @@ func (x *Pass) String() string {
 func (*Pass) ProtoMessage() {}
 
 func (x *Pass) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[7]
+	mi := &file_internal_wire_wire_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +844,7 @@ func (x *Pass) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pass.ProtoReflect.Descriptor instead.
 func (*Pass) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{7}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Pass) GetPeer() []byte {
@@ -772,7 +883,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_internal_wire_wire_proto_msgTypes[8]
+	mi := &file_internal_wire_wire_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +895,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[8]
+	mi := &file_internal_wire_wire_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +908,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{8}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Operation) GetIssue() [][]byte {
@@ -845,7 +956,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_internal_wire_wire_proto_msgTypes[9]
+	mi := &file_internal_wire_wire_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +968,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[9]
+	mi := &file_internal_wire_wire_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +981,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{9}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Roll) GetEntries() []*RollEntry {
@@ -895,7 +1006,7 @@ type RollEntry struct {
 
 func (x *RollEntry) Reset() {
 	*x = RollEntry{}
-	mi := &file_internal_wire_wire_proto_msgTypes[10]
+	mi := &file_internal_wire_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1018,7 @@ func (x *RollEntry) String() string {
 func (*RollEntry) ProtoMessage() {}
 
 func (x *RollEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[10]
+	mi := &file_internal_wire_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1031,7 @@ func (x *RollEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollEntry.ProtoReflect.Descriptor instead.
 func (*RollEntry) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{10}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RollEntry) GetId() string {
@@ -973,17 +1084,20 @@ func (x *RollEntry) GetSeats() []string {
 }
 
 type Offers struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Offers        []*Offer               `protobuf:"bytes,1,rep,name=offers,proto3" json:"offers,omitempty"`
-	Pass          *Pass                  `protobuf:"bytes,2,opt,name=pass,proto3" json:"pass,omitempty"`          // for a probe
-	Redeemed      bool                   `protobuf:"varint,3,opt,name=redeemed,proto3" json:"redeemed,omitempty"` // for a probe
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Offers   []*Offer               `protobuf:"bytes,1,rep,name=offers,proto3" json:"offers,omitempty"`
+	Pass     *Pass                  `protobuf:"bytes,2,opt,name=pass,proto3" json:"pass,omitempty"`          // for a probe
+	Redeemed bool                   `protobuf:"varint,3,opt,name=redeemed,proto3" json:"redeemed,omitempty"` // for a probe
+	// Recent runs that this user had a ticket for, and that closed with none of its readings unmasked.
+	Unopened      [][]byte `protobuf:"bytes,4,rep,name=unopened,proto3" json:"unopened,omitempty"`
+	Ended         []string `protobuf:"bytes,5,rep,name=ended,proto3" json:"ended,omitempty"` // recurring tasks that have had their last window
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Offers) Reset() {
 	*x = Offers{}
-	mi := &file_internal_wire_wire_proto_msgTypes[11]
+	mi := &file_internal_wire_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1109,7 @@ func (x *Offers) String() string {
 func (*Offers) ProtoMessage() {}
 
 func (x *Offers) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[11]
+	mi := &file_internal_wire_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1122,7 @@ func (x *Offers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offers.ProtoReflect.Descriptor instead.
 func (*Offers) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{11}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Offers) GetOffers() []*Offer {
@@ -1032,6 +1146,20 @@ func (x *Offers) GetRedeemed() bool {
 	return false
 }
 
+func (x *Offers) GetUnopened() [][]byte {
+	if x != nil {
+		return x.Unopened
+	}
+	return nil
+}
+
+func (x *Offers) GetEnded() []string {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
 // Offer is a run whose cloud is present, or that the user holds a ticket for.
 type Offer struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -1049,7 +1177,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_internal_wire_wire_proto_msgTypes[12]
+	mi := &file_internal_wire_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1189,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[12]
+	mi := &file_internal_wire_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1202,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{12}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Offer) GetRun() []byte {
@@ -1129,7 +1257,7 @@ type TicketRequest struct {
 
 func (x *TicketRequest) Reset() {
 	*x = TicketRequest{}
-	mi := &file_internal_wire_wire_proto_msgTypes[13]
+	mi := &file_internal_wire_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1269,7 @@ func (x *TicketRequest) String() string {
 func (*TicketRequest) ProtoMessage() {}
 
 func (x *TicketRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[13]
+	mi := &file_internal_wire_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1282,7 @@ func (x *TicketRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TicketRequest.ProtoReflect.Descriptor instead.
 func (*TicketRequest) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{13}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TicketRequest) GetRun() []byte {
@@ -1183,7 +1311,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_internal_wire_wire_proto_msgTypes[14]
+	mi := &file_internal_wire_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1323,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[14]
+	mi := &file_internal_wire_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1336,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{14}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Grant) GetTicket() *Ticket {
@@ -1261,7 +1389,7 @@ type KeyRequest struct {
 
 func (x *KeyRequest) Reset() {
 	*x = KeyRequest{}
-	mi := &file_internal_wire_wire_proto_msgTypes[15]
+	mi := &file_internal_wire_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1401,7 @@ func (x *KeyRequest) String() string {
 func (*KeyRequest) ProtoMessage() {}
 
 func (x *KeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[15]
+	mi := &file_internal_wire_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1414,7 @@ func (x *KeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRequest.ProtoReflect.Descriptor instead.
 func (*KeyRequest) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{15}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *KeyRequest) GetRound() uint32 {
@@ -1349,7 +1477,7 @@ type Segment struct {
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_internal_wire_wire_proto_msgTypes[16]
+	mi := &file_internal_wire_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1489,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[16]
+	mi := &file_internal_wire_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1502,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{16}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Segment) GetCount() uint32 {
@@ -1405,7 +1533,7 @@ type ToCloud struct {
 
 func (x *ToCloud) Reset() {
 	*x = ToCloud{}
-	mi := &file_internal_wire_wire_proto_msgTypes[17]
+	mi := &file_internal_wire_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1545,7 @@ func (x *ToCloud) String() string {
 func (*ToCloud) ProtoMessage() {}
 
 func (x *ToCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[17]
+	mi := &file_internal_wire_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1558,7 @@ func (x *ToCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToCloud.ProtoReflect.Descriptor instead.
 func (*ToCloud) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{17}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ToCloud) GetKind() isToCloud_Kind {
@@ -1499,7 +1627,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_internal_wire_wire_proto_msgTypes[18]
+	mi := &file_internal_wire_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1639,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[18]
+	mi := &file_internal_wire_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1652,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{18}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Join) GetTickets() []*Ticket {
@@ -1559,7 +1687,7 @@ type FromCloud struct {
 
 func (x *FromCloud) Reset() {
 	*x = FromCloud{}
-	mi := &file_internal_wire_wire_proto_msgTypes[19]
+	mi := &file_internal_wire_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +1699,7 @@ func (x *FromCloud) String() string {
 func (*FromCloud) ProtoMessage() {}
 
 func (x *FromCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[19]
+	mi := &file_internal_wire_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +1712,7 @@ func (x *FromCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromCloud.ProtoReflect.Descriptor instead.
 func (*FromCloud) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{19}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FromCloud) GetKind() isFromCloud_Kind {
@@ -1686,7 +1814,7 @@ type FromCloud_Out struct {
 }
 
 type FromCloud_Result struct {
-	Result []byte `protobuf:"bytes,7,opt,name=result,proto3,oneof"` // the Receipt, as JSON; payload: the final estimates
+	Result []byte `protobuf:"bytes,7,opt,name=result,proto3,oneof"` // the Receipt, as JSON; payload: ResultFields
 }
 
 func (*FromCloud_Refusal) isFromCloud_Kind() {}
@@ -1704,16 +1832,20 @@ func (*FromCloud_Out) isFromCloud_Kind() {}
 func (*FromCloud_Result) isFromCloud_Kind() {}
 
 type Refusal struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
-	Kind          Refusal_Kind           `protobuf:"varint,2,opt,name=kind,proto3,enum=soothsum.wire.Refusal_Kind" json:"kind,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Reason string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Kind   Refusal_Kind           `protobuf:"varint,2,opt,name=kind,proto3,enum=soothsum.wire.Refusal_Kind" json:"kind,omitempty"`
+	// To a cloud: its run is as it was, and could go on once the cause is mended.
+	Resumable bool `protobuf:"varint,3,opt,name=resumable,proto3" json:"resumable,omitempty"`
+	// To a cloud: the end of the last window that it has finished, in Unix nanoseconds.
+	FinishedUntil int64 `protobuf:"zigzag64,4,opt,name=finished_until,json=finishedUntil,proto3" json:"finished_until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_internal_wire_wire_proto_msgTypes[20]
+	mi := &file_internal_wire_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1725,7 +1857,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[20]
+	mi := &file_internal_wire_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1738,7 +1870,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{20}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Refusal) GetReason() string {
@@ -1755,6 +1887,20 @@ func (x *Refusal) GetKind() Refusal_Kind {
 	return Refusal_REFUSED
 }
 
+func (x *Refusal) GetResumable() bool {
+	if x != nil {
+		return x.Resumable
+	}
+	return false
+}
+
+func (x *Refusal) GetFinishedUntil() int64 {
+	if x != nil {
+		return x.FinishedUntil
+	}
+	return 0
+}
+
 type Announcement struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -1767,7 +1913,7 @@ type Announcement struct {
 
 func (x *Announcement) Reset() {
 	*x = Announcement{}
-	mi := &file_internal_wire_wire_proto_msgTypes[21]
+	mi := &file_internal_wire_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1779,7 +1925,7 @@ func (x *Announcement) String() string {
 func (*Announcement) ProtoMessage() {}
 
 func (x *Announcement) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[21]
+	mi := &file_internal_wire_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1792,7 +1938,7 @@ func (x *Announcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announcement.ProtoReflect.Descriptor instead.
 func (*Announcement) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{21}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Announcement) GetRun() []byte {
@@ -1831,13 +1977,14 @@ type EstimateFields struct {
 	Cohort        uint32                 `protobuf:"varint,2,opt,name=cohort,proto3" json:"cohort,omitempty"`
 	Answering     uint32                 `protobuf:"varint,3,opt,name=answering,proto3" json:"answering,omitempty"`
 	Quantities    []*QuantityEstimates   `protobuf:"bytes,4,rep,name=quantities,proto3" json:"quantities,omitempty"`
+	Salt          []byte                 `protobuf:"bytes,5,opt,name=salt,proto3" json:"salt,omitempty"` // so that an authority cannot guess the estimates from their digest
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EstimateFields) Reset() {
 	*x = EstimateFields{}
-	mi := &file_internal_wire_wire_proto_msgTypes[22]
+	mi := &file_internal_wire_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1849,7 +1996,7 @@ func (x *EstimateFields) String() string {
 func (*EstimateFields) ProtoMessage() {}
 
 func (x *EstimateFields) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[22]
+	mi := &file_internal_wire_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1862,7 +2009,7 @@ func (x *EstimateFields) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EstimateFields.ProtoReflect.Descriptor instead.
 func (*EstimateFields) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{22}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *EstimateFields) GetRound() uint32 {
@@ -1893,6 +2040,84 @@ func (x *EstimateFields) GetQuantities() []*QuantityEstimates {
 	return nil
 }
 
+func (x *EstimateFields) GetSalt() []byte {
+	if x != nil {
+		return x.Salt
+	}
+	return nil
+}
+
+// ResultFields has the cloud's own figures. A user's processor might round them
+// differently, and its copy would then not be the one that the cloud signed.
+type ResultFields struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Estimates []byte                 `protobuf:"bytes,1,opt,name=estimates,proto3" json:"estimates,omitempty"` // the final ones
+	Statuses  []byte                 `protobuf:"bytes,2,opt,name=statuses,proto3" json:"statuses,omitempty"`   // truth.Status, for each object
+	// For each object that is not withheld.
+	Values        []float64 `protobuf:"fixed64,3,rep,packed,name=values,proto3" json:"values,omitempty"`
+	Uncertainties []float64 `protobuf:"fixed64,4,rep,packed,name=uncertainties,proto3" json:"uncertainties,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResultFields) Reset() {
+	*x = ResultFields{}
+	mi := &file_internal_wire_wire_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResultFields) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResultFields) ProtoMessage() {}
+
+func (x *ResultFields) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResultFields.ProtoReflect.Descriptor instead.
+func (*ResultFields) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ResultFields) GetEstimates() []byte {
+	if x != nil {
+		return x.Estimates
+	}
+	return nil
+}
+
+func (x *ResultFields) GetStatuses() []byte {
+	if x != nil {
+		return x.Statuses
+	}
+	return nil
+}
+
+func (x *ResultFields) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *ResultFields) GetUncertainties() []float64 {
+	if x != nil {
+		return x.Uncertainties
+	}
+	return nil
+}
+
 // A vector is left out if it is the same as in the round before.
 type QuantityEstimates struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1908,7 +2133,7 @@ type QuantityEstimates struct {
 
 func (x *QuantityEstimates) Reset() {
 	*x = QuantityEstimates{}
-	mi := &file_internal_wire_wire_proto_msgTypes[23]
+	mi := &file_internal_wire_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2145,7 @@ func (x *QuantityEstimates) String() string {
 func (*QuantityEstimates) ProtoMessage() {}
 
 func (x *QuantityEstimates) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[23]
+	mi := &file_internal_wire_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2158,7 @@ func (x *QuantityEstimates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuantityEstimates.ProtoReflect.Descriptor instead.
 func (*QuantityEstimates) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{23}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *QuantityEstimates) GetPhase() uint32 {
@@ -1991,7 +2216,7 @@ type Vector struct {
 
 func (x *Vector) Reset() {
 	*x = Vector{}
-	mi := &file_internal_wire_wire_proto_msgTypes[24]
+	mi := &file_internal_wire_wire_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2003,7 +2228,7 @@ func (x *Vector) String() string {
 func (*Vector) ProtoMessage() {}
 
 func (x *Vector) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[24]
+	mi := &file_internal_wire_wire_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2016,7 +2241,7 @@ func (x *Vector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vector.ProtoReflect.Descriptor instead.
 func (*Vector) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{24}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Vector) GetSegment() *Segment {
@@ -2067,25 +2292,33 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\rR\x04seat\x12\x1c\n" +
-	"\tsignature\x18\x04 \x01(\fR\tsignature\"\xbc\x02\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignature\"\xda\x02\n" +
 	"\vToAuthority\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.soothsum.wire.HelloH\x00R\x05hello\x126\n" +
-	"\x06ticket\x18\x02 \x01(\v2\x1c.soothsum.wire.TicketRequestH\x00R\x06ticket\x12,\n" +
-	"\x05admit\x18\x03 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05admit\x12-\n" +
+	"\x06ticket\x18\x02 \x01(\v2\x1c.soothsum.wire.TicketRequestH\x00R\x06ticket\x12\x1c\n" +
+	"\bdescribe\x18\a \x01(\fH\x00R\bdescribe\x12,\n" +
+	"\x05admit\x18\x03 \x01(\v2\x14.soothsum.wire.AdmitH\x00R\x05admit\x12-\n" +
 	"\x03key\x18\x04 \x01(\v2\x19.soothsum.wire.KeyRequestH\x00R\x03key\x124\n" +
 	"\aoperate\x18\x06 \x01(\v2\x18.soothsum.wire.OperationH\x00R\aoperate\x12,\n" +
 	"\x05close\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05closeB\x06\n" +
-	"\x04kind\"\xdf\x02\n" +
+	"\x04kind\"\x89\x03\n" +
 	"\rFromAuthority\x122\n" +
 	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalH\x00R\arefusal\x12*\n" +
 	"\x04done\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04done\x121\n" +
 	"\badmitted\x18\x06 \x01(\v2\x13.soothsum.wire.PassH\x00R\badmitted\x12*\n" +
 	"\x04roll\x18\a \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04roll\x12/\n" +
-	"\x06offers\x18\x03 \x01(\v2\x15.soothsum.wire.OffersH\x00R\x06offers\x12,\n" +
+	"\x06offers\x18\x03 \x01(\v2\x15.soothsum.wire.OffersH\x00R\x06offers\x12(\n" +
+	"\x03run\x18\b \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03run\x12,\n" +
 	"\x05grant\x18\x04 \x01(\v2\x14.soothsum.wire.GrantH\x00R\x05grant\x12(\n" +
 	"\x03key\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03keyB\x06\n" +
 	"\x04kind\"\a\n" +
-	"\x05Empty\"S\n" +
+	"\x05Empty\"\x7f\n" +
+	"\x05Admit\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
+	"\btakeover\x18\x03 \x01(\bR\btakeover\x12\x18\n" +
+	"\aresumed\x18\x04 \x01(\bR\aresumed\x12\x12\n" +
+	"\x04keys\x18\x05 \x01(\rR\x04keys\"S\n" +
 	"\x05Hello\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
 	"\n" +
@@ -2113,11 +2346,13 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\bstanding\x18\x04 \x01(\tR\bstanding\x12\x16\n" +
 	"\x06issued\x18\x05 \x01(\x03R\x06issued\x12\x18\n" +
 	"\aexpires\x18\x06 \x01(\x03R\aexpires\x12\x14\n" +
-	"\x05seats\x18\a \x03(\tR\x05seats\"{\n" +
+	"\x05seats\x18\a \x03(\tR\x05seats\"\xad\x01\n" +
 	"\x06Offers\x12,\n" +
 	"\x06offers\x18\x01 \x03(\v2\x14.soothsum.wire.OfferR\x06offers\x12'\n" +
 	"\x04pass\x18\x02 \x01(\v2\x13.soothsum.wire.PassR\x04pass\x12\x1a\n" +
-	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\x9a\x01\n" +
+	"\bredeemed\x18\x03 \x01(\bR\bredeemed\x12\x1a\n" +
+	"\bunopened\x18\x04 \x03(\fR\bunopened\x12\x14\n" +
+	"\x05ended\x18\x05 \x03(\tR\x05ended\"\x9a\x01\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -2162,10 +2397,12 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x04past\x18\x05 \x01(\rH\x00R\x04past\x12(\n" +
 	"\x03out\x18\x06 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03out\x12\x18\n" +
 	"\x06result\x18\a \x01(\fH\x00R\x06resultB\x06\n" +
-	"\x04kind\"\x90\x01\n" +
+	"\x04kind\"\xd5\x01\n" +
 	"\aRefusal\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12/\n" +
-	"\x04kind\x18\x02 \x01(\x0e2\x1b.soothsum.wire.Refusal.KindR\x04kind\"<\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x1b.soothsum.wire.Refusal.KindR\x04kind\x12\x1c\n" +
+	"\tresumable\x18\x03 \x01(\bR\tresumable\x12%\n" +
+	"\x0efinished_until\x18\x04 \x01(\x12R\rfinishedUntil\"<\n" +
 	"\x04Kind\x12\v\n" +
 	"\aREFUSED\x10\x00\x12\n" +
 	"\n" +
@@ -2177,14 +2414,20 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12\x1c\n" +
-	"\testimates\x18\x04 \x01(\fR\testimates\"\x9e\x01\n" +
+	"\testimates\x18\x04 \x01(\fR\testimates\"\xb2\x01\n" +
 	"\x0eEstimateFields\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
 	"\x06cohort\x18\x02 \x01(\rR\x06cohort\x12\x1c\n" +
 	"\tanswering\x18\x03 \x01(\rR\tanswering\x12@\n" +
 	"\n" +
 	"quantities\x18\x04 \x03(\v2 .soothsum.wire.QuantityEstimatesR\n" +
-	"quantities\"\xea\x01\n" +
+	"quantities\x12\x12\n" +
+	"\x04salt\x18\x05 \x01(\fR\x04salt\"\x86\x01\n" +
+	"\fResultFields\x12\x1c\n" +
+	"\testimates\x18\x01 \x01(\fR\testimates\x12\x1a\n" +
+	"\bstatuses\x18\x02 \x01(\fR\bstatuses\x12\x16\n" +
+	"\x06values\x18\x03 \x03(\x01R\x06values\x12$\n" +
+	"\runcertainties\x18\x04 \x03(\x01R\runcertainties\"\xea\x01\n" +
 	"\x11QuantityEstimates\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\x12\x12\n" +
 	"\x04fade\x18\x02 \x01(\x01R\x04fade\x12\x16\n" +
@@ -2211,7 +2454,7 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_internal_wire_wire_proto_goTypes = []any{
 	(Refusal_Kind)(0),         // 0: soothsum.wire.Refusal.Kind
 	(*InviteFields)(nil),      // 1: soothsum.wire.InviteFields
@@ -2220,64 +2463,67 @@ var file_internal_wire_wire_proto_goTypes = []any{
 	(*ToAuthority)(nil),       // 4: soothsum.wire.ToAuthority
 	(*FromAuthority)(nil),     // 5: soothsum.wire.FromAuthority
 	(*Empty)(nil),             // 6: soothsum.wire.Empty
-	(*Hello)(nil),             // 7: soothsum.wire.Hello
-	(*Pass)(nil),              // 8: soothsum.wire.Pass
-	(*Operation)(nil),         // 9: soothsum.wire.Operation
-	(*Roll)(nil),              // 10: soothsum.wire.Roll
-	(*RollEntry)(nil),         // 11: soothsum.wire.RollEntry
-	(*Offers)(nil),            // 12: soothsum.wire.Offers
-	(*Offer)(nil),             // 13: soothsum.wire.Offer
-	(*TicketRequest)(nil),     // 14: soothsum.wire.TicketRequest
-	(*Grant)(nil),             // 15: soothsum.wire.Grant
-	(*KeyRequest)(nil),        // 16: soothsum.wire.KeyRequest
-	(*Segment)(nil),           // 17: soothsum.wire.Segment
-	(*ToCloud)(nil),           // 18: soothsum.wire.ToCloud
-	(*Join)(nil),              // 19: soothsum.wire.Join
-	(*FromCloud)(nil),         // 20: soothsum.wire.FromCloud
-	(*Refusal)(nil),           // 21: soothsum.wire.Refusal
-	(*Announcement)(nil),      // 22: soothsum.wire.Announcement
-	(*EstimateFields)(nil),    // 23: soothsum.wire.EstimateFields
-	(*QuantityEstimates)(nil), // 24: soothsum.wire.QuantityEstimates
-	(*Vector)(nil),            // 25: soothsum.wire.Vector
+	(*Admit)(nil),             // 7: soothsum.wire.Admit
+	(*Hello)(nil),             // 8: soothsum.wire.Hello
+	(*Pass)(nil),              // 9: soothsum.wire.Pass
+	(*Operation)(nil),         // 10: soothsum.wire.Operation
+	(*Roll)(nil),              // 11: soothsum.wire.Roll
+	(*RollEntry)(nil),         // 12: soothsum.wire.RollEntry
+	(*Offers)(nil),            // 13: soothsum.wire.Offers
+	(*Offer)(nil),             // 14: soothsum.wire.Offer
+	(*TicketRequest)(nil),     // 15: soothsum.wire.TicketRequest
+	(*Grant)(nil),             // 16: soothsum.wire.Grant
+	(*KeyRequest)(nil),        // 17: soothsum.wire.KeyRequest
+	(*Segment)(nil),           // 18: soothsum.wire.Segment
+	(*ToCloud)(nil),           // 19: soothsum.wire.ToCloud
+	(*Join)(nil),              // 20: soothsum.wire.Join
+	(*FromCloud)(nil),         // 21: soothsum.wire.FromCloud
+	(*Refusal)(nil),           // 22: soothsum.wire.Refusal
+	(*Announcement)(nil),      // 23: soothsum.wire.Announcement
+	(*EstimateFields)(nil),    // 24: soothsum.wire.EstimateFields
+	(*ResultFields)(nil),      // 25: soothsum.wire.ResultFields
+	(*QuantityEstimates)(nil), // 26: soothsum.wire.QuantityEstimates
+	(*Vector)(nil),            // 27: soothsum.wire.Vector
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
-	7,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
-	14, // 1: soothsum.wire.ToAuthority.ticket:type_name -> soothsum.wire.TicketRequest
-	6,  // 2: soothsum.wire.ToAuthority.admit:type_name -> soothsum.wire.Empty
-	16, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
-	9,  // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
+	8,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
+	15, // 1: soothsum.wire.ToAuthority.ticket:type_name -> soothsum.wire.TicketRequest
+	7,  // 2: soothsum.wire.ToAuthority.admit:type_name -> soothsum.wire.Admit
+	17, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
+	10, // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
 	6,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	21, // 6: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
+	22, // 6: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
 	6,  // 7: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
-	8,  // 8: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
+	9,  // 8: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
 	6,  // 9: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
-	12, // 10: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
-	15, // 11: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
-	6,  // 12: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
-	11, // 13: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
-	13, // 14: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
-	8,  // 15: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
-	3,  // 16: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
-	8,  // 17: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
-	17, // 18: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
-	19, // 19: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	6,  // 20: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	3,  // 21: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
-	21, // 22: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
-	6,  // 23: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	22, // 24: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	6,  // 25: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	0,  // 26: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
-	24, // 27: soothsum.wire.EstimateFields.quantities:type_name -> soothsum.wire.QuantityEstimates
-	25, // 28: soothsum.wire.QuantityEstimates.observers:type_name -> soothsum.wire.Vector
-	25, // 29: soothsum.wire.QuantityEstimates.values:type_name -> soothsum.wire.Vector
-	25, // 30: soothsum.wire.QuantityEstimates.weights:type_name -> soothsum.wire.Vector
-	17, // 31: soothsum.wire.Vector.segment:type_name -> soothsum.wire.Segment
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	13, // 10: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
+	6,  // 11: soothsum.wire.FromAuthority.run:type_name -> soothsum.wire.Empty
+	16, // 12: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
+	6,  // 13: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
+	12, // 14: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
+	14, // 15: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
+	9,  // 16: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
+	3,  // 17: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
+	9,  // 18: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
+	18, // 19: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
+	20, // 20: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	6,  // 21: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	3,  // 22: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
+	22, // 23: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 24: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	23, // 25: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	6,  // 26: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
+	0,  // 27: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
+	26, // 28: soothsum.wire.EstimateFields.quantities:type_name -> soothsum.wire.QuantityEstimates
+	27, // 29: soothsum.wire.QuantityEstimates.observers:type_name -> soothsum.wire.Vector
+	27, // 30: soothsum.wire.QuantityEstimates.values:type_name -> soothsum.wire.Vector
+	27, // 31: soothsum.wire.QuantityEstimates.weights:type_name -> soothsum.wire.Vector
+	18, // 32: soothsum.wire.Vector.segment:type_name -> soothsum.wire.Segment
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -2288,6 +2534,7 @@ func file_internal_wire_wire_proto_init() {
 	file_internal_wire_wire_proto_msgTypes[3].OneofWrappers = []any{
 		(*ToAuthority_Hello)(nil),
 		(*ToAuthority_Ticket)(nil),
+		(*ToAuthority_Describe)(nil),
 		(*ToAuthority_Admit)(nil),
 		(*ToAuthority_Key)(nil),
 		(*ToAuthority_Operate)(nil),
@@ -2299,16 +2546,17 @@ func file_internal_wire_wire_proto_init() {
 		(*FromAuthority_Admitted)(nil),
 		(*FromAuthority_Roll)(nil),
 		(*FromAuthority_Offers)(nil),
+		(*FromAuthority_Run)(nil),
 		(*FromAuthority_Grant)(nil),
 		(*FromAuthority_Key)(nil),
 	}
-	file_internal_wire_wire_proto_msgTypes[8].OneofWrappers = []any{}
-	file_internal_wire_wire_proto_msgTypes[17].OneofWrappers = []any{
+	file_internal_wire_wire_proto_msgTypes[9].OneofWrappers = []any{}
+	file_internal_wire_wire_proto_msgTypes[18].OneofWrappers = []any{
 		(*ToCloud_Join)(nil),
 		(*ToCloud_Upload)(nil),
 		(*ToCloud_Received)(nil),
 	}
-	file_internal_wire_wire_proto_msgTypes[19].OneofWrappers = []any{
+	file_internal_wire_wire_proto_msgTypes[20].OneofWrappers = []any{
 		(*FromCloud_Refusal)(nil),
 		(*FromCloud_Welcome)(nil),
 		(*FromCloud_Announcement)(nil),
@@ -2323,7 +2571,7 @@ func file_internal_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_wire_proto_rawDesc), len(file_internal_wire_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

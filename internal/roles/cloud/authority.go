@@ -2,7 +2,9 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -17,12 +19,13 @@ import (
 // the run only while it is up.
 type authorityLink struct {
 	*driver
-	invite  wire.Invite
-	name    string
-	keys    chan *wire.KeyRequest
-	conn    network.Stream
-	stream  *wire.Stream
-	answers chan answer
+	invite   wire.Invite
+	name     string
+	keys     chan *wire.KeyRequest
+	conn     network.Stream
+	stream   *wire.Stream
+	answers  chan answer
+	attached atomic.Bool
 }
 
 type answer struct {
@@ -34,6 +37,10 @@ type answer struct {
 // attach has the run admitted, or admitted again.
 func (a *authorityLink) attach(patience time.Duration) error {
 	credential, err := a.store.Credential()
+	if err != nil {
+		return err
+	}
+	admit, err := a.admission()
 	if err != nil {
 		return err
 	}
@@ -51,13 +58,14 @@ func (a *authorityLink) attach(patience time.Duration) error {
 		go a.receive(a.stream, a.answers)
 		go func(stream *wire.Stream) { // it may block on a silent authority
 			ask(stream, hello, nil)
-			ask(stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Admit{}}, a.run.Bytes)
+			ask(stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Admit{Admit: admit}}, a.run.Bytes)
 		}(a.stream)
 		select {
 		case admitted := <-a.answers:
 			if admitted.err == nil {
-				return a.store.Save(state.Record{Key: passPrefix + a.invite.Authority.String(), Value: wire.Marshal(admitted.pass)})
-			} else if wire.IsRefusal(admitted.err) {
+				a.attached.Store(true)
+				return a.store.Save(state.Record{Key: a.passKey(), Value: wire.Marshal(admitted.pass)})
+			} else if wire.IsRefusal(admitted.err) || errors.Is(admitted.err, wire.ErrAnotherRun) {
 				return admitted.err
 			}
 		case <-time.After(patience + task.TransferTime(len(a.run.Bytes))):
@@ -95,27 +103,29 @@ func (a *authorityLink) receive(stream *wire.Stream, answers chan<- answer) {
 // A request is repeated on a new stream, which the authority allows.
 func (a *authorityLink) relayKeys() error {
 	var request *wire.KeyRequest
-	var overdue <-chan time.Time
+	var slow, overdue <-chan time.Time
 	patience := a.config.Wait + a.run.Task.RoundWait(0)
 	for {
 		select {
 		case request = <-a.keys:
 		case got := <-a.answers:
-			switch {
+			switch refusal, _ := errors.AsType[*wire.RefusedError](got.err); {
 			case got.err == nil:
 				a.step(func(now time.Time) { a.machine.Key(now, request, got.key) })
-				request, overdue = nil, nil
+				request, slow, overdue = nil, nil, nil
+			case refusal != nil && refusal.Resumable:
+				return got.err
 			case wire.IsRefusal(got.err):
 				a.step(func(time.Time) { a.machine.Fail(got.err) })
 				return nil
 			default:
-				a.config.Progress.Printf("lost %s; reconnecting", a.name)
-				if err := a.attach(patience); err != nil && a.relieved.Err() == nil {
-					return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
-				} else if err != nil {
-					return nil //nolint:nilerr // the run ended without the authority
+				if err := a.reattach(patience); err != nil || !a.attached.Load() {
+					return err
 				}
 			}
+		case <-slow:
+			a.config.Progress.Printf("the run is waiting for %s to answer", a.name)
+			continue
 		case <-overdue:
 			return fmt.Errorf("%w for %s to give round %d's key; the run is saved, and the same command resumes it", wire.ErrGaveUp, a.name, request.GetRound())
 		case <-a.relieved.Done():
@@ -126,8 +136,21 @@ func (a *authorityLink) relayKeys() error {
 		}
 		if request != nil {
 			go ask(a.stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Key{Key: request}}, nil)
-			overdue = time.After(patience + task.TransferTime(a.run.MaxKeyBytes()))
+			slow, overdue = time.After(stallNotice), time.After(patience+task.TransferTime(a.run.MaxKeyBytes()))
 		}
+	}
+}
+
+func (a *authorityLink) reattach(patience time.Duration) error {
+	a.attached.Store(false)
+	a.config.Progress.Printf("lost %s; reconnecting", a.name)
+	switch err := a.attach(patience); {
+	case err == nil, a.relieved.Err() != nil: // the run may have ended without the authority
+		return nil
+	case errors.Is(err, wire.ErrGaveUp):
+		return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
+	default:
+		return err
 	}
 }
 

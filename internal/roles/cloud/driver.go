@@ -3,15 +3,14 @@ package cloud
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	golog "github.com/ipfs/go-log/v2"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multiaddr"
 	"google.golang.org/protobuf/proto"
@@ -40,7 +39,8 @@ type Config struct {
 	// ResendAfter is when an unanswered announcement is repeated on a user's
 	// stream. Zero relies on gossip alone.
 	ResendAfter time.Duration
-	// Abandon gives up an unfinished run in Dir, which is otherwise resumed.
+	// Abandon gives up an unfinished run in Dir, which is otherwise resumed, and
+	// takes over from any other copy of Dir.
 	Abandon bool
 	// Seed picks a random start. Nil takes it from the run.
 	Seed *truth.Seed
@@ -69,6 +69,7 @@ type driver struct {
 	meter    meter
 	seats    sync.Map // peer.ID → uint32, of those that have shown a ticket
 	links    []*authorityLink
+	serial   state.CloudSerial
 	ready    chan struct{} // closed once there is a machine
 	over     chan struct{}
 	relieved context.Context // ends when the run needs the authority no more
@@ -80,6 +81,8 @@ type driver struct {
 	timer    *time.Timer
 	sessions map[uint32]*session
 	failure  error
+	servers  []network.Conn // that users came through, at the last probe
+	relayed  bool           // some user has come through a relay
 }
 
 // Run runs the task to its end, or resumes its unfinished run. A recurring task
@@ -101,7 +104,11 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 	if err := readings.LoadReferences(config.Task, config.Progress); err != nil {
 		return traffic, err
 	}
-	return withDriver(ctx, config, (*driver).serve)
+	for ; ; config.Abandon = false {
+		if traffic, err = withDriver(ctx, config, (*driver).serve); !errors.Is(err, wire.ErrAnotherRun) {
+			return traffic, err
+		}
+	}
 }
 
 // withDriver lends a driver, which serves one run at most.
@@ -124,11 +131,15 @@ func withDriver(ctx context.Context, config Config, use func(*driver) error) (Tr
 	// No step starts after the stop, so this waits for the last one.
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if errors.Is(err, wire.ErrAnotherRun) {
+		config.Progress.Printf("%v; starting a new run", err)
+		err = cmp.Or(d.store.Save(state.Record{Key: everyRunRecord}), err)
+	}
 	return Traffic{d.meter.in.Load(), d.meter.out.Load()}, err
 }
 
 func (d *driver) serve() error {
-	saved, err := d.chooseRun()
+	saved, resumed, err := d.chooseRun()
 	if err != nil {
 		return err
 	}
@@ -136,6 +147,7 @@ func (d *driver) serve() error {
 		return err
 	}
 	defer d.hangUp()
+	began := time.Now()
 	if len(saved) > 0 && d.run.Task.Dealt() || slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == deliveredKey }) {
 		// The authorities may have left, and have been the only bootstrap nodes.
 		d.node.StayConnected(d.ctx)
@@ -149,6 +161,8 @@ func (d *driver) serve() error {
 
 	// The run's ID is random, and the same after a restart.
 	setup := Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(truth.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter}
+	setup.AfterOutage = resumed && d.run.Task.Recurs() || time.Since(began) > probeSlack
+	d.noteServers(len(saved) == 0)
 	if d.machine, err = NewMachine(time.Now(), d.run, setup, saved); err != nil {
 		return err
 	}
@@ -184,10 +198,17 @@ func (d *driver) attach() error {
 	if _, err := d.store.Credential(); err != nil { // made here, before the links race for it
 		return err
 	}
+	if err := d.takeSerial(); err != nil {
+		return err
+	}
 	for _, invite := range d.config.Invites {
 		d.links = append(d.links, &authorityLink{driver: d, invite: invite, name: d.config.Invites.Name(invite), keys: make(chan *wire.KeyRequest, 1)})
 	}
-	return d.onEveryLink(func(a *authorityLink) error { return a.attach(d.config.Wait) })
+	if err := d.onEveryLink(func(a *authorityLink) error { return a.attach(d.config.Wait) }); err != nil {
+		return err
+	}
+	d.serial.Admitted = true
+	return d.saveSerial()
 }
 
 // onEveryLink stops the driver at the first error.
@@ -208,38 +229,6 @@ func (d *driver) hangUp() {
 	for _, link := range d.links {
 		link.hangUp()
 	}
-}
-
-// chooseRun finds the unfinished run of this task, or saves a new one. It
-// returns the records of the run's rounds.
-func (d *driver) chooseRun() (rounds []state.Record, err error) {
-	encoded, err := d.store.Get(runKey)
-	if err != nil {
-		return nil, err
-	}
-	if encoded != nil && !d.config.Abandon {
-		if d.run, err = wire.ParseRun(encoded); err != nil {
-			return nil, err
-		}
-		if rounds, err = d.store.Load(roundsPrefix); err != nil {
-			return nil, err
-		}
-		if d.run.Task.Equal(d.config.Task) {
-			return rounds, nil
-		}
-		if len(rounds) > 0 {
-			return nil, fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invites that it began with, or pass --abandon", d.config.Dir, d.run.Task.Name)
-		}
-	}
-	if encoded != nil {
-		d.config.Progress.Print("giving up the unfinished run in this folder, for a new one")
-	}
-	var nonce [16]byte
-	rand.Read(nonce[:])
-	if d.run, err = wire.NewRun(d.config.Task, nonce, d.node.Host.ID()); err != nil {
-		return nil, err
-	}
-	return nil, d.store.Save(state.Record{Key: everyRunRecord}, state.Record{Key: runKey, Value: d.run.Bytes})
 }
 
 func (d *driver) listen() (err error) {

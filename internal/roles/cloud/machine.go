@@ -4,6 +4,8 @@
 package cloud
 
 import (
+	"crypto/hkdf"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,6 +50,8 @@ type Work struct {
 	Sends   []Send
 	// Keys has a request for each authority. Answer with Machine.Key or Machine.Fail.
 	Keys []*wire.KeyRequest
+	// Probe asks whether users can reach the cloud. Answer with Machine.Reachable, once they can.
+	Probe bool
 	// Dealt says that the authorities are needed no more.
 	Dealt bool
 	// Over says that nothing more will come, and Failure why there is no result.
@@ -76,6 +80,7 @@ type Machine struct {
 	seating  seating
 	deadline time.Time // of this stage
 	resendAt time.Time // zero if nothing is due
+	watch    watch
 
 	hand         mask.Hand // with dealt keys
 	method       tally.Cloud
@@ -89,6 +94,8 @@ type Machine struct {
 	requests []*wire.KeyRequest
 	receipt  *wire.Receipt
 	signed   []byte // the receipt, once it is whole
+	result   []byte // encoded, from then on
+	salt     []byte
 
 	about   Status // the part that does not change
 	closed  []RoundStatus
@@ -102,6 +109,8 @@ type Setup struct {
 	// ResendAfter is when a user that has not answered an announcement gets it
 	// on its stream. Zero is never.
 	ResendAfter time.Duration
+	// AfterOutage says that users may still be finding their way back.
+	AfterOutage bool
 }
 
 // NewMachine starts a run, or resumes it from its saved records.
@@ -109,10 +118,21 @@ func NewMachine(now time.Time, run *wire.Run, setup Setup, saved []state.Record)
 	m := &Machine{run: run, Setup: setup, roster: newRoster(), seating: newSeating(), receipt: run.NewReceipt()}
 	m.about = statusOf(run.Task)
 	m.about.Run = run.ID.String()
+	// It is the same after a restart, or users would see two announcements of one round.
+	secret, err := setup.Identity.Raw()
+	if err == nil {
+		m.salt, err = hkdf.Key(sha256.New, secret, run.ID[:], "soothsum salt", wire.SaltBytes)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if len(saved) > 0 {
 		return m, m.resume(now, saved)
 	}
-	m.deadline = now.Add(run.Task.JoinWait().Duration)
+	m.startWait(now, run.Task.JoinWait().Duration)
+	if setup.AfterOutage {
+		m.putOff(now, 0)
+	}
 	switch {
 	case run.Task.Dealt():
 		m.say("waiting for all %d users to join, for up to %s", run.Task.ExpectedUsers, run.Task.JoinWait())
@@ -236,7 +256,10 @@ func (m *Machine) Deadline() time.Time {
 		return time.Time{}
 	}
 	next := m.waitEnds()
-	if !m.resendAt.IsZero() && m.resendAt.Before(next) {
+	if m.stage != delivering {
+		next = m.watch.next(next)
+	}
+	if next.IsZero() || !m.resendAt.IsZero() && m.resendAt.Before(next) {
 		return m.resendAt
 	}
 	return next
@@ -258,25 +281,29 @@ func (m *Machine) Tick(now time.Time) {
 	if resend {
 		m.resendAt = time.Time{}
 	}
-	ended := !now.Before(m.waitEnds())
 	switch m.stage {
 	case joining:
 		// Give the last subscriptions a moment, or the opening would miss them.
 		full := m.roster.size() == m.run.Task.ExpectedUsers && m.roster.size() > 0
-		if ended || full && (resend || m.roster.allSubscribed()) {
+		if full && (resend || m.roster.allSubscribed()) {
 			m.start(now)
+		} else {
+			m.probeIfDue(now)
 		}
 	case collecting:
-		if ended {
+		if m.roster.owing == 0 {
 			m.closeRound(now)
 			m.Tick(now) // a result may have nobody to wait for
-		} else if resend {
+			return
+		}
+		m.probeIfDue(now)
+		if resend {
 			for _, seat := range m.roster.awaited() {
 				m.sendAnnouncement(seat)
 			}
 		}
 	case delivering:
-		if ended {
+		if !now.Before(m.waitEnds()) {
 			if missing := m.roster.awaited(); len(missing) > 0 {
 				m.say("the result was not confirmed by %s", describeSeats(missing))
 			}

@@ -81,6 +81,15 @@ func (r *roster) disconnect(seat uint32, hopeless time.Time, unseat bool) {
 	}
 }
 
+// waitUntil gives every user that is not connected until then at least.
+func (r *roster) waitUntil(until time.Time) {
+	for _, p := range r.users {
+		if p.hopeless.Before(until) {
+			p.hopeless = until
+		}
+	}
+}
+
 func (r *roster) answer(seat uint32) { r.update(seat, func(p *presence) { p.awaited = false }) }
 
 // awaitMembers awaits every user that is still in the run.

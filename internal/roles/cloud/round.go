@@ -33,7 +33,7 @@ func (m *Machine) announce(now time.Time) {
 		before = nil // users that left early get the result too
 	}
 	m.noteMove(next)
-	m.announced, m.estimates = next, wire.EncodeEstimates(next, before)
+	m.announced, m.estimates = next, wire.EncodeEstimates(next, before, m.salt)
 	m.saveRound()
 	if next.Phase().Final() {
 		m.conclude(now)
@@ -55,7 +55,7 @@ func (m *Machine) await(now time.Time) {
 	m.stage, m.round, m.resendAt = collecting, m.run.Plan.Round(m.announced), time.Time{}
 	m.sum = m.round.Layout.New()
 	m.announcement = wire.Announce(m.run.ID, m.announced.Round(), m.estimates)
-	m.deadline = now.Add(m.run.Task.RoundWait(len(m.estimates) + len(m.sum)))
+	m.startWait(now, m.run.Task.RoundWait(len(m.estimates)+len(m.sum)))
 }
 
 // conclude delivers the result, once every authority has signed for it.
@@ -68,7 +68,7 @@ func (m *Machine) conclude(now time.Time) {
 	if m.signResult(); m.stage == over {
 		return
 	}
-	m.stage, m.deadline = delivering, now.Add(m.run.Task.RoundWait(len(m.estimates)))
+	m.stage, m.deadline = delivering, now.Add(m.run.Task.RoundWait(len(m.result)))
 	m.roster.awaitMembers()
 	m.roster.awaitOthers(now.Add(m.run.Task.ReconnectDeadline.Duration))
 	for _, seat := range m.roster.awaited() {
@@ -80,13 +80,16 @@ func (m *Machine) signResult() {
 	result := task.NewResult(m.run.Task, m.run.Plan, m.announced)
 	lines, cells := results.Digest(result.Lines())
 	statement, err := m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells})
+	m.receipt.Cloud = statement
+	result.Receipt = m.receipt.JSON()
+	if err == nil {
+		_, err = wire.ParseReceipt(result.Receipt) // the authorities may have signed for other rounds
+	}
 	if err != nil {
 		m.Fail(err)
 		return
 	}
-	m.receipt.Cloud = statement
-	result.Receipt = m.receipt.JSON()
-	m.work.Result, m.signed = result, result.Receipt
+	m.work.Result, m.signed, m.result = result, result.Receipt, wire.EncodeResult(m.estimates, result.Truths)
 }
 
 func (m *Machine) sendAnnouncement(seat uint32) {
@@ -100,7 +103,7 @@ func (m *Machine) sendEstimates(seat uint32) {
 }
 
 func (m *Machine) sendResult(seat uint32) {
-	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Result{Result: m.signed}}, m.estimates)
+	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Result{Result: m.signed}}, m.result)
 }
 
 // closeRound takes no more uploads. Whoever has not answered is out for good:

@@ -3,13 +3,12 @@ package cloud
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/internal/readings"
-	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
 )
@@ -31,10 +30,18 @@ func runSeries(ctx context.Context, config Config) error {
 		return err
 	}
 	config.Progress.Print(config.Task.Describe())
+	if stored, ok := s.history.LastPublished(); ok {
+		metrics.LastResult.WithLabelValues().Set(float64(stored.Unix()))
+	}
 	for backoff := (bootstrap.Backoff{}); ctx.Err() == nil; {
 		_, err := withDriver(ctx, s.Config, s.runWindow)
-		switch s.Abandon = false; {
+		refusal, _ := errors.AsType[*wire.RefusedError](err)
+		switch {
 		case ctx.Err() != nil: // a service ends by being told to
+		case errors.Is(err, wire.ErrAnotherRun):
+		case s.Abandon && refusal != nil && refusal.FinishedUntil.After(s.from):
+			config.Progress.Printf("going on from %s: another copy of this cloud ran the windows before that", refusal.FinishedUntil.In(s.Task.Zone()).Format(time.RFC3339))
+			s.from = refusal.FinishedUntil
 		case errors.Is(err, errEnded):
 			config.Progress.Print(err)
 			return nil
@@ -61,6 +68,7 @@ func (s *series) runWindow(d *driver) error {
 	if err := s.awaitEnd(d.ctx, window); err != nil {
 		return err
 	}
+	s.sayLag(end)
 	if !resumed {
 		if err := readings.LoadReferences(window, s.Progress); err != nil { // a station's fault must not stop the task
 			s.Progress.Printf("this window has no references: %v", err)
@@ -68,6 +76,7 @@ func (s *series) runWindow(d *driver) error {
 	}
 	d.config.Task, d.config.Store = window, func(result *task.Result) error { return s.record(result, "") }
 	err = d.serve()
+	s.Abandon = s.Abandon && !d.serial.Admitted
 	if _, failed := errors.AsType[runFailure](err); failed {
 		s.Progress.Printf("the window from %s is withheld: %v", start.Format(time.RFC3339), err)
 		err = s.record(task.Withheld(window), err.Error())
@@ -76,6 +85,15 @@ func (s *series) runWindow(d *driver) error {
 		s.from = end
 	}
 	return err
+}
+
+// sayLag reports a window that is run only after later ones have ended.
+func (s *series) sayLag(end time.Time) {
+	lag := time.Since(end)
+	metrics.Lag.WithLabelValues().Set(lag.Seconds())
+	if next := s.Task.Window(end); next != nil && lag >= s.Task.Every.Duration {
+		s.Progress.Printf("the cloud is behind: this window ended %s ago, and later ones are waiting", task.Duration{Duration: lag.Round(time.Second)})
+	}
 }
 
 func (s *series) record(result *task.Result, withheld string) error {
@@ -101,73 +119,4 @@ func (s *series) awaitEnd(ctx context.Context, window *task.Task) error {
 		}
 	}
 	return nil
-}
-
-// nextWindow is the one whose run is unfinished, or else the first that is not in the history.
-func (s *series) nextWindow(d *driver) (window *task.Task, resumed bool, err error) {
-	encoded, err := d.store.Get(runKey)
-	if err != nil {
-		return nil, false, err
-	}
-	if encoded != nil && !s.Abandon {
-		unfinished, err := wire.ParseRun(encoded)
-		if err != nil {
-			return nil, false, err
-		}
-		start, _ := unfinished.Task.Period()
-		if window = s.Task.Window(start); window != nil && unfinished.Task.Recurs() && unfinished.Task.Name == s.Task.Name && *window.Time == *unfinished.Task.Time {
-			window.Known = unfinished.Task.Known
-			return window, true, nil
-		}
-	}
-	from, taken := s.from, s.from
-	if from.IsZero() {
-		if from, taken, err = s.resumeAt(d.store); err != nil {
-			return nil, false, fmt.Errorf("cannot tell which window is next: %w", err)
-		}
-	}
-	for window = s.Task.Window(from); window != nil; window = s.Task.Window(from) {
-		var start time.Time
-		if start, from = window.Period(); !start.Before(taken) { // it could be, if the windows' length was changed
-			return window, false, nil
-		}
-	}
-	return nil, false, errEnded
-}
-
-// resumeAt is a time in the first window to run, and the end of the history. A
-// task that is new to this folder begins at its start, or else now.
-func (s *series) resumeAt(store *state.Store) (from, taken time.Time, err error) {
-	if s.Task.Time == nil || s.Task.Time.Start == "" {
-		if from, err = s.firstStarted(store); err != nil {
-			return from, taken, err
-		}
-	}
-	starts, err := s.history.Starts()
-	if err != nil || len(starts) == 0 {
-		return from, taken, err
-	}
-	last, err := s.history.Load(starts[len(starts)-1])
-	if err != nil {
-		return from, taken, err
-	}
-	if last.Result.Task.Name == s.Task.Name || from.Before(last.End) {
-		from = last.End
-	}
-	return from, last.End, nil
-}
-
-// firstStarted is when this folder first ran the task. It is saved, or a stop
-// before the first window's end would lose the windows until the next start.
-func (s *series) firstStarted(store *state.Store) (at time.Time, err error) {
-	key := "started/" + s.Task.Name
-	saved, err := store.Get(key)
-	if err != nil {
-		return at, err
-	}
-	if saved != nil {
-		return time.Parse(time.RFC3339Nano, string(saved))
-	}
-	at = time.Now()
-	return at, store.Save(state.Record{Key: key, Value: []byte(at.Format(time.RFC3339Nano))})
 }

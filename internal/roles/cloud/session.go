@@ -92,6 +92,7 @@ func (d *driver) converse(s *session) error {
 			go earlier.conn.Reset() //nolint:errcheck // it is finished with either way
 		}
 		d.sessions[seat], joined = s, true
+		d.relayed = d.relayed || d.node.Relayed(from)
 		d.seats.Store(from, seat)
 		d.talking.Add(1)
 	})

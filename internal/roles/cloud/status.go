@@ -51,7 +51,7 @@ func (m *Machine) Status() Status {
 	status := m.about
 	status.Stage, status.Users, status.Rounds = stageNames[m.stage], m.roster.size(), slices.Clone(m.closed)
 	status.Answered = m.answered()
-	if !m.Deadline().IsZero() {
+	if m.stage == joining || m.stage == collecting || m.stage == delivering {
 		status.Deadline = m.deadline
 	}
 	if m.failure != nil {

@@ -25,6 +25,7 @@ const (
 	deliveredKey   = roundsPrefix + "delivered" // users have the result
 	passPrefix     = "run/pass/"                // wire.Pass, by authority
 	everyRunRecord = "run/"
+	serialKey      = "serial" // state.CloudSerial
 )
 
 // estimatesKey holds what a round announced, for users that must catch up.
@@ -106,11 +107,11 @@ func (m *Machine) resume(now time.Time, saved []state.Record) error {
 	}
 	if len(closed.Seats) > 0 {
 		m.sum = closed.Sum
-		m.deadline = now
 		for _, seat := range closed.Seats {
 			m.roster.answer(seat)
 		}
+		m.closeRound(now)
 	}
-	m.Tick(now) // closes the round again, if it was closed
+	m.Tick(now)
 	return nil
 }

@@ -36,7 +36,7 @@ func (d *driver) perform(work Work) error {
 			return err
 		}
 		metrics.Results.Inc()
-		metrics.LastResult.SetToCurrentTime()
+		metrics.LastResult.WithLabelValues().SetToCurrentTime()
 	}
 	if work.Publish != nil {
 		announcement := wire.Marshal(work.Publish)
@@ -54,6 +54,9 @@ func (d *driver) perform(work Work) error {
 	}
 	for authority, request := range work.Keys {
 		d.links[authority].keys <- request // the last one was taken, or this one could not follow it
+	}
+	if work.Probe {
+		go d.probe(d.machine.joining())
 	}
 	if work.Dealt || work.Over {
 		d.relieve()

@@ -15,6 +15,7 @@ func (m *Machine) attest(r *run) (Release, error) {
 	}
 	r.progress.Attested = true
 	m.saveProgress(r)
+	m.markFinished(r.Run)
 	// The opening takes two releases, and a deal one.
 	statement, err := r.NewReceipt().Sign(m.identity, wire.Statement{Cohort: int(r.progress.Cohort), Rounds: len(r.progress.Releases) - 1})
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/metrics"
-	"github.com/soothsum/soothsum/internal/tally"
 	"github.com/soothsum/soothsum/internal/wire"
 )
 
@@ -18,6 +17,7 @@ type conversation struct {
 	conn   network.Stream
 	stream *wire.Stream
 	member Member
+	admit  *wire.Admit // a cloud's
 }
 
 func (a *authority) handle(conn network.Stream) {
@@ -89,7 +89,8 @@ func (c *conversation) serveOperator() error {
 
 func (c *conversation) serveProbe() (err error) {
 	c.mu.Lock()
-	offers := &wire.Offers{Offers: c.machine.Offers(c.member), Redeemed: c.machine.Redeemed(c.member)}
+	offers := c.machine.Offers(c.member)
+	offers.Redeemed = c.machine.Redeemed(c.member)
 	c.mu.Unlock()
 	if offers.Pass, err = wire.SignPass(c.server.Identity, c.conn.Conn().RemotePeer(), false); err != nil {
 		return err
@@ -106,25 +107,35 @@ func (c *conversation) serveUser() error {
 	if _, err := c.stream.Receive(&request, wire.SmallMessage, 0); err != nil {
 		return err
 	}
+	if request.GetTicket() == nil {
+		return c.describe(request.GetDescribe())
+	}
 	var grant *wire.Grant
-	var run *wire.Run
 	if err := c.decideFor(func(m *Machine) (err error) {
-		grant, run, err = m.Grant(c.member, request.GetTicket(), mask.NewSubset())
+		grant, err = m.Grant(c.member, request.GetTicket(), mask.NewSubset())
 		return err
 	}); err != nil {
 		return err
 	}
 	metrics.Tickets.Inc()
-	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Grant{Grant: grant}}, run.Bytes)
+	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Grant{Grant: grant}}, nil)
+}
+
+func (c *conversation) describe(id []byte) error {
+	var run *wire.Run
+	if err := c.decideFor(func(m *Machine) (err error) { run, err = m.Describe(c.member, id); return err }); err != nil {
+		return err
+	}
+	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Run{}}, run.Bytes)
 }
 
 func (c *conversation) sendOffers(done <-chan struct{}) {
 	for {
-		var offers []*wire.Offer
+		var offers *wire.Offers
 		var changed <-chan struct{}
 		err := c.decideFor(func(m *Machine) error { offers, changed = m.Offers(c.member), c.changed; return nil })
 		if err == nil {
-			err = c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Offers{Offers: &wire.Offers{Offers: offers}}}, nil)
+			err = c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Offers{Offers: offers}}, nil)
 		}
 		if err != nil {
 			c.end(err)
@@ -136,79 +147,4 @@ func (c *conversation) sendOffers(done <-chan struct{}) {
 			return
 		}
 	}
-}
-
-func (c *conversation) serveCloud() error {
-	var request wire.ToAuthority
-	encoded, err := c.stream.Receive(&request, wire.SmallMessage, wire.MaxRunBytes)
-	if err != nil {
-		return err
-	}
-	run, err := wire.ParseRun(encoded)
-	if err != nil {
-		return refusal{err}
-	}
-	if err := c.decideFor(func(m *Machine) error { return m.Admit(c.member, c.conn.Conn().RemotePeer(), run, mask.NewDeal) }); err != nil {
-		return err
-	}
-	c.offersChanged()
-	defer func() {
-		c.mu.Lock()
-		c.machine.Detach(run.ID)
-		c.mu.Unlock()
-		c.offersChanged()
-	}()
-	c.progress.Printf("admitted task %q as run %s", run.Task.Name, run.ID)
-	pass, err := wire.SignPass(c.server.Identity, run.Cloud, true)
-	if err != nil {
-		return err
-	}
-	if err := c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Admitted{Admitted: pass}}, nil); err != nil {
-		return err
-	}
-	for {
-		if _, err := c.stream.Receive(&request, wire.LargeMessage, 0); err != nil {
-			return err
-		}
-		if request.GetKey() == nil {
-			return c.closeRun(run)
-		}
-		if err := c.releaseKey(run, request.GetKey()); err != nil {
-			return err
-		}
-	}
-}
-
-func (c *conversation) closeRun(run *wire.Run) error {
-	if err := c.decide(func(m *Machine) error { m.Close(run.ID); return nil }); err != nil {
-		return err
-	}
-	if run.Task.Dealt() {
-		c.progress.Printf("run %s of task %q needs this authority no more, and its secrets are forgotten", run.ID, run.Task.Name)
-	} else {
-		c.progress.Printf("run %s of task %q is over", run.ID, run.Task.Name)
-	}
-	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Done{}}, nil)
-}
-
-func (c *conversation) releaseKey(run *wire.Run, request *wire.KeyRequest) error {
-	var release Release
-	err := c.decide(func(m *Machine) (err error) {
-		if err = m.Standing(time.Now(), c.member); err == nil {
-			release, err = m.Release(run.ID, request)
-		}
-		if err != nil {
-			m.Close(run.ID) // a cloud that keeps to the protocol cannot go on from a refusal
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	metrics.Keys.Inc()
-	logger.Infow("key released", "run", run.ID.String(), "round", request.Round, "users", len(request.Seats))
-	if releaseNumber(request) == tally.CountsRelease {
-		c.offersChanged()
-	}
-	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Key{}}, release())
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	golog "github.com/ipfs/go-log/v2"
+	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/state"
@@ -30,7 +31,8 @@ type authority struct {
 
 	mu      sync.Mutex
 	machine *Machine
-	changed chan struct{} // closed and replaced when the offers may have changed
+	clouds  map[peer.ID]*conversation // the latest that each has had admitted, while it lasts
+	changed chan struct{}             // closed and replaced when the offers may have changed
 
 	saving  sync.Mutex
 	failure error // once a save has failed, memory is ahead of the disk for good
@@ -46,7 +48,7 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	defer server.Close()
-	a := &authority{server: server, progress: config.Progress, stop: stop, changed: make(chan struct{})}
+	a := &authority{server: server, progress: config.Progress, stop: stop, changed: make(chan struct{}), clouds: map[peer.ID]*conversation{}}
 	if a.machine, err = loadMachine(server.Store, server.Identity, config.Policy); err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ type Policy struct {
 	Floors task.Floors
 	// AllowedReruns holds codes from refusals that the operator overrules.
 	AllowedReruns []string
+	// AllowRevises admits tasks that revise earlier results.
+	AllowRevises bool
 	// RehearsalNoise fixes the noise of private runs, which then protects nobody.
 	RehearsalNoise *noise.Secret
 }
@@ -38,6 +40,7 @@ type Machine struct {
 	members  map[Member]*state.Member
 	runs     map[wire.RunID]*run
 	openings map[string]*state.Opening // by rerun code
+	marks    map[peer.ID]*state.CloudMark
 	unsaved  []state.Record
 }
 
@@ -70,6 +73,7 @@ func NewMachine(identity crypto.PrivKey, policy Policy, saved []state.Record) (*
 	m := &Machine{
 		policy: policy, identity: identity, mint: mint,
 		members: map[Member]*state.Member{}, runs: map[wire.RunID]*run{}, openings: map[string]*state.Opening{},
+		marks: map[peer.ID]*state.CloudMark{},
 	}
 	for _, record := range saved {
 		if err := m.restore(record); err != nil {
@@ -86,58 +90,8 @@ func (m *Machine) Unsaved() []state.Record {
 	return records
 }
 
-// Admit takes a cloud's run, or takes it up again, and offers it to users
-// until the matching [Machine.Detach]. deal supplies dealt keys, if it needs them.
-func (m *Machine) Admit(cloud Member, from peer.ID, proposed *wire.Run, deal func(users int) *mask.Deal) error {
-	if proposed.Cloud != from || !slices.ContainsFunc(proposed.Authorities, func(id peer.ID) bool { return id.MatchesPrivateKey(m.identity) }) {
-		return errors.New("the run names another cloud or another authority")
-	}
-	if err := m.policy.Floors.Accept(proposed.Task); err != nil {
-		return fmt.Errorf("%w, on the authority and on every user", err)
-	}
-	known := m.runs[proposed.ID]
-	for _, other := range m.runs {
-		if (known == nil || !known.opened()) && other.Cloud != from && other.links > 0 && !other.opened() && other.Task.Name == proposed.Task.Name {
-			return fmt.Errorf("another cloud's task named %q is open, and users could not tell the two apart", other.Task.Name)
-		}
-	}
-	if known != nil {
-		known.links++
-		return nil
-	}
-	m.closeRunsOf(cloud) // it runs one task at a time, so an earlier one is abandoned
-	r := &run{Run: proposed, progress: &state.AuthorityRun{CloudMember: cloud.bytes()}, seatOf: map[Member]int{}, links: 1}
-	if r.Task.Dealt() {
-		r.deal = deal(r.Task.ExpectedUsers)
-	}
-	m.runs[r.ID] = r
-	m.saveRun(r)
-	return nil
-}
-
-// Detach notes that a stream on which the run was admitted has ended.
-func (m *Machine) Detach(id wire.RunID) {
-	if r, ok := m.runs[id]; ok {
-		r.links--
-	}
-}
-
-// Close forgets a run and its secrets, so that no more of it can be unmasked.
-func (m *Machine) Close(id wire.RunID) {
-	delete(m.runs, id)
-	m.deleteRun(id)
-}
-
-func (m *Machine) closeRunsOf(cloud Member) {
-	for id, r := range m.runs {
-		if r.ownedBy(cloud) {
-			m.Close(id)
-		}
-	}
-}
-
 // Offers lists the runs whose cloud is present, and those that the user has a ticket for.
-func (m *Machine) Offers(user Member) []*wire.Offer {
+func (m *Machine) Offers(user Member) *wire.Offers {
 	var offers []*wire.Offer
 	for id, r := range m.runs {
 		if _, seated := r.seatOf[user]; seated || r.links > 0 {
@@ -145,35 +99,58 @@ func (m *Machine) Offers(user Member) []*wire.Offer {
 		}
 	}
 	slices.SortFunc(offers, func(a, b *wire.Offer) int { return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Compare(a.Run, b.Run)) })
-	return offers
+	all := &wire.Offers{Offers: offers, Unopened: m.members[user].GetUnopened()}
+	for _, mark := range m.marks {
+		if mark.Ended {
+			all.Ended = append(all.Ended, mark.Task)
+		}
+	}
+	return all
+}
+
+// Describe gives a user a run that it could take part in, so that it can settle
+// its readings before it asks for a ticket.
+func (m *Machine) Describe(user Member, run []byte) (*wire.Run, error) {
+	id, err := wire.ParseRunID(run)
+	if err != nil {
+		return nil, err
+	}
+	r, ok := m.runs[id]
+	if !ok {
+		return nil, wire.ErrAnotherRun
+	}
+	if _, seated := r.seatOf[user]; !seated && r.opened() {
+		return nil, wire.ErrTooLate
+	}
+	return r.Run, nil
 }
 
 // Grant gives a user its one ticket for a run, and its subset: fresh, unless
 // it has been dealt one already.
-func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Subset) (*wire.Grant, *wire.Run, error) {
+func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Subset) (*wire.Grant, error) {
 	id, err := wire.ParseRunID(request.GetRun())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	holder, err := peer.IDFromBytes(request.Peer)
 	if err != nil {
-		return nil, nil, errors.New("the peer ID is malformed")
+		return nil, errors.New("the peer ID is malformed")
 	}
 	r, ok := m.runs[id]
 	if !ok {
-		return nil, nil, wire.ErrAnotherRun
+		return nil, wire.ErrAnotherRun
 	}
 	number, seated := r.seatOf[user]
 	switch {
 	case seated && r.seats[number].peer != holder:
-		return nil, nil, errors.New("this user already has a ticket for the run, under another peer ID")
+		return nil, errors.New("this user already has a ticket for the run: another copy of its folder has joined, or this one is a backup")
 	case seated:
 	case r.opened():
-		return nil, nil, wire.ErrTooLate
+		return nil, wire.ErrTooLate
 	case r.deal != nil && len(r.seats) == r.Task.ExpectedUsers:
-		return nil, nil, fmt.Errorf("the run's keys are for exactly %d users, and have all been dealt", len(r.seats))
+		return nil, fmt.Errorf("the run's keys are for exactly %d users, and have all been dealt", len(r.seats))
 	case len(r.seats) == task.MaxUsers:
-		return nil, nil, fmt.Errorf("the run has reached the limit of %d users", task.MaxUsers)
+		return nil, fmt.Errorf("the run has reached the limit of %d users", task.MaxUsers)
 	default:
 		number = r.addSeat(&seat{user, holder, fresh})
 		m.saveSeat(r, number)
@@ -185,7 +162,7 @@ func (m *Machine) Grant(user Member, request *wire.TicketRequest, fresh mask.Sub
 		hand := r.deal.User(number)
 		grant.Subset, grant.Subtract = hand.Add, hand.Subtract
 	}
-	return grant, r.Run, errors.Join(err, passErr)
+	return grant, errors.Join(err, passErr)
 }
 
 func (r *run) addSeat(s *seat) (number int) {

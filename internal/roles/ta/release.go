@@ -57,7 +57,10 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 			if err := m.open(r, request.Seats); err != nil {
 				return nil, err
 			}
-			r.progress.OpeningDigest = request.Digest
+			r.progress.OpeningDigest, r.progress.OpeningSeats = request.Digest, request.Seats
+		}
+		if number == tally.ValuesRelease {
+			r.progress.NothingKept = !slices.Contains(request.Kept, true)
 		}
 		r.progress.Releases, r.progress.Seats = append(r.progress.Releases, hash[:]), request.Seats
 		m.saveProgress(r)

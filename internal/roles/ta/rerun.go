@@ -38,7 +38,7 @@ func (m *Machine) open(r *run, seats []uint32) error {
 				return fmt.Errorf("this is a rerun: it covers old windows of %q, whose cohorts are no longer known; the authority's operator can pass --allow-rerun %s", earlier.Task, code)
 			case overlaps:
 				return fmt.Errorf("this is a rerun: it shares objects with an earlier run of %q, and the cohorts differ by only %d, whose readings the two results would reveal; "+
-					"run it with the same users, or have the authority's operator pass --allow-rerun %s, and its users --allow-reuse", earlier.Task, differ, code)
+					"run it with the same users, or have the authority's operator pass --allow-rerun %s", earlier.Task, differ, code)
 			}
 		}
 	}

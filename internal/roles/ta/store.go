@@ -19,6 +19,7 @@ import (
 // The authority's records. A run's are restored in their keys' order, which is
 // the order here.
 //
+//	cloud/PEER          state.CloudMark
 //	member/SERIAL       state.Member
 //	opening/CODE        state.Opening
 //	run/ID/admitted     the run
@@ -69,6 +70,10 @@ func (m *Machine) restore(record state.Record) error {
 		serial, err := strconv.ParseUint(name, 16, 64)
 		m.members[Member(serial)] = &state.Member{}
 		return errors.Join(err, proto.Unmarshal(record.Value, m.members[Member(serial)]))
+	case "cloud":
+		cloud, err := peer.Decode(name)
+		m.marks[cloud] = &state.CloudMark{}
+		return errors.Join(err, proto.Unmarshal(record.Value, m.marks[cloud]))
 	case "opening":
 		m.openings[name] = &state.Opening{}
 		return proto.Unmarshal(record.Value, m.openings[name])

@@ -1,22 +1,48 @@
 package user
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/wire"
 )
 
 // application is one stream to an authority.
 type application struct {
-	conn     network.Stream
-	stream   *wire.Stream
-	deadline time.Time
-	awaited  string
+	authority peer.ID
+	name      string
+	conn      network.Stream
+	stream    *wire.Stream
+	deadline  time.Time
+	awaited   string
+}
+
+// call redeems an invite, and has a conversation with its authority, again on each new stream.
+func (d *driver) call(ctx context.Context, invite wire.Invite, converse func(*application) error) error {
+	credential, err := d.ledger.store.Credential()
+	if err != nil {
+		return err
+	}
+	name := d.config.Invites.Name(invite)
+	return d.persist(ctx, name, func(ctx context.Context) error {
+		conn, err := d.node.Open(ctx, name, invite.Authority, wire.AuthorityProtocol, d.config.Wait)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+		c := &application{authority: invite.Authority, name: name, conn: conn, stream: wire.NewStream(conn)}
+		if err := c.stream.Greet(invite.Hello(credential)); err != nil {
+			return lostError{err}
+		}
+		c.expect(time.Now().Add(d.config.Wait), name+", which is connected and silent")
+		return converse(c)
+	})
 }
 
 func (c *application) expect(deadline time.Time, awaited string) {
@@ -35,16 +61,12 @@ func (c *application) receive() (*wire.FromAuthority, []byte, error) {
 	return nil, nil, lostError{err}
 }
 
-func (c *application) receiveGrant(offer *wire.Offer) (*wire.Grant, []byte, error) {
+// ask sends a request, and passes over any offers that come before its answer.
+func (c *application) ask(request *wire.ToAuthority) (*wire.FromAuthority, []byte, error) {
+	_ = c.stream.Send(request, nil) // the read says why it failed, which may be a refusal
 	for {
-		message, run, err := c.receive()
-		switch grant := message.GetGrant(); {
-		case err != nil:
-			return nil, nil, err
-		case grant != nil && !bytes.Equal(grant.Ticket.GetRun(), offer.Run):
-			return nil, nil, errAnotherAnswer
-		case grant != nil:
-			return grant, run, nil
+		if message, payload, err := c.receive(); message.GetOffers() == nil {
+			return message, payload, err
 		}
 	}
 }

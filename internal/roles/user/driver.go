@@ -29,7 +29,7 @@ type Config struct {
 	// Join names the task to take part in. Empty takes the only open one.
 	Join   string
 	Floors task.Floors
-	// AllowReuse gives a run the readings that earlier runs have had.
+	// AllowReuse takes part even if earlier runs have had some of the readings.
 	AllowReuse bool
 	// Abandon gives up any unfinished run in Dir, which is otherwise resumed.
 	Abandon bool
@@ -61,7 +61,10 @@ type driver struct {
 	run     *wire.Run
 	grants  []*wire.Grant // in the order of the run's authorities
 	record  *state.UserRun
-	unsaved *gift // until the first answer commits the user to it
+	own     []truth.Reading
+	leftOut []task.Omission
+	// unkept is why the outcome could not be stored, if it is saved for later.
+	unkept  error
 	machine *Machine
 }
 
@@ -85,6 +88,25 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	if outcome, err := (&driver{config: config, ledger: ledger}).redeliver(); err != nil || outcome != nil && !outcome.Result.Task.Recurs() {
+		return err
+	}
+	// A stream that is past a limit is refused now, and not when a task opens.
+	watched, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go func() {
+		if err := source.Await(watched); err != nil {
+			fail(err)
+		}
+	}()
+	err = attendAll(watched, config, ledger, source)
+	if watched.Err() != nil && ctx.Err() == nil {
+		return context.Cause(watched)
+	}
+	return err
+}
+
+func attendAll(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
 	for backoff := (bootstrap.Backoff{}); ; config.Abandon = false {
 		d := &driver{config: config, ledger: ledger, source: source}
 		err := d.attend(ctx)
@@ -92,6 +114,9 @@ func Run(ctx context.Context, config Config) error {
 			config.Join = d.run.Task.Name
 		}
 		switch {
+		case errors.Is(err, errSeriesEnded):
+			config.Progress.Print(err)
+			return nil
 		case ctx.Err() != nil && d.inSeries(): // a service ends by being told to
 			return nil
 		case ctx.Err() != nil && err != nil:
@@ -103,6 +128,11 @@ func Run(ctx context.Context, config Config) error {
 		// Until it has sent something, one run of a task is as good as another.
 		case errors.Is(err, wire.ErrAnotherRun) && len(d.record.GetAnswers()) == 0:
 			config.Progress.Printf("%v; waiting for another", err)
+			if d.run != nil {
+				if err := ledger.retire(d.run.ID); err != nil {
+					return err
+				}
+			}
 		default:
 			return err
 		}
@@ -169,26 +199,13 @@ func (d *driver) persist(ctx context.Context, with string, converse func(context
 	}
 }
 
-// prepare picks the readings for the run, and takes on the run's identity.
-func (d *driver) prepare() (err error) {
-	var readings []truth.Reading
-	if answered := len(d.record.Answers); answered > 0 {
-		if readings, err = d.ledger.readings(d.run); err != nil {
-			return err
-		}
-		d.config.Progress.Printf("resuming after round %d, with the readings that the run began with", answered-1)
-	} else {
-		if d.unsaved, err = d.selectReadings(); err != nil {
-			return err
-		}
-		readings = d.unsaved.readings
-		d.config.Progress.Print("contributing readings, masked")
-	}
+// prepare takes on the run's secrets and its identity.
+func (d *driver) prepare() error {
 	secrets, err := d.run.Masker(d.grants...)
 	if err != nil {
 		return err
 	}
-	d.machine = NewMachine(d.run, secrets, readings, d.record)
+	d.machine = NewMachine(d.run, secrets, d.own, d.record)
 	if d.run.Task.Dealt() {
 		if err := d.ledger.saveDeal(d.run, d.grants); err != nil {
 			return err

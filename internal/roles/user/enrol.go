@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	mathrand "math/rand/v2"
 	"slices"
@@ -14,44 +13,112 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
 )
 
-// enrol waits for a task at the first invite's authority, and then gets a ticket
-// and a subset from every one.
+// enrol waits for a task at the first invite's authority, settles the readings for
+// it, and then gets a ticket and a subset from every authority.
 func (d *driver) enrol(ctx context.Context) error {
-	lead, taskDeadline := d.config.Invites[0], time.Now().Add(d.config.TaskWait)
-	if d.inSeries() {
-		taskDeadline = time.Time{}
-	}
-	leadGrant, encodedRun, err := d.apply(ctx, lead, taskDeadline, fmt.Sprintf("a task after %s (see --task-wait)", d.config.TaskWait), d.pick)
+	lead := d.config.Invites[0]
+	id, encodedRun, err := d.awaitTask(ctx, lead)
 	if err != nil {
 		return err
 	}
-	invites, err := d.accept(leadGrant.GetTicket().GetRun(), encodedRun)
+	invites, err := d.accept(id, encodedRun)
 	if err != nil {
 		return err
 	}
-	for _, invite := range invites {
-		grant := leadGrant
-		if invite.Authority != lead.Authority {
-			grant, _, err = d.apply(ctx, invite, time.Now().Add(d.config.Wait), invites.Name(invite)+" to offer the run", d.pickSame)
-		}
+	// The others too may know of earlier runs that used up no reading.
+	for _, invite := range d.config.Invites[1:] {
+		err := d.call(ctx, invite, func(c *application) error {
+			_, err := d.awaitOffer(ctx, c, time.Now().Add(d.config.Wait), c.name+" to offer the run", d.pickSame)
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		d.grants = append(d.grants, grant)
+	}
+	if err := d.settleReadings(); err != nil {
+		return err
+	}
+	// The first invite's goes first, since a run that it does not list is forgotten.
+	d.grants = make([]*wire.Grant, len(invites))
+	for _, invite := range d.config.Invites {
+		if d.grants[slices.Index(invites.Authorities(), invite.Authority)], err = d.requestTicket(ctx, invite); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// A picker chooses among an authority's offers, or says what it is waiting for.
-type picker func(context.Context, []*wire.Offer) (chosen *wire.Offer, waiting string, err error)
+func (d *driver) awaitTask(ctx context.Context, lead wire.Invite) (id, run []byte, err error) {
+	deadline := time.Now().Add(d.config.TaskWait)
+	if d.inSeries() {
+		deadline = time.Time{}
+	}
+	err = d.call(ctx, lead, func(c *application) error {
+		offer, err := d.awaitOffer(ctx, c, deadline, fmt.Sprintf("a task after %s (see --task-wait)", d.config.TaskWait), d.pick)
+		if err != nil {
+			return err
+		}
+		c.expect(time.Now().Add(d.config.Wait+task.TransferTime(wire.MaxRunBytes)), "the task from "+c.name)
+		id = offer.Run
+		_, run, err = c.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Describe{Describe: id}})
+		return err
+	})
+	return id, run, err
+}
 
-func (d *driver) pick(ctx context.Context, offers []*wire.Offer) (*wire.Offer, string, error) {
-	unfinished, err := d.ledger.prune(d.config.Invites[0], offers)
+// A picker chooses among an authority's offers, or says what it is waiting for.
+type picker func(context.Context, *wire.Offers) (chosen *wire.Offer, waiting string, err error)
+
+// awaitOffer waits until the deadline, if that is not zero.
+func (d *driver) awaitOffer(ctx context.Context, c *application, deadline time.Time, awaited string, pick picker) (chosen *wire.Offer, err error) {
+	for said, waiting := "", ""; chosen == nil; said = waiting {
+		message, _, err := c.receive()
+		if err == nil {
+			err = d.ledger.hearUnopened(c.authority, message.GetOffers().GetUnopened())
+		}
+		if err == nil {
+			chosen, waiting, err = pick(ctx, message.GetOffers())
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.expect(deadline, awaited)
+		if waiting != said && waiting != "" {
+			d.config.Progress.Print(waiting)
+		}
+	}
+	return chosen, nil
+}
+
+func (d *driver) requestTicket(ctx context.Context, invite wire.Invite) (grant *wire.Grant, err error) {
+	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
+	if err != nil {
+		return nil, err
+	}
+	holder, err := peer.IDFromPrivateKey(identity)
+	if err != nil {
+		return nil, err
+	}
+	err = d.call(ctx, invite, func(c *application) error {
+		answer, _, err := c.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Ticket{Ticket: &wire.TicketRequest{Run: d.run.ID[:], Peer: []byte(holder)}}})
+		grant = answer.GetGrant()
+		return err
+	})
+	if err == nil && !bytes.Equal(grant.GetTicket().GetRun(), d.run.ID[:]) {
+		err = errAnotherAnswer
+	}
+	return grant, err
+}
+
+func (d *driver) pick(ctx context.Context, offers *wire.Offers) (*wire.Offer, string, error) {
+	unfinished, err := d.ledger.prune(d.config.Invites[0], offers.GetOffers())
+	if err == nil {
+		err = d.endSeries(offers.GetEnded())
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -59,7 +126,7 @@ func (d *driver) pick(ctx context.Context, offers []*wire.Offer) (*wire.Offer, s
 	if len(unfinished) > 0 && (d.config.Join == "" || slices.Contains(unfinished, d.config.Join)) {
 		return nil, "", fmt.Errorf("the run of task %q that this user had begun is over, and its result is with the cloud; run the command again to wait for a new task", unfinished[0])
 	}
-	chosen, waiting, err := choose(offers, d.config.Join, d.ledger.record)
+	chosen, waiting, err := choose(offers.GetOffers(), d.config.Join, d.ledger.record)
 	if chosen.GetScatter() > 0 && d.ledger.record(chosen) == nil {
 		select {
 		case <-time.After(mathrand.N(time.Duration(chosen.Scatter))):
@@ -70,91 +137,11 @@ func (d *driver) pick(ctx context.Context, offers []*wire.Offer) (*wire.Offer, s
 	return chosen, waiting, err
 }
 
-func (d *driver) pickSame(_ context.Context, offers []*wire.Offer) (*wire.Offer, string, error) {
-	if at := slices.IndexFunc(offers, func(o *wire.Offer) bool { return bytes.Equal(o.Run, d.run.ID[:]) }); at >= 0 {
-		return offers[at], "", nil
+func (d *driver) pickSame(_ context.Context, offers *wire.Offers) (*wire.Offer, string, error) {
+	if at := slices.IndexFunc(offers.GetOffers(), func(o *wire.Offer) bool { return bytes.Equal(o.Run, d.run.ID[:]) }); at >= 0 {
+		return offers.Offers[at], "", nil
 	}
 	return nil, "", nil
-}
-
-// apply redeems an invite, and gets its authority's grant for the run that pick
-// chooses. It waits for an offer until the deadline, if that is not zero.
-func (d *driver) apply(ctx context.Context, invite wire.Invite, deadline time.Time, awaited string, pick picker) (grant *wire.Grant, run []byte, err error) {
-	credential, err := d.ledger.store.Credential()
-	if err != nil {
-		return nil, nil, err
-	}
-	name := d.config.Invites.Name(invite)
-	err = d.persist(ctx, name, func(ctx context.Context) error {
-		conn, err := d.node.Open(ctx, name, invite.Authority, wire.AuthorityProtocol, d.config.Wait)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
-		c := &application{conn: conn, stream: wire.NewStream(conn)}
-		if err := c.stream.Greet(invite.Hello(credential)); err != nil {
-			return lostError{err}
-		}
-		c.expect(time.Now().Add(d.config.Wait), name+", which is connected and silent")
-		var chosen *wire.Offer
-		for said, waiting := "", ""; chosen == nil; said = waiting {
-			message, _, err := c.receive()
-			if err == nil {
-				chosen, waiting, err = pick(ctx, message.GetOffers().GetOffers())
-			}
-			if err != nil {
-				return err
-			}
-			if c.expect(deadline, awaited); waiting != said && waiting != "" {
-				d.config.Progress.Print(waiting)
-			}
-		}
-		if err := d.requestTicket(c.stream, invite, chosen); err != nil {
-			return err
-		}
-		c.expect(time.Now().Add(d.config.Wait+task.TransferTime(wire.MaxRunBytes)), "a ticket from "+name)
-		grant, run, err = c.receiveGrant(chosen)
-		return err
-	})
-	return grant, run, err
-}
-
-// requestTicket saves the run's peer ID first: a user gets only one ticket.
-func (d *driver) requestTicket(stream *wire.Stream, invite wire.Invite, offer *wire.Offer) error {
-	id, err := wire.ParseRunID(offer.Run)
-	if err != nil {
-		return err
-	}
-	if d.record = d.ledger.record(offer); d.record == nil {
-		var seed truth.Seed
-		if rand.Read(seed[:]); d.config.DitherSeed != nil {
-			seed = *d.config.DitherSeed
-		}
-		d.record = &state.UserRun{DitherSeed: seed[:], Task: offer.Name, Recurring: offer.Scatter > 0}
-		if d.record.Identity, err = crypto.MarshalPrivateKey(d.identity); err != nil {
-			return err
-		}
-	}
-	if !slices.Contains(d.record.Invites, invite.Fingerprint()) {
-		d.record.Invites = append(d.record.Invites, invite.Fingerprint())
-		if err := d.ledger.save(id, d.record); err != nil {
-			return err
-		}
-	}
-	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
-	if err != nil {
-		return err
-	}
-	holder, err := peer.IDFromPrivateKey(identity)
-	if err != nil {
-		return err
-	}
-	request := &wire.TicketRequest{Run: offer.Run, Peer: []byte(holder)}
-	if err := stream.Send(&wire.ToAuthority{Kind: &wire.ToAuthority_Ticket{Ticket: request}}, nil); err != nil {
-		return lostError{err}
-	}
-	return nil
 }
 
 // accept shows a run and checks its terms. It returns the invites in its authorities' order.
@@ -190,9 +177,11 @@ func (d *driver) recall() (bool, error) {
 			return false, err
 		}
 		if grants != nil && (d.config.Join == "" || d.config.Join == record.Task) {
-			d.record, d.grants = record, grants
-			_, err := d.accept(id[:], encodedRun)
-			return true, err
+			d.grants = grants
+			if _, err := d.accept(id[:], encodedRun); err != nil {
+				return true, err
+			}
+			return true, d.settleReadings()
 		}
 	}
 	return false, nil

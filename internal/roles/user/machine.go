@@ -5,7 +5,6 @@ package user
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"hash/crc32"
 
@@ -28,6 +27,7 @@ type Outcome struct {
 	Scores []tally.Score
 	// Standing is, for a recurring task, its reliability over recent windows, by quantity.
 	Standing []float64
+	LeftOut  []task.Omission
 }
 
 // Work is what the machine asks of its driver, to be done in this order.
@@ -91,7 +91,7 @@ func (m *Machine) Connect() (fromRound int) {
 func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error) {
 	switch kind := message.Kind.(type) {
 	case *wire.FromCloud_Refusal:
-		return Work{}, &wire.RefusedError{By: "the cloud", Reason: kind.Refusal.GetReason(), Kind: kind.Refusal.GetKind()}
+		return Work{}, kind.Refusal.From("the cloud")
 	case *wire.FromCloud_Result:
 		return m.conclude(payload, kind.Result)
 	case *wire.FromCloud_Out:
@@ -192,16 +192,13 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 	return first, nil
 }
 
-func (m *Machine) conclude(estimates, receipt []byte) (Work, error) {
-	final, err := wire.DecodeEstimates(m.run.Plan, estimates, m.estimates)
+func (m *Machine) conclude(encoded, receipt []byte) (Work, error) {
+	result, final, err := m.run.DecodeResult(encoded, m.estimates)
 	if err != nil {
-		return Work{}, fmt.Errorf("the result: %w", err)
-	}
-	if !final.Phase().Final() {
-		return Work{}, errors.New("the cloud's result is not final")
+		return Work{}, fmt.Errorf("the cloud's result: %w", err)
 	}
 	m.out = true // scoring leaves the method unfit to answer a straggling round
-	outcome := &Outcome{Run: m.run.ID, Result: task.NewResult(m.run.Task, m.run.Plan, final), Scores: m.method.Scores(final)}
+	outcome := &Outcome{Run: m.run.ID, Result: result, Scores: m.method.Scores(final)}
 	outcome.Result.FillOwn(m.readings)
 	if outcome.Result.Receipt = receipt; m.run.Task.Recurs() {
 		outcome.Standing = m.run.Plan.NextStanding(m.record.Standing, outcome.Scores)

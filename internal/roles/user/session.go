@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/metrics"
-	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/wire"
 )
 
@@ -64,7 +63,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	arrivals, spare := make(chan arrival), make(chan []byte, 1)
 	go forward(ctx, arrivals, func() (a arrival) {
 		a.message = &wire.FromCloud{}
-		a.payload, a.err = stream.ReceiveInto(spare, a.message, wire.MaxAnnouncement, d.run.MaxEstimatesBytes())
+		a.payload, a.err = stream.ReceiveInto(spare, a.message, wire.MaxAnnouncement, d.run.MaxResultBytes())
 		return a
 	})
 	var subscription *pubsub.Subscription
@@ -97,6 +96,9 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 			return err
 		} else if finished {
 			awaitHangUp(conn, arrivals)
+			if d.unkept != nil {
+				return fmt.Errorf("%w; the result is saved, and the same command writes it again", d.unkept)
+			}
 			// Last of all, so that a crash any earlier comes back to this run.
 			return d.ledger.retire(d.run.ID)
 		}
@@ -107,7 +109,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 // authority. It goes by this machine's clock alone.
 func (d *driver) longestSilence() time.Duration {
 	t := d.run.Task
-	silence := 2 * (d.config.Wait + t.RoundWait(d.run.MaxEstimatesBytes()+d.run.MaxKeyBytes()))
+	silence := 2 * (d.config.Wait + t.RoundWait(d.run.MaxResultBytes()+d.run.MaxKeyBytes()))
 	if len(d.record.Answers) == 0 {
 		silence += t.JoinWait().Duration
 	}
@@ -176,10 +178,9 @@ func (d *driver) react(stream *wire.Stream, a arrival, spare chan<- []byte) (fin
 		spare <- work.Spent
 	}
 	if work.Save {
-		if err := d.ledger.save(d.run.ID, d.record, d.ledger.commit(d.run, d.unsaved)...); err != nil {
+		if err := d.ledger.save(d.run.ID, d.record); err != nil {
 			return true, err
 		}
-		d.unsaved = nil
 	}
 	switch {
 	case work.Out:
@@ -197,19 +198,14 @@ func (d *driver) react(stream *wire.Stream, a arrival, spare chan<- []byte) (fin
 		logger.Infow("uploaded", "run", d.run.ID.String(), "round", work.Round, "bytes", len(work.Upload))
 		d.config.Progress.Printf("round %d: answered", work.Round)
 	case work.Outcome != nil:
-		if err := d.keep(work.Outcome); err != nil {
+		work.Outcome.LeftOut = d.leftOut
+		err := d.keep(work.Outcome)
+		if err != nil && d.ledger.saveOutcome(work.Outcome) != nil {
 			return true, err
 		}
 		_ = stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Received{}}, nil) // it only saves the cloud a wait
+		d.unkept = err
 		return true, nil
 	}
 	return false, nil
-}
-
-// keep is safe to repeat, since the standing is worked out from the run's own record.
-func (d *driver) keep(outcome *Outcome) error {
-	if err := d.config.Store(outcome); err != nil || outcome.Standing == nil {
-		return err
-	}
-	return d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Standing = outcome.Standing }))
 }

@@ -12,21 +12,27 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/task"
 )
 
 // ledger is a user's records of the runs that its invites have tickets for.
 //
 //	run/ID               state.UserRun
-//	private/ID/readings  state.UserReadings, from the first upload to the result
+//	private/ID/readings  state.UserReadings, from joining to the result
+//	private/ID/outcome   state.UserOutcome, until it can be stored
 //	private/ID/deal      state.UserDeal, with dealt keys, from joining to the result
 type ledger struct {
-	store  *state.Store
-	runs   map[wire.RunID]*state.UserRun
-	series map[string]*state.UserSeries
+	store   *state.Store
+	invites []string // their fingerprints
+	runs    map[wire.RunID]*state.UserRun
+	series  map[string]*state.UserSeries
 }
 
 func openLedger(store *state.Store, invites wire.Invites) (*ledger, error) {
 	l := &ledger{store: store, runs: map[wire.RunID]*state.UserRun{}, series: map[string]*state.UserSeries{}}
+	for _, invite := range invites {
+		l.invites = append(l.invites, invite.Fingerprint())
+	}
 	records, err := store.Load("run/")
 	if err != nil {
 		return nil, err
@@ -37,7 +43,7 @@ func openLedger(store *state.Store, invites wire.Invites) (*ledger, error) {
 		if len(id) != len(wire.RunID{}) || proto.Unmarshal(record.Value, &run) != nil || !run.Finished && len(run.DitherSeed) != len(truth.Seed{}) {
 			return nil, damaged(record.Key)
 		}
-		if slices.ContainsFunc(invites, func(i wire.Invite) bool { return slices.Contains(run.Invites, i.Fingerprint()) }) {
+		if slices.ContainsFunc(l.invites, func(invite string) bool { return slices.Contains(run.Invites, invite) }) {
 			l.runs[wire.RunID(id)] = &run
 		}
 	}
@@ -64,11 +70,14 @@ func (l *ledger) prune(invite wire.Invite, offers []*wire.Offer) (unfinished []s
 	var deletions []state.Record
 	for id, record := range l.runs {
 		if slices.Contains(record.Invites, invite.Fingerprint()) && !slices.ContainsFunc(offers, func(o *wire.Offer) bool { return slices.Equal(o.Run, id[:]) }) {
+			if waiting, err := l.store.Get(l.privateKey(id) + "outcome"); waiting != nil || err != nil { // another task's
+				continue
+			}
 			if len(record.Answers) > 0 && !record.Recurring {
 				unfinished = append(unfinished, record.Task)
 			}
+			deletions = slices.Concat(deletions, l.secrets(id), []state.Record{{Key: l.runKey(id)}})
 			delete(l.runs, id)
-			deletions = append(deletions, state.Record{Key: l.runKey(id)}, state.Record{Key: l.privateKey(id)})
 		}
 	}
 	return unfinished, l.store.Save(deletions...)
@@ -80,38 +89,63 @@ func (l *ledger) save(id wire.RunID, record *state.UserRun, with ...state.Record
 	return l.store.Save(append(with, state.Record{Key: l.runKey(id), Value: wire.Marshal(record)})...)
 }
 
-// commit is the records that bind the user to its readings for a run.
-func (l *ledger) commit(run *wire.Run, g *gift) []state.Record {
-	if g == nil {
-		return nil
-	}
-	saved := &state.UserReadings{}
-	saved.Objects, saved.Values = wire.SplitReadings(g.readings)
-	return []state.Record{{Key: l.privateKey(run.ID) + "readings", Value: wire.Marshal(saved)}, l.give(run, g)}
-}
-
 // retire drops a run's secrets and readings, and keeps the user from joining it again.
 func (l *ledger) retire(id wire.RunID) error {
 	if l.runs[id].GetFinished() {
 		return nil
 	}
-	return l.save(id, &state.UserRun{Finished: true, Invites: l.runs[id].GetInvites()}, state.Record{Key: l.privateKey(id)})
+	return l.save(id, &state.UserRun{Finished: true, Invites: l.invites}, l.secrets(id)...)
 }
 
-// readings are those that the user began the run with.
-func (l *ledger) readings(run *wire.Run) ([]truth.Reading, error) {
-	key := l.privateKey(run.ID) + "readings"
+// secrets is the records that delete a run's. If the user sent it nothing, they
+// also take back its readings.
+func (l *ledger) secrets(id wire.RunID) []state.Record {
+	deletions := []state.Record{{Key: l.privateKey(id)}}
+	if run := l.runs[id]; run != nil && !run.Finished && len(run.Answers) == 0 {
+		deletions = append(deletions, l.takeBack(id, run.Task)...)
+	}
+	return deletions
+}
+
+// load reports whether there is a sound record under a key.
+func (l *ledger) load(key string, record proto.Message) (found bool, err error) {
 	encoded, err := l.store.Get(key)
-	if err != nil {
-		return nil, err
+	if encoded != nil && proto.Unmarshal(encoded, record) != nil {
+		return false, damaged(key)
 	}
-	var saved state.UserReadings
-	err = proto.Unmarshal(encoded, &saved)
-	readings := wire.JoinReadings(saved.Objects, saved.Values)
-	if err != nil || len(readings) == 0 || !run.Task.Admits(readings) {
-		return nil, damaged(key)
+	return encoded != nil, err
+}
+
+func (l *ledger) readingsRecord(id wire.RunID, own []truth.Reading, leftOut []task.Omission) state.Record {
+	saved := &state.UserReadings{}
+	saved.Objects, saved.Values = wire.SplitReadings(own)
+	for _, o := range leftOut {
+		omission := &state.Omission{Reason: strings.ToValidUTF8(o.Reason, "?"), Count: uint64(o.Count), File: strings.ToValidUTF8(o.File, "?")}
+		for _, line := range o.Lines {
+			omission.Lines = append(omission.Lines, uint64(line))
+		}
+		saved.LeftOut = append(saved.LeftOut, omission)
 	}
-	return readings, nil
+	return state.Record{Key: l.privateKey(id) + "readings", Value: wire.Marshal(saved)}
+}
+
+// readings are those that the user joined a run with. They are nil if none were saved.
+func (l *ledger) readings(id wire.RunID, t *task.Task) (own []truth.Reading, leftOut []task.Omission, err error) {
+	key, saved := l.privateKey(id)+"readings", &state.UserReadings{}
+	if found, err := l.load(key, saved); !found {
+		return nil, nil, err
+	}
+	if own = wire.JoinReadings(saved.Objects, saved.Values); len(own) == 0 || !t.Admits(own) {
+		return nil, nil, damaged(key)
+	}
+	for _, o := range saved.LeftOut {
+		omission := task.Omission{Reason: o.Reason, Count: int(o.Count), File: o.File}
+		for _, line := range o.Lines {
+			omission.Lines = append(omission.Lines, int(line))
+		}
+		leftOut = append(leftOut, omission)
+	}
+	return own, leftOut, nil
 }
 
 func (l *ledger) saveDeal(run *wire.Run, grants []*wire.Grant) error {
@@ -125,11 +159,9 @@ func (l *ledger) saveDeal(run *wire.Run, grants []*wire.Grant) error {
 // deal returns what saveDeal saved, or no grants.
 func (l *ledger) deal(id wire.RunID) (grants []*wire.Grant, run []byte, err error) {
 	key, saved := l.privateKey(id)+"deal", &state.UserDeal{}
-	encoded, err := l.store.Get(key)
-	if err != nil {
+	if found, err := l.load(key, saved); !found {
 		return nil, nil, err
 	}
-	err = proto.Unmarshal(encoded, saved)
 	for i, grant := range saved.Grants {
 		grants = append(grants, &wire.Grant{})
 		err = errors.Join(err, proto.Unmarshal(grant, grants[i]))

@@ -1,0 +1,71 @@
+package history
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
+)
+
+const format = 1
+
+// Encode gives a window's file.
+func Encode(r *task.Result, withheld string) (_ []byte, err error) {
+	saved := &state.Window{
+		Format: format, Withheld: withheld, Receipt: r.Receipt,
+		Converged: r.Converged, Rounds: uint32(r.Rounds), Users: uint32(r.Users), Stayed: uint32(r.Stayed),
+	}
+	if saved.Terms, saved.Objects, err = r.Task.Encode(); err != nil {
+		return nil, err
+	}
+	for _, t := range r.Truths {
+		saved.Values, saved.Uncertainties = append(saved.Values, t.Value), append(saved.Uncertainties, t.Uncertainty)
+		saved.Observers, saved.Statuses = append(saved.Observers, uint32(t.Observers)), append(saved.Statuses, byte(t.Status))
+	}
+	encoded, err := proto.Marshal(saved)
+	if err != nil {
+		return nil, err
+	}
+	var file bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&file, gzip.BestSpeed) // the level exists, and a buffer cannot fail
+	_, _ = packer.Write(encoded)
+	_ = packer.Close()
+	return file.Bytes(), nil
+}
+
+// Decode reverses [Encode].
+func Decode(file io.Reader) (*Window, error) {
+	damaged, saved := errors.New("the window's file is damaged"), &state.Window{}
+	unpacker, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, damaged
+	}
+	if encoded, err := io.ReadAll(unpacker); err != nil || proto.Unmarshal(encoded, saved) != nil {
+		return nil, damaged
+	}
+	if saved.Format != format {
+		return nil, fmt.Errorf("it is in format %d, and this version reads format %d: upgrade peer", saved.Format, format)
+	}
+	t, err := task.Decode(saved.Terms, saved.Objects)
+	if err != nil {
+		return nil, err
+	}
+	w := &Window{Withheld: saved.Withheld, Result: task.Withheld(t)}
+	w.Start, w.End = t.Period()
+	r := w.Result
+	r.Converged, r.Rounds, r.Users, r.Stayed, r.Receipt = saved.Converged, int(saved.Rounds), int(saved.Users), int(saved.Stayed), saved.Receipt
+	if len(r.Truths) != min(len(saved.Values), len(saved.Uncertainties), len(saved.Observers), len(saved.Statuses)) {
+		return nil, damaged
+	}
+	for j := range r.Truths {
+		r.Truths[j] = truth.Truth{Value: saved.Values[j], Uncertainty: saved.Uncertainties[j], Observers: int(saved.Observers[j]), Status: truth.Status(saved.Statuses[j])}
+	}
+	return w, nil
+}
