@@ -9,6 +9,7 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -20,9 +21,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
+	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/libp2p/go-libp2p/x/simlibp2p"
 	"github.com/marcopolo/simnet"
 	"github.com/multiformats/go-multiaddr"
+	"github.com/quic-go/quic-go"
 
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/wire"
@@ -73,11 +76,15 @@ func (i *internet) start(ip string, port int, config Config) *Node {
 		defer node.Protect(stream)()
 		_, _ = io.Copy(stream, stream)
 	})
-	if err := node.Listen([]multiaddr.Multiaddr{multiaddr.StringCast(fmt.Sprintf("/ip4/%s/udp/%d/quic-v1", ip, port))}); err != nil {
+	if err := node.Listen([]multiaddr.Multiaddr{quicAddress(ip, port)}); err != nil {
 		i.t.Fatal(err)
 	}
 	i.nodes = append(i.nodes, node)
 	return node
+}
+
+func quicAddress(ip string, port int) multiaddr.Multiaddr {
+	return must(quicreuse.ToQuicMultiaddr(&net.UDPAddr{IP: net.ParseIP(ip), Port: port}, quic.Version1))
 }
 
 func (i *internet) meetingPoint() *Node {
@@ -153,6 +160,24 @@ func TestAServerIsFoundSoonAfterItAndItsBootstrapNodeComeUp(t *testing.T) {
 			i.t.Error(err)
 		}
 	})
+}
+
+func TestTheFirstDialAfterALongOutageWorks(t *testing.T) {
+	for serverIP, userIP := range map[string]string{"12.0.0.1": oneNAT, "2a00::1": "2a00::2"} {
+		simulate(t, func(i *internet) {
+			key, user := must(state.NewIdentity()), i.start(userIP, 1, Config{})
+			server := peer.AddrInfo{ID: must(peer.IDFromPrivateKey(key)), Addrs: []multiaddr.Multiaddr{quicAddress(serverIP, 1)}}
+			for range 120 { // libp2p takes 100 failures for a black hole
+				if user.Dial(i.t.Context(), server) == nil {
+					i.t.Fatal("reached a server that is down")
+				}
+			}
+			i.start(serverIP, 1, Config{Identity: key, Server: true})
+			if err := user.Dial(i.t.Context(), server); err != nil {
+				i.t.Error(err)
+			}
+		})
+	}
 }
 
 func TestTheDHTIsPrivate(t *testing.T) {

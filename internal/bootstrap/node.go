@@ -133,6 +133,10 @@ func newHost(config Config, screen *screen) (host.Host, error) {
 		libp2p.Security(tls.ID, newTimelessTLS),
 		libp2p.Muxer(yamux.ID, &muxer),
 		libp2p.SwarmOpts(swarm.WithDialRanker(directFirst)),
+		// These take a server's long outage for a network that blocks UDP or
+		// IPv6, and then refuse 99 dials in 100.
+		libp2p.UDPBlackHoleSuccessCounter(nil),
+		libp2p.IPv6BlackHoleSuccessCounter(nil),
 		libp2p.DisableIdentifyAddressDiscovery(),
 		libp2p.ConnectionGater(screen),
 		metrics.Libp2p(),
