@@ -10,7 +10,6 @@ import (
 	"log"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	golog "github.com/ipfs/go-log/v2"
@@ -166,7 +165,7 @@ func (n *Node) isBootstrap(id peer.ID) bool {
 func (n *Node) Listen(addresses []multiaddr.Multiaddr) error {
 	for _, address := range addresses {
 		switch err := n.swarm().AddListenAddr(address); {
-		case errors.Is(err, syscall.EADDRINUSE):
+		case errors.Is(err, errAddressInUse):
 			return fmt.Errorf("cannot listen on %s: %w: choose another with --listen", address, ErrAddressInUse)
 		case errors.Is(err, swarm.ErrNoTransport):
 			return fmt.Errorf("cannot listen on %s: give an address, then /tcp/PORT, /tcp/PORT/ws or /udp/PORT/quic-v1", address)

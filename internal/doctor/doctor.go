@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"syscall"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -137,9 +136,9 @@ func (d *doctor) hop(name string, try func(context.Context) (finding string, err
 
 func advice(err error) string {
 	switch {
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case errors.Is(err, bootstrap.ErrConnectionRefused):
 		return "the machine is up and nothing listens on that port: start the peer there, or check its --listen and --announce"
-	case errors.Is(err, syscall.ENETUNREACH):
+	case errors.Is(err, bootstrap.ErrNetworkUnreachable):
 		return "this machine has no route to that address: check its network, and that the address is not a private one"
 	case errors.Is(err, bootstrap.ErrAnotherPeer):
 		return "the peer there has a new identity, or the address has changed hands: start it with its old --dir, or ask for a new invite"
