@@ -86,6 +86,9 @@ func New(config Config) (*Node, error) {
 	if n.Host, err = newHost(config, &n.screen); err != nil {
 		return nil, err
 	}
+	if err := n.enableCircuits(config.Identity); err != nil {
+		return nil, errors.Join(err, n.Host.Close())
+	}
 	options := []dht.Option{
 		dht.ProtocolPrefix("/soothsum"), dht.DisableProviders(), dht.DisableValues(),
 		// A stranger in the table would be told every user's address, and whom it seeks.
@@ -120,17 +123,15 @@ func newHost(config Config, screen *screen) (host.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	muxer := *yamux.DefaultTransport
-	muxer.MaxStreamWindowSize, muxer.KeepAliveInterval, muxer.ConnectionWriteTimeout = maxStreamWindow, pingAfter, pingTimeout
 	options := []libp2p.Option{
 		libp2p.Identity(config.Identity),
-		libp2p.EnableRelay(),
+		libp2p.DisableRelay(), // see enableCircuits
 		libp2p.NoListenAddrs,
 		libp2p.Transport(newTCP),
 		libp2p.Transport(quic.NewTransport),
 		libp2p.Transport(websocket.New),
 		libp2p.Security(tls.ID, newTimelessTLS),
-		libp2p.Muxer(yamux.ID, &muxer),
+		libp2p.Muxer(yamux.ID, newMuxer()),
 		libp2p.SwarmOpts(swarm.WithDialRanker(directFirst)),
 		// These take a server's long outage for a network that blocks UDP or
 		// IPv6, and then refuse 99 dials in 100.
@@ -147,6 +148,14 @@ func newHost(config Config, screen *screen) (host.Host, error) {
 		options = append(options, libp2p.AddrsFactory(func([]multiaddr.Multiaddr) []multiaddr.Multiaddr { return slices.Clone(config.Announce) }))
 	}
 	return libp2p.New(append(options, config.Options...)...)
+}
+
+func newMuxer() *yamux.Transport {
+	muxer := *yamux.DefaultTransport
+	muxer.MaxStreamWindowSize = maxStreamWindow
+	muxer.KeepAliveInterval = pingAfter
+	muxer.ConnectionWriteTimeout = pingTimeout
+	return &muxer
 }
 
 // newTCP turns port reuse off, or a second server would quietly share the first
