@@ -17,6 +17,10 @@ import (
 // to show that they belong and have not, until trimTo of those are left.
 const trimTo, trimAbove = 16, 256
 
+// crowdConns is room for the largest crowd. A user that redials has two
+// connections, until the old one times out.
+const crowdConns = 2 * task.MaxUsers
+
 // limits go by the largest crowd. libp2p's defaults go by the machine's memory,
 // and allow eight connections from one address, which would turn away most of
 // a crowd behind one NAT.
@@ -24,7 +28,7 @@ func limits(server bool) (libp2p.Option, error) {
 	conns := rcmgr.LimitVal(256)
 	var trimmer connmgr.ConnManager = connmgr.NullConnMgr{}
 	if server {
-		conns += 2 * task.MaxUsers // a user that redials has two, until the old one times out
+		conns += crowdConns
 		var err error
 		if trimmer, err = trimming.NewConnManager(trimTo, trimAbove, trimming.WithGracePeriod(wire.GreetingWait)); err != nil {
 			return nil, err

@@ -23,7 +23,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	tls "github.com/libp2p/go-libp2p/p2p/security/tls"
-	quic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
 	"github.com/multiformats/go-multiaddr"
@@ -123,12 +122,16 @@ func newHost(config Config, screen *screen) (host.Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	quic := newQUIC
+	if config.Server {
+		quic = newServerQUIC
+	}
 	options := []libp2p.Option{
 		libp2p.Identity(config.Identity),
 		libp2p.DisableRelay(), // see enableCircuits
 		libp2p.NoListenAddrs,
 		libp2p.Transport(newTCP),
-		libp2p.Transport(quic.NewTransport),
+		libp2p.Transport(quic),
 		libp2p.Transport(websocket.New),
 		libp2p.Security(tls.ID, newTimelessTLS),
 		libp2p.Muxer(yamux.ID, newMuxer()),

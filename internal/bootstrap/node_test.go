@@ -1,6 +1,8 @@
 package bootstrap
 
 import (
+	"crypto/x509"
+	"errors"
 	"net"
 	"runtime"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
 	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
+	"github.com/quic-go/quic-go"
 
 	"github.com/soothsum/soothsum/internal/state"
 )
@@ -54,6 +57,32 @@ func TestTLSChecksIdentitiesAndNotClocks(t *testing.T) {
 				t.Errorf("%s: %v", name, err)
 			}
 		})
+	}
+}
+
+// Each end of a QUIC connection checks the other's certificate by its own clock.
+func TestQUICsCertificatesSuitAnyClock(t *testing.T) {
+	server, user := startRelay(t, overQUIC), startNode(t, Config{})
+	check(t, user.Dial(t.Context(), server.info()))
+	for checker, other := range map[*Node]*Node{user: server.Node, server.Node: user} {
+		var conn *quic.Conn
+		checker.Host.Network().ConnsToPeer(other.Host.ID())[0].As(&conn)
+		certificate, roots := conn.ConnectionState().TLS.PeerCertificates[0], x509.NewCertPool()
+		roots.AddCert(certificate)
+		for _, clock := range []time.Time{time.Unix(0, 0), time.Now().AddDate(200, 0, 0)} {
+			if _, err := certificate.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: clock}); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestAPortThatIsTakenIsNamedAsSuch(t *testing.T) {
+	for name, transport := range everyTransport {
+		taken := startRelay(t, transport).Host.Addrs()
+		if err := startNode(t, Config{Server: true}).Listen(taken); !errors.Is(err, ErrAddressInUse) {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 

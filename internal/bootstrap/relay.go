@@ -16,7 +16,6 @@ import (
 	"github.com/multiformats/go-multiaddr"
 
 	"github.com/soothsum/soothsum/internal/wire"
-	"github.com/soothsum/soothsum/task"
 )
 
 const (
@@ -42,7 +41,7 @@ type gate struct {
 func (n *Node) ServeRelay(authority peer.ID) error {
 	g := &gate{node: n, authority: authority}
 	service, err := relay.New(n.Host, relay.WithACL(g), relay.WithResources(relay.Resources{
-		ReservationTTL: reservationLife, MaxCircuits: 2 * task.MaxUsers, BufferSize: 16 << 10,
+		ReservationTTL: reservationLife, MaxCircuits: crowdConns, BufferSize: 16 << 10,
 		MaxReservations: maxRelayedClouds, MaxReservationsPerIP: maxRelayedClouds, MaxReservationsPerASN: maxRelayedClouds,
 	}))
 	if err != nil {

@@ -31,12 +31,17 @@ func newTimelessTLS(_ protocol.ID, key crypto.PrivKey) (*timelessTLS, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity, err := p2ptls.NewIdentity(key, p2ptls.WithCertTemplate(&x509.Certificate{
+	identity, err := p2ptls.NewIdentity(key, timelessCertificate())
+	return &timelessTLS{identity, local}, err
+}
+
+// timelessCertificate serves one identity, since libp2p writes to the template.
+func timelessCertificate() p2ptls.IdentityOption {
+	return p2ptls.WithCertTemplate(&x509.Certificate{
 		SerialNumber: big.NewInt(1),
 		NotBefore:    time.Date(1960, 1, 1, 0, 0, 0, 0, time.UTC),
 		NotAfter:     time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC),
-	}))
-	return &timelessTLS{identity, local}, err
+	})
 }
 
 func (*timelessTLS) ID() protocol.ID { return p2ptls.ID }
