@@ -47,11 +47,23 @@ type internet struct {
 	t     *testing.T
 	net   *simnet.Simnet
 	nodes []*Node
+	// unplugged holds the IP addresses whose packets never arrive.
+	unplugged sync.Map
+}
+
+func (i *internet) latency(packet *simnet.Packet) time.Duration {
+	for _, end := range []net.Addr{packet.From, packet.To} {
+		if _, lost := i.unplugged.Load(end.(*net.UDPAddr).IP.String()); lost {
+			return 24 * time.Hour
+		}
+	}
+	return 10 * time.Millisecond
 }
 
 func simulate(t *testing.T, test func(*internet)) {
 	synctest.Test(t, func(t *testing.T) {
-		i := &internet{t: t, net: &simnet.Simnet{LatencyFunc: simnet.StaticLatency(10 * time.Millisecond), Logger: slog.New(slog.DiscardHandler)}}
+		i := &internet{t: t}
+		i.net = &simnet.Simnet{LatencyFunc: i.latency, Logger: slog.New(slog.DiscardHandler)}
 		i.net.Start()
 		t.Cleanup(func() {
 			for _, node := range i.nodes {
@@ -178,6 +190,19 @@ func TestTheFirstDialAfterALongOutageWorks(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestBothEndsGiveUpASilentConnectionInTime(t *testing.T) {
+	simulate(t, func(i *internet) {
+		server, user := i.meetingPoint(), i.start(oneNAT, 1, Config{})
+		check(i.t, user.Dial(i.t.Context(), server.info()))
+		time.Sleep(time.Second)
+		i.unplugged.Store(oneNAT, true)
+		time.Sleep(pingAfter + pingTimeout)
+		if user.connected(server.Host.ID()) || server.connected(user.Host.ID()) {
+			i.t.Error("one of them is still waiting")
+		}
+	})
 }
 
 func TestTheDHTIsPrivate(t *testing.T) {

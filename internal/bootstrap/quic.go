@@ -9,8 +9,13 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 )
 
-// newQUIC is libp2p's QUIC, with certificates that suit any clock.
+// newQUIC is libp2p's QUIC, with certificates that suit any clock, and as
+// little patience with a silent connection as the other transports have.
 func newQUIC(key crypto.PrivKey, conns *quicreuse.ConnManager, gater connmgr.ConnectionGater, resources network.ResourceManager) (transport.Transport, error) {
+	// The default notices silence after 30 to 45 s, when a round's deadline has
+	// passed. Both ends go by the shorter timeout, so the dialler's is enough.
+	conns.ClientConfig().KeepAlivePeriod = pingAfter
+	conns.ClientConfig().MaxIdleTimeout = pingTimeout
 	return quic.NewTransport(key, conns, nil, gater, resources, quic.WithTLSIdentityOption(timelessCertificate()))
 }
 
