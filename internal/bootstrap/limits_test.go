@@ -16,19 +16,50 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
+// relayedCloud starts a cloud and its relay. newUser's nodes reach it in no other way.
+func (i *internet) relayedCloud() (cloud *Node, newUser func(ip string, port int) *Node) {
+	authority, relay := must(state.NewIdentity()), i.meetingPoint()
+	check(i.t, relay.ServeRelay(must(peer.IDFromPrivateKey(authority))))
+	cloud = i.start("12.0.0.2", 1, Config{Server: true, Bootstrap: relay.Addresses()})
+	cloud.StayReachable(i.t.Context(), must(wire.SignPass(authority, cloud.Host.ID(), true)))
+	return cloud, func(ip string, port int) *Node {
+		user := i.start(ip, port, Config{Bootstrap: relay.Addresses()})
+		user.UsePass(must(wire.SignPass(authority, user.Host.ID(), false)))
+		check(i.t, user.HideFrom(cloud.Host.ID()))
+		return user
+	}
+}
+
+func TestUsersThatGoSilentDoNotHoldUpTheRestOnTheirRelay(t *testing.T) {
+	simulate(t, func(i *internet) {
+		cloud, newUser := i.relayedCloud()
+		healthy := must(i.open(newUser("13.0.0.1", 1), cloud, time.Minute))
+		var toSilent []network.Stream
+		for k := range 10 {
+			user := newUser(oneNAT, 1+k)
+			must(i.open(user, cloud, time.Minute))
+			toSilent = append(toSilent, must(i.open(cloud, user, time.Minute)))
+		}
+		i.unplugged.Store(oneNAT, true)
+		for _, stream := range toSilent {
+			go func() { _, _ = stream.Write(make([]byte, maxStreamWindow)) }()
+		}
+		time.Sleep(time.Second)
+		began := time.Now()
+		if !echoes(healthy, 1) || time.Since(began) > time.Second {
+			i.t.Errorf("the healthy user had no answer for %s", time.Since(began))
+		}
+	})
+}
+
 func TestMoreUsersThanQUICsDefaultReachACloudThroughOneRelay(t *testing.T) {
 	simulate(t, func(i *internet) {
-		authority, relay := must(state.NewIdentity()), i.meetingPoint()
-		check(i.t, relay.ServeRelay(must(peer.IDFromPrivateKey(authority))))
-		cloud := i.start("12.0.0.2", 1, Config{Server: true, Bootstrap: relay.Addresses()})
-		cloud.StayReachable(i.t.Context(), must(wire.SignPass(authority, cloud.Host.ID(), true)))
+		cloud, newUser := i.relayedCloud()
 		const users = 300
 		var reached atomic.Int32
 		var dials sync.WaitGroup
 		for k := range users {
-			user := i.start(oneNAT, 1+k, Config{Bootstrap: relay.Addresses()})
-			user.UsePass(must(wire.SignPass(authority, user.Host.ID(), false)))
-			check(i.t, user.HideFrom(cloud.Host.ID()))
+			user := newUser(oneNAT, 1+k)
 			dials.Go(func() {
 				if stream, err := i.open(user, cloud, 20*time.Second); err == nil && echoes(stream, 1) {
 					reached.Add(1)

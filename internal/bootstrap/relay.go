@@ -40,7 +40,7 @@ type gate struct {
 // with no limit on time or bytes. It serves nobody else.
 func (n *Node) ServeRelay(authority peer.ID) error {
 	g := &gate{node: n, authority: authority}
-	service, err := relay.New(n.Host, relay.WithACL(g), relay.WithResources(relay.Resources{
+	service, err := relay.New(readAheadHost{n.Host}, relay.WithACL(g), relay.WithResources(relay.Resources{
 		ReservationTTL: reservationLife, MaxCircuits: crowdConns, BufferSize: 16 << 10,
 		MaxReservations: maxRelayedClouds, MaxReservationsPerIP: maxRelayedClouds, MaxReservationsPerASN: maxRelayedClouds,
 	}))
