@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Builds a small internet in network namespaces, launches a Soothsum network on
 # it with launch.sh, and checks the result. Needs root, iproute2, nftables and procps;
-# `slow` also needs vde-switch, vde-wirefilter and ping.
+# `slow` also needs vde-switch, vde-wirefilter and ping. Use a machine that you can
+# restart. `go test ./internal/roles -run Simnet` plays these on a simulated network.
 #
 #   scripts/netns.sh [SCENARIO...]     the default is: public relayed
 #
@@ -19,10 +20,30 @@ if [[ ${1:-} != --inside ]]; then
   for scenario; do
     # Its own processes, mounts and network: when it ends, however it ends,
     # nothing is left, and nothing in it has a route to this machine's network.
-    unshare --net --mount --pid --fork --mount-proc --kill-child timeout --foreground 900 "$0" --inside "$scenario"
+    # It is handed the namespaces that it leaves, to check that it has left them.
+    unshare --net --mount --pid --fork --mount-proc --kill-child timeout --foreground 900 "$0" --inside "$scenario" \
+      7</proc/$$/ns/net 8</proc/$$/ns/mnt 9</proc/$$/ns/pid
   done
   exit
 fi
+
+# has_left KIND DESCRIPTOR: the descriptor is a namespace of that kind, and not this process's.
+has_left() {
+  local outer own
+  outer=$(readlink "/proc/self/fd/$2") || return
+  own=$(readlink "/proc/self/ns/$1") || return
+  [[ $outer == "$1:["*"]" && $outer != "$own" ]]
+}
+
+# is_inside: the namespaces are new, and the command above is their first process.
+is_inside() {
+  has_left net 7 && has_left mnt 8 && has_left pid 9 && [[ $PPID -eq 1 ]] &&
+    [[ $(tr '\0' ' ' </proc/1/cmdline) == "timeout --foreground 900 $0 $* " ]]
+}
+
+# Anywhere else, what follows would cover this machine's /run and change its network.
+is_inside "$@" || { echo "netns.sh: --inside is only for the namespaces that this script makes: run it without" >&2; exit 1; }
+exec 7<&- 8<&- 9<&-
 
 scenario=$2 work=/run/soothsum peer=$repo/bin/peer
 mount -t tmpfs tmpfs /run
