@@ -38,7 +38,7 @@ type curiousCloud struct {
 func startCuriousCloud(t *testing.T, relay loopbackRelay, security ...libp2p.Option) *curiousCloud {
 	c := &curiousCloud{}
 	host := must(libp2p.New(libp2p.NoListenAddrs, libp2p.EnableRelay(), libp2p.ConnectionGater(c), libp2p.ChainOptions(security...)))
-	t.Cleanup(func() { host.Close() })
+	t.Cleanup(func() { _ = host.Close() })
 	c.id = host.ID()
 	node := &Node{Host: host}
 	relay.admitCloud(t, node)
