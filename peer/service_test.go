@@ -56,7 +56,7 @@ func TestAStandingService(t *testing.T) {
 	}
 	for p, counted := range map[*process]string{authority: "soothsum_authority_tickets_total [1-9]", users[0]: "soothsum_user_uploads_total [1-9]"} {
 		base := p.await(`metrics: (http://127\.0\.0\.1:\d+)/`)
-		if _, metrics := get(t, base+"/metrics"); !regexp.MustCompile(`(?s)libp2p_swarm_connections_opened_total.*`+counted).MatchString(metrics) || strings.Contains(metrics, "12D3") {
+		if _, metrics := get(t, base+"/metrics"); !regexp.MustCompile(`(?s)libp2p_swarm_connections_opened_total.*`+counted).MatchString(metrics) || strings.Contains(metrics, "12D3") || strings.Contains(metrics, "last_result") {
 			t.Errorf("the metrics are\n%s", metrics)
 		}
 		if status, said := get(t, base+"/healthz"); status != http.StatusOK {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestDealtMasksSumToTheClouds(t *testing.T) {
-	for _, users := range []int{2, 3, 4, 5, 6, 7, 20, 101, 300} {
+	for _, users := range []int{2, 3, 4, 5, 6, 7, 20, 101, 300, 2000} {
 		deal, round := NewDeal(users), Round{Number: 3, Layout: Layout{{5, 13}, {3, 64}}}
 		sum := round.Layout.New()
 		adders, takers := map[string]int{}, map[string]int{}

@@ -211,3 +211,30 @@ func TestAFollowedFileKeepsItsUnitsRow(t *testing.T) {
 	}
 	f.next("3")
 }
+
+func TestAReadingHasOneFingerprintWhateverATaskAsksOfIt(t *testing.T) {
+	of := func(terms, content string) (own, akin []uint64) {
+		if _, err := SelectOwn(load(t, terms), text(t, content, task.Format{}), func(f *Fingerprint) { own, akin = slices.Clone(f.Own), slices.Clone(f.Akin) }); err != nil {
+			t.Fatal(err)
+		}
+		return own, akin
+	}
+	const log = "object,time,lat,lon,value (mm)\na,2026-03-14 09:10,48.11,11.51,7\n"
+	given, _ := of(minimal, log)
+	knows := func(terms, content string) bool {
+		_, akin := of(terms, content)
+		return slices.ContainsFunc(given, func(hash uint64) bool { return slices.Contains(akin, hash) })
+	}
+	for _, terms := range []string{minimal + hours, air + area, air + area + hours + "timezone = 'Asia/Tokyo'", "unit = 'cm'\n" + minimal} {
+		if !knows(terms, log) {
+			t.Errorf("it is not known under\n%s", terms)
+		}
+	}
+	if !knows(minimal, strings.Replace(log, ",7\n", ",8\n", 1)) || knows(minimal, strings.Replace(log, "09:10", "09:11", 1)) {
+		t.Error("an edited value should be known, and a later reading not")
+	}
+	const both, only = "object,temperature,humidity\na,20,20", "name = 'x'\nobjects = ['a']\n[[quantity]]\nrange = [0, 99]\nname = "
+	if given, _ = of(only+"'temperature'", both); knows(only+"'humidity'", both) {
+		t.Error("one column is taken for another")
+	}
+}

@@ -109,6 +109,12 @@ func (p *premises) unplug() {
 	p.unplugged = true
 }
 
+func (p *premises) plugIn() {
+	p.internet.mu.Lock()
+	defer p.internet.mu.Unlock()
+	p.unplugged = false
+}
+
 // serverAddress is where a server on the premises listens.
 func (p *premises) serverAddress() multiaddr.Multiaddr {
 	return must(quicreuse.ToQuicMultiaddr(net.UDPAddrFromAddrPort(netip.AddrPortFrom(p.ip, serverPort)), quic.Version1))

@@ -31,6 +31,7 @@ type simSite struct {
 	t           *testing.T
 	dir         string
 	relays      [2]*simRole
+	authority   *simRole
 	cloudInvite wire.Invites
 	userInvites []wire.Invite
 }
@@ -39,6 +40,7 @@ type simSite struct {
 type simRole struct {
 	transcript.Transcript
 	at     *premises
+	run    func(context.Context, *simRole) error
 	cancel context.CancelFunc
 	ended  chan struct{}
 	err    error
@@ -64,7 +66,7 @@ func onSimnet(t *testing.T, users int, scenario func(*testing.T, *simSite)) {
 
 func (s *simSite) start(at *premises, run func(context.Context, *simRole) error) *simRole {
 	ctx, cancel := context.WithTimeout(s.t.Context(), time.Hour)
-	r := &simRole{at: at, cancel: cancel, ended: make(chan struct{})}
+	r := &simRole{at: at, run: run, cancel: cancel, ended: make(chan struct{})}
 	go func() {
 		defer close(r.ended)
 		r.err = run(ctx, r)
@@ -137,7 +139,7 @@ func (s *simSite) startAuthority(relays []multiaddr.Multiaddr, users int) {
 	operator := must(ta.NewOperator(s.t.Context(), filepath.Join(s.dir, "ta"), log.Default()))
 	s.cloudInvite = must(operator.Invite(s.t.Context(), wire.Cloud, 1, &wire.Operation{}))
 	s.userInvites = must(operator.Invite(s.t.Context(), wire.User, users, &wire.Operation{}))
-	s.start(at, serve)
+	s.authority = s.start(at, serve)
 	time.Sleep(time.Second)
 }
 

@@ -76,6 +76,7 @@ type site struct {
 	dir          string
 	meetingPoint []multiaddr.Multiaddr
 	authority    *running
+	allowRevises bool
 	transport    string // what servers listen on; TCP if empty
 }
 
@@ -100,7 +101,7 @@ func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 func (s *site) startAuthority() {
 	s.authority = start(s.t, func(ctx context.Context, _ *running, progress *log.Logger) error {
 		server := bootstrap.ServerConfig{Dir: s.path("ta"), Listen: s.listen(), Bootstrap: s.meetingPoint, Wait: time.Minute, Progress: progress}
-		return ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: task.DefaultFloors}})
+		return ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: ta.Policy{Floors: task.DefaultFloors, AllowRevises: s.allowRevises}})
 	})
 	s.authority.Await(s.t, "waiting for clouds")
 }

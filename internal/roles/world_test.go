@@ -174,7 +174,6 @@ type world struct {
 	// beforeUpload may disturb the run, and returns false to lose the upload.
 	beforeUpload func(p *player, round int) bool
 	ask          func(*wire.KeyRequest)
-	outage       bool // leaves the cloud's probes unanswered
 	view         view
 	progress     []string
 	result       *task.Result
@@ -313,7 +312,7 @@ func (w *world) perform(work cloud.Work) {
 	if work.Over {
 		w.over, w.failure = true, work.Failure
 	}
-	if work.Probe && !w.outage {
+	if work.Probe {
 		w.cloud.Reachable(w.now, false)
 		w.perform(w.cloud.Work())
 	}
