@@ -99,6 +99,7 @@ func TestEveryFormatHasTheSameLines(t *testing.T) {
 	}
 	for name, forged := range map[string]string{
 		"twice.csv":    "object,value,uncertainty,observers,status,value\na,999,,3,ok,1\n",
+		"wide.csv":     "object,value,uncertainty,observers,status\n" + strings.Repeat(",", 1<<20),
 		"cased.json":   strings.Replace(string(results.Sheet[Line](result.Sheet()).Bytes(results.JSON)), `"truths":`, `"truths":[],"Truths":`, 1),
 		"bare.geojson": regexp.MustCompile(`\{"type":"Polygon".*?\}`).ReplaceAllString(string(results.Sheet[Line](result.Sheet()).Bytes(results.GeoJSON)), "null"),
 	} {

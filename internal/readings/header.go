@@ -55,6 +55,8 @@ func (t *table) findHeader(quantities []string) (best header, err error) {
 		for _, h.separator = range ",;\t|" {
 			if err := h.take(line); err != nil && bestScore == 0 {
 				return header{line: h.line, word: t.word}, err
+			} else if err != nil {
+				return best, nil //nolint:nilerr // it is a row's fault, which a scan reports
 			}
 			if score := h.score(roles); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
 				best, bestScore = h, score

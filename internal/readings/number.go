@@ -61,6 +61,17 @@ var thousands = map[string]*regexp.Regexp{
 	"comma": regexp.MustCompile(`^[-+]?\d{1,3}(\.\d{3})+(,\d*)?$`),
 }
 
+var accountants = regexp.MustCompile(`^[-+]?\d{1,3}([\pZ']\d{3})+([.,]\d*)?$|^\([\d.,]+\)$|^[\d.,]+-$`)
+
+// systematic refuses a file for a fault that only its large values, or its negative
+// ones, could have: leaving those out would bias it. But one must not stop a live log.
+func systematic(fault error, live bool) error {
+	if live {
+		return fault
+	}
+	return refusal{fault}
+}
+
 var errNotANumber = errors.New("the value is not a number such as 1234.5, with no unit")
 
 // markIn is the name of the first mark in a cell, or "".
@@ -89,16 +100,17 @@ func (t *table) numberReader(c *columns, live bool) func(cell string) (float64, 
 		value, err := parseNumber(cell)
 		switch {
 		case err != nil && (thousands["point"].MatchString(cell) || thousands["comma"].MatchString(cell)):
-			return 0, fmt.Errorf("the value has thousands separators: %s", advice)
+			return 0, systematic(fmt.Errorf("the value has thousands separators: %s", advice), live)
+		case err != nil && accountants.MatchString(cell):
+			return 0, systematic(errors.New("the value has spaces between its thousands, or brackets or a sign after it: write it as in -1234.5"), live)
 		case err != nil || math.IsInf(value, 0) || math.IsNaN(value):
 			return 0, errNotANumber
 		case mark == "" || mark == usual():
 			return value, nil
 		case set != "":
 			return 0, fmt.Errorf("the value does not have a decimal %s, as %s says", set, t.word(decimalSetting, set))
-		// Leaving these out would drop just the large values. But one must not stop a log whose mark is known.
-		case grouped.MatchString(cell) && (usual() == "" || !live):
-			return 0, refusal{fmt.Errorf("cannot tell whether the %s in this value is a decimal mark or a thousands separator: %s", mark, advice)}
+		case grouped.MatchString(cell):
+			return 0, systematic(fmt.Errorf("cannot tell whether the %s in this value is a decimal mark or a thousands separator: %s", mark, advice), live && usual() != "")
 		}
 		return 0, fmt.Errorf("the value has another decimal mark than the rest of the file: %s", advice)
 	}

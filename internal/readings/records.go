@@ -30,7 +30,7 @@ type record struct {
 	err   error
 }
 
-// records cuts text into rows, and numbers their lines from 1.
+// records cuts text into rows, and numbers their lines from 1. One past a limit is the last.
 func records(text []byte, separator rune) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		above, input := 0, &rowLimiter{text: text}
@@ -60,7 +60,7 @@ func records(text []byte, separator rune) iter.Seq[record] {
 			for i, cell := range r.cells {
 				r.cells[i] = strings.TrimSpace(cell)
 			}
-			if !yield(r) {
+			if !yield(r) || isRefusal(r.err) {
 				return
 			}
 		}

@@ -78,7 +78,7 @@ func TestUnitsConvertBothWays(t *testing.T) {
 		b    float64
 		to   string
 	}{
-		{1013, "mbar", 101.3, "kPa"}, {36, "km/h", 10, "m s⁻¹"}, {1, "mg/L", 1, "g/m³"}, {2, "MW", 2e9, "mW"}, {5, "MG/M3", 5000, "µg/m³"},
+		{1013, "mbar", 101.3, "kPa"}, {36, "km/h", 10, "m s⁻¹"}, {1, "mg/L", 1, "g/m³"}, {2, "MW", 2e9, "mW"}, {1, "ΜG/M³", 1, "µg/m³"}, {5, "MG/M3", 5000, "µg/m³"},
 		{1500, "ppb", 1.5, "ppm"}, {-40, "°F", -40, "ºC"}, {3, "dB(A)", 3, "dBA"}, {7, "NTU", 7, "ntu"}, {1, "cm²", 100, "mm2"}, {9, "%RH", 9, "%"},
 	} {
 		there, possible := convertUnit(c.from, c.to)

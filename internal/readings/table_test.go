@@ -129,6 +129,8 @@ func TestBadFilesNameTheLineAndNeverTheValue(t *testing.T) {
 		"object,value\n":                     "there are no readings",
 		"object,value,Value\n":               "mine.csv:1: two columns are named value",
 		"title\nobject,value\n\na,77 ppm\n":  "mine.csv:4: the value is not a number",
+		"object,value\na,1\nc,\"1,077.5\"":   "mine.csv:3: the value has thousands separators",
+		"object,value\na,1\nc,(77)":          "mine.csv:3: the value has spaces between its thousands, or brackets",
 		"object,value\na,inf\n":              "mine.csv:2: the value is not a number",
 		"object,value\na,7_7\n":              "mine.csv:2: the value is not a number",
 		"object,value\na,77,5\n":             "mine.csv:2: the row has more fields than the header's 2",

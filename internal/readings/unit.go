@@ -60,7 +60,7 @@ var symbols = sync.OnceValue(func() map[string]unit {
 })
 
 var (
-	unitSpelling = strings.NewReplacer("\u03bc", "u", "\u2212", "-", "^", "", " per ", "/", " ", "", "(", "", ")", "")
+	unitSpelling = strings.NewReplacer("\u03bc", "u", "\u039c", "u", "\u2212", "-", "^", "", " per ", "/", " ", "", "(", "", ")", "")
 	degreeSign   = regexp.MustCompile(`(?i)^(°|o\B|deg(rees?)?[._]?)`)
 	perUnit      = regexp.MustCompile(`(?i)[._·]?([mlsh])-(\d)$`)
 	massPerCube  = regexp.MustCompile(`(?i)g_?m3$`)

@@ -65,7 +65,16 @@ func (l *line) set(column, text string) (err error) {
 	return err
 }
 
+// maxLineBytes is far more than a line's three names and its numbers take.
+const maxLineBytes = 16 << 10
+
 func decodeCSV[L Line](text []byte) (sheet Sheet[L], err error) {
+	number := 0
+	for line := range bytes.Lines(text) { // encoding/csv has no limit of its own
+		if number++; len(line) > maxLineBytes || bytes.Count(line, []byte(`"`))%2 == 1 {
+			return sheet, fmt.Errorf("line %d is longer than any of a result's, or has a stray quote", number)
+		}
+	}
 	rows := csv.NewReader(bytes.NewReader(text))
 	rows.FieldsPerRecord = -1
 	header, _ := rows.Read() // a failure leaves it too short

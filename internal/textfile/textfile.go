@@ -26,10 +26,14 @@ func Read(path string) ([]byte, error) {
 		return nil, PathError(path, err)
 	}
 	defer file.Close()
+	var buffer bytes.Buffer
 	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
 		return nil, PathError(path, ErrTooLarge)
+	} else if err == nil {
+		buffer.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	_, err = buffer.ReadFrom(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	text := buffer.Bytes()
 	if err != nil {
 		return nil, PathError(path, err)
 	}
