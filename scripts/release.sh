@@ -20,7 +20,7 @@ for platform in ${PLATFORMS:-linux-amd64 linux-arm64 linux-armv7 darwin-amd64 da
   mkdir "$stage/$name"
   CGO_ENABLED=0 GOOS=$os GOARCH=${arch/armv7/arm} GOARM=7 \
     go build -C "$root" -trimpath -ldflags "-s -w -X main.release=$version" -o "$stage/$name/" ./peer
-  cp -R "$root"/{README.md,SECURITY.md,LICENSE,docs,examples} "$stage/$name"
+  cp -R "$root"/{README.md,CHANGELOG.md,SECURITY.md,LICENSE,docs,examples} "$stage/$name"
   if [[ $os == windows ]]; then
     archive=$name.zip
     rm -f "$out/$archive"

@@ -56,7 +56,7 @@ func (t *table) findHeader(quantities []string) (best header, err error) {
 			if err := h.take(line); err != nil && bestScore == 0 {
 				return header{line: h.line, word: t.word}, err
 			} else if err != nil {
-				return best, nil //nolint:nilerr // it is a row's fault, which a scan reports
+				return best, nil // it is a row's fault, which a scan reports
 			}
 			if score := h.score(roles); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
 				best, bestScore = h, score

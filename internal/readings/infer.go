@@ -139,11 +139,12 @@ func (s *sample) add(file Source, r *row, ofCrowd bool) error {
 		return err
 	}
 	here := located{value, file, r.line}
-	if len(s.values) == 0 {
+	switch {
+	case len(s.values) == 0:
 		s.low, s.high, s.first = here, here, here
-	} else if value < s.low.value {
+	case value < s.low.value:
 		s.low = here
-	} else if value > s.high.value {
+	case value > s.high.value:
 		s.high = here
 	}
 	s.values = append(s.values, value)

@@ -120,7 +120,7 @@ func splitUnit(header string) (name, unit string) {
 	name, rest := names.CutNote(header)
 	for i, c := range name {
 		// Among sensors, A and T on their own are a channel and a temperature.
-		if suffix := strings.TrimSpace(name[i+1:]); strings.ContainsRune(" _/", c) && i > 0 && !strings.Contains("AaTt", suffix) && isUnit(suffix) {
+		if suffix := strings.TrimSpace(name[i+1:]); strings.ContainsRune(" _/", c) && i > 0 && !strings.EqualFold(suffix, "A") && !strings.EqualFold(suffix, "T") && isUnit(suffix) {
 			return strings.TrimSuffix(name[:i], " in"), suffix
 		}
 	}

@@ -145,8 +145,8 @@ func (a *authorityLink) reattach(patience time.Duration) error {
 	a.attached.Store(false)
 	a.config.Progress.Printf("lost %s; reconnecting", a.name)
 	switch err := a.attach(patience); {
-	case err == nil, a.relieved.Err() != nil: // the run may have ended without the authority
-		return nil
+	case err == nil, a.relieved.Err() != nil:
+		return nil //nolint:nilerr // the run may have ended without the authority
 	case errors.Is(err, wire.ErrGaveUp):
 		return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
 	default:

@@ -50,7 +50,7 @@ func (d *driver) noteServers(joining bool) {
 // findAbsent names a server that is needed and does not answer, if there is one.
 func (d *driver) findAbsent(joining bool) string {
 	for _, link := range d.links {
-		if joining && !(link.attached.Load() && bootstrap.AnyAnswers(d.node.Conns(link.invite.Authority))) {
+		if joining && (!link.attached.Load() || !bootstrap.AnyAnswers(d.node.Conns(link.invite.Authority))) {
 			return link.name
 		}
 	}
