@@ -5,16 +5,16 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/task"
 )
 
-// Fingerprint is how a user knows a reading again. It depends on the row, and not
-// on which parts of it a task asks for, nor on the task's zone. It is as private
-// as the reading.
+// Fingerprint is how a user knows a reading again. It does not depend on the value,
+// on which parts of the row a task asks for, or on the task's name, labels or zone.
+// It is as private as the reading.
 type Fingerprint struct {
 	// Own are the hashes to remember the reading by.
 	Own []uint64
@@ -31,22 +31,29 @@ type Fingerprint struct {
 
 type fingerprinter struct {
 	blocks []task.Block
-	// measures has, for each block, what it measures and then its labels, as they are hashed.
-	measures [][]string
-	// headings has, for each column and name of a quantity, its hash or else zero.
-	headings map[[2]string]uint64
-	last     Fingerprint
-	text     []byte
+	// labels has each block's, as format 1 hashed them.
+	labels [][]string
+	tags   map[subject]tags
+	last   Fingerprint
+	text   []byte
 }
 
+// subject is all that a task and a row say of what a value measures.
+type subject struct {
+	block                  int
+	column, quantity, unit string
+}
+
+// tags turn the hash of a row into a fingerprint's Own and Akin.
+type tags struct{ own, akin []uint64 }
+
 func newFingerprinter(t *task.Task) *fingerprinter {
-	f := &fingerprinter{blocks: t.Layout().Blocks, headings: map[[2]string]uint64{}}
-	for _, b := range f.blocks {
-		measure := []string{"\x00" + cmp.Or(names.Fold(b.Name)+plainUnit(b.Unit), t.Name)}
+	f := &fingerprinter{blocks: t.Layout().Blocks, tags: map[subject]tags{}}
+	f.labels = make([][]string, len(f.blocks))
+	for q, b := range f.blocks {
 		for _, label := range b.Labels {
-			measure = append(measure, loosen(label))
+			f.labels[q] = append(f.labels[q], loosen(label))
 		}
-		f.measures = append(f.measures, measure)
 	}
 	return f
 }
@@ -57,40 +64,62 @@ func (f *fingerprinter) of(m match, r *row) *Fingerprint {
 	if r.stamp.Local {
 		p.Written = r.stamp.Clock
 	}
-	heading, measure := f.heading(r), f.measures[m.block]
-	add := func(value string, own bool) {
-		hash := f.hash(value, r)
-		p.Akin = append(p.Akin, hash, hash^heading) // format 1 knew no headings
-		if own {
-			p.Own = append(p.Own, hash^heading)
-		}
+	tags, hash := f.tagsOf(subject{m.block, r.column, r.quantity, r.unit}), f.hash("", r)
+	for _, tag := range tags.own {
+		p.Own = append(p.Own, hash^tag)
 	}
+	for _, tag := range tags.akin {
+		p.Akin = append(p.Akin, hash^tag)
+	}
+	// Format 1 remembered a reading only by its value.
 	if f.blocks[m.block].Kind == task.Number {
-		add(string(binary.BigEndian.AppendUint64(nil, math.Float64bits(m.written))), true)
-		add(measure[0], true)
+		p.Akin = append(p.Akin, f.hash(string(binary.BigEndian.AppendUint64(nil, math.Float64bits(m.written))), r))
 	}
-	for label, name := range measure[1:] {
-		add(name, label == int(m.value))
+	for _, label := range f.labels[m.block] {
+		p.Akin = append(p.Akin, f.hash(label, r))
 	}
 	return p
 }
 
-// heading tells a file's temperature from its humidity, when both are 20.
-func (f *fingerprinter) heading(r *row) uint64 {
-	key := [2]string{r.column, r.quantity}
-	heading, known := f.headings[key]
+// tagsOf makes two values of one kind akin, unless both have names and share none,
+// or both have units and those measure different things.
+func (f *fingerprinter) tagsOf(s subject) tags {
+	found, known := f.tags[s]
 	if known {
-		return heading
+		return found
 	}
-	name := bareName(r.column)
-	if name == "" || name == "value" || name == "label" {
-		name = bareName(r.quantity)
+	b := &f.blocks[s.block]
+	called := slices.DeleteFunc([]string{bareName(s.column), bareName(s.quantity), bareName(b.Name)}, func(name string) bool {
+		return slices.Contains([]string{"", "value", task.Label, task.Number}, name)
+	})
+	var dimensions []string
+	if u, known := parseUnit(cmp.Or(unitOf(&b.Quantity), s.unit)); known {
+		dimensions = []string{u.dimension}
 	}
-	if name != "" {
-		heading = f.hash(name, &row{})
+	cross := func(list func([]string) []string) (hashes []uint64) {
+		for _, name := range list(called) {
+			for _, dimension := range list(dimensions) {
+				hashes = append(hashes, f.hash(b.Kind+"\x00"+name+"\x00"+dimension, &row{}))
+			}
+		}
+		slices.Sort(hashes)
+		return slices.Compact(hashes)
 	}
-	f.headings[[2]string{r.column, strings.Clone(r.quantity)}] = heading
-	return heading
+	const unsaid, whatever = "", "\x01"
+	found.own = cross(func(said []string) []string {
+		if len(said) == 0 {
+			said = []string{unsaid}
+		}
+		return append(said, whatever)
+	})
+	found.akin = cross(func(said []string) []string {
+		if len(said) == 0 {
+			return []string{whatever}
+		}
+		return append(said, unsaid)
+	})
+	f.tags[subject{s.block, s.column, strings.Clone(s.quantity), strings.Clone(s.unit)}] = found
+	return found
 }
 
 // hash covers a value with its row's object, and its time or else its place.

@@ -233,8 +233,31 @@ func TestAReadingHasOneFingerprintWhateverATaskAsksOfIt(t *testing.T) {
 	if !knows(minimal, strings.Replace(log, ",7\n", ",8\n", 1)) || knows(minimal, strings.Replace(log, "09:10", "09:11", 1)) {
 		t.Error("an edited value should be known, and a later reading not")
 	}
-	const both, only = "object,temperature,humidity\na,20,20", "name = 'x'\nobjects = ['a']\n[[quantity]]\nrange = [0, 99]\nname = "
-	if given, _ = of(only+"'temperature'", both); knows(only+"'humidity'", both) {
-		t.Error("one column is taken for another")
+	const number, x, y = "objects = ['a']\nrange = [0, 99]\n", "name = 'x'\n", "name = 'y'\n"
+	const named = "objects = ['a']\n[[quantity]]\nrange = [0, 99]\nname = "
+	for _, c := range []struct {
+		first, second, header string
+		same                  bool
+	}{
+		{number, number, "value", true},
+		{number, "unit = 'kg'\n" + number, "value", true},
+		{"unit = 'kg'\n" + number, "unit = 'lb'\n" + number, "value", true},
+		{"unit = 'EUR'\n" + number, "unit = 'euros'\n" + number, "value", true},
+		{named + "'price'", number, "value", true},
+		{number, named + "'price'", "price", true},
+		{"unit = 'kg'\n" + number, "unit = 'm'\n" + number, "value", false},
+		{named + "'height'", named + "'weight'", "value", false},
+		{named + "'height'", named + "'weight'", "weight", false},
+	} {
+		given, _ = of(x+c.first, "object,value\na,20")
+		for _, value := range []string{"20", "21"} {
+			if knows(y+c.second, "object,"+c.header+"\na,"+value) != c.same {
+				t.Errorf("%+v: wrong for %s", c, value)
+			}
+		}
+	}
+	given, _ = of(x+"objects = ['a']\nlabels = ['ok', 'fraud']", "object,label\na,ok")
+	if !knows(y+"objects = ['a']\nlabels = ['clean', 'fraud']", "object,label\na,clean") || knows(y+number, "object,value\na,1") {
+		t.Error("a renamed label should be known, and a number not")
 	}
 }
