@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -121,6 +122,27 @@ func TestSimnetACloudThatFallsBehindSaysSoAndAnAbsentUserEnds(t *testing.T) {
 			t.Errorf("the user printed:\n%s", late)
 		}
 	})
+}
+
+func TestSimnetASingleRunDoesNotWaitForEverForABootstrapNode(t *testing.T) {
+	for _, joined := range []int{5, 4} {
+		onSimnet(t, 6, func(t *testing.T, s *simSite) {
+			terms := newTask(2, func(t *task.Task) { t.JoinDeadline.Duration = 6 * time.Second })
+			c := s.startCloud(s.connect(dataCentre), terms, func(config *cloud.Config) { config.Wait = 5 * time.Second })
+			users := s.startUsers(s.connect(broadband), s.userConfigs(terms, newCrowd(joined, 2, seesAll))...)
+			time.Sleep(4 * time.Second) // of virtual time
+			s.relays[0].stop()
+			s.relays[1].stop()
+			if <-c.ended; joined == 5 {
+				s.finish(append(users, c)...)
+			} else if !errors.Is(c.err, wire.ErrGaveUp) {
+				t.Errorf("got %v", c.err)
+			}
+			if !strings.Contains(c.String(), "waiting for a bootstrap node") {
+				t.Errorf("the cloud printed:\n%s", c)
+			}
+		})
+	}
 }
 
 // These are the steps in docs/deployment.md.

@@ -68,6 +68,17 @@ func (m *Machine) Reachable(now time.Time, broken bool) {
 	m.Tick(now)
 }
 
+// makeDo lets the deadline pass though no more users can join. It is false if too few have.
+func (m *Machine) makeDo(now time.Time) bool {
+	if quorum, _ := m.run.Task.Quorum(); m.joining() && m.roster.size() < quorum {
+		return false
+	}
+	if m.joining() && !now.Before(m.deadline) {
+		m.start(now)
+	}
+	return true
+}
+
 func (m *Machine) putOff(now time.Time, outage time.Duration) {
 	back := now.Add(rejoinWait + m.run.Task.Scatter())
 	m.deadline = slices.MaxFunc([]time.Time{m.deadline.Add(outage), back}, time.Time.Compare)

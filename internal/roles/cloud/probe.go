@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -8,14 +9,17 @@ import (
 
 	"github.com/soothsum/soothsum/internal/bootstrap"
 	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/wire"
 )
 
-// probe tells the machine when users can reach the cloud, however long that takes.
-// To join they need the authorities and a bootstrap node, and after that only a
-// recurring task's relay.
+const aBootstrapNode = "a bootstrap node"
+
+// probe tells the machine when users can reach the cloud. To join they need the
+// authorities and a bootstrap node, and after that only a recurring task's relay.
+// A single run waits for a bootstrap node only as long as for any peer.
 func (d *driver) probe(joining bool) {
 	defer metrics.Await("the servers that users come through")()
-	said := ""
+	said, since := "", time.Now()
 	for backoff := (bootstrap.Backoff{}); ; {
 		absent := d.findAbsent(joining)
 		if absent == "" {
@@ -23,10 +27,17 @@ func (d *driver) probe(joining bool) {
 		}
 		if absent != said {
 			d.config.Progress.Printf("waiting for %s; the deadline does not run meanwhile", absent)
-			said = absent
+			said, since = absent, time.Now()
 		}
 		if backoff.Wait(d.ctx) != nil {
 			return
+		}
+		if absent == aBootstrapNode && time.Since(since) >= d.config.Wait {
+			d.step(func(now time.Time) {
+				if !d.machine.makeDo(now) {
+					d.stop(fmt.Errorf("%w for %s after %s (see --wait), and too few users have joined", wire.ErrGaveUp, absent, d.config.Wait))
+				}
+			})
 		}
 		d.mu.Lock()
 		joining = joining && d.machine.joining()
@@ -60,5 +71,5 @@ func (d *driver) findAbsent(joining bool) string {
 	case recurs:
 		return "a relay"
 	}
-	return "a bootstrap node"
+	return aBootstrapNode
 }
