@@ -147,10 +147,15 @@ func TestSimnetASingleRunDoesNotWaitForEverForABootstrapNode(t *testing.T) {
 
 // These are the steps in docs/deployment.md.
 func TestSimnetALostAuthorityCostsNoBacklog(t *testing.T) {
+	t.Run("between windows", func(t *testing.T) { loseAuthority(t, shortWindow/2) })
+	t.Run("after users have joined", func(t *testing.T) { loseAuthority(t, shortWindow+4*time.Second) })
+}
+
+func loseAuthority(t *testing.T, after time.Duration) {
 	onSimnet(t, 5, func(t *testing.T, s *simSite) {
 		terms, opens := shortSeries(3)
-		c, users := s.startCloud(s.connect(dataCentre), terms), s.startUsers(s.connect(broadband), s.seriesUsers(terms)...)
-		time.Sleep(time.Until(opens.Add(shortWindow / 2)))
+		c, users := s.startCloud(s.connect(dataCentre), terms, untilTheDeadline), s.startUsers(s.connect(broadband), s.seriesUsers(terms)...)
+		time.Sleep(time.Until(opens.Add(after)))
 		s.authority.stop()
 		time.Sleep(5 * time.Minute)
 		for _, r := range slices.Concat(users, s.relays[:], []*simRole{c}) {

@@ -25,11 +25,12 @@ type ledger struct {
 	store   *state.Store
 	invites []string // their fingerprints
 	runs    map[wire.RunID]*state.UserRun
+	former  map[wire.RunID]*state.UserRun // unfinished, under other invites
 	series  map[string]*state.UserSeries
 }
 
 func openLedger(store *state.Store, invites wire.Invites) (*ledger, error) {
-	l := &ledger{store: store, runs: map[wire.RunID]*state.UserRun{}, series: map[string]*state.UserSeries{}}
+	l := &ledger{store: store, runs: map[wire.RunID]*state.UserRun{}, former: map[wire.RunID]*state.UserRun{}, series: map[string]*state.UserSeries{}}
 	for _, invite := range invites {
 		l.invites = append(l.invites, invite.Fingerprint())
 	}
@@ -45,6 +46,8 @@ func openLedger(store *state.Store, invites wire.Invites) (*ledger, error) {
 		}
 		if slices.ContainsFunc(l.invites, func(invite string) bool { return slices.Contains(run.Invites, invite) }) {
 			l.runs[wire.RunID(id)] = &run
+		} else if !run.Finished {
+			l.former[wire.RunID(id)] = &run
 		}
 	}
 	return l, l.loadSeries()
@@ -95,6 +98,23 @@ func (l *ledger) retire(id wire.RunID) error {
 		return nil
 	}
 	return l.save(id, &state.UserRun{Finished: true, Invites: l.invites}, l.secrets(id)...)
+}
+
+// retireFormer gives up the runs of other invites that a new run of a task leaves
+// behind: those that the user sent nothing, and that task's windows.
+func (l *ledger) retireFormer(name string) error {
+	for id, run := range l.former {
+		outcome, err := l.store.Get(l.privateKey(id) + "outcome")
+		if err == nil && outcome == nil && (len(run.Answers) == 0 || run.Recurring && run.Task == name) {
+			delete(l.former, id)
+			l.runs[id] = run
+			err = l.retire(id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // secrets is the records that delete a run's. If the user sent it nothing, they

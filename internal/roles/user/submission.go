@@ -52,6 +52,9 @@ func (d *driver) settleReadings() (err error) {
 
 func (d *driver) submit() error {
 	t := d.run.Task
+	if err := d.ledger.retireFormer(t.Name); err != nil {
+		return err
+	}
 	guard, err := d.ledger.newGuard(d.run)
 	if err != nil {
 		return err
