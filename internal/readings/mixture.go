@@ -2,6 +2,8 @@ package readings
 
 import (
 	"fmt"
+	"hash/maphash"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,20 +22,40 @@ type mixture struct {
 	first []string
 	// others are the columns that could name quantities, though their headers do not say so.
 	others []int
+	// watches look for two rows that only one of those tells apart.
+	watches []*watch
+	// words has the first word in each of others.
+	words map[int]string
 	// parts has the folded name and the unit in each cell that names a quantity.
 	parts map[string][2]string
 }
 
+var (
+	sortingHeader = regexp.MustCompile(`^(sensor|type|channel|kanal|name|measure|measurement|series|field|property|attribute|indicator)(name|type|id)?$`)
+	noteHeader    = regexp.MustCompile(`note|notiz|comment|remark`)
+	usualQuantity = regexp.MustCompile(`(?i)^(temp(eratur|erature)?|hum(idity)?|rh|pressure|pm ?[\d._]+|no2|co2|so2|o3|noise|voltage|height|weight)$`)
+)
+
 func newMixture(c *columns, n needs, format task.Format) mixture {
-	m := mixture{columns: c, needs: n, picked: bareName(format.Quantity), parts: map[string][2]string{}}
+	m := mixture{columns: c, needs: n, picked: bareName(format.Quantity), parts: map[string][2]string{}, words: map[int]string{}}
 	if _, chosen := c.chosen["quantity"]; chosen || c.quantity != absent || c.values[0].quantity != "" {
 		return m
 	}
+	// A column such as "sensor" must not vary for an object, and any other at one time and place.
+	ever := &watch{seen: map[uint64][]string{}, keys: []int{c.user, c.object}}
+	atOnce := &watch{seen: map[uint64][]string{}, keys: slices.Concat(ever.keys, c.matches("date"), c.matches("time"), []int{c.lat, c.lon})}
 	for column := range filled(c.names) {
-		if !slices.Contains([]int{c.user, c.object, c.kind, c.date, c.time, c.zone, c.lat, c.lon, c.values[0].column, c.values[0].unitColumn}, column) {
-			m.others = append(m.others, column)
+		if slices.Contains(atOnce.keys, column) || slices.Contains([]int{c.kind, c.zone, c.values[0].column, c.values[0].unitColumn}, column) {
+			continue
+		}
+		m.others = append(m.others, column)
+		if sortingHeader.MatchString(c.folded[column]) {
+			ever.columns = append(ever.columns, column)
+		} else if n.time || !noteHeader.MatchString(c.folded[column]) && c.folded[c.values[0].column] != task.Label {
+			atOnce.columns = append(atOnce.columns, column)
 		}
 	}
+	m.watches = []*watch{ever, atOnce}
 	return m
 }
 
@@ -66,22 +88,73 @@ func (m *mixture) admits(cells []string) (bool, error) {
 	if len(m.needs.quantities) == 1 && m.needs.quantities[0].Name == "" && name != m.split(cellAt(m.first, m.quantity))[0] {
 		return false, fmt.Errorf("the column %q tells several quantities apart, and the task has only one: pick it with %s", m.names[m.quantity], m.word(quantitySetting, "NAME"))
 	}
-	for _, column := range m.others {
-		if m.tellsApart(column, cells) {
-			return false, fmt.Errorf("the column %q may tell quantities apart: if so, say %s, and if not, %s", m.names[column], m.word(columnSetting, "quantity="+m.names[column]), m.word(columnSetting, "quantity="))
-		}
+	if column := m.tellsApart(cells); column != absent {
+		return false, fmt.Errorf("the column %q may tell quantities apart: if so, say %s, and if not, %s", m.names[column], m.word(columnSetting, "quantity="+m.names[column]), m.word(columnSetting, "quantity="))
 	}
 	return true, nil
 }
 
-// tellsApart compares a row with the first. It looks for two different words, where
-// one is the name of a quantity, or where both rows are of the same time and place.
-func (m *mixture) tellsApart(column int, cells []string) bool {
-	a, b := m.first[column], cells[column]
-	if a == b || a == "" || b == "" || startsLikeNumber(a) || startsLikeNumber(b) {
-		return false
+// tellsApart finds a column with two different words, where one is the name of a
+// quantity, or where nothing else tells their rows apart.
+func (m *mixture) tellsApart(cells []string) int {
+	isQuantity := func(word string) bool {
+		return usualQuantity.MatchString(word) || slices.ContainsFunc(m.needs.quantities, func(q task.Quantity) bool { return strings.EqualFold(q.Name, word) })
 	}
-	differs := func(key int) bool { return key != absent && m.first[key] != cells[key] }
-	return m.needs.time && !slices.ContainsFunc([]int{m.user, m.object, m.date, m.time, m.lat, m.lon}, differs) ||
-		slices.ContainsFunc(m.needs.quantities, func(q task.Quantity) bool { return strings.EqualFold(q.Name, a) || strings.EqualFold(q.Name, b) })
+	for _, column := range m.others {
+		switch first, word := m.words[column], wordIn(cells[column]); {
+		case first == "":
+			m.words[column] = word
+		case word != "" && !strings.EqualFold(first, word) && (isQuantity(first) || isQuantity(word)):
+			return column
+		}
+	}
+	for _, w := range m.watches {
+		if column := w.differs(cells); column != absent {
+			return column
+		}
+	}
+	return absent
+}
+
+func wordIn(cell string) string {
+	if startsLikeNumber(cell) || missing(cell) {
+		return ""
+	}
+	return cell
+}
+
+// A watch remembers the words in some columns, for each value of some others.
+type watch struct {
+	keys, columns []int
+	seen          map[uint64][]string
+	last, words   []string // rows in a run share last
+}
+
+var watchSeed = maphash.MakeSeed()
+
+// differs finds a column in which an earlier row with the same keys had another word.
+func (w *watch) differs(cells []string) int {
+	if !slices.ContainsFunc(w.columns, func(column int) bool { return wordIn(cells[column]) != "" }) {
+		return absent
+	}
+	var key uint64
+	for _, column := range w.keys {
+		key = 31*key + maphash.String(watchSeed, cellAt(cells, column))
+	}
+	w.words = append(w.words[:0], w.seen[key]...)
+	for i, column := range w.columns {
+		switch word := wordIn(cells[column]); {
+		case i == len(w.words):
+			w.words = append(w.words, word)
+		case w.words[i] == "":
+			w.words[i] = word
+		case word != "" && !strings.EqualFold(word, w.words[i]):
+			return column
+		}
+	}
+	if !slices.Equal(w.words, w.last) {
+		w.last = slices.Clone(w.words)
+	}
+	w.seen[key] = w.last
+	return absent
 }

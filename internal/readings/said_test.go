@@ -124,6 +124,18 @@ func TestParametersAreNeverAveragedTogether(t *testing.T) {
 		named:   `refused: mine.csv:3: the column "Param" tells several quantities apart.*--quantity NAME`,
 		unnamed: `refused: mine.csv:4: the column "Kanal" may tell quantities apart.*`,
 		"time,note,value\n@08:00,rain,10\n@08:01,dry,20": "08h = 15",
+
+		"time,sensor,value\n@08:00,temperature,20\n@09:00,temperature,20\n@09:00,humidity,80": `refused: mine.csv:4: the column "sensor" may tell.*`,
+		"time,sensor,value\n@08:00:00,x,20\n@08:00:01,y,80":                                   `refused: mine.csv:3: the column "sensor" may tell.*`,
+		"time,was,value\n@08:00:00,,20\n@08:00:01,temperature,20\n@08:00:02,humidity,80":      `refused: mine.csv:4: the column "was" may tell.*`,
+		"time,was,value\n@08:00,x,20\n@08:30,x,20\n@09:00,x,20\n@08:30,y,80":                  `refused: mine.csv:5: the column "was" may tell.*`,
+	})
+	wantEach(t, minimal, task.Format{}, map[string]string{
+		"object,type,value\na,height,20\na,weight,80":              `refused: mine.csv:3: the column "type" may tell.*`,
+		"object,was,value\nb,x,1\na,x,20\na,y,80":                  `refused: mine.csv:4: the column "was" may tell.*`,
+		"object,type,value\na,shop,20\nb,bank,80":                  "a = 20; b = 80",
+		"object,note,value\na,first,20\na,again,22":                "a = 21",
+		"object,time,sky,value\na,@08:00,rain,20\na,@09:00,dry,22": "a = 21",
 	})
 	wantEach(t, one, task.Format{Quantity: "pm25"}, map[string]string{named: "08h = 10", unnamed: "refused: .*no quantity column.*"})
 	wantEach(t, one, task.Format{Quantity: "NO2", Columns: map[string]string{"quantity": "Kanal"}}, map[string]string{unnamed: "08h = 40"})
