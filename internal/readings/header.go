@@ -72,7 +72,7 @@ func (t *table) findHeader(quantities []string) (best header, err error) {
 // take names the columns after a line's cells. It fails only for one past the limits.
 func (h *header) take(line []byte) error {
 	h.names, h.folded = nil, nil
-	for r := range records(line, h.separator) {
+	for r := range records(line, h.separator, 0) {
 		if isRefusal(r.err) {
 			return r.err
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -31,13 +32,18 @@ type record struct {
 }
 
 // records cuts text into rows, and numbers their lines from 1. One past a limit is the last.
-func records(text []byte, separator rune) iter.Seq[record] {
+// width is how many cells a row should have, or zero.
+func records(text []byte, separator rune, width int) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		above, input := 0, &rowLimiter{text: text}
 		buffered := bufio.NewReaderSize(input, readAhead)
 		for reader := newCSVReader(buffered, separator); ; input.used = 0 {
 			cells, err := reader.Read()
 			r := record{cells: cells}
+			if err == nil && swallowsRows(cells, separator, width) {
+				line, _ := reader.FieldPos(0)
+				err = &csv.ParseError{StartLine: line}
+			}
 			if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
 				// A stray quote has swallowed the rows below, so start again from them.
 				for range malformed.StartLine {
@@ -65,6 +71,17 @@ func records(text []byte, separator rune) iter.Seq[record] {
 			}
 		}
 	}
+}
+
+// swallowsRows tells two stray quotes from a cell of several lines: the first line,
+// and another, would each be a whole row without them.
+func swallowsRows(cells []string, separator rune, width int) bool {
+	if width < 2 || !slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
+		return false
+	}
+	whole := func(line string) bool { return strings.Count(line, string(separator)) >= width-1 }
+	lines := strings.Split(strings.Join(cells, string(separator)), "\n")
+	return whole(lines[0]) && slices.ContainsFunc(lines[1:], whole)
 }
 
 func newCSVReader(text *bufio.Reader, separator rune) *csv.Reader {

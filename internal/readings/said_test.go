@@ -172,6 +172,17 @@ func TestAFewBadRowsAreLeftOutAndManyAreRefused(t *testing.T) {
 	}
 }
 
+func TestTwoStrayQuotesSwallowNoRow(t *testing.T) {
+	const reported = `a = 2; mine.csv:2: left out: .*stray quote \(and 1 more like it\)`
+	wantEach(t, minimal, task.Format{}, map[string]string{
+		"object,value,note\na,1,\"a\na,2,\na,9,b\"":           reported,
+		"object,value,note\na,1,\"a\na,9,b\"\na,2,":           reported,
+		"note,object,value\n\"a,a,1\n,a,2\nb\",a,9":           reported,
+		"object,value,note\na,1,\"rain,\nthen sun, at last\"": "a = 1",
+		"note,object,value\n\"rain\nthen sun\",a,1":           "a = 1",
+	})
+}
+
 func TestALabelInAList(t *testing.T) {
 	wantEach(t, "name = 'x'\nobjects = ['a', 'b']\nlabels = ['cat', 'dog']", task.Format{}, map[string]string{
 		"item,label\na,['cat']\nb,\"[\"\"Dog\"\"]\"": "a = cat; b = dog",

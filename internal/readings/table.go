@@ -45,7 +45,7 @@ func (t *table) checkHeader() error {
 func (t *table) records(c *columns) iter.Seq[record] {
 	named := filled(c.names)
 	return func(yield func(record) bool) {
-		for r := range records(t.text[c.offset:], c.separator) {
+		for r := range records(t.text[c.offset:], c.separator, named) {
 			r.line += c.line + t.dropped
 			switch {
 			case r.err != nil:
