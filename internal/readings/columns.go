@@ -59,6 +59,9 @@ func (t *table) columns(n needs) (*columns, error) {
 		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
 	}
 	c.findUnitsRow(t, n)
+	if _, chosen := c.chosen["timezone"]; n.time && c.zone == absent && !chosen {
+		c.findZoneColumn(t)
+	}
 	if c.findUnits(); c.err != nil {
 		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
 	}

@@ -46,7 +46,8 @@ func (t *table) findHeader(quantities []string) (best header, err error) {
 	for role, name := range t.format.Columns {
 		h.chosen[names.Fold(role)] = names.Canonical(name)
 	}
-	roles := slices.Concat(slices.Collect(maps.Keys(aliases)), slices.Collect(maps.Keys(h.chosen)), quantities)
+	wanted := slices.Concat([]string{"value"}, slices.Collect(maps.Keys(h.chosen)), quantities)
+	roles := slices.AppendSeq(slices.Clone(wanted), maps.Keys(aliases))
 	for line := range bytes.Lines(t.text) {
 		h.line, h.offset = h.line+1, h.offset+len(line)
 		if h.line > headerSearchLines {
@@ -58,7 +59,7 @@ func (t *table) findHeader(quantities []string) (best header, err error) {
 			} else if err != nil {
 				return best, nil // it is a row's fault, which a scan reports
 			}
-			if score := h.score(roles); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
+			if score := h.score(roles, wanted); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
 				best, bestScore = h, score
 			}
 		}
@@ -84,14 +85,40 @@ func (h *header) take(line []byte) error {
 	return nil
 }
 
-func (h *header) score(roles []string) int {
-	named := map[int]bool{}
-	for _, role := range roles {
-		for _, column := range h.matches(role) {
-			named[column] = true
+// score counts the columns that have a role. Those of values, and those that were
+// picked by name, outweigh all others: a table of the station's details has none.
+func (h *header) score(roles, wanted []string) int {
+	count := func(roles []string) int {
+		named := map[int]bool{}
+		for _, role := range roles {
+			for _, column := range h.matches(role) {
+				named[column] = true
+			}
+		}
+		return len(named)
+	}
+	score := count(roles)
+	if score > 1 && h.wordy() {
+		score += maxFields * count(wanted)
+	}
+	return score
+}
+
+// A titleLine is one above the header. Its text has no quotes.
+type titleLine struct {
+	header
+	text string
+}
+
+// title has those that are not empty.
+func (t *table) title(h header) (lines []titleLine) {
+	for _, line := range bytes.SplitN(t.text[:h.offset], []byte("\n"), h.line)[:h.line-1] {
+		above := titleLine{header{separator: h.separator}, strings.Trim(strings.ReplaceAll(string(line), `"`, ""), ",;| \t\r")}
+		if above.text != "" && above.take(line) == nil {
+			lines = append(lines, above)
 		}
 	}
-	return len(named)
+	return lines
 }
 
 // wordy tells a header from a row of readings that happens to hold a role's name.

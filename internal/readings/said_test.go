@@ -113,7 +113,29 @@ func TestAZoneIsHonouredWhereverAFileGivesIt(t *testing.T) {
 		"Time zone;Eastern Standard Time\ntime;value\n@08:01;1":  asks,
 		"Exported 2026-03-15 10:00 UTC\ntime,value\n@08:01,1":    asks,
 		"time,timezone,value\n@08:01,PST,1":                      asks,
+
+		"Time (Z),value\n@08:01,1":                                                         nine,
+		"time (UTC\u22125),value\n@03:01,1":                                                nine,
+		"time (UTC+5.5),value\n@13:31,1\n@14:29,1":                                         nine,
+		"Station,America/New_York\ntime,value\n@04:01,1":                                   nine,
+		"time,zone,value\n@08:01,UTC,1":                                                    nine,
+		"time,offset,value\n@03:01,-05:00,1":                                               nine,
+		"time,tz_cd,value\n@03:01,EST,1":                                                   nine,
+		"time,zone,offset,value\n@09:01,north,-0.25,1":                                     nine,
+		"Logger clock: local time (not UTC)\ntime,value\n@09:01,1":                         nine,
+		"Time range,10:00 -11:00\ntime,value\n@09:01,1":                                    nine,
+		"Exported 2026-03-15 10:00 UTC\nTime zone: America/New_York\ntime,value\n@04:01,1": nine,
+
+		"time (Pacific Time),value\n@08:01,1":                               asks,
+		"time (UTC+5.30),value\n@08:01,1":                                   asks,
+		"time,offset,value\n@08:01,-5,1":                                    asks,
+		"All times are Eastern Standard Time\ntime,value\n@08:01,1":         asks,
+		"Download time,14/03/26 12:00 GMT\ntime,value\n@08:01,1":            asks,
+		"Station,America/New_York\nAll times are UTC\ntime,value\n@08:01,1": asks,
 	})
+	const openMeteo = "latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation\n52.52,13.42,38.0,0,GMT,GMT\n\n"
+	wantEach(t, weather, task.Format{}, map[string]string{openMeteo + "time,temperature (°C),PM2.5\n2026-03-14T08:00,20,30": "09h PM2.5 = 30; 09h temperature = 20"})
+	wantEach(t, berlin, task.Format{Columns: map[string]string{"value": "temperature_2m"}}, map[string]string{openMeteo + "time,temperature_2m (°C)\n2026-03-14T08:00,1": nine})
 	wantEach(t, berlin, task.Format{Timezone: "America/New_York"}, map[string]string{"Time (EST),value\n@04:01,1": nine})
 }
 

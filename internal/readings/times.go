@@ -39,38 +39,94 @@ func (t *table) timeReader(c *columns, n needs) *timeReader {
 
 var (
 	aboutTime = regexp.MustCompile(`(?i)time|zone|zeit|\btz\b|UTC|GMT`)
-	aboutZone = regexp.MustCompile(`(?i)(time.?zone|zeitzone|\btz\b|(UTC|GMT).offset)[\s:=,;"]*([^\s:=,;"].*)`)
-	aYear     = regexp.MustCompile(`\b20\d\d\b`)
+	aboutZone = regexp.MustCompile(`(?i)(?:time.?zone|zeitzone|\btz\b|(UTC|GMT).offset)[\s:=,;"]*([^\s:=,;"].*)`)
+	aDate     = regexp.MustCompile(`\b(20\d\d|\d\d?[-./ ]\w{1,3}[-./ ]\d\d)\b`)
+	aClock    = regexp.MustCompile(`(^|[^-+\d])\d\d?:\d\d`)
+	hourRange = regexp.MustCompile(`\d:\d\d ?[-\x{2013}] ?\d\d?:\d\d`)
+	denial    = regexp.MustCompile(`(?i)\b(not|nicht) (in )?(UTC|GMT)\b`)
+
+	zoneHeader = regexp.MustCompile(`^tz|(timezone|zeitzone|(utc|gmt)offset)|^(zone|offset)$`)
+	fullOffset = regexp.MustCompile(`^[-+][01]\d(00|30|45)$`)
+	wholeHours = regexp.MustCompile(`^[-+]\d\d?$`)
 )
 
-// findZone takes the zone that the time's header names or, failing that, a line above it.
+// findZoneColumn goes by the first rows, since a "zone" may be a district and an "offset" a sensor's.
+func (c *columns) findZoneColumn(t *table) {
+	for column, name := range c.folded {
+		if !zoneHeader.MatchString(name) || c.taken(c.names[column]) {
+			continue
+		}
+		for r := range t.records(c) {
+			cell := cellAt(r.cells, column)
+			_, words := timestamp.Mentioned(cell, time.UTC)
+			if words != "" || cell == "Z" || fullOffset.MatchString(cell) {
+				c.zone, c.uses = column, append(c.uses, fmt.Sprintf("timezone from %q", c.names[column]))
+				return
+			}
+			if wholeHours.MatchString(cell) && t.format.Timezone == "" {
+				c.fail(fmt.Errorf("%q may hold the times' zone: give that, as in %s, or say %s", c.names[column], c.word(zoneSetting, "America/New_York"), c.word(columnSetting, "timezone="+c.names[column])))
+			}
+			if cell != "" && r.err == nil {
+				break
+			}
+		}
+	}
+}
+
+// findZone takes the zone that the time's header names or, failing that, the lines above it.
 func (r *timeReader) findZone(t *table, n needs) {
 	heading := fmt.Sprintln(cellAt(r.names, r.time), cellAt(r.units.cells, r.time), cellAt(r.names, r.date), cellAt(r.units.cells, r.date))
-	texts := []string{heading}
-	for _, line := range strings.Split(string(t.text[:r.offset]), "\n")[:r.line-1] {
-		if aboutTime.MatchString(line) {
-			texts = append(texts, line)
-		}
-	}
-	for _, text := range texts {
-		zone, words := timestamp.Mentioned(text, n.zone)
-		if setting := aboutZone.FindStringSubmatch(text); setting != nil && text != heading && (words == "" || setting[2] != "") {
-			words = strings.Trim(setting[3], `", ;`+"\r\t")
-			zone, _ = timestamp.LoadZone(words)
-		}
-		switch {
-		case words == "":
-			continue
-		case zone == nil:
-			r.doubt = r.unknownZone(words)
-		case !aYear.MatchString(text):
-			r.zone = zone
-		// The zone of an export's own date need not be that of its rows.
-		case !timestamp.ClockOf(n.start.In(zone)).Equal(timestamp.ClockOf(n.start.In(n.zone))):
-			r.doubt = r.unknownZone(words)
-		}
+	if zone, words := timestamp.Mentioned(denial.ReplaceAllString(heading, ""), n.zone); zone != nil {
+		r.zone = zone
+		return
+	} else if words != "" {
+		r.doubt = r.unknownZone(words)
 		return
 	}
+	stated := false
+	var hinted error
+	for _, text := range zoneLines(t.title(r.header)) {
+		zone, words := timestamp.Mentioned(text, n.zone)
+		setting := aboutZone.FindStringSubmatch(text)
+		if setting != nil && (words == "" || setting[1] != "") {
+			words = strings.Trim(setting[2], `", ;`+"\r\t")
+			zone, _ = timestamp.LoadZone(words)
+		}
+		differs := zone == nil || !timestamp.ClockOf(n.start.In(zone)).Equal(timestamp.ClockOf(n.start.In(r.zone)))
+		switch {
+		case words == "":
+		case setting == nil && (aDate.MatchString(text) || aClock.MatchString(text)): // the zone of an export's own date need not be that of its rows
+			if differs {
+				hinted = r.unknownZone(words)
+			}
+		case zone == nil, stated && differs:
+			r.doubt = r.unknownZone(words)
+		case !stated:
+			r.zone, stated = zone, true
+		}
+	}
+	if !stated {
+		r.doubt = cmp.Or(r.doubt, hinted)
+	}
+}
+
+// zoneLines has the text of those that may name a zone.
+func zoneLines(title []titleLine) (texts []string) {
+	for i := 0; i < len(title); i++ {
+		text := denial.ReplaceAllString(title[i].text, "")
+		// A table of details has its names in one line, and their values in the next.
+		if named := title[i].matches("timezone"); named != nil && i+1 < len(title) && filled(title[i].names) > 2 && title[i].wordy() && !title[i+1].wordy() {
+			i++
+			text = "timezone: " + cellAt(title[i].names, named[0])
+		}
+		if !aDate.MatchString(text) {
+			text = hourRange.ReplaceAllString(text, "")
+		}
+		if zone, words := timestamp.Mentioned(text, time.UTC); aboutTime.MatchString(text) || zone != nil && strings.Contains(words, "/") {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 func (r *timeReader) unknownZone(words string) error {

@@ -1,6 +1,7 @@
 package timestamp
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -43,9 +44,13 @@ func Resolve(clock time.Time, zone *time.Location) (at time.Time, twice bool) {
 var (
 	utcOffset = regexp.MustCompile(`(?i)^(?:(?:UTC|GMT) ?)?([-+])(\d\d?)(?::?(\d\d))?$|^(?:UTC|GMT|Z)$`)
 	// These find a zone among other words.
-	mentionedOffset  = regexp.MustCompile(`(?i)(?:\b|_|time|stamp)((?:UTC|GMT)(?: ?[-+]\d\d?(?::?\d\d)?)?)|\B([-+]\d\d:\d\d)\b`)
+	mentionedOffset  = regexp.MustCompile(`(?i)(?:\b|_|time|stamp)((?:UTC|GMT)(?: ?[-+] ?\d+(?:[:.]\d+|,5\b)?)?)|\B([-+]\d\d:\d\d)\b`)
 	mentionedName    = regexp.MustCompile(`\b(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)/[\w/+-]+`)
 	mentionedLetters = regexp.MustCompile(`\b(?:(?:[A-Z]|A[CEKW]|[CEMW]E|NZ|SA)[SD]T|[CEW]ET|[CEMP]T|MES?Z|MSK|HKT|SGT|[cemp][sd]t|ces?t|[bij]st)\b`)
+	mentionedWords   = regexp.MustCompile(`(?i)\b(?:pacific|eastern|central|mountain|atlantic)(?: time|\))|\b(?:standard|daylight|savings?|summer|european|greenwich mean|universal) time|(?:sommer|winter|normal)zeit`)
+
+	zoneSpelling = strings.NewReplacer("\u2212", "-", "\u2013", "-", "(Z)", "(UTC)", "[Z]", "(UTC)", "Zulu", "UTC")
+	partOfAnHour = strings.NewReplacer(".5", ":30", ".75", ":45", ".0", ":00")
 )
 
 // LoadZone takes a name such as Europe/Berlin, or an offset such as +01:00.
@@ -68,19 +73,20 @@ func LoadZone(name string) (*time.Location, error) {
 // that name it. Letters such as EST mean different things around the world, so
 // they give a zone only if the usual one has them.
 func Mentioned(text string, usual *time.Location) (zone *time.Location, words string) {
+	text = zoneSpelling.Replace(text)
 	words = mentionedName.FindString(text)
 	if match := mentionedOffset.FindStringSubmatch(text); words == "" && match != nil {
 		words = match[1] + match[2]
 	}
 	if words != "" {
-		zone, _ = LoadZone(words)
+		zone, _ = LoadZone(partOfAnHour.Replace(words))
 		return zone, words
 	}
 	words = mentionedLetters.FindString(strings.ReplaceAll(text, "_", " "))
 	const noon = "2026-01-01 12:00 "
 	stamp, err := new(Reader).Read(noon+words, usual)
 	if words == "" || err != nil {
-		return nil, words
+		return nil, cmp.Or(words, mentionedWords.FindString(text))
 	}
 	return time.FixedZone(words, int(stamp.Clock.Sub(stamp.Time).Seconds())), words
 }
