@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ func (t *table) columns(n needs) (*columns, error) {
 	if _, chosen := c.chosen["timezone"]; n.time && c.zone == absent && !chosen {
 		c.findZoneColumn(t)
 	}
-	if c.findUnits(); c.err != nil {
+	if c.findUnits(t.title(h)); c.err != nil {
 		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
 	}
 	c.Notes = []string{"columns: " + strings.Join(c.uses, ", ")}
@@ -167,18 +168,91 @@ func (c *columns) findUnitsRow(t *table, n needs) {
 
 func isValue(cell string) bool { return isNumber(cell) || spreadsheetError.MatchString(cell) }
 
-// findUnits gives each column of values what its header, the units row and a
-// column of units say.
-func (c *columns) findUnits() {
-	bare := c.matches("unit")
+var (
+	unitHeader = regexp.MustCompile(`^(.+?)(?:units?|uom)$|^units?(?:of|for)?(.+)$`)
+	unitLine   = regexp.MustCompile(`(?i)^\W*([^,;:=]*?)(?:(?:\b|_)(?:units?(?: of measure(?:ment)?)?|einheit) ?[:=,;|\t]+ *(\pL.*|[^\d\s].*)|\bin (\S\S+?)\.?)$`)
+)
+
+// about lists the columns that a folded word such as the "temp" of temp_unit could mean.
+func (c *columns) about(word string) (columns []int) {
+	for _, fits := range []func(name, word string) bool{strings.EqualFold, strings.HasPrefix} {
+		for column, name := range c.names {
+			if word != "" && strings.HasPrefix(c.folded[column], word) && !unitHeader.MatchString(c.folded[column]) && fits(bareName(name), word) {
+				columns = append(columns, column)
+			}
+		}
+		if columns != nil {
+			break
+		}
+	}
+	return columns
+}
+
+// headerUnit also takes, from a column that is not named just as its quantity is, a
+// header that is nothing but a unit, or whatever follows "in".
+func (c *columns) headerUnit(v *valueColumn) string {
+	name, unit := splitUnit(c.names[v.column])
+	if unit != "" || names.Fold(name) == names.Fold(v.quantity) {
+		return unit
+	}
+	if isUnit(name) && (len(name) > 1 || name == "F") && !strings.EqualFold(name, "min") {
+		return name
+	}
+	_, unit, _ = strings.Cut(name, " in ")
+	return unit
+}
+
+// titleUnit is what a row of units above the header, or a line such as "Units: °F", gives a column.
+func (c *columns) titleUnit(title []titleLine, v *valueColumn) (unit string) {
+	for i, line := range title {
+		if i == len(title)-1 && len(line.names) == len(c.names) && slices.ContainsFunc(line.names, func(cell string) bool {
+			return isUnit(strings.Trim(cell, "[]")) && (len(cell) > 1 || line.names[0] == "")
+		}) && !slices.ContainsFunc(line.names, isNumber) {
+			if above := strings.Trim(line.names[v.column], "[]"); isUnit(above) || v.column > 0 && !missingNumber(above) {
+				return agreed(unit, above)
+			} else if len(c.values) > 1 {
+				continue
+			}
+		}
+		said := unitLine.FindStringSubmatch(line.text)
+		if said == nil || said[2] == "" && !isUnit(said[3]) {
+			continue
+		}
+		if whose := c.about(names.Fold(strings.TrimSpace(said[1]))); slices.Contains(whose, v.column) || whose == nil && v.unit == "" {
+			unit = agreed(unit, said[2]+said[3])
+		}
+	}
+	return unit
+}
+
+// findUnits gives each column of values what the title, its header, the units row
+// and a column of units say.
+func (c *columns) findUnits(title []titleLine) {
+	bare, own := c.matches("unit"), map[int]int{}
+	_, chosen := c.chosen["unit"]
+	for column, folded := range c.folded {
+		if named := unitHeader.FindStringSubmatch(folded); named != nil && !slices.Contains(bare, column) && !c.taken(c.names[column]) {
+			whose := c.about(named[1] + named[2])
+			for _, other := range whose {
+				if !chosen || bareName(c.names[other]) == named[1] {
+					own[other] = column
+				}
+			}
+			if whose == nil && named[1] != "" && !chosen && c.matches("unit") == nil && len(c.values) == 1 && column != c.values[0].column {
+				bare = append(bare, column)
+			}
+		}
+	}
 	for i := range c.values {
 		v := &c.values[i]
-		_, v.unit = splitUnit(c.names[v.column])
+		v.unit, v.unitColumn = c.headerUnit(v), absent
 		if below := strings.Trim(cellAt(c.units.cells, v.column), "[]"); !missingNumber(below) {
 			v.unit = agreed(v.unit, below)
 		}
-		name := bareName(c.names[v.column])
-		v.unitColumn = slices.IndexFunc(c.folded, func(folded string) bool { return folded == name+"unit" || folded == name+"units" })
+		v.unit = agreed(c.titleUnit(title, v), v.unit)
+		if column, found := own[v.column]; found {
+			v.unitColumn = column
+		}
 		if v.unitColumn == absent && slices.Contains(bare, v.column+1) {
 			v.unitColumn = v.column + 1
 		} else if v.unitColumn == absent && len(c.values) == 1 && len(bare) == 1 {

@@ -25,7 +25,7 @@ var aliases = map[string][]string{
 	"lat":      {"latitude"},
 	"lon":      {"longitude", "lng", "long"},
 	"quantity": {"parameter", "param", "parametername", "variable", "pollutant", "measurand", "metric", "valuetype"},
-	"unit":     {"units", "unitsofmeasure", "unitofmeasurement", "uom", "einheit"},
+	"unit":     {"units", "unitofmeasure", "unitsofmeasure", "unitofmeasurement", "unitsofmeasurement", "unitname", "unitcode", "unitsymbol", "uom", "einheit"},
 	"kind":     nil,
 }
 

@@ -68,7 +68,40 @@ func TestAUnitIsHonouredWhereverAFileGivesIt(t *testing.T) {
 		"time,PM2.5,temperature,unit\n@08:01,12,39.2,F\n@08:02,,4,C": both + `; mine.csv:3: left out: .*in both "F" and "C".*`,
 	})
 	// With no unit in the task, a file must still agree with itself.
-	wantEach(t, minimal, task.Format{}, map[string]string{"object,value,unit\na,1,km\na,3000,m": "a = 2"})
+	const flats = "object,value,unit\na,1,Flat 1\nb,2,Flat 2"
+	wantEach(t, minimal, task.Format{}, map[string]string{
+		"object,value,unit\na,1,km\na,3000,m": "a = 2",
+		flats:                                 `refused: mine.csv:3: .*both "Flat 1" and "Flat 2".*--column unit=`,
+	})
+	wantEach(t, minimal, task.Format{Columns: map[string]string{"unit": ""}}, map[string]string{flats: "a = 1; b = 2"})
+
+	const ten, asks = "a = 10", "refused: .*--unit value=.*"
+	wantEach(t, "unit = '°C'\n"+minimal, task.Format{}, map[string]string{
+		"object,value,Unit of measure\na,50,°F":             ten,
+		"object,value,unit_name\na,50,°F":                   ten,
+		"object,value,temp_unit\na,50,°F":                   ten,
+		"Units: °F\nobject,value\na,50":                     ten,
+		"Units,°F\nobject,value\na,50":                      ten,
+		",F\nobject,value\na,50":                            ten,
+		"All values in °F\nobject,value\na,50":              ten,
+		"Units: imperial\nobject,value\na,50":               asks,
+		"object,value,wind,wind_unit,unit_id\na,10,3,mph,x": ten,
+		"Wind units: mph\nobject,value,wind\na,10,3":        ten,
+		"Unit: 7\nMade in Bonn\nSite,F\nobject,value\na,10": ten,
+	})
+	wantEach(t, weather, task.Format{}, map[string]string{
+		",mg/m³,°F\ntime,PM2.5,temperature\n@08:01,0.012,39.2":          both,
+		"Temperature units: °F\ntime,PM2.5,temperature\n@08:01,12,39.2": both,
+		"time,temp_unit,PM2.5,temperature\n@08:01,F,12,39.2":            both,
+	})
+	for _, c := range []struct{ unit, header, value, want string }{
+		{"°C", "temp°F", "50", ten}, {"°C", "Temp °F Avg", "50", ten}, {"°C", "°F", "50", ten}, {"°C", "Fahrenheit", "50", ten},
+		{"°C", "temp.degF", "50", ten}, {"°C", "TempF", "50", ten}, {"°C", "Temp \xb0F", "50", asks}, {"°C", "TempMin", "10", ten}, {"°C", "temp_cf", "10", ten},
+		{"kg", "weight_lbs", "100", "a = 45.359.*"}, {"kg", "weight in tonnes", "0.01", ten}, {"kg", "weight in stones", "1", asks}, {"g", "WeightKg", "0.01", ten},
+		{"m/s", "windspeedmph", "100", "a = 44.704"}, {"MW", "value (mw)", "10", ten}, {"mW", "value (mw)", "10", ten}, {"kW", "value (mw)", "10", asks},
+	} {
+		wantEach(t, "unit = '"+c.unit+"'\n"+minimal, task.Format{Columns: map[string]string{"value": c.header}}, map[string]string{"object," + c.header + "\na," + c.value: c.want})
+	}
 }
 
 func TestUnitsConvertBothWays(t *testing.T) {

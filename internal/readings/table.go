@@ -186,6 +186,8 @@ func (s *scanner) convert(value float64, q *task.Quantity) (float64, error) {
 	conversion, err := s.units.find(q, s.row.unit)
 	if err != nil && s.sharedUnit {
 		err = refusal{err}
+	} else if err != nil && !isUnit(s.row.unit) {
+		err = fmt.Errorf("%w; if its column holds no units, say %s", err, s.columns.word(columnSetting, "unit="))
 	}
 	return conversion.apply(value), err
 }

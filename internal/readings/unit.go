@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -19,6 +21,9 @@ type unit struct {
 	dimension     string
 	scale, offset float64
 }
+
+// eitherCase marks the dimension of a unit such as mw, which could be mW or MW.
+const eitherCase = "?"
 
 // symbols has the units that can be converted, as they should be written and in lower case.
 var symbols = sync.OnceValue(func() map[string]unit {
@@ -45,12 +50,13 @@ var symbols = sync.OnceValue(func() map[string]unit {
 	}
 	for base := range strings.FieldsSeq("Pa W Wh J Hz") {
 		all["M"+base], all["G"+base] = unit{base, 1e6, 0}, unit{base, 1e9, 0}
+		all[strings.ToLower("m"+base)] = unit{eitherCase + base, 1, 0}
 	}
 	for spellings, u := range map[string]unit{
 		"C celsius": {"°C", 1, 0}, "F fahrenheit": {"°C", 5.0 / 9, -32 * 5.0 / 9}, "K kelvin": {"°C", 1, -273.15},
 		"% %RH percent pct": {"%", 1, 0}, "ppm": {"ppm", 1, 0}, "ppb": {"ppm", 1e-3, 0},
 		"dB": {"dB", 1, 0}, "dBA": {"dBA", 1, 0}, "dBC": {"dBC", 1, 0},
-		"min": {"s", 60, 0}, "h": {"s", 3600, 0}, "ft": {"m", 0.3048, 0}, "lb": {"g", 453.59237, 0},
+		"min": {"s", 60, 0}, "h": {"s", 3600, 0}, "ft feet": {"m", 0.3048, 0}, "lb lbs": {"g", 453.59237, 0}, "tonnes": {"g", 1e6, 0},
 		"mph": {"m/s", 0.44704, 0}, "kph kmh": {"m/s", 1 / 3.6, 0}, "knots": {"m/s", 1852.0 / 3600, 0},
 		"inHg": {"Pa", 3386.389, 0}, "mmHg": {"Pa", 133.322387415, 0}, "psi": {"Pa", 6894.757293168, 0},
 	} {
@@ -98,7 +104,7 @@ var identity = conversion{1, 0}
 func convertUnit(from, to string) (c conversion, possible bool) {
 	a, knownFrom := parseUnit(from)
 	b, knownTo := parseUnit(to)
-	if !knownFrom || !knownTo {
+	if !knownFrom || !knownTo || strings.Contains(a.dimension+b.dimension, eitherCase) {
 		return identity, strings.EqualFold(plainUnit(from), plainUnit(to))
 	}
 	return conversion{a.scale / b.scale, (a.offset - b.offset) / b.scale}, a.dimension == b.dimension
@@ -114,15 +120,25 @@ func (c conversion) apply(value float64) float64 {
 	return rounded
 }
 
+// unmistakable finds a unit wherever it is in a name. U+FFFD is a degree sign that is not UTF-8.
+var unmistakable = regexp.MustCompile(`(?i)(?:((?:[°º\x{FFFD}]|deg(?:rees?)?[._]?) ?[CFK]|[℃℉]|celsius|fahrenheit|kelvin|mph|kph|kmh|knots|inhg|mmhg|[hk]pa|mbar|pp[mb]|lbs)|temp(?:erature)?[ _.-]?([CF]))(?:$|\PL)`)
+
 // splitUnit parts a header such as "Temp, °F (logger 7)" or "pm25_ug/m3". It takes
 // whatever is in brackets for a unit, unless the header has one that it knows.
 func splitUnit(header string) (name, unit string) {
 	name, rest := names.CutNote(header)
-	for i, c := range name {
-		// Among sensors, A and T on their own are a channel and a temperature.
-		if suffix := strings.TrimSpace(name[i+1:]); strings.ContainsRune(" _/", c) && i > 0 && !strings.EqualFold(suffix, "A") && !strings.EqualFold(suffix, "T") && isUnit(suffix) {
-			return strings.TrimSuffix(name[:i], " in"), suffix
+	for i := 1; i < len(name); i++ {
+		suffix := strings.TrimSpace(name[i:])
+		// Among sensors, A and T on their own are a channel and a temperature, and TempMin is no time.
+		parted := i > 1 && strings.IndexByte(" _/", name[i-1]) >= 0 && !strings.EqualFold(suffix, "A") && !strings.EqualFold(suffix, "T")
+		joined := (name[i-1] == '.' || name[i-1] == '-' || i > 2 && unicode.IsLower(rune(name[i-1])) && unicode.IsUpper(rune(name[i]))) && len(suffix) > 1 && !strings.EqualFold(suffix, "min")
+		if (parted || joined) && utf8.RuneStart(name[i]) && isUnit(suffix) {
+			return strings.TrimSuffix(strings.TrimRight(name[:i], " _/.-"), " in"), suffix
 		}
+	}
+	if at := unmistakable.FindStringSubmatchIndex(name); at != nil {
+		from, to := max(at[2], at[4]), max(at[3], at[5])
+		return cmp.Or(strings.TrimSpace(name[:from]+name[to:]), name), name[from:to]
 	}
 	whole := strings.Trim(rest, ", []")
 	if inner, bracketed := strings.CutPrefix(whole, "("); bracketed {
@@ -182,7 +198,9 @@ func (c *converter) find(q *task.Quantity, said string) (conversion, error) {
 		to = first
 	}
 	found, possible := convertUnit(cmp.Or(from, to), cmp.Or(to, from))
-	if !possible {
+	if !possible && set == "" && unitOf(q) == "" && !isUnit(from) && !isUnit(to) { // neither has the better claim
+		return identity, refusal{fmt.Errorf("the file gives the %s in both %q and %q: make a file of each", role, to, from)}
+	} else if !possible {
 		return identity, fmt.Errorf("the file gives the %s in %q, which cannot be converted to %q: convert the numbers or, if they are in %[3]s already, say so with %s", role, from, to, c.word(unitSetting, role+"="+to))
 	}
 	if found != identity {
