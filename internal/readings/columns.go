@@ -195,7 +195,7 @@ func (c *columns) headerUnit(v *valueColumn) string {
 	if unit != "" || names.Fold(name) == names.Fold(v.quantity) {
 		return unit
 	}
-	if isUnit(name) && (len(name) > 1 || name == "F") && !strings.EqualFold(name, "min") {
+	if plainlyUnit(name) || name == "F" {
 		return name
 	}
 	_, unit, _ = strings.Cut(name, " in ")
@@ -206,7 +206,7 @@ func (c *columns) headerUnit(v *valueColumn) string {
 func (c *columns) titleUnit(title []titleLine, v *valueColumn) (unit string) {
 	for i, line := range title {
 		if i == len(title)-1 && len(line.names) == len(c.names) && slices.ContainsFunc(line.names, func(cell string) bool {
-			return isUnit(strings.Trim(cell, "[]")) && (len(cell) > 1 || line.names[0] == "")
+			return plainlyUnit(strings.Trim(cell, "[]")) || line.names[0] == "" && isUnit(cell)
 		}) && !slices.ContainsFunc(line.names, isNumber) {
 			if above := strings.Trim(line.names[v.column], "[]"); isUnit(above) || v.column > 0 && !missingNumber(above) {
 				return agreed(unit, above)
@@ -215,7 +215,7 @@ func (c *columns) titleUnit(title []titleLine, v *valueColumn) (unit string) {
 			}
 		}
 		said := unitLine.FindStringSubmatch(line.text)
-		if said == nil || said[2] == "" && !isUnit(said[3]) {
+		if said == nil || said[2] == "" && !plainlyUnit(said[3]) {
 			continue
 		}
 		if whose := c.about(names.Fold(strings.TrimSpace(said[1]))); slices.Contains(whose, v.column) || whose == nil && v.unit == "" {

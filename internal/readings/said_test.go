@@ -86,6 +86,7 @@ func TestAUnitIsHonouredWhereverAFileGivesIt(t *testing.T) {
 		"All values in °F\nobject,value\na,50":              ten,
 		"Units: imperial\nobject,value\na,50":               asks,
 		"object,value,wind,wind_unit,unit_id\na,10,3,mph,x": ten,
+		"Made in CA\nCountry,US\nobject,value\na,10":        ten,
 		"Wind units: mph\nobject,value,wind\na,10,3":        ten,
 		"Unit: 7\nMade in Bonn\nSite,F\nobject,value\na,10": ten,
 	})

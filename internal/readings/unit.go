@@ -95,6 +95,11 @@ func isUnit(text string) bool {
 	return known
 }
 
+// plainlyUnit is false for those that are as likely to be something else, such as C, US and min.
+func plainlyUnit(text string) bool {
+	return isUnit(text) && !strings.EqualFold(text, "min") && (len(text) > 2 || len(text) == 2 && symbols()[text].scale != 0)
+}
+
 // A conversion turns a number in one unit into another.
 type conversion struct{ scale, offset float64 }
 
