@@ -43,12 +43,16 @@ func openSound(path, role string, wait time.Duration) (db *bbolt.DB, err error) 
 }
 
 func inspect(path, role string, wait time.Duration) error {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: wait, ReadOnly: true})
+	var file *os.File // bbolt's own, which is the one that it has locked
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: wait, ReadOnly: true, OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+		file, err = os.OpenFile(name, flag, mode)
+		return file, err
+	}})
 	if err != nil {
 		return classify(err)
 	}
 	defer db.Close() //nolint:errcheck // nothing was written
-	info, err := os.Stat(path)
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
@@ -56,9 +60,8 @@ func inspect(path, role string, wait time.Duration) error {
 		if tx.Size() > info.Size() {
 			return errDamaged
 		}
-		pages := tx.Cursor().Bucket().Stats()
-		if pages.BranchOverflowN < 0 || pages.LeafOverflowN < 0 || int64(pages.BranchOverflowN)+int64(pages.LeafOverflowN) > tx.Size()/int64(db.Info().PageSize) {
-			return errDamaged
+		if err := checkPages(file, tx.Size(), db.Info().PageSize, uint64(tx.Cursor().Bucket().Root())); err != nil {
+			return err
 		}
 		return checkMeta(tx, role)
 	})
