@@ -150,7 +150,7 @@ func (l laptop) secretsIn(dir, role string) (secrets [][]byte) {
 		switch {
 		case strings.Contains(record.Key, "/seat/") && proto.Unmarshal(record.Value, &seat) == nil:
 			secrets = append(secrets, seat.Subset)
-		case role == "user" && proto.Unmarshal(record.Value, &run) == nil:
+		case role == "user" && strings.HasPrefix(record.Key, "run/") && proto.Unmarshal(record.Value, &run) == nil:
 			secrets = append(secrets, run.DitherSeed, run.Identity[4:]) // past the key's header
 		}
 	}
