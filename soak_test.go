@@ -16,6 +16,7 @@ import (
 
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/internal/roles/user"
 	"github.com/soothsum/soothsum/internal/transcript"
 	"github.com/soothsum/soothsum/task"
 )
@@ -203,10 +204,19 @@ func (g *group) footprint() (f footprint) {
 	return f
 }
 
+// hurryArrivals keeps the users' random order, in a hundredth of the time. They spread over
+// a quarter of the join deadline, which must be long if no restart is to cost a window a user.
+func hurryArrivals(t *testing.T) {
+	usual := user.ArrivalDelay
+	user.ArrivalDelay = func(scatter time.Duration) time.Duration { return usual(scatter) / 100 }
+	t.Cleanup(func() { user.ArrivalDelay = usual })
+}
+
 // A fifth of the users are absent from each window. In the first half, every role
 // is restarted in turn. In the second none is, so that a leak would build up.
 func TestSoak(t *testing.T) {
 	windows := *soakWindows
+	hurryArrivals(t)
 	g, roles := newGroup(t, windows, 40*time.Second), []string{"relay", "authority", "cloud"}
 	for k := range 5 {
 		roles = append(roles, fmt.Sprint("user-", k))

@@ -114,6 +114,10 @@ func (d *driver) requestTicket(ctx context.Context, invite wire.Invite) (grant *
 	return grant, err
 }
 
+// ArrivalDelay draws how long a user holds back from a window, so that the order of
+// arrivals does not tell the cloud who is who. Only tests replace it.
+var ArrivalDelay = mathrand.N[time.Duration]
+
 func (d *driver) pick(ctx context.Context, offers *wire.Offers) (*wire.Offer, string, error) {
 	unfinished, err := d.ledger.prune(d.config.Invites[0], offers.GetOffers())
 	if err == nil {
@@ -129,7 +133,7 @@ func (d *driver) pick(ctx context.Context, offers *wire.Offers) (*wire.Offer, st
 	chosen, waiting, err := choose(offers.GetOffers(), d.config.Join, d.ledger.record)
 	if chosen.GetScatter() > 0 && d.ledger.record(chosen) == nil {
 		select {
-		case <-time.After(mathrand.N(time.Duration(chosen.Scatter))):
+		case <-time.After(ArrivalDelay(time.Duration(chosen.Scatter))):
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
