@@ -26,12 +26,22 @@ func TestInChromium(t *testing.T) {
 	t.Run("run in progress", func(t *testing.T) { testRunInProgress(t, b) })
 }
 
+// awaitMap waits until the map is drawn at its final size, which the table and the history
+// beside it decide. Until then its cells move, and each redrawing hides the tip.
+func (p *tab) awaitMap() {
+	p.t.Helper()
+	p.await(`$('#rows tr') && $('#reading strong')`)
+	// The map hears of a new size at the end of a frame, and so before the second one from now.
+	p.run(`new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))`)
+}
+
 func testMapAndHistory(t *testing.T, b *browser) {
 	f := town(5)
 	p := b.open(t, serve(t, f.handler()), desktop)
 	p.see("#legend", "µg/m³")
 	p.see("#scale-length", " m")
 	p.await(`$('#history .band') && $('#history .gap').getAttribute('d')`)
+	p.awaitMap()
 
 	// North is up: just above the middle is the fifth of the eight rows.
 	p.clickAt("#map", 0.55, 0.45)
@@ -101,6 +111,7 @@ func testManyObjects(t *testing.T, b *browser) {
 	p.see("#about", "100,000 cells")
 	p.see("#reading", "dB")
 	t.Logf("the map is shown after %s ms", p.run(`Math.round(performance.now())`))
+	p.awaitMap()
 	p.see("#scale-length", "5 km")
 	t.Logf("a zoom takes %s ms", p.run(`{ const start = performance.now(); $('#zoom-in').click(); return Math.round(performance.now() - start); }`))
 	p.see("#scale-length", "2 km")
