@@ -6,6 +6,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
+      ignore-rules: [factorize] # a method of gonum
     errcheck:
       # Nothing can be done, or is lost, when one of these fails on the way out.
       exclude-functions:
@@ -18,7 +19,8 @@ linters:
         - (*github.com/soothsum/soothsum/task.Feed).Close
         - os.RemoveAll
         - (*github.com/soothsum/soothsum/internal/state.Store).Close
-        - (*github.com/soothsum/soothsum/internal/bootstrap.Node).Close
+        - (*github.com/soothsum/soothsum/bootstrap.Node).Close
+        - (*github.com/soothsum/soothsum/internal/server.Server).Close
 formatters:
   enable: [gofmt]
 issues:

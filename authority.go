@@ -10,11 +10,11 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	manet "github.com/multiformats/go-multiaddr/net"
 
-	"github.com/soothsum/soothsum/internal/bootstrap"
-	"github.com/soothsum/soothsum/internal/roles/ta"
+	"github.com/soothsum/soothsum/internal/server"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // Authority admits users and tasks, deals the secrets, and releases one key a
@@ -35,18 +35,18 @@ type Authority struct {
 
 // Serve serves any number of tasks until ctx ends, and then returns nil.
 func (a *Authority) Serve(ctx context.Context) error {
-	server, err := a.server(a.Addresses, 4711, a.Bootstrap)
+	config, err := a.server(a.Addresses, 4711, a.Bootstrap)
 	if err != nil {
 		return err
 	}
 	policy := ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns, AllowRevises: a.AllowRevises}
-	if policy.RehearsalNoise, err = rehearsalNoise(ctx, server); err != nil {
+	if policy.RehearsalNoise, err = rehearsalNoise(a.script().Seed, config); err != nil {
 		return err
 	}
-	if server.Dir, err = state.Folder(a.Dir, "ta"); err != nil {
+	if config.Dir, err = state.Folder(a.Dir, "ta"); err != nil {
 		return err
 	}
-	return untilStopped(ctx, ta.Serve(ctx, ta.Config{ServerConfig: server, Policy: policy}))
+	return untilStopped(ctx, ta.Serve(ctx, ta.Config{Config: config, Policy: policy}))
 }
 
 // ID is the peer ID that tasks and relays name the authority by. The authority
@@ -135,12 +135,12 @@ func (b *Bootstrap) Serve(ctx context.Context) error {
 	if err != nil && b.Authority != "" {
 		return fmt.Errorf("the authority %q is not a peer ID: `peer id` prints the authority's", b.Authority)
 	}
-	server, err := b.server(b.Addresses, 4710, b.Others)
+	config, err := b.server(b.Addresses, 4710, b.Others)
 	if err != nil {
 		return err
 	}
-	if server.Dir, err = state.Folder(b.Dir, "bootstrap"); err != nil {
+	if config.Dir, err = state.Folder(b.Dir, "bootstrap"); err != nil {
 		return err
 	}
-	return untilStopped(ctx, bootstrap.Serve(ctx, server, authority))
+	return untilStopped(ctx, server.ServeBootstrap(ctx, config, authority))
 }

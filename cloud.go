@@ -10,10 +10,9 @@ import (
 
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/page"
-	"github.com/soothsum/soothsum/internal/rehearsal"
-	"github.com/soothsum/soothsum/internal/roles/cloud"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // Cloud owns a task and runs it. It sees only sums.
@@ -41,11 +40,11 @@ type Cloud struct {
 // Run runs the task, and returns its result. If the task recurs, it runs each
 // window until the task or ctx ends, and returns the last result, which may be nil.
 func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
-	config := cloud.Config{Task: c.Task, Abandon: c.Abandon, ResendAfter: cloud.DefaultResendAfter, Seed: rehearsal.From(ctx).Seed}
+	config := cloud.Config{Task: c.Task, Abandon: c.Abandon, ResendAfter: cloud.DefaultResendAfter, Seed: c.script().Seed}
 	if c.Task == nil {
 		return nil, errors.New("a cloud needs a task")
 	}
-	if config.ServerConfig, err = c.server(c.Addresses, 4712, nil); err != nil {
+	if config.Config, err = c.server(c.Addresses, 4712, nil); err != nil {
 		return nil, err
 	}
 	if config.Invites, config.Dir, err = c.participant(wire.Cloud, c.Invites); err != nil {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/internal/roles/user"
+	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/transcript"
 	"github.com/soothsum/soothsum/task"
 )
@@ -63,6 +63,7 @@ type group struct {
 	authority *soothsum.Authority
 	services  map[string]*service
 	results   chan *task.Result
+	haste     int
 }
 
 var floors = task.Floors{MinUsers: 4}
@@ -115,6 +116,7 @@ func (g *group) addUser(name string, present func(window int) bool) *service {
 		return rows, nil
 	})
 	return g.add(name, func(ctx context.Context, o soothsum.Options) error {
+		rehearsal.Give(&o.Rehearsal, rehearsal.Script{Haste: g.haste})
 		_, err := (&soothsum.User{Invites: invites, Readings: readings, Floors: floors, Options: o}).Run(ctx)
 		return err
 	})
@@ -204,20 +206,12 @@ func (g *group) footprint() (f footprint) {
 	return f
 }
 
-// hurryArrivals keeps the users' random order, in a hundredth of the time. They spread over
-// a quarter of the join deadline, which must be long if no restart is to cost a window a user.
-func hurryArrivals(t *testing.T) {
-	usual := user.ArrivalDelay
-	user.ArrivalDelay = func(scatter time.Duration) time.Duration { return usual(scatter) / 100 }
-	t.Cleanup(func() { user.ArrivalDelay = usual })
-}
-
 // A fifth of the users are absent from each window. In the first half, every role
 // is restarted in turn. In the second none is, so that a leak would build up.
 func TestSoak(t *testing.T) {
 	windows := *soakWindows
-	hurryArrivals(t)
 	g, roles := newGroup(t, windows, 40*time.Second), []string{"relay", "authority", "cloud"}
+	g.haste = 100 // users spread over a quarter of the join deadline, which must be long if no restart is to cost a window a user
 	for k := range 5 {
 		roles = append(roles, fmt.Sprint("user-", k))
 		g.addUser(roles[3+k], func(w int) bool { return w%5 != k })

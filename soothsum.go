@@ -22,10 +22,13 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multiaddr"
 
-	"github.com/soothsum/soothsum/internal/bootstrap"
+	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/internal/server"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/internal/wording"
+	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // The ways to stop short that a caller may want to tell apart, with [errors.Is].
@@ -56,6 +59,8 @@ type Options struct {
 	// Progress is told, a line at a time, what the role does and waits for. No
 	// line holds a reading, a weight or a secret.
 	Progress io.Writer
+	// Rehearsal is for this module's own testnet. Other programs cannot set it.
+	Rehearsal rehearsal.Holder
 }
 
 func (o Options) wait() time.Duration { return cmp.Or(o.Wait, DefaultWait) }
@@ -67,10 +72,22 @@ func (o Options) progress() *log.Logger {
 	return log.New(o.Progress, "", 0)
 }
 
+func (o Options) script() rehearsal.Script { return rehearsal.Of(o.Rehearsal) }
+
+func (o Options) emit() func(event.Event) {
+	if onEvent := o.script().OnEvent; onEvent != nil {
+		return onEvent
+	}
+	return wording.To(o.progress())
+}
+
 // participant reads a cloud's or a user's invites, and finds its folder.
 func (o Options) participant(role wire.Role, texts []string) (invites wire.Invites, dir string, err error) {
 	if invites, err = wire.ParseInvites(texts...); err != nil {
 		return nil, "", err
+	}
+	if len(invites) > task.MaxAuthorities {
+		return nil, "", fmt.Errorf("there are more invites than the limit of %d authorities", task.MaxAuthorities)
 	}
 	for _, invite := range invites {
 		if given := invite.Token.Role(); given != role {
@@ -90,8 +107,8 @@ type Addresses struct {
 	Announce []string
 }
 
-func (o Options) server(a Addresses, port int, meetingPoints []string) (config bootstrap.ServerConfig, err error) {
-	config = bootstrap.ServerConfig{Dir: o.Dir, Wait: o.wait(), Progress: o.progress()}
+func (o Options) server(a Addresses, port int, meetingPoints []string) (config server.Config, err error) {
+	config = server.Config{Dir: o.Dir, Wait: o.wait(), Progress: o.progress(), Emit: o.emit()}
 	if len(a.Listen) == 0 {
 		a.Listen = []string{everyInterface(port)}
 	}

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/rehearsal"
-	"github.com/soothsum/soothsum/internal/roles/user"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // User holds readings. It only dials out, and sends nothing that is not masked.
@@ -59,11 +58,11 @@ type Outcome struct {
 // takes part in each window until the task or ctx ends, and returns the last
 // outcome, which may be nil.
 func (u *User) Run(ctx context.Context) (last *Outcome, err error) {
-	script := rehearsal.From(ctx)
+	script := u.script()
 	config := user.Config{
 		Readings: u.Readings, Join: u.Task, Floors: floorsOr(u.Floors), AllowReuse: u.AllowReuse, Abandon: u.Abandon,
-		Wait: u.wait(), TaskWait: cmp.Or(u.TaskWait, DefaultTaskWait), Progress: u.progress(),
-		DitherSeed: script.Seed, BeforeUpload: script.BeforeUpload,
+		Wait: u.wait(), TaskWait: cmp.Or(u.TaskWait, DefaultTaskWait), Progress: u.progress(), Emit: u.emit(),
+		DitherSeed: script.Seed, Haste: script.Haste, BeforeUpload: script.BeforeUpload,
 	}
 	if u.Readings == nil {
 		return nil, errors.New("a user needs readings")

@@ -1,13 +1,16 @@
 package soothsum
 
 import (
+	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // Attested is what a receipt's signers vouch for.
@@ -35,7 +38,7 @@ func Verify(lines iter.Seq[task.Line], receipt []byte, authorities ...string) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Covers(lines, expected); err != nil {
+	if err := covers(r, lines, expected); err != nil {
 		return nil, err
 	}
 	attested := &Attested{Task: r.Task, Run: r.Run, Cohort: r.Cloud.Cohort, Rounds: r.Cloud.Rounds, Cloud: r.Cloud.Signer.String()}
@@ -43,4 +46,18 @@ func Verify(lines iter.Seq[task.Line], receipt []byte, authorities ...string) (*
 		attested.Authorities = append(attested.Authorities, statement.Signer.String())
 	}
 	return attested, nil
+}
+
+// covers reports what keeps the receipt from being that of these lines, and
+// from all these authorities.
+func covers(r *wire.Receipt, lines iter.Seq[task.Line], authorities []peer.ID) error {
+	for _, id := range authorities {
+		if !slices.ContainsFunc(r.Authorities, func(s wire.Statement) bool { return s.Signer == id }) {
+			return fmt.Errorf("the authority %s did not sign the receipt", id)
+		}
+	}
+	if result, cells := results.Digest(lines); result != r.Cloud.Result || cells != "" && cells != r.Cloud.Cells {
+		return errors.New("the result is not the one that the cloud signed: it has been changed, or the receipt is another run's")
+	}
+	return nil
 }

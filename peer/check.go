@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -49,7 +50,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err := checkReferences(t, log.New(&ofReferences, "", 0)); err != nil {
 		return err
 	}
-	to.Printf("%s\n%s\nwhom it asks you to trust:\n  %s", t.Describe(), &ofReferences, strings.Join(t.Trust(), "\n  "))
+	to.Printf("%s\n%s\nwhom it asks you to trust:\n  %s", terms.Describe(t), &ofReferences, strings.Join(terms.Trust(t), "\n  "))
 	if f.readings == "" {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -27,7 +28,8 @@ type roleFlags struct {
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
 	abandon, allowReuse, allowRevises bool
-	testnetChild                      bool
+	script                            rehearsal.Script
+	testnetChild, testnetEvents       bool
 	testnetSeed                       []byte
 	testnetLeaveAt                    int
 }
@@ -39,7 +41,7 @@ type role struct {
 }
 
 var (
-	everyRoleTakes = []string{"role", "dir", "wait", "log-level", "log-format", "metrics", "testnet-child"}
+	everyRoleTakes = []string{"role", "dir", "wait", "log-level", "log-format", "metrics", "testnet-child", "testnet-events"}
 	floorFlags     = []string{"min-users", "min-observers", "allow-exact"}
 
 	serverFlags      = []string{"listen", "announce"}
@@ -92,6 +94,7 @@ func newRoleCommand() *cobra.Command {
 	flags.Var(&f.taskWait, "task-wait", "user: how long to wait for a task to open")
 	flags.Var(&f.wait, "wait", "how long to keep trying a peer that cannot be reached")
 	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
+	flags.BoolVar(&f.testnetEvents, "testnet-events", false, "write events for the testnet, in place of progress")
 	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither, or the noise")
 	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "testnet-") })

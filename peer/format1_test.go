@@ -16,7 +16,7 @@ import (
 
 	"github.com/multiformats/go-multiaddr"
 
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // format1 unpacks the folders, invites and results that release a2faf55 left after

@@ -12,7 +12,7 @@ import (
 	"github.com/soothsum/soothsum/internal/doctor"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/textfile"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // inviteFlags are how a participant names its invites, and its folder.

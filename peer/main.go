@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/task"
 )
@@ -80,6 +81,8 @@ func exitCode(err error) int {
 		return exitRefused
 	case errors.Is(err, soothsum.ErrGaveUp):
 		return exitWaiting
+	case errors.Is(err, rehearsal.ErrVanished):
+		return testnet.ExitVanished
 	}
 	return exitFailed
 }
@@ -120,7 +123,7 @@ func version() string {
 // completeChoices tells the shell which words a flag takes.
 func completeChoices(root *cobra.Command) {
 	choices := map[string][]string{
-		"role": slices.Sorted(maps.Keys(roles)), "kind": {task.Number, task.Label}, "method": {"robust", "confusion", "crh"},
+		"role": slices.Sorted(maps.Keys(roles)), "kind": {task.Number, task.Label}, "method": {"robust", "confusion", "crh", "clipped"},
 		"date-order": {task.DayFirst, task.MonthFirst}, "decimal": {"point", "comma"},
 		"log-level": {"debug", "info", "warn", "error"}, "log-format": {"text", jsonLogs},
 	}

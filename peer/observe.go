@@ -13,7 +13,7 @@ import (
 	golog "github.com/ipfs/go-log/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/soothsum/soothsum/internal/bootstrap"
+	"github.com/soothsum/soothsum/bootstrap"
 )
 
 const jsonLogs = "json"
@@ -43,21 +43,20 @@ func jsonLines(to io.Writer, level slog.Level, role string) io.Writer {
 }
 
 // serveHTTP listens at once, so that a port in use stops the peer before it starts.
-func serveHTTP(cmd *cobra.Command, flag, address string, handler http.Handler) (stop func(), err error) {
+func serveHTTP(cmd *cobra.Command, flag, address string, handler http.Handler) (url string, stop func(), err error) {
 	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
 	listener, err := (&net.ListenConfig{}).Listen(cmd.Context(), "tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--%s takes a free port, such as 8080 or 0.0.0.0:8080: %w", flag, err)
+		return "", nil, fmt.Errorf("--%s takes a free port, such as 8080 or 0.0.0.0:8080: %w", flag, err)
 	}
 	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		handler = localOnly(handler)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return cmd.Context() }}
 	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
-	progressOf(cmd).Printf("%s: http://%s/%s", map[string]string{"http": "the page", "metrics": "metrics"}[flag], listener.Addr(), strings.TrimPrefix(flag, "http"))
-	return func() { _ = server.Close() }, nil
+	return fmt.Sprintf("http://%s/", listener.Addr()), func() { _ = server.Close() }, nil
 }
 
 // localOnly keeps a web site from reading a loopback port under a name of its

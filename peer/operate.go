@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum"
-	"github.com/soothsum/soothsum/internal/roles/ta"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // registerAuthority adds the flags that find the authority on this machine, running or stopped.

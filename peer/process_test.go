@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/wire"
 )
 
 func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
@@ -43,7 +43,7 @@ func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 	authority = l.start("--role", "ta", "--listen", address)
 
 	cloud.succeeds()
-	if truths := l.read("truths.csv"); !regexp.MustCompile(`\nIron Yard,5[1-3]\.\d+,0\.\d+,5,ok\nJetty Way,,,1,withheld\n`).MatchString(truths) {
+	if truths := l.read("truths.csv"); !regexp.MustCompile(`\nIron Yard,5[1-3]\.\d+,0\.\d+,5,ok\nJetty Way,,,0,withheld\n`).MatchString(truths) {
 		t.Errorf("the result is\n%s", truths)
 	}
 	for k, user := range users {
@@ -51,14 +51,14 @@ func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 		if said := user.succeeds(); !regexp.MustCompile(`(?s)task "town air".*round 0: answered.*your reliability: ` + score).MatchString(said) {
 			t.Errorf("user %d printed\n%s", k, said)
 		}
-		if own := l.read(fmt.Sprint(k, ".csv")); own != l.read("truths.csv") != (k == 3) || k == 3 && !regexp.MustCompile(`\nJetty Way,[\d.]+,,1,own\n`).MatchString(own) {
+		if own := l.read(fmt.Sprint(k, ".csv")); own != l.read("truths.csv") != (k == 3) || k == 3 && !regexp.MustCompile(`\nJetty Way,[\d.]+,,0,own\n`).MatchString(own) {
 			t.Errorf("user %d has the result\n%s", k, own)
 		}
 	}
 	authority.await(`run \w+ of task "town air" is over`)
 }
 
-func TestKilledUsersStillCount(t *testing.T) {
+func TestKilledUsersEndTheRunWithItsLastEstimates(t *testing.T) {
 	l := newLaptop(t)
 	authority, _ := l.startAuthority()
 	cloudInvite, invites := l.invites(8)
@@ -84,7 +84,7 @@ func TestKilledUsersStillCount(t *testing.T) {
 	}
 	authority.signal(syscall.SIGCONT)
 
-	if said := cloud.succeeds(); !strings.Contains(said, "8 users (3 left early)") || !regexp.MustCompile(`\ntheirs,7[01]\.\d+,[\d.]+,3,ok\n`).MatchString(l.read("truths.csv")) {
+	if said := cloud.succeeds(); !regexp.MustCompile(`(?s)missed by seats 0, 1, 2, .*8 users \(3 left early\)`).MatchString(said) || !regexp.MustCompile(`\ntheirs,7[01]\.\d+,,3,unconverged\n`).MatchString(l.read("truths.csv")) {
 		t.Errorf("the cloud printed\n%s\nand wrote\n%s", said, l.read("truths.csv"))
 	}
 	for _, user := range users[3:] {
@@ -94,7 +94,7 @@ func TestKilledUsersStillCount(t *testing.T) {
 
 func TestTestnetsRunTogetherAndLeaveNothingBehind(t *testing.T) {
 	l := newLaptop(t)
-	// Its leavers hold this one up for the default ten seconds.
+	// Its dropouts hold this one up for the default ten seconds.
 	slow := []string{"testnet", "--users", "7", "--leave", "0.2", "--task", "../examples/task.toml"}
 	interrupted, killed := l.start(slow...), l.start(slow...)
 	finished := l.start("testnet", "--users", "5", "--out", l.path("truths.csv"))

@@ -17,7 +17,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/soothsum/soothsum/internal/results"
+	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/internal/wording"
+	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -66,7 +69,7 @@ func newTestnetCommand() *cobra.Command {
 	cmd.Flags().StringVar(&page, "http", "", httpUsage)
 	cmd.PostRun = func(cmd *cobra.Command, _ []string) {
 		if page != "" {
-			progressOf(cmd).Print(testnet.PageStays)
+			progressOf(cmd).Print(wording.Of(event.PageStays{}))
 			<-cmd.Context().Done()
 		}
 	}
@@ -75,10 +78,13 @@ func newTestnetCommand() *cobra.Command {
 
 func newSolveCommand() *cobra.Command {
 	return newRehearsal("solve", "Do a testnet's arithmetic with no masks and no network",
-		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, _ *log.Logger) (task.Report, error) {
+		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error) {
 			result, uploaded, err := s.Solve(cmd.Context())
 			if err != nil {
 				return task.Report{}, err
+			}
+			if result.UnusedReferences {
+				progress.Print(wording.Of(event.ReferencesUnused{MinObservers: s.Task.MinObservers}))
 			}
 			report := result.Report()
 			report.UploadBytesPerUser = uploaded / int64(report.Users)
@@ -113,7 +119,7 @@ func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
 	flags.Float64Var(&r.Epsilon, "epsilon", 0, "make the run differentially private, with this budget (default: the task's)")
 	flags.Float64Var(&r.Delta, "delta", 0, "the delta that goes with epsilon (default: the task's, or 1e-6)")
-	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run")
+	flags.Float64Var(&r.Leave, "leave", 0, "the `share` of users that vanish in the middle of the run, which ends it unless there is an epsilon")
 	flags.Uint64Var(&r.Seed, "seed", 0, "fixes the made-up data, the dither and the noise, never a mask (default: random)")
 	flags.StringVar(&r.report, "report", "", "a `file` to write the run's figures to, as JSON")
 }
@@ -159,7 +165,7 @@ func (r *rehearsalFlags) prepare(cmd *cobra.Command, progress *log.Logger) (scen
 	if err := checkOutputs(append(r.outs, r.report), append(scenario.Task.Files(), r.Readings, r.Truth, r.Task)); err != nil {
 		return nil, err
 	}
-	progress.Printf("%s\nseed: %d", scenario.Task.Describe(), r.Seed)
+	progress.Printf("%s\nseed: %d", terms.Describe(scenario.Task), r.Seed)
 	return scenario, nil
 }
 

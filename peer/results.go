@@ -63,11 +63,11 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if len(starts) == 1 && f.out != "" { // only one window has a receipt to go with it
-		window, err := folder.Load(starts[0])
+		result, err := folder.Export(starts[0])
 		if err != nil {
 			return err
 		}
-		return window.Result.Write(f.out, task.PublicFile)
+		return result.Write(f.out, task.PublicFile)
 	}
 	var damage error
 	sheet := history.Sheet(folder, starts, func(err error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,9 +15,11 @@ import (
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/wording"
+	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -31,25 +34,32 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 	if err := r.check(f.role, cmd.Flags()); err != nil {
 		return err
 	}
-	script := rehearsal.Script{LeaveAt: f.testnetLeaveAt}
-	if len(f.testnetSeed) == len(truth.Seed{}) {
-		script.Seed = (*truth.Seed)(f.testnetSeed)
+	f.script = rehearsal.Script{LeaveAt: f.testnetLeaveAt, OnEvent: wording.To(progressOf(cmd))}
+	if len(f.testnetSeed) == len(rounds.Seed{}) {
+		f.script.Seed = (*rounds.Seed)(f.testnetSeed)
 	}
-	if cmd.SetContext(rehearsal.With(cmd.Context(), script)); f.testnetChild {
+	if f.testnetEvents {
+		f.script.OnEvent = testnet.SendEvents(cmd.OutOrStdout())
+		cmd.SetOut(io.Discard)
+	}
+	if f.testnetChild {
 		cmd.SetContext(testnet.Leashed(cmd.Context()))
 	}
 	if f.metrics != "" {
-		stop, err := serveHTTP(cmd, "metrics", f.metrics, metrics.Handler())
+		url, stop, err := serveHTTP(cmd, "metrics", f.metrics, metrics.Handler())
 		if err != nil {
 			return err
 		}
 		defer stop()
+		progressOf(cmd).Printf("metrics: %smetrics", url)
 	}
 	return r.run(cmd, f)
 }
 
 func (f *roleFlags) options(cmd *cobra.Command) soothsum.Options {
-	return soothsum.Options{Dir: f.dir, Wait: f.wait.Duration, Progress: cmd.OutOrStdout()}
+	options := soothsum.Options{Dir: f.dir, Wait: f.wait.Duration, Progress: cmd.OutOrStdout()}
+	rehearsal.Give(&options.Rehearsal, f.script)
+	return options
 }
 
 func runBootstrap(cmd *cobra.Command, f *roleFlags) error {
@@ -93,17 +103,18 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 		return nil
 	}
 	if f.http != "" {
-		stop, err := serveHTTP(cmd, "http", f.http, cloud.Page())
+		url, stop, err := serveHTTP(cmd, "http", f.http, cloud.Page())
 		if err != nil {
 			return err
 		}
 		defer stop()
+		f.script.OnEvent(event.PageServed{URL: url})
 	}
 	if _, err = cloud.Run(cmd.Context()); err == nil && f.report != "" {
 		err = cloud.Report().Write(f.report)
 	}
 	if err == nil && f.http != "" && cmd.Context().Err() == nil {
-		progress.Print(testnet.PageStays)
+		f.script.OnEvent(event.PageStays{})
 		<-cmd.Context().Done()
 	}
 	return err

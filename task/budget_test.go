@@ -1,7 +1,6 @@
 package task
 
 import (
-	"strings"
 	"testing"
 )
 
@@ -9,6 +8,7 @@ const budget = "epsilon = 2\ndelta = 1e-6\n"
 
 func TestBadBudgetsNameTheLine(t *testing.T) {
 	for content, want := range map[string]string{
+		"method = 'clipped'":                          "task.toml:4: method: clipped is for a task with an epsilon",
 		"epsilon = 1":                                 "task.toml:4: epsilon: needs a delta",
 		"delta = 1e-6":                                "task.toml:4: delta: needs an epsilon",
 		"epsilon = -1\ndelta = 1e-6":                  "task.toml:4: epsilon: must be from 0.01 to 32",
@@ -25,7 +25,7 @@ func TestBadBudgetsNameTheLine(t *testing.T) {
 	}
 }
 
-func TestABudgetTravelsAndIsShown(t *testing.T) {
+func TestABudgetTravelsAndHasItsOwnMethod(t *testing.T) {
 	loaded, err := Load(write(t, "task.toml", minimal+budget))
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +35,7 @@ func TestABudgetTravelsAndIsShown(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := Decode(terms, objects)
-	if err != nil || !strings.Contains(got.Describe(), "differentially private (epsilon 2 and delta 1e-06") {
+	if err != nil || got.Epsilon != 2 || got.Delta != 1e-6 || got.Measured()[0].Method != "clipped" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

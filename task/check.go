@@ -9,7 +9,6 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/names"
-	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // A fieldError is a fault in one field, which a file can give a line for.
@@ -38,15 +37,16 @@ func firstBroken(rules ...rule) *fieldError {
 // Check reports what is wrong with a task, or with the windows of a recurring one.
 func (t *Task) Check() error {
 	if !t.Recurs() {
-		return t.check()
+		return t.CheckRun()
 	}
 	if err := t.checkSeries(); err != nil {
 		return err
 	}
-	return t.Window(time.Time{}).check()
+	return t.Window(time.Time{}).CheckRun()
 }
 
-func (t *Task) check() error {
+// CheckRun reports what keeps the task, as it stands, from being one run.
+func (t *Task) CheckRun() error {
 	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkBudget, t.checkSize} {
 		if err := check(); err != nil {
 			return err
@@ -145,7 +145,7 @@ func (t *Task) checkSize() *fieldError {
 	var objects float64 // an int could overflow
 	for _, b := range c.Blocks {
 		n := float64(b.Sites) * float64(c.Buckets)
-		objects, words = objects+n, words+n*float64(truth.Setup{Labels: len(b.Labels)}.ObjectWords())
+		objects, words = objects+n, words+n*float64(max(len(b.Labels), 2))
 	}
 	for _, q := range t.Quantities {
 		listed += nameBytes(q.Objects)
@@ -162,7 +162,7 @@ func (t *Task) checkSize() *fieldError {
 
 // Admits reports whether readings are valid, in the objects' order, and one at
 // most for each object.
-func (t *Task) Admits(readings []truth.Reading) bool {
+func (t *Task) Admits(readings []Reading) bool {
 	c, last := t.Layout(), -1
 	for _, r := range readings {
 		if r.Object <= last || r.Object >= c.Objects || !c.object(r.Object).Admits(r.Value) {

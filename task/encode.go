@@ -39,7 +39,7 @@ func (t *Task) Encode() (terms []byte, objects [][]byte, err error) {
 	return terms, objects, err
 }
 
-// Decode reverses [Task.Encode]. Call [Task.Plan] to check what it returns.
+// Decode reverses [Task.Encode]. Call [Task.CheckRun] to check what it returns.
 func Decode(terms []byte, objects [][]byte) (*Task, error) {
 	terms, current := bytes.CutPrefix(terms, []byte(format2))
 	t, err := parse(terms)

@@ -3,14 +3,11 @@ package task
 import (
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -42,7 +39,7 @@ func Load(path string) (*Task, error) {
 			return nil, locate(path, text, &fieldError{"objects_file", "give either objects or objects_file, not both", q})
 		}
 		beside(&listing.ObjectsFile)
-		if listing.Objects, err = readObjects(listing.ObjectsFile); err != nil {
+		if listing.Objects, err = names.ReadList(listing.ObjectsFile, MaxObjects); err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +115,7 @@ func locate(path string, text []byte, err error) error {
 		if strings.HasPrefix(problem, "cannot ") { // the rest names Go types
 			problem = "this is the wrong type of value for " + strings.Join(syntax.Key(), ".")
 		}
-		return fmt.Errorf("%s:%d: %s", path, line, cmp.Or(typesetting(text, line, column), problem))
+		return fmt.Errorf("%s:%d: %s", path, line, cmp.Or(textfile.Typesetting(text, line, column), problem))
 	}
 	assignment, from := "", 0
 	if field, ok := errors.AsType[*fieldError](err); ok {
@@ -137,55 +134,4 @@ func locate(path string, text []byte, err error) error {
 	return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:from], []byte("\n")), err)
 }
 
-// typesetting names what a word processor or a web page put in place of a plain
-// character, at a line and a column that count from 1. The library shows only its first byte.
-func typesetting(text []byte, line, column int) string {
-	rest := bytes.SplitN(text, []byte("\n"), line+1)[line-1]
-	switch found, _ := utf8.DecodeRune(rest[min(column-1, len(rest)):]); {
-	case found < utf8.RuneSelf:
-	case unicode.Is(unicode.Quotation_Mark, found):
-		return fmt.Sprintf(`%c is a curly quote: type a plain " in its place`, found)
-	case unicode.IsSpace(found):
-		return fmt.Sprintf("there is a no-break space or the like, %U: type a plain space in its place", found)
-	}
-	return ""
-}
-
 var quantityTable = regexp.MustCompile(`(?m)^[ \t]*\[\[quantity\]\]`)
-
-// readObjects reads one name from each line that is not blank.
-func readObjects(path string) ([]string, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	var objects []string
-	var lines []int
-	line := 0
-	for name := range strings.Lines(string(text)) {
-		line++
-		name = names.Canonical(unquoted(strings.TrimSpace(name)))
-		if name == "" {
-			continue
-		}
-		if len(objects) == MaxObjects {
-			return nil, fmt.Errorf("%s:%d: there are more than the limit of %d objects", path, line, MaxObjects)
-		}
-		objects, lines = append(objects, name), append(lines, line)
-	}
-	if j, problem := names.CheckList(objects); problem != "" {
-		return nil, fmt.Errorf("%s:%d: %s", path, lines[j], problem)
-	}
-	return objects, nil
-}
-
-// unquoted takes off the quotes that a spreadsheet saves around a name with a comma in it.
-func unquoted(line string) string {
-	if !strings.HasPrefix(line, `"`) {
-		return line
-	}
-	if fields, err := csv.NewReader(strings.NewReader(line)).Read(); err == nil && len(fields) == 1 {
-		return fields[0]
-	}
-	return line
-}

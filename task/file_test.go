@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/results"
-	"github.com/soothsum/soothsum/internal/truth"
 )
 
 const minimal = "name = \"air\"\nobjects = [\"a\", \"b\"]\nrange = [0, 500]\n"
@@ -45,7 +44,7 @@ func TestBadTasksNameTheLine(t *testing.T) {
 	for content, want := range map[string]string{
 		minimal + "min_user = 9":                                                 `task.toml:4: a task has no field "min_user"`,
 		minimal + "method = crh":                                                 "task.toml:4: ",
-		minimal + `method = "mean"`:                                              `task.toml:4: method: "mean" is not one of crh, robust`,
+		minimal + `method = "mean"`:                                              `task.toml:4: method: "mean" is not one of clipped, crh, robust`,
 		minimal + `min_users = "five"`:                                           "task.toml:4: this is the wrong type of value for min_users",
 		minimal + "min_users = 1":                                                "task.toml:4: min_users: must be from 2",
 		minimal + "expected_users = 4":                                           "task.toml:4: expected_users: must be from min_users (5)",
@@ -79,7 +78,7 @@ func TestBadTasksNameTheLine(t *testing.T) {
 func TestTheResultFile(t *testing.T) {
 	result := &Result{
 		Task:      &Task{Listing: Listing{Objects: []string{"=1+1", "a, b", "-5", "thin"}}, Measure: Measure{Range: []float64{-100, 100}}},
-		Truths:    []truth.Truth{{Value: 12.50000001, Uncertainty: 0.25, Observers: 3}, {Value: -1e-9, Observers: 4}, {Value: 100, Uncertainty: 1, Observers: 5}, {Observers: 1, Status: truth.Withheld}},
+		Truths:    []Truth{{Value: 12.50000001, Uncertainty: 0.25, Observers: 3}, {Value: -1e-9, Observers: 4}, {Value: 100, Uncertainty: 1, Observers: 5}, {Observers: 1, Status: StatusWithheld}},
 		Converged: true,
 	}
 	const want = "object,value,uncertainty,observers,status\n'=1+1,12.5,0.25,3,ok\n\"a, b\",0,,4,ok\n-5,100,1,5,ok\nthin,,,1,withheld\n"

@@ -3,6 +3,8 @@ package task
 import (
 	"strings"
 	"time"
+
+	"github.com/soothsum/soothsum/internal/grid"
 )
 
 // Layout numbers a valid task's objects: by quantity, then by bucket of time, then
@@ -16,8 +18,8 @@ type Layout struct {
 	Columns, Rows         int
 	CellWidth, CellHeight float64
 
-	grid *grid // nil with no map
-	span *span // nil with no time
+	grid *grid.Grid // nil with no map
+	span *span      // nil with no time
 }
 
 // Block is one quantity's objects.
@@ -39,13 +41,12 @@ func (t *Task) Layout() *Layout {
 		l.Buckets = l.span.buckets
 	}
 	if l.grid != nil {
-		l.Columns, l.Rows = l.grid.lon.cells(), l.grid.lat.cells()
-		l.CellWidth, l.CellHeight = float64(l.grid.lon.step)/ticksPerDegree, float64(l.grid.lat.step)/ticksPerDegree
+		l.Columns, l.Rows, l.CellWidth, l.CellHeight = l.grid.Shape()
 	}
 	for _, q := range t.Measured() {
 		b := Block{Quantity: q, index: len(l.Blocks), First: l.Objects, Sites: max(1, len(q.Objects))}
 		if l.grid != nil {
-			b.Sites = l.grid.cells()
+			b.Sites = l.grid.Cells()
 		}
 		b.objects = b.Sites * l.Buckets
 		l.Blocks, l.Objects = append(l.Blocks, b), l.Objects+b.objects
@@ -74,10 +75,10 @@ func (l *Layout) Locate(object int) (block, bucket, site int) {
 }
 
 // Cell finds the site that holds a point. The task must have a map.
-func (l *Layout) Cell(lat, lon float64) (site int, inside bool) { return l.grid.cell(lat, lon) }
+func (l *Layout) Cell(lat, lon float64) (site int, inside bool) { return l.grid.Cell(lat, lon) }
 
 // Bucket finds the one that holds a time in the task's period.
-func (l *Layout) Bucket(at time.Time) int { return l.span.index(at) }
+func (l *Layout) Bucket(at time.Time) int { return l.span.Index(at) }
 
 // SiteName is empty if the block's objects are only times.
 func (l *Layout) SiteName(block, site int) string {
@@ -86,7 +87,7 @@ func (l *Layout) SiteName(block, site int) string {
 	} else if l.grid == nil {
 		return ""
 	}
-	return l.grid.name(site)
+	return l.grid.Name(site)
 }
 
 // BucketStart is zero if the task has no time.
@@ -94,7 +95,7 @@ func (l *Layout) BucketStart(bucket int) time.Time {
 	if l.span == nil {
 		return time.Time{}
 	}
-	return l.span.edge(bucket)
+	return l.span.Edge(bucket)
 }
 
 // ObjectName is the listed name, or else says where and when the object is.
@@ -115,5 +116,5 @@ func (l *Layout) time(o object) string {
 	if l.span == nil {
 		return ""
 	}
-	return l.span.edge(o.bucket).Format(time.RFC3339Nano)
+	return l.span.Edge(o.bucket).Format(time.RFC3339Nano)
 }

@@ -59,13 +59,9 @@ func (t *Task) Zone() *time.Location {
 
 // span is a Time that has been read.
 type span struct {
-	ruler
+	timestamp.Ruler
 	end     time.Time
 	buckets int
-}
-
-func (s *span) String() string {
-	return fmt.Sprintf("%s of %s from %s to %s", counted(s.buckets, "bucket"), Duration{s.step}, s.origin.Format(time.RFC3339), s.end.Format(time.RFC3339))
 }
 
 func (t *Time) check() *fieldError {
@@ -94,16 +90,16 @@ func (t *Time) span() (*span, *fieldError) {
 	); err != nil {
 		return nil, err
 	}
-	s := &span{ruler: newRuler(origin, zone, t.Bucket.Duration), end: end.In(zone)}
-	s.format1 = t.format1
-	s.buckets = s.index(end.Add(-1)) + 1
+	s := &span{Ruler: timestamp.NewRuler(origin, zone, t.Bucket.Duration), end: end.In(zone)}
+	s.Format1 = t.format1
+	s.buckets = s.Index(end.Add(-1)) + 1
 	return s, nil
 }
 
 // Period is the time that the objects cover, or zero if they have none.
 func (t *Task) Period() (start, end time.Time) {
 	if s, _ := t.Time.span(); s != nil {
-		return s.origin, s.end
+		return s.Edge(0), s.end
 	}
 	return start, end
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/paulmach/orb/geo"
 
 	"github.com/soothsum/soothsum/internal/results"
-	"github.com/soothsum/soothsum/internal/truth"
 )
 
 const (
@@ -57,24 +56,24 @@ func TestEveryPointFallsInTheCellThatHoldsIt(t *testing.T) {
 		m := Map{South: 160*random.Float64() - 80, West: 350*random.Float64() - 180, Cell: 5 + 1000*random.Float64()}
 		m.North, m.East = m.South+0.05, m.West+0.2
 		g, point := m.grid(), orb.Point{m.West + 0.2*random.Float64(), m.South + 0.05*random.Float64()}
-		cell, inside := g.cell(point.Lat(), point.Lon())
-		if !inside || cell >= g.cells() || !g.bound(cell).Pad(1/ticksPerDegree).Contains(point) {
-			t.Fatalf("%+v: %v is put in %v", m, point, g.bound(cell))
+		cell, inside := g.Cell(point.Lat(), point.Lon())
+		if !inside || cell >= g.Cells() || !g.Bound(cell).Pad(1/1e7).Contains(point) {
+			t.Fatalf("%+v: %v is put in %v", m, point, g.Bound(cell))
 		}
-		if first := g.bound(0); math.Abs(geo.BoundHeight(first)/m.Cell-1) > 0.01 || math.Abs(geo.BoundWidth(first)/m.Cell-1) > 0.01 {
+		if first := g.Bound(0); math.Abs(geo.BoundHeight(first)/m.Cell-1) > 0.01 || math.Abs(geo.BoundWidth(first)/m.Cell-1) > 0.01 {
 			t.Fatalf("%+v: a cell is %g by %g m", m, geo.BoundWidth(first), geo.BoundHeight(first))
 		}
-		if _, inside := g.cell(m.South-1e-6, point.Lon()); inside {
+		if _, inside := g.Cell(m.South-1e-6, point.Lon()); inside {
 			t.Fatalf("%+v: a point to the south is inside", m)
 		}
 	}
 }
 
 func TestEveryFormatHasTheSameLines(t *testing.T) {
-	result := &Result{Task: load(t, twoQuantities), Truths: make([]truth.Truth, 100), Converged: true}
-	result.Truths[0], result.Truths[1].Status, result.Truths[51] = truth.Truth{Value: 12.5, Uncertainty: 1, Observers: 3}, truth.Withheld, truth.Truth{Value: 1, Status: truth.Tied}
-	result.Truths[2].Status = truth.Withheld
-	result.FillOwn([]truth.Reading{{Object: 0, Value: 9}, {Object: 2, Value: 7}})
+	result := &Result{Task: load(t, twoQuantities), Truths: make([]Truth, 100), Converged: true}
+	result.Truths[0], result.Truths[1].Status, result.Truths[51] = Truth{Value: 12.5, Uncertainty: 1, Observers: 3}, StatusWithheld, Truth{Value: 1, Status: StatusTie}
+	result.Truths[2].Status = StatusWithheld
+	result.FillOwn([]Reading{{Object: 0, Value: 9}, {Object: 2, Value: 7}})
 	want := slices.Collect(result.Lines())
 	if want[0].Value != "12.5" || want[1].Value != "" || want[2].Value != "7" || want[2].Status != "own" || want[51].Status != "tie" || !strings.Contains(string(result.CSV()), ",'=1+1,") {
 		t.Errorf("got\n%s", result.CSV())
@@ -115,18 +114,6 @@ func TestEveryFormatHasTheSameLines(t *testing.T) {
 	err := json.Unmarshal(results.Sheet[Line](result.Sheet()).Bytes(results.GeoJSON), &collection)
 	if ring := collection.Features[0].Geometry.Coordinates[0]; err != nil || collection.Type != "FeatureCollection" || ring[0] != (orb.Point{11.5, 48.1}) || !ring.Closed() || ring.Orientation() != orb.CCW {
 		t.Errorf("got %+v, %v", ring, err)
-	}
-}
-
-func TestTasksOverlapWhenOneReadingCouldCountInBoth(t *testing.T) {
-	later, finer := strings.NewReplacer("T10", "T12", "T08", "T10").Replace(hours), strings.NewReplacer("500", "70", "1h", "7m", "T08", "T09")
-	for other, want := range map[string]bool{
-		air + finer.Replace(area+hours): true, air + area: true, air + hours: true,
-		air + area + later: false, air + strings.ReplaceAll(area, "48.", "49.") + hours: false, minimal + hours: false,
-	} {
-		if got := load(t, air+area+hours).Footprint().Overlaps(load(t, other).Footprint()); got != want {
-			t.Errorf("got %t for\n%s", got, other)
-		}
 	}
 }
 

@@ -48,7 +48,11 @@ func (t *Task) Measured() []Quantity {
 		if q.Method == "" && slices.Contains(methods(q.Kind), t.Method) {
 			q.Method = t.Method
 		}
-		q.Method = cmp.Or(q.Method, map[string]string{Number: "robust", Label: "confusion"}[q.Kind])
+		usual := map[string]string{Number: truth.Robust, Label: truth.Confusion}[q.Kind]
+		q.Method = cmp.Or(q.Method, usual)
+		if q.Method == usual && t.Private() { // naming the usual method asks for the best there is
+			q.Method = truth.Clipped
+		}
 		if q.Objects == nil {
 			q.Objects = t.Objects
 		}
@@ -56,12 +60,7 @@ func (t *Task) Measured() []Quantity {
 	return quantities
 }
 
-func methods(kind string) []string {
-	if kind == Label {
-		return truth.LabelMethods()
-	}
-	return truth.NumberMethods()
-}
+func methods(kind string) []string { return truth.Methods(kind == Label) }
 
 // UseMethod has every quantity that can use a method use it.
 func (t *Task) UseMethod(name string) {
@@ -79,13 +78,6 @@ func (m *Measure) Admits(value float64) bool {
 		return value >= 0 && value < float64(len(m.Labels)) && value == float64(int(value))
 	}
 	return value >= m.Range[0] && value <= m.Range[1]
-}
-
-func (q *Quantity) describe() string {
-	if q.Kind == Label {
-		return fmt.Sprintf("%s one of %d labels, method %s", cmp.Or(q.Name, "each"), len(q.Labels), q.Method)
-	}
-	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), q.Method)
 }
 
 // DescribeRange is as in "0 to 500 µg/m³".

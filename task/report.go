@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/soothsum/soothsum/internal/results"
-	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // Report is the figures of one run, as --report writes them.
@@ -15,6 +14,7 @@ type Report struct {
 	UsersLeft int     `json:"users_left"`
 	Objects   int     `json:"objects"`
 	Withheld  int     `json:"withheld"`
+	Disputed  int     `json:"disputed"`
 	Rounds    int     `json:"rounds"`
 	Converged bool    `json:"converged"`
 	Seconds   float64 `json:"seconds"`
@@ -57,8 +57,11 @@ type Accuracy struct {
 func (r *Result) Report() Report {
 	report := Report{Users: r.Users, UsersLeft: r.Users - r.Stayed, Objects: len(r.Truths), Rounds: r.Rounds, Converged: r.Converged}
 	for _, t := range r.Truths {
-		if t.Status == truth.Withheld || t.Status == truth.Own {
+		switch t.Status {
+		case StatusWithheld, StatusOwn:
 			report.Withheld++
+		case StatusDisputed:
+			report.Disputed++
 		}
 	}
 	return report
@@ -72,7 +75,11 @@ func (r Report) String() string {
 	} else if !r.Converged {
 		ending = "ended UNCONVERGED after " + counted(r.Rounds, "round")
 	}
-	return fmt.Sprintf("%s: %d users (%d left early), %s (%d withheld)", ending, r.Users, r.UsersLeft, counted(r.Objects, "object"), r.Withheld)
+	disputed := ""
+	if r.Disputed > 0 {
+		disputed = fmt.Sprintf(", %d disputed", r.Disputed)
+	}
+	return fmt.Sprintf("%s: %d users (%d left early), %s (%d withheld%s)", ending, r.Users, r.UsersLeft, counted(r.Objects, "object"), r.Withheld, disputed)
 }
 
 func counted(n int, noun string) string {

@@ -8,41 +8,65 @@ import (
 	"strings"
 
 	"github.com/paulmach/orb"
+)
 
-	"github.com/soothsum/soothsum/internal/tally"
-	"github.com/soothsum/soothsum/internal/truth"
+// Reading is one value for one object: a number in its quantity's unit, or the index of a label.
+type Reading struct {
+	Object int
+	Value  float64
+}
+
+// Truth is what a result says of one object.
+type Truth struct {
+	Value float64 // as in a Reading
+	// Uncertainty is a standard error, or the chance that a label is wrong. It is zero if it is not known.
+	Uncertainty float64
+	Observers   int // zero if there are too few
+	Status      Status
+}
+
+// Status says where a truth comes from.
+type Status uint8
+
+const (
+	// StatusOK is the crowd's answer.
+	StatusOK Status = iota
+	// StatusWithheld has too few observers, and no value.
+	StatusWithheld
+	// StatusTie is a label that neither the votes nor the weights set apart from another.
+	StatusTie
+	// StatusReference is the task's own known answer.
+	StatusReference
+	// StatusOwn is a user's reading of a withheld object, in its own copy of the result.
+	StatusOwn
+	// StatusDisputed is the crowd's answer, though a third or more of the observers agree with one another against it.
+	StatusDisputed
 )
 
 // Result is a finished run's answer.
 type Result struct {
 	Task      *Task
-	Truths    []truth.Truth // one for each of the task's objects
+	Truths    []Truth // one for each of the task's objects
 	Converged bool
 	Rounds    int
 	Users     int // in the cohort
 	Stayed    int // of those, how many answered the last round
+	// UnusedReferences says that some quantity's references had no part in its other values.
+	UnusedReferences bool
 	// Receipt is the cloud's and the authorities' signed word for it, as JSON.
 	Receipt []byte
 }
 
-// NewResult reads a result off a run's final estimates.
-func NewResult(t *Task, plan tally.Plan, final tally.Estimates) *Result {
-	return &Result{
-		Task: t, Truths: plan.Truths(final), Converged: final.Phase() == truth.Converged,
-		Rounds: final.Round(), Users: final[0].Cohort, Stayed: final[0].Answering,
-	}
-}
-
 // Withheld is the result of a window that had too few users, or that failed.
 func Withheld(t *Task) *Result {
-	return &Result{Task: t, Truths: slices.Repeat([]truth.Truth{{Status: truth.Withheld}}, t.Layout().Objects)}
+	return &Result{Task: t, Truths: slices.Repeat([]Truth{{Status: StatusWithheld}}, t.Layout().Objects)}
 }
 
 // FillOwn puts a user's own readings in place of what is withheld.
-func (r *Result) FillOwn(readings []truth.Reading) {
+func (r *Result) FillOwn(readings []Reading) {
 	for _, own := range readings {
-		if t := &r.Truths[own.Object]; t.Status == truth.Withheld {
-			t.Value, t.Status = own.Value, truth.Own
+		if t := &r.Truths[own.Object]; t.Status == StatusWithheld {
+			t.Value, t.Status = own.Value, StatusOwn
 		}
 	}
 }
@@ -51,7 +75,7 @@ func (r *Result) FillOwn(readings []truth.Reading) {
 type Line struct {
 	Object, Value, Uncertainty string
 	Observers                  int
-	// Status is ok, unconverged, tie, reference, withheld or own.
+	// Status is ok, unconverged, tie, disputed, reference, withheld or own.
 	Status   string
 	Quantity string
 	Time     string
@@ -62,7 +86,15 @@ type Line struct {
 	IsLabel bool
 }
 
-var statusNames = [...]string{truth.Found: "ok", truth.Withheld: "withheld", truth.Tied: "tie", truth.Reference: "reference", truth.Own: "own"}
+var statusNames = [...]string{"ok", "withheld", "tie", "reference", "own", "disputed"}
+
+// StatusName is the word that the result's lines have for a status.
+func (r *Result) StatusName(s Status) string {
+	if s == StatusOK && !r.Converged {
+		return "unconverged"
+	}
+	return statusNames[s]
+}
 
 // Lines has one for each object, in the task's order.
 func (r *Result) Lines() iter.Seq[Line] {
@@ -77,11 +109,11 @@ func (r *Result) Lines() iter.Seq[Line] {
 }
 
 // Own shows a user's readings as lines.
-func (t *Task) Own(readings []truth.Reading) iter.Seq[Line] {
+func (t *Task) Own(readings []Reading) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		c := t.Layout()
 		for _, r := range readings {
-			if !yield(c.line(r.Object, truth.Truth{Value: r.Value, Status: truth.Own})) {
+			if !yield(c.line(r.Object, Truth{Value: r.Value, Status: StatusOwn})) {
 				return
 			}
 		}
@@ -102,24 +134,22 @@ func (r *Result) Line(object int) Line { return r.line(r.Task.Layout(), object) 
 
 func (r *Result) line(c *Layout, j int) Line {
 	l := c.line(j, r.Truths[j])
-	if r.Truths[j].Status == truth.Found && !r.Converged {
-		l.Status = "unconverged"
-	}
+	l.Status = r.StatusName(r.Truths[j].Status)
 	return l
 }
 
-func (l *Layout) line(j int, t truth.Truth) Line {
+func (l *Layout) line(j int, t Truth) Line {
 	o := l.object(j)
 	start := l.time(o)
 	line := Line{Object: l.name(o, start), Observers: t.Observers, Status: statusNames[t.Status], Quantity: o.Name, Time: start, IsLabel: o.Kind == Label}
 	if l.grid != nil {
-		line.Cell = l.grid.bound(o.site)
+		line.Cell = l.grid.Bound(o.site)
 		line.Lat, line.Lon = formatDegrees(line.Cell.Center().Lat()), formatDegrees(line.Cell.Center().Lon())
 	}
 	switch {
-	case t.Status == truth.Withheld:
+	case t.Status == StatusWithheld:
 	case line.IsLabel:
-		if line.Value = o.Labels[int(t.Value)]; t.Status == truth.Found || t.Status == truth.Tied {
+		if line.Value = o.Labels[int(t.Value)]; t.Status != StatusReference && t.Status != StatusOwn {
 			line.Uncertainty = formatNumber(t.Uncertainty, 6)
 		}
 	default:

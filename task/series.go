@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/soothsum/soothsum/internal/timestamp"
 )
 
 // Recurs reports whether the task is a series of windows, or one of them.
@@ -24,27 +26,15 @@ func (t *Task) Window(at time.Time) *Task {
 	if at.Before(origin.Time) {
 		at = origin.Time
 	}
-	windows := newRuler(origin, zone, t.Every.Duration)
-	// Moving the origin first keeps the count within a small device's int.
-	if !windows.followsClocks() {
-		windows.origin = windows.origin.Add(at.Sub(origin.Time).Truncate(windows.step))
-	}
-	i := windows.index(at)
-	if series.End != "" && !windows.edge(i).Before(last) {
+	windows := timestamp.NewRuler(origin, zone, t.Every.Duration)
+	windows.SkipTo(at)
+	i := windows.Index(at)
+	if series.End != "" && !windows.Edge(i).Before(last) {
 		return nil
 	}
-	window.Time = &Time{Start: windows.moment(i), End: windows.moment(i + 1), Bucket: cmp.Or(series.Bucket, t.Every), Timezone: series.Timezone}
-	window.LastWindow = series.End != "" && !windows.edge(i+1).Before(last)
+	window.Time = &Time{Start: Moment(windows.Text(i)), End: Moment(windows.Text(i + 1)), Bucket: cmp.Or(series.Bucket, t.Every), Timezone: series.Timezone}
+	window.LastWindow = series.End != "" && !windows.Edge(i+1).Before(last)
 	return &window
-}
-
-func (t *Task) isWindow() bool {
-	start, end := t.Period()
-	if start.IsZero() {
-		return false
-	}
-	_, firstEnd := t.Window(start).Period()
-	return !firstEnd.Before(end)
 }
 
 // Scatter is the time over which users spread their arrivals at a window.
@@ -57,7 +47,7 @@ func (t *Task) checkSeries() error {
 	series := *cmp.Or(t.Time, &Time{})
 	series.Start, series.Bucket = cmp.Or(series.Start, firstMonday), Duration{MaxDuration}
 	if start, err := series.Start.In(time.UTC); series.End == "" && err == nil {
-		series.End = MomentOf(start.Add(2 * day))
+		series.End = MomentOf(start.Add(48 * time.Hour))
 	} else if series.End == "" {
 		series.End = series.Start
 	}

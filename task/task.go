@@ -5,12 +5,12 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
+
 	"github.com/soothsum/soothsum/internal/names"
-	"github.com/soothsum/soothsum/internal/tally"
-	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // The limits of one task.
@@ -46,7 +46,7 @@ type Task struct {
 
 	References *References `toml:"references,omitempty"` // where Known came from
 	// Known are the reference values, in the objects' order, once a cloud has read them.
-	Known []truth.Reading `toml:"-"`
+	Known []Reading `toml:"-"`
 
 	Start string `toml:"start"`
 	Exact bool   `toml:"exact"`
@@ -120,70 +120,28 @@ func (t *Task) RoundWait(bytes int) time.Duration {
 // TransferTime is what the bytes take on the slowest link provided for.
 func TransferTime(bytes int) time.Duration { return time.Duration(bytes) * (8 * time.Second / 500_000) }
 
-// Plan checks the task, and returns the arithmetic of its rounds.
-func (t *Task) Plan() (plan tally.Plan, err error) {
-	if err := t.check(); err != nil {
-		return plan, err
-	}
-	if plan.MaxUsers = t.ExpectedUsers; t.ExpectedUsers == 0 {
-		plan.MaxUsers = MaxUsers
-	}
-	plan.Rho, plan.Authorities = t.rho(), max(len(t.Authorities), 1)
-	for _, b := range t.Layout().Blocks {
-		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Exact: t.Exact, Private: t.Private(), Objects: b.objects, MinObservers: t.MinObservers}
-		if b.Kind == Number {
-			setup.Low, setup.High, setup.RandomStart = b.Range[0], b.Range[1], t.Start == "random"
-		}
-		plan.Quantities = append(plan.Quantities, setup)
-	}
-	for q, known := range plan.Split(t.Known) {
-		plan.Quantities[q].References = known
-	}
-	return plan, nil
-}
-
-// Describe is what a user is shown before it contributes.
-func (t *Task) Describe() string {
-	if t.Recurs() && !t.isWindow() {
-		series := *t.Window(time.Time{})
-		return strings.Replace(series.Describe(), series.Layout().span.String(), fmt.Sprintf("in buckets of %s, with a run every %s", series.Time.Bucket, t.Every), 1)
-	}
-	c := t.Layout()
-	objects := fmt.Sprintf("%d objects", c.Objects)
-	var cuts, measures []string
-	if c.grid != nil {
-		cuts = append(cuts, fmt.Sprintf("%d map cells of %g m", c.grid.cells(), t.Map.Cell))
-	}
-	if c.span != nil {
-		cuts = append(cuts, c.span.String())
-	}
-	if len(t.Known) > 0 {
-		cuts = append(cuts, fmt.Sprintf("%d with a reference", len(t.Known)))
-	}
-	if cuts != nil {
-		objects += " (" + strings.Join(cuts, ", ") + ")"
-	}
-	for _, b := range c.Blocks {
-		measures = append(measures, b.describe())
-	}
-	dither := "dithered"
-	if t.Exact {
-		dither = "EXACT (no dither)"
-	} else if t.Private() {
-		dither = t.describeBudget()
-	}
-	floors := fmt.Sprintf("sums of at least %d users, objects with at least %d observers", t.MinUsers, t.MinObservers)
-	if t.Dealt() {
-		floors = fmt.Sprintf("dealt keys, sums of all %d users", t.ExpectedUsers)
-	}
-	if t.Revises {
-		floors += "; REVISES earlier results"
-	}
-	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), dither, floors)
-}
-
 // References is a file of known answers, which is read like a user's readings.
 type References struct {
 	File string `toml:"file"`
 	Format
 }
+
+// AuthorityIDs leaves out any that is malformed or repeated.
+func (t *Task) AuthorityIDs() (ids []peer.ID) {
+	for _, text := range t.Authorities[:min(len(t.Authorities), MaxAuthorities)] {
+		if id, err := peer.Decode(text); err == nil && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Floors are the weakest terms that an authority or a user accepts.
+type Floors struct {
+	MinUsers     int
+	MinObservers int
+	AllowExact   bool
+}
+
+// DefaultFloors accepts a task that has the default terms.
+var DefaultFloors = Floors{MinUsers: 5, MinObservers: 3}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -101,7 +100,7 @@ func measure(o testnet.Options, seeds int) (p point, err error) {
 			return p, err
 		}
 		for j, found := range result.Truths {
-			if found.Status == truth.Withheld {
+			if found.Status == task.StatusWithheld {
 				continue
 			}
 			miss := math.Abs(found.Value - scenario.Known[j].Value)

@@ -5,23 +5,26 @@ package masked
 import (
 	"crypto/rand"
 	"slices"
+	"strconv"
 
 	"github.com/soothsum/soothsum/bench/crowd"
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
-// estimateScalars is how many single numbers each announcement holds.
-const estimateScalars = 6
+// estimateScalars is how many single numbers each announcement holds beside its vectors.
+const estimateScalars = 3
 
 // Keys deals each user's secrets, and returns how the cloud comes by the key
 // that a request names. Both count what they send.
-type Keys func(run *wire.Run, users int, traffic *crowd.Traffic) ([]mask.Masker, func(*wire.KeyRequest) mask.Words)
+type Keys func(run *roles.Run, users int, traffic *crowd.Traffic) ([]mask.Masker, func(*wire.KeyRequest) mask.Words)
 
 // Dealt is keys = "dealt": the authority deals and leaves.
-func Dealt(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.Masker, key func(*wire.KeyRequest) mask.Words) {
+func Dealt(run *roles.Run, users int, traffic *crowd.Traffic) (secrets []mask.Masker, key func(*wire.KeyRequest) mask.Words) {
 	deal := mask.NewDeal(users)
 	for seat := range users {
 		secrets = append(secrets, deal.User(seat))
@@ -32,7 +35,7 @@ func Dealt(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.Mas
 }
 
 // PerRound is the default: the authority releases a key for each round.
-func PerRound(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.Masker, key func(*wire.KeyRequest) mask.Words) {
+func PerRound(run *roles.Run, users int, traffic *crowd.Traffic) (secrets []mask.Masker, key func(*wire.KeyRequest) mask.Words) {
 	subsets := make([]*mask.Subset, users)
 	for seat := range subsets {
 		subsets[seat] = new(mask.NewSubset())
@@ -44,7 +47,7 @@ func PerRound(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.
 		traffic.Values += 2 + 2*len(request.Layout) + len(request.Seats) + len(request.Kept)
 		traffic.Bytes += len(wire.Marshal(request)) + len(key)
 		if len(request.Kept) == 0 { // the opening's two parts make one key
-			traffic.Values += request.MaskLayout().Count()
+			traffic.Values += roles.LayoutOf(request).Count()
 		}
 		return key
 	}
@@ -53,59 +56,65 @@ func PerRound(run *wire.Run, users int, traffic *crowd.Traffic) (secrets []mask.
 // Run deals, and iterates to the truth with exact crh.
 func Run(c crowd.Crowd, keys Keys) (o crowd.Outcome, err error) {
 	count, objects := len(c.Readings), len(c.Start)
-	run := &wire.Run{}
+	run := &roles.Run{}
 	rand.Read(run.ID[:])
-	run.Plan = tally.Plan{MaxUsers: count, Quantities: []truth.Setup{{Method: "crh", High: crowd.Top, RandomStart: true, Exact: true, Objects: objects, MinObservers: 3}}}
+	if run.Plan, err = newPlan(c); err != nil {
+		return o, err
+	}
 	secrets, key := keys(run, count, &o.Traffic)
-	users, seats := make([]*tally.User, count), make([]uint32, count)
+	users, seats := make([]*rounds.Users, count), make([]uint32, count)
 	for k, values := range c.Readings {
-		readings := make([]truth.Reading, objects)
+		readings := make([]task.Reading, objects)
 		for j, value := range values {
-			readings[j] = truth.Reading{Object: j, Value: value}
+			readings[j] = task.Reading{Object: j, Value: value}
 		}
-		users[k], seats[k] = run.Plan.NewUser(readings, truth.Seed{}), uint32(k)
+		users[k], seats[k] = run.Plan.NewUsers(rounds.User{Readings: readings}), uint32(k)
 	}
 
-	cloud := run.Plan.NewCloud(count, truth.Seed{})
-	var before tally.Estimates
-	var upload mask.Words
-	for e := cloud.Estimates(); !e.Phase().Final(); e = cloud.Estimates() {
-		if e.Round() == 1 { // the same random start as the other schemes
-			for j, start := range c.Start {
-				e[0].Values[j] = start/crowd.Top - 0.5
-			}
-		}
-		estimates := wire.EncodeEstimates(e, before, make([]byte, wire.SaltBytes))
-		before = e.Clone()
-		fields, err := wire.ParseEstimates(estimates)
-		if err != nil {
-			return o, err
-		}
-		o.Values += count * estimateScalars
-		for _, vector := range fields.Vectors() {
-			o.Values += count * int(vector.GetSegment().GetCount())
-		}
-		o.Bytes += count * len(estimates)
-		announcement, round := wire.Announce(run.ID, e.Round(), estimates), run.Plan.Round(e)
-		sum := round.Layout.New()
+	cloud := run.Plan.NewCloud(count, rounds.Seed{})
+	for !cloud.Done() {
+		told, layout := cloud.Announcement(), cloud.Layout()
+		estimates := told.Encode(make([]byte, rounds.SaltBytes))
+		o.Values, o.Bytes = o.Values+count*(estimateScalars+len(slices.Concat(told.Vectors[0]...))), o.Bytes+count*len(estimates)
+		announcement, sum, upload := wire.Announce(run.ID, told.Round, estimates), layout.New(), layout.New()
 		for k, user := range users {
-			upload = user.Answer(upload, e, round)
-			secrets[k].Mask(mask.Round{Run: run.ID, Number: e.Round(), Digest: [32]byte(announcement.Digest), Layout: round.Layout}, upload)
-			round.Layout.Add(sum, upload)
-			o.Values, o.Bytes = o.Values+round.Layout.Count(), o.Bytes+len(upload)
+			if err := user.Hear(told); err != nil {
+				return o, err
+			}
+			clear(upload)
+			user.AddAnswers(upload)
+			secrets[k].Mask(mask.Round{Run: run.ID, Number: told.Round, Digest: [32]byte(announcement.Digest), Layout: layout}, upload)
+			layout.Add(sum, upload)
+			o.Values, o.Bytes = o.Values+layout.Count(), o.Bytes+len(upload)
 		}
-		whole := key(wire.NewKeyRequest(announcement, round.Layout, seats, nil))
-		if e.Phase() == truth.Opening {
-			whole = append(whole, key(wire.NewKeyRequest(announcement, round.Layout, seats, slices.Repeat([]bool{true}, objects)))...)
+		whole := key(roles.NewKeyRequest(announcement, layout, seats, nil))
+		if told.Round == 0 {
+			whole = append(whole, key(roles.NewKeyRequest(announcement, layout, seats, slices.Repeat([]bool{true}, objects)))...)
 		}
-		round.Layout.Subtract(sum, whole)
-		if err := cloud.Settle(round, count, sum); err != nil {
+		if layout.Subtract(sum, whole); cloud.Phase() == truth.Weights {
+			o.Iterations++
+		}
+		if err := cloud.Settle(count, sum); err != nil {
 			return o, err
 		}
 	}
-	for _, t := range run.Plan.Truths(cloud.Estimates()) {
+	result, _ := cloud.Result()
+	for _, t := range result.Truths {
 		o.Truths = append(o.Truths, t.Value)
 	}
-	o.Iterations = cloud.Estimates().Round() / 2
 	return o, nil
+}
+
+// newPlan has the same random start as the other schemes.
+func newPlan(c crowd.Crowd) (*rounds.Plan, error) {
+	t := task.Default()
+	t.Name, t.Method, t.Range, t.Exact = "paper", truth.CRH, []float64{0, crowd.Top}, true
+	for j := range c.Start {
+		t.Objects = append(t.Objects, strconv.Itoa(j))
+	}
+	plan, err := rounds.NewPlan(&t, 1)
+	if err == nil {
+		plan.Quantities[0].Start = func(j int) float64 { return c.Start[j]/crowd.Top - 0.5 }
+	}
+	return plan, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/soothsum/soothsum/bench/bgv"
 	"github.com/soothsum/soothsum/bench/meter"
 	"github.com/soothsum/soothsum/bench/prio"
+	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/testnet"
 )
 
@@ -44,12 +45,8 @@ func compare(words int) error {
 	if err != nil {
 		return err
 	}
-	layout := h.last.form.Layout
-	segment, vectors := layout[len(layout)-1], make([][]int64, comparedUsers)
-	for k, upload := range h.uploads {
-		vectors[k] = segment.Values(layout.Part(upload, len(layout)-1))
-	}
-	ours := newMaskedSum(c, h.last, vectors)
+	segment, vectors := mask.Segment{Count: len(h.words[0]), Bits: h.last.masking.Layout[1].Bits}, h.words
+	ours := newMaskedSum(c, h.last, segment, vectors)
 	byUsers, byServers := bgv.New(bgv.Users, comparedUsers, segment.Bits), bgv.New(bgv.TwoServers, comparedUsers, segment.Bits)
 	schemes := []struct {
 		name  string

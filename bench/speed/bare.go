@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/soothsum/soothsum/bench/meter"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/wire"
 )
 
 const (

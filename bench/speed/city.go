@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log"
 	"slices"
@@ -10,19 +11,21 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/bench/meter"
+	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/internal/truth"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // city is the testnet's made-up crowd, a quarter of it faulty, ready to answer rounds.
 type city struct {
 	*testnet.Scenario
-	run       *wire.Run
-	users     []*tally.User
+	run       *roles.Run
+	users     []*rounds.Users
 	subsets   []*mask.Subset
 	authority crypto.PrivKey
 }
@@ -33,91 +36,103 @@ func newCity(o testnet.Options) (c *city, err error) {
 	if c.Scenario, err = testnet.NewScenario(context.Background(), o, log.Default()); err != nil {
 		return nil, err
 	}
-	if c.authority, err = state.NewIdentity(); err != nil {
+	if c.authority, err = bootstrap.NewIdentity(); err != nil {
 		return nil, err
 	}
 	authority, _ := peer.IDFromPrivateKey(c.authority) // a key of our own making has one
-	if c.run, err = wire.NewRun(c.Task, [16]byte{}, "", authority); err != nil {
+	if c.run, err = roles.NewRun(c.Task, [16]byte{}, "", authority); err != nil {
 		return nil, err
 	}
 	for k := range c.Users {
 		user := &c.Users[k]
 		if walked := len(user.Readings); o.Users >= 100 {
 			// The testnet's walks are longer, to give an object eight observers.
-			user.Readings = slices.DeleteFunc(user.Readings, func(r truth.Reading) bool { return (r.Object+k)%8*20*walked >= 8*o.Objects })
+			user.Readings = slices.DeleteFunc(user.Readings, func(r task.Reading) bool { return (r.Object+k)%8*20*walked >= 8*o.Objects })
 		}
-		c.users, c.subsets = append(c.users, c.run.Plan.NewUser(user.Readings, truth.Seed{}.Derive(k))), append(c.subsets, new(mask.NewSubset()))
+		c.users, c.subsets = append(c.users, c.run.Plan.NewUsers(rounds.User{Readings: user.Readings, Seed: rounds.Seed{}.Derive(k)})), append(c.subsets, new(mask.NewSubset()))
 	}
 	return c, nil
 }
 
 // round is one that has been announced.
 type round struct {
-	estimates tally.Estimates
-	encoded   []byte
-	form      *tally.Round
-	masking   mask.Round
+	told    *rounds.Announcement
+	encoded []byte
+	masking mask.Round
 }
 
-// read does what a user does with an announcement. It reuses the memory of before.
-func (c *city) read(encoded []byte, before tally.Estimates) (r round, err error) {
-	if r.estimates, err = wire.DecodeEstimates(c.run.Plan, encoded, before); err != nil {
+// read does what a user does with an announcement, up to its method.
+func (c *city) read(encoded []byte) (r round, err error) {
+	if r.told, err = c.run.Plan.DecodeAnnouncement(encoded); err != nil {
 		return r, err
 	}
-	r.encoded, r.form = encoded, c.run.Plan.Round(r.estimates)
-	digest := wire.Announce(c.run.ID, r.estimates.Round(), encoded).Digest
-	r.masking = mask.Round{Run: c.run.ID, Number: r.estimates.Round(), Digest: [32]byte(digest), Layout: r.form.Layout}
+	digest := wire.Announce(c.run.ID, r.told.Round, encoded).Digest
+	r.encoded, r.masking = encoded, mask.Round{Run: c.run.ID, Number: r.told.Round, Digest: [32]byte(digest)}
 	return r, nil
+}
+
+// upload works out a user's, not yet masked, in the memory of an earlier one. It sets the round's layout.
+func (c *city) upload(k int, r *round, upload mask.Words) (mask.Words, error) {
+	if err := c.users[k].Hear(r.told); err != nil {
+		return nil, err
+	}
+	r.masking.Layout = c.users[k].Layout()
+	upload = append(upload[:0], make(mask.Words, r.masking.Layout.Bytes())...)
+	c.users[k].AddAnswers(upload)
+	return upload, nil
 }
 
 // traffic is one user's, over some rounds.
 type traffic struct{ rounds, words, up, down int }
 
 func (t *traffic) add(r round) {
-	*t = traffic{t.rounds + 1, t.words + r.form.Layout.Count(), t.up + r.form.Layout.Bytes(), t.down + len(r.encoded)}
+	*t = traffic{t.rounds + 1, t.words + r.masking.Layout.Count(), t.up + r.masking.Layout.Bytes(), t.down + len(r.encoded)}
 }
 
 // rehearsal is a run with no masks and no network.
 type rehearsal struct {
 	whole, weighing traffic
-	// The last weighing round, and its uploads if they were asked for.
-	last    round
-	uploads []mask.Words
+	// The last weighing round, and each upload's weights and weighted readings, if they were asked for.
+	last  round
+	words [][]int64
 	// work is the CPU time of all users in weighing rounds, up to their masks.
 	work time.Duration
 }
 
 func (c *city) rehearse(keepUploads bool) (*rehearsal, error) {
-	h, cloud := &rehearsal{uploads: make([]mask.Words, 1)}, c.run.Plan.NewCloud(len(c.users), truth.Seed{})
+	h, uploads, cloud := &rehearsal{}, make([]mask.Words, 1), c.run.Plan.NewCloud(len(c.users), rounds.Seed{})
 	if keepUploads {
-		h.uploads = make([]mask.Words, len(c.users))
+		uploads = make([]mask.Words, len(c.users))
 	}
-	var announced, known tally.Estimates
-	for e := cloud.Estimates(); !e.Phase().Final(); e = cloud.Estimates() {
+	for !cloud.Done() {
 		var r round
 		var err error
 		var reading, answering time.Duration
-		encoded := wire.EncodeEstimates(e, announced, salt)
-		if meter.Add(&reading, func() { r, err = c.read(encoded, known) }); err != nil {
-			return nil, err
+		encoded, sum := cloud.Announcement().Encode(salt), cloud.Layout().New()
+		meter.Add(&reading, func() { r, err = c.read(encoded) })
+		for k := 0; err == nil && k < len(c.users); k++ {
+			upload := &uploads[k%len(uploads)]
+			if meter.Add(&answering, func() { *upload, err = c.upload(k, &r, *upload) }); err == nil {
+				cloud.Layout().Add(sum, *upload)
+			}
 		}
-		announced, known = e.Clone(), r.estimates
-		sum := r.form.Layout.New()
-		for k, user := range c.users {
-			upload := &h.uploads[k%len(h.uploads)]
-			meter.Add(&answering, func() { *upload = user.Answer(*upload, r.estimates, r.form) })
-			r.form.Layout.Add(sum, *upload)
-		}
-		if h.whole.add(r); e.Phase() == truth.Weigh {
+		if h.whole.add(r); cloud.Phase() == truth.Weights {
 			h.weighing.add(r)
 			h.last, h.work = r, h.work+reading*time.Duration(len(c.users))+answering
+			if keepUploads {
+				h.words = h.words[:0]
+				for _, upload := range uploads {
+					layout := r.masking.Layout
+					h.words = append(h.words, append(layout[1].Values(layout.Part(upload, 1)), layout[2].Values(layout.Part(upload, 2))...))
+				}
+			}
 		}
-		if err := cloud.Settle(r.form, len(c.users), sum); err != nil {
+		if err = cmp.Or(err, cloud.Settle(len(c.users), sum)); err != nil {
 			return nil, err
 		}
 	}
-	h.whole.down += len(wire.EncodeResult(wire.EncodeEstimates(cloud.Estimates(), nil, salt), c.run.Plan.Truths(cloud.Estimates())))
+	h.whole.down += len(roles.EncodeResult(cloud.Result()))
 	return h, nil
 }
 
-var salt = make([]byte, wire.SaltBytes)
+var salt = make([]byte, rounds.SaltBytes)

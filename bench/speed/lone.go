@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/bench/meter"
-	"github.com/soothsum/soothsum/internal/roles/cloud"
+	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // loneCloudCommand runs the cloud's own state machine and store in a process of
@@ -39,7 +41,7 @@ type pipes struct {
 type loneCloud struct {
 	in      *wire.Stream
 	out     *gob.Encoder
-	run     *wire.Run
+	run     *roles.Run
 	machine *cloud.Machine
 	frame   []byte
 }
@@ -76,14 +78,14 @@ func serveLoneCloud() error {
 
 // seatEveryone starts a machine whose clock stands still, so no deadline passes.
 func (c *loneCloud) seatEveryone(store *state.Store) error {
-	encoded, err := c.in.Receive(&wire.Empty{}, 0, wire.MaxRunBytes)
+	encoded, err := c.in.Receive(&wire.Empty{}, 0, roles.MaxRunBytes)
 	if err != nil {
 		return err
 	}
-	if c.run, err = wire.ParseRun(encoded); err != nil {
+	if c.run, err = roles.ParseRun(encoded); err != nil {
 		return err
 	}
-	identity, err := state.NewIdentity()
+	identity, err := bootstrap.NewIdentity()
 	if err != nil {
 		return err
 	}

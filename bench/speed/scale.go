@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
@@ -17,7 +18,7 @@ import (
 	"github.com/soothsum/soothsum/bench/meter"
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/testnet"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/wire"
 )
 
 func scale(peer, data string) error {
@@ -92,7 +93,7 @@ func (c *city) serve() (cost runCost, err error) {
 		switch err = demands.Decode(&d); {
 		case err != nil:
 		case d.Estimates != nil:
-			if r, err = c.read(d.Estimates, r.estimates); err == nil {
+			if r, err = c.read(d.Estimates); err == nil {
 				err = c.answer(r, frames, &cost)
 			}
 		case d.KeyRequest != nil:
@@ -110,10 +111,11 @@ func (c *city) answer(r round, to *wire.Stream, cost *runCost) (err error) {
 	var upload mask.Words
 	for k := 0; err == nil && k < len(c.users); k++ {
 		meter.Add(&cost.users, func() {
-			upload = c.users[k].Answer(upload, r.estimates, r.form)
-			c.subsets[k].Mask(r.masking, upload)
+			if upload, err = c.upload(k, &r, upload); err == nil {
+				c.subsets[k].Mask(r.masking, upload)
+			}
 		})
-		err = to.Send(&wire.Empty{}, upload)
+		err = cmp.Or(err, to.Send(&wire.Empty{}, upload))
 	}
 	return err
 }

@@ -6,13 +6,13 @@ package audit
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
 )
 
 const (
@@ -20,20 +20,20 @@ const (
 	maxWords = 100_000
 	// maxWork limits users × words × quantities, which sets the time of a trial.
 	maxWork = 5_000_000
-	// A read-out gets as many trials as fit in these budgets of work and of objects.
+	// An attack gets as many trials as fit in these budgets of work and of objects.
 	trialWork, trialObjects  = 8_000_000, 100_000
 	fewestTrials, mostTrials = 8, 40
 )
 
 // Run audits each quantity of the scenario. One seed gives one report.
 func Run(ctx context.Context, s *testnet.Scenario) (*Report, error) {
-	plan, err := s.Task.Plan()
+	plan, err := rounds.NewPlan(s.Task, s.Authorities)
 	if err != nil {
 		return nil, err
 	}
 	var words int
 	for _, setup := range plan.Quantities {
-		words += setup.Objects * setup.ObjectWords()
+		words += setup.Objects * objectWords(&setup)
 	}
 	work := len(s.Users) * words * len(plan.Quantities)
 	if words > maxWords || work > maxWork {
@@ -57,7 +57,7 @@ func Run(ctx context.Context, s *testnet.Scenario) (*Report, error) {
 // An auditor audits one quantity.
 type auditor struct {
 	scenario *testnet.Scenario
-	plan     tally.Plan
+	plan     *rounds.Plan
 	quantity int
 	setup    truth.Setup
 	crowd    crowd
@@ -70,9 +70,9 @@ type auditor struct {
 }
 
 // A crowd has each user's readings of one quantity.
-type crowd [][]truth.Reading
+type crowd [][]truth.Value
 
-func newAuditor(s *testnet.Scenario, plan tally.Plan, quantity, trials int) *auditor {
+func newAuditor(s *testnet.Scenario, plan *rounds.Plan, quantity, trials int) *auditor {
 	a := &auditor{
 		scenario: s, plan: plan, quantity: quantity, setup: plan.Quantities[quantity],
 		trials: trials, random: rand.New(rand.NewPCG(s.Seed, uint64(quantity))),
@@ -84,7 +84,7 @@ func newAuditor(s *testnet.Scenario, plan tally.Plan, quantity, trials int) *aud
 }
 
 func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
-	if a.whole, err = a.play(ctx, a.crowd, nil); err != nil {
+	if a.whole, err = a.play(ctx, a.crowd); err != nil {
 		return f, err
 	}
 	f = Findings{Method: a.setup.Method, Objects: a.setup.Objects, Withheld: a.setup.Objects - len(a.whole[soothsum].kept)}
@@ -97,8 +97,8 @@ func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
 			f.SeenByAll++
 		}
 	}
-	for _, readOut := range []func(context.Context) ([]Section, error){a.leavers, a.routes, a.thinObjects, a.eachUser, a.votes} {
-		sections, err := readOut(ctx)
+	for _, attack := range []func(context.Context) ([]Section, error){a.namedUsers, a.routes, a.thinObjects, a.eachUser, a.votes} {
+		sections, err := attack(ctx)
 		if err != nil {
 			return f, err
 		}
@@ -108,52 +108,36 @@ func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
 	return f, nil
 }
 
-// play runs both protocols, with these users leaving besides the scenario's own.
-func (a *auditor) play(ctx context.Context, c crowd, leaveAt map[int]int) (views [columns]*view, err error) {
-	if views[soothsum], err = a.playSoothsum(ctx, c, leaveAt); err != nil {
+// play runs both protocols.
+func (a *auditor) play(ctx context.Context, c crowd) (views [columns]*view, err error) {
+	if views[soothsum], err = a.playAs(ctx, *a.scenario, c); err != nil {
 		return views, err
 	}
 	views[published] = views[soothsum].resultAlone()
-	views[literal], err = a.playLiteral(ctx, c, leaveAt)
+	views[literal], err = a.playAs(ctx, a.scenario.Literal(), c)
 	return views, err
 }
 
-func (a *auditor) withLeavers(leaveAt map[int]int) map[int]int {
-	all := map[int]int{}
-	maps.Copy(all, a.scenario.LeaveAt)
-	maps.Copy(all, leaveAt)
-	return all
-}
-
-func (a *auditor) playSoothsum(ctx context.Context, c crowd, leaveAt map[int]int) (*view, error) {
-	var first int
-	for _, setup := range a.plan.Quantities[:a.quantity] {
-		first += setup.Objects
-	}
-	s := *a.scenario
-	s.Seed, s.LeaveAt, s.Users = s.Seed+a.runs, a.withLeavers(leaveAt), slices.Clone(s.Users)
+func (a *auditor) playAs(ctx context.Context, s testnet.Scenario, c crowd) (*view, error) {
+	first := s.Task.Layout().Blocks[a.quantity].First
+	s.Seed, s.Users = s.Seed+a.runs, slices.Clone(s.Users)
 	a.runs++
 	for k := range s.Users {
 		// No quantity's sums depend on another's readings.
-		s.Users[k].Readings = slices.Clone(c[k])
-		for i := range c[k] {
-			s.Users[k].Readings[i].Object += first
+		s.Users[k].Readings = nil
+		for _, r := range c[k] {
+			s.Users[k].Readings = append(s.Users[k].Readings, task.Reading{Object: first + r.Object, Value: r.Value})
 		}
 	}
-	v := newView(a.setup)
-	s.Watch = func(cloud tally.Cloud, noisy []truth.NoisySum) {
-		if noisy == nil {
-			v.record(cloud[a.quantity])
-		} else {
-			v.recordNoisy(cloud[a.quantity], noisy[a.quantity])
-		}
-	}
+	var seen []rounds.View
+	s.Watch = func(round rounds.View) { seen = append(seen, round) }
 	result, _, err := s.Solve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v.conclude(result.Truths[first:][:a.setup.Objects])
-	return v, nil
+	setup := a.setup
+	setup.Method = s.Task.Measured()[a.quantity].Method
+	return newView(setup, result.Truths[first:][:setup.Objects], seen, a.quantity), nil
 }
 
 // stayers lists, in a random order, those who stay to the end and have at least

@@ -9,12 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/task"
 )
 
 // The targets for a task with default terms.
-const mostLinked, leaverMargin = 0.03, 0.06
+const mostLinked = 0.03
 
 var methods = map[string]testnet.Options{
 	"robust":         {},
@@ -36,21 +37,21 @@ func city(t *testing.T, o testnet.Options) *testnet.Scenario {
 func auditorOf(t *testing.T, o testnet.Options) *auditor {
 	t.Helper()
 	s := city(t, o)
-	plan, err := s.Task.Plan()
+	plan, err := rounds.NewPlan(s.Task, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
 	a := newAuditor(s, plan, 0, mostTrials)
-	if a.whole, err = a.play(t.Context(), a.crowd, nil); err != nil {
+	if a.whole, err = a.play(t.Context(), a.crowd); err != nil {
 		t.Fatal(err)
 	}
 	return a
 }
 
-// scoresOf runs one read-out on a city, and files its scores under "section/row".
-func scoresOf(t *testing.T, o testnet.Options, readOut func(*auditor, context.Context) ([]Section, error)) map[string]Scores {
+// scoresOf runs one attack on a city, and files its scores under "section/row".
+func scoresOf(t *testing.T, o testnet.Options, attack func(*auditor, context.Context) ([]Section, error)) map[string]Scores {
 	t.Helper()
-	sections, err := readOut(auditorOf(t, o), t.Context())
+	sections, err := attack(auditorOf(t, o), t.Context())
 	if err != nil || len(sections) == 0 {
 		t.Fatalf("%d sections, and error %v", len(sections), err)
 	}
@@ -69,42 +70,18 @@ func eachMethod(t *testing.T, test func(t *testing.T, name string, o testnet.Opt
 	}
 }
 
-func TestALeaverIsReadInThePaperAndFarLessHere(t *testing.T) {
-	// Where the target is missed, these keep the miss from growing.
-	margins := map[string]float64{"robust": 0.145, "crh on numbers": leaverMargin, "confusion": 0.07, "crh on labels": leaverMargin}
-	eachMethod(t, func(t *testing.T, name string, o testnet.Options) {
-		scores := scoresOf(t, o, (*auditor).leavers)
-		stays := scores["leaver_objects/stays"]
-		if stays[literal] > 0.6 {
-			t.Errorf("nothing singles out a user who stays, yet it scores %.2f", stays[literal])
-		}
-		for _, d := range departures[1:] {
-			objects, errs := scores["leaver_objects/"+d.key], scores["leaver_errors/"+d.key]
-			if objects[literal] < 0.9 || objects[soothsum] > stays[soothsum]+margins[name] {
-				t.Errorf("%s: its objects score %.2f, and a stayer's %.2f", d.name, objects, stays)
-			}
-			if errs[literal] < 0.3 || errs[soothsum] > 0.21 {
-				t.Errorf("%s: its errors score %.2f", d.name, errs)
-			}
+func TestANamedUserShowsLittle(t *testing.T) {
+	eachMethod(t, func(t *testing.T, _ string, o testnet.Options) {
+		scores := scoresOf(t, o, (*auditor).namedUsers)
+		if objects, errs := scores["named_objects/alone"], scores["named_errors/mean"]; objects[soothsum] > 0.6 || errs[soothsum] > 0.21 {
+			t.Errorf("its objects score %.2f, and its errors %.2f", objects, errs)
 		}
 	})
 }
 
-func TestPhantomWeightHidesMostOfALeaversRoute(t *testing.T) {
-	scores := scoresOf(t, testnet.Options{Users: 100, Objects: 1000}, (*auditor).leavers)
-	for row, margin := range map[string]float64{
-		"leaver_objects/opening": 0.14, "leaver_objects/weights": 0.12, "leaver_objects/late": 0.07,
-		"leaver_route/opening": 0.19, "leaver_route/weights": 0.18, "leaver_route/late": 0.15,
-	} {
-		if gap := scores[row][soothsum] - scores["leaver_objects/stays"][soothsum]; gap > margin {
-			t.Errorf("%s scores %.3f more than a user who stays", row, gap)
-		}
-	}
-}
-
 func TestRoutesAreLinkedInThePaperAndNotHere(t *testing.T) {
 	eachMethod(t, func(t *testing.T, _ string, o testnet.Options) {
-		o.Users, o.Objects = 100, 1000 // so that drawing lots is under the target
+		o.Users, o.Objects = 100, 1000 // so that chance is under the target
 		if linked := scoresOf(t, o, (*auditor).routes)["routes/linked"]; linked[literal] < 0.5 || linked[soothsum] >= mostLinked {
 			t.Errorf("the shares linked are %.3f", linked)
 		}
@@ -131,7 +108,7 @@ func TestTheFloorHidesThinObjects(t *testing.T) {
 	})
 }
 
-func TestLinearReadOutsLearnMostFromThePaper(t *testing.T) {
+func TestLinearAttacksLearnMostFromThePaper(t *testing.T) {
 	eachMethod(t, func(t *testing.T, _ string, o testnet.Options) {
 		scores := scoresOf(t, o, (*auditor).eachUser)
 		if objects := scores["user_objects/mean"]; objects[literal] < 0.85 || objects[soothsum] > objects[literal]-0.1 {

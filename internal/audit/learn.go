@@ -3,6 +3,11 @@ package audit
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
 // A sample is some items' features, one slice for each feature, and what is to
@@ -75,7 +80,7 @@ type model []float64
 func (m model) scores(s sample) []float64 {
 	scores := slices.Repeat(m[len(m)-1:], len(s.answers))
 	for f, feature := range s.features {
-		addScaled(scores, feature, m[f])
+		floats.AddScaled(scores, m[f], feature)
 	}
 	return scores
 }
@@ -108,24 +113,27 @@ func newton(s sample, penalty float64, steps int, link func(score float64) (expe
 		design.features = append(design.features, standardised(feature))
 	}
 	terms := append(slices.Clone(design.features), slices.Repeat([]float64{1}, n))
-	m, misses, slopes, sloped := make(model, width+1), make([]float64, n), make([]float64, n), make([]float64, n)
+	m, residuals, slopes, sloped := make(model, width+1), make([]float64, n), make([]float64, n), make([]float64, n)
 	for range steps {
 		for i, score := range m.scores(design) {
 			expected, slope := link(score)
-			misses[i], slopes[i] = s.answers[i]-expected, slope
+			residuals[i], slopes[i] = s.answers[i]-expected, slope
 		}
-		gradient, curvature := make([]float64, len(m)), make([][]float64, len(m))
+		gradient, curvature := make([]float64, len(m)), mat.NewSymDense(len(m), nil)
 		for f, term := range terms {
-			for i, x := range term {
-				sloped[i] = x * slopes[i]
+			floats.MulTo(sloped, term, slopes)
+			gradient[f] = floats.Dot(term, residuals) - penalty*m[f]
+			for g := range f + 1 {
+				curvature.SetSym(f, g, floats.Dot(sloped, terms[g])+penalty*vec.Bit(f == g))
 			}
-			gradient[f], curvature[f] = dot(term, misses)-penalty*m[f], make([]float64, f+1)
-			for g := range curvature[f] {
-				curvature[f][g] = dot(sloped, terms[g])
-			}
-			curvature[f][f] += penalty
 		}
-		addScaled(m, solve(curvature, gradient), 1)
+		var factors mat.Cholesky
+		var step mat.VecDense
+		// The penalty makes it positive definite, but for rounding.
+		if factors.Factorize(curvature) {
+			_ = factors.SolveVecTo(&step, mat.NewVecDense(len(m), gradient)) // it only warns of a poor condition
+			floats.Add(m, step.RawVector().Data)
+		}
 	}
 	for f, feature := range s.features {
 		centre, deviation := moments(feature)
@@ -133,23 +141,6 @@ func newton(s sample, penalty float64, steps int, link func(score float64) (expe
 		m[width] -= m[f] * centre
 	}
 	return m
-}
-
-// solve takes the lower triangle of a positive definite matrix, and overwrites
-// it with its Cholesky factor, and b with the solution.
-func solve(lower [][]float64, b []float64) []float64 {
-	for i, row := range lower {
-		for j := range i {
-			row[j] = (row[j] - dot(row[:j], lower[j])) / lower[j][j]
-		}
-		row[i] = math.Sqrt(row[i] - dot(row[:i], row))
-		b[i] = (b[i] - dot(row[:i], b)) / row[i]
-	}
-	for i, row := range slices.Backward(lower) {
-		b[i] /= row[i]
-		addScaled(b, row[:i], -b[i])
-	}
-	return b
 }
 
 // crossScores scores each sample by a model that learnt only from samples of
@@ -171,7 +162,7 @@ func unexplained(values []float64, features ...[]float64) []float64 {
 	const penalty, rounding = 1e-6, 1e-5
 	s := sample{features, values}
 	left := apply(leastSquares(penalty)(s).scores(s), func(i int, fit float64) float64 { return values[i] - fit })
-	if dot(left, left) <= square(rounding)*dot(values, values) {
+	if floats.Dot(left, left) <= square(rounding)*floats.Dot(values, values) {
 		clear(left)
 	}
 	return left

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
 func TestAUCCountsATieAsHalf(t *testing.T) {
@@ -24,7 +26,7 @@ func TestLogisticFindsTheLogOdds(t *testing.T) {
 	for range 5000 {
 		x := 10 + random.NormFloat64()
 		s.features[0], s.features[1] = append(s.features[0], x), append(s.features[1], 7)
-		s.answers = append(s.answers, indicator(random.Float64() < 1/(1+math.Exp(20-2*x))))
+		s.answers = append(s.answers, vec.Bit(random.Float64() < 1/(1+math.Exp(20-2*x))))
 	}
 	if m := logistic(s); math.Abs(m[0]-2) > 0.15 || m[1] != 0 || math.Abs(m[2]+20) > 1.5 {
 		t.Errorf("got %v", m)

@@ -13,7 +13,7 @@ const (
 	linearStages = 6
 )
 
-// eachUser fits a read-out of the totals to one user at a time. It learns from
+// eachUser fits an attack of the totals to one user at a time. It learns from
 // three quarters of the objects, where it is told the answers, for the rest.
 func (a *auditor) eachUser(ctx context.Context) ([]Section, error) {
 	targets := a.stayers(linearReadings)
@@ -28,15 +28,15 @@ func (a *auditor) eachUser(ctx context.Context) ([]Section, error) {
 			if ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			}
-			marks, misses := v.marks(a.crowd[k]), make([]float64, len(v.kept))
+			marks, residuals := v.marks(a.crowd[k]), make([]float64, len(v.kept))
 			for _, r := range v.among(a.crowd[k]) {
-				misses[r.Object] = v.miss(r)
+				residuals[r.Object] = v.residual(r)
 			}
 			var objects, errors []sample
 			for fold := range linearFolds {
 				inFold := func(i int) bool { return folds[v.kept[i]]%linearFolds == fold }
 				objects = append(objects, sample{features, marks}.pick(inFold))
-				errors = append(errors, sample{features, misses}.pick(func(i int) bool { return inFold(i) && marks[i] == 1 }))
+				errors = append(errors, sample{features, residuals}.pick(func(i int) bool { return inFold(i) && marks[i] == 1 }))
 			}
 			for n, score := range [...]float64{heldOut(errors, explained), heldOut(objects, auc)} {
 				typical[n][c] += score / float64(len(targets))
@@ -45,9 +45,9 @@ func (a *auditor) eachUser(ctx context.Context) ([]Section, error) {
 		}
 	}
 	sections := []Section{
-		{Key: "user_errors", Unit: unitVariance, Title: "A user's errors, by the best linear read-out",
+		{Key: "user_errors", Unit: unitVariance, Title: "A user's errors, by the best linear attack",
 			Meaning: "The cloud is told the user's objects and most of its errors, and works out the rest. It would have to know whom to look for."},
-		{Key: "user_objects", Unit: unitAUC, Title: "A user's objects, by the best linear read-out",
+		{Key: "user_objects", Unit: unitAUC, Title: "A user's objects, by the best linear attack",
 			Meaning: "The cloud is told for most objects whether the user saw them, and works out the rest."},
 	}
 	for n := range sections {
@@ -70,7 +70,7 @@ func heldOut(folds []sample, score func(guesses, answers []float64) float64) flo
 // stages has the counts, and the signals of a few stretches of rounds. Those
 // get longer as the run goes on, since later rounds differ less.
 func (v *view) stages() [][]float64 {
-	features := [][]float64{v.observers}
+	features := append([][]float64{v.observers}, v.extras...)
 	for n, from := 1, 0; from < len(v.rounds); n++ {
 		to := from + max(from/2, 1)
 		if n == linearStages {

@@ -11,7 +11,7 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-// The columns: what a read-out is given.
+// The columns: what an attack is given.
 const (
 	soothsum  = iota // all that the cloud sees
 	published        // the result alone
@@ -24,11 +24,11 @@ type Report struct {
 	Seed         uint64     `json:"seed"`
 	Users        int        `json:"users"`
 	MinObservers int        `json:"min_observers"`
-	Trials       int        `json:"trials"` // the most users that a read-out was tried on
+	Trials       int        `json:"trials"` // the most users that an attack was tried on
 	Quantities   []Findings `json:"quantities"`
 }
 
-// Findings are one quantity's. A read-out that the data is too small for, or of
+// Findings are one quantity's. An attack that the data is too small for, or of
 // the wrong form, has no section.
 type Findings struct {
 	Name     string `json:"name,omitempty"`
@@ -37,10 +37,10 @@ type Findings struct {
 	Withheld int    `json:"withheld"`
 	// SeenByAll counts the objects whose observers the cloud can name from their number.
 	SeenByAll int       `json:"seen_by_all"`
-	Sections  []Section `json:"read_outs"`
+	Sections  []Section `json:"attacks"`
 }
 
-// Section is one read-out.
+// Section is one attack.
 type Section struct {
 	Key     string `json:"key"`
 	Title   string `json:"title"`
@@ -55,7 +55,7 @@ const (
 	unitVariance = "share of variance"
 )
 
-// Row is a read-out's scores in one case.
+// Row is an attack's scores in one case.
 type Row struct {
 	Key    string `json:"key"`
 	Name   string `json:"name"`
@@ -92,7 +92,7 @@ const (
 	legend    = `
 soothsum      from all that the cloud sees in this task
 result alone  from the published values, uncertainties and counts
-literal       from the paper's protocol: crh, exact sums, no floors, a leaver left out
+literal       from the paper's protocol: crh, exact sums, no floors
 Higher is more exposed. An AUC of 0.50 is a guess, and 1.00 is certainty.
 `
 )

@@ -5,7 +5,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
 const (
@@ -37,7 +40,7 @@ func (a *auditor) routes(ctx context.Context) ([]Section, error) {
 	}
 	var pairs [columns][]sample
 	for range routeRuns {
-		views, err := a.play(ctx, a.crowd, nil)
+		views, err := a.play(ctx, a.crowd)
 		if err != nil {
 			return nil, err
 		}
@@ -55,15 +58,15 @@ func (a *auditor) routes(ctx context.Context) ([]Section, error) {
 	var chance float64
 	for _, r := range routes {
 		for _, other := range routes {
-			chance += indicator(r.end == other.end) / square(float64(len(routes)))
+			chance += vec.Bit(r.end == other.end) / square(float64(len(routes)))
 		}
 	}
-	s.add("chance", "by drawing lots", Scores{chance, chance, chance})
+	s.add("chance", "by chance", Scores{chance, chance, chance})
 	return []Section{s}, nil
 }
 
 // longestRoute also marks the edges of all the user's stretches.
-func longestRoute(readings []truth.Reading, edges []bool) (longest route, ok bool) {
+func longestRoute(readings []truth.Value, edges []bool) (longest route, ok bool) {
 	objects, saw := len(edges), map[int]bool{}
 	for _, r := range readings {
 		saw[r.Object] = true
@@ -91,7 +94,7 @@ func link(pairs []sample, routes int) (share float64) {
 	scores := crossScores(pairs, func(i int) int { return i % routes % routeFolds }, logistic)
 	for first := 0; first < len(pairs); first += routes {
 		for k, chances := range balance(scores[first:][:routes]) {
-			share += pairs[first+k].answers[largest(chances)] / float64(len(pairs))
+			share += pairs[first+k].answers[floats.MaxIdx(chances)] / float64(len(pairs))
 		}
 	}
 	return share
@@ -108,7 +111,7 @@ func (v *view) pairs(routes []route, edges []bool) []sample {
 	for k, up := range ups {
 		pairs[k].features = make([][]float64, 3*len(up))
 		for other, down := range downs {
-			pairs[k].answers = append(pairs[k].answers, indicator(routes[k].end == routes[other].end))
+			pairs[k].answers = append(pairs[k].answers, vec.Bit(routes[k].end == routes[other].end))
 			for t := range up {
 				const rounding = 1e-6
 				gap, size := math.Abs(up[t]+down[t]), math.Abs(up[t])+math.Abs(down[t])
@@ -181,10 +184,10 @@ func balance(scores [][]float64) [][]float64 {
 	for range sweeps {
 		used := make([]float64, len(scores))
 		for _, row := range scores {
-			addScaled(used, row, 1/sum(row))
+			floats.AddScaled(used, 1/floats.Sum(row), row)
 		}
 		for _, row := range scores {
-			total := sum(row)
+			total := floats.Sum(row)
 			for end := range row {
 				row[end] /= total * used[end]
 			}

@@ -5,7 +5,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
 const (
@@ -16,8 +19,7 @@ const (
 )
 
 // thinObjects strips some objects down to the fewest observers that the floor
-// lets through, and reads one observer's values off them. Then it has all their
-// other observers leave.
+// lets through, and reads one observer's values off them.
 func (a *auditor) thinObjects(ctx context.Context) ([]Section, error) {
 	s := Section{Key: "thin", Unit: unitShare, Title: "Readings of thin objects read off",
 		Meaning: "Some objects are stripped to as few observers as the floor allows. A guess counts if it is within a tenth of the median error."}
@@ -25,101 +27,90 @@ func (a *auditor) thinObjects(ctx context.Context) ([]Section, error) {
 		s.Meaning = "Some objects are stripped to as few observers as the floor allows, and the cloud guesses one observer's labels."
 	}
 	targets := a.stayers(1)
-	if a.scenario.Task.Dealt() { // everyone sees everything, and nobody may leave
+	if a.scenario.Task.Dealt() { // everyone sees everything
 		return nil, nil
 	}
-	var atFloor, lone [columns]guessTally
+	var atFloor [columns]guessTally
 	tolerance := a.tolerance()
 	for trial, k := range targets[:min(len(targets), a.trials/2)] {
-		others, probed := a.companions(k, max(a.setup.MinObservers-1, 1))
+		others, probed := a.companions(k, a.setup.MinObservers-1)
 		if len(probed) == 0 {
 			continue
 		}
-		floor := others[:a.setup.MinObservers-1]
-		v, err := a.playSoothsum(ctx, a.crowd.thinned(probed, k, floor), nil)
+		v, err := a.playAs(ctx, *a.scenario, a.crowd.thinned(probed, k, others))
 		if err != nil {
 			return nil, err
 		}
-		alone, err := a.playLiteral(ctx, a.crowd.thinned(probed, k, nil), nil)
-		if err != nil {
-			return nil, err
-		}
-		leaveAt := map[int]int{}
-		for _, other := range others {
-			leaveAt[other] = 1
-		}
-		left, err := a.play(ctx, a.crowd.thinned(probed, k, others), leaveAt)
+		alone, err := a.playAs(ctx, a.scenario.Literal(), a.crowd.thinned(probed, k, nil))
 		if err != nil {
 			return nil, err
 		}
 		for c, v := range [columns]*view{soothsum: v, published: v.resultAlone(), literal: alone} {
 			atFloor[c].add(trial%2, v, probed, tolerance)
-			lone[c].add(trial%2, left[c], probed, tolerance)
 		}
 	}
 	if atFloor[soothsum].readings == 0 {
 		return nil, nil
 	}
-	var floorScores, loneScores Scores
+	var floorScores Scores
 	for c := range columns {
-		floorScores[c], loneScores[c] = atFloor[c].share(), lone[c].share()
+		floorScores[c] = atFloor[c].share()
 	}
 	s.add("floor", "with observers at the floor", floorScores)
-	s.add("lone", "with one of them still answering", loneScores)
 	return []Section{s}, nil
 }
 
 // tolerance is how far off a guess may be. For labels it must be right.
 func (a *auditor) tolerance() float64 {
 	const rounding = 1e-7
-	var misses []float64
+	var residuals []float64
 	for _, readings := range a.crowd {
 		for _, r := range a.whole[soothsum].among(readings) {
-			misses = append(misses, math.Abs(a.whole[soothsum].miss(r)))
+			residuals = append(residuals, math.Abs(a.whole[soothsum].residual(r)))
 		}
 	}
-	if slices.Sort(misses); len(misses) == 0 {
+	if slices.Sort(residuals); len(residuals) == 0 {
 		return rounding
 	}
-	return max(closeMiss*misses[len(misses)/2], rounding)
+	return max(closeMiss*residuals[len(residuals)/2], rounding)
 }
 
-func hasObject(readings []truth.Reading, object int) bool {
-	_, has := slices.BinarySearchFunc(readings, object, func(r truth.Reading, j int) int { return r.Object - j })
+func hasObject(readings []truth.Value, object int) bool {
+	_, has := slices.BinarySearchFunc(readings, object, func(r truth.Value, j int) int { return r.Object - j })
 	return has
 }
 
 // companions picks n users that share many objects with user k, and returns k's
 // readings of some objects that they all saw.
-func (a *auditor) companions(k, n int) (others []int, shared []truth.Reading) {
-	shared = slices.DeleteFunc(slices.Clone(a.crowd[k]), func(r truth.Reading) bool { return hasObject(a.setup.References, r.Object) })
+func (a *auditor) companions(k, n int) (others []int, shared []truth.Value) {
+	shared = slices.DeleteFunc(slices.Clone(a.crowd[k]), func(r truth.Value) bool { return hasObject(a.setup.References, r.Object) })
 	for len(others) < n && len(shared) > 0 {
 		overlaps := make([]float64, len(a.crowd))
 		for other, readings := range a.crowd {
 			for _, r := range readings {
-				overlaps[other] += indicator(hasObject(shared, r.Object))
+				overlaps[other] += vec.Bit(hasObject(shared, r.Object))
 			}
 		}
 		for _, taken := range append(others, k) {
 			overlaps[taken] = 0
 		}
-		next := largest(overlaps)
+		next := floats.MaxIdx(overlaps)
 		if overlaps[next] == 0 {
 			return nil, nil
 		}
 		others = append(others, next)
-		shared = slices.DeleteFunc(shared, func(r truth.Reading) bool { return !hasObject(a.crowd[next], r.Object) })
+		shared = slices.DeleteFunc(shared, func(r truth.Value) bool { return !hasObject(a.crowd[next], r.Object) })
 	}
 	// The user keeps other objects, by which it is weighed.
 	return others, shared[:min(len(shared), 1+min(a.setup.Objects/thinShare, len(a.crowd[k])/2))]
 }
 
 // thinned leaves the probed objects to user k and the others.
-func (c crowd) thinned(probed []truth.Reading, k int, others []int) crowd {
+func (c crowd) thinned(probed []truth.Value, k int, others []int) crowd {
 	thin := slices.Clone(c)
 	for user, readings := range c {
 		if user != k && !slices.Contains(others, user) {
-			thin[user] = slices.DeleteFunc(slices.Clone(readings), func(r truth.Reading) bool { return hasObject(probed, r.Object) })
+			thin[user] = slices.DeleteFunc(slices.Clone(readings), func(r truth.Value) bool { return hasObject(probed, r.Object) })
 		}
 	}
 	return thin
@@ -129,7 +120,6 @@ func (c crowd) thinned(probed []truth.Reading, k int, others []int) crowd {
 const (
 	fromOpening = iota
 	fromResult
-	fromLastTotals
 	fromFirstSum
 	fromLastSum
 	fromStir // the direction in which the totals move, over all later rounds
@@ -142,18 +132,18 @@ type guessTally struct {
 	readings float64
 }
 
-func (t *guessTally) add(fold int, v *view, probed []truth.Reading, tolerance float64) {
+func (t *guessTally) add(fold int, v *view, probed []truth.Value, tolerance float64) {
 	t.readings += float64(len(probed))
 	for _, r := range v.among(probed) {
 		for kind, guess := range v.guesses(r.Object) {
-			t.hits[fold][kind] += indicator(math.Abs(guess-r.Value) <= tolerance)
+			t.hits[fold][kind] += vec.Bit(math.Abs(guess-r.Value) <= tolerance)
 		}
 	}
 }
 
 // share scores each fold by the way that did best in the other.
 func (t *guessTally) share() float64 {
-	return (t.hits[0][largest(t.hits[1][:])] + t.hits[1][largest(t.hits[0][:])]) / t.readings
+	return (t.hits[0][floats.MaxIdx(t.hits[1][:])] + t.hits[1][floats.MaxIdx(t.hits[0][:])]) / t.readings
 }
 
 func (v *view) guesses(i int) []float64 {
@@ -165,20 +155,21 @@ func (v *view) guesses(i int) []float64 {
 		if v.setup.Labels == 0 {
 			return words[1] / words[0]
 		}
-		return float64(largest(words))
+		return float64(floats.MaxIdx(words))
 	}
 	totals := func(r int) []float64 { return v.words(v.rounds[r].totals, i) }
-	guesses[fromOpening], guesses[fromLastTotals] = read(totals(0)), read(totals(len(v.rounds)-1))
-	stir := make([]float64, v.setup.ObjectWords())
+	guesses[fromOpening] = read(totals(0))
+	stir := make([]float64, objectWords(&v.setup))
 	for r := 1; r < len(v.rounds); r++ {
-		added := v.words(v.rounds[r].sum, i)
+		added := totals(r)
 		if guesses[fromLastSum] = read(added); r == 1 {
 			guesses[fromFirstSum] = guesses[fromLastSum]
 		}
+		added = floats.SubTo(make([]float64, len(added)), added, totals(r-1))
 		if v.setup.Labels == 0 {
-			addScaled(stir, added, added[0])
+			floats.AddScaled(stir, added[0], added)
 		} else {
-			addScaled(stir, apply(added, func(_ int, w float64) float64 { return square(w - mean(added)) }), 1)
+			floats.AddScaled(stir, 1, apply(added, func(_ int, w float64) float64 { return square(w - mean(added)) }))
 		}
 	}
 	if v.setup.Labels == 0 {
@@ -188,7 +179,7 @@ func (v *view) guesses(i int) []float64 {
 	// Roughly a log-posterior: the votes are the prior, and each round adds evidence.
 	const roundEvidence, noVotes = 0.25, 0.01
 	votes, evidence := v.votes(i), roundEvidence*float64(len(v.rounds)-1)/max(mean(stir), math.SmallestNonzeroFloat32)
-	guesses[fromStir] = float64(largest(apply(stir, func(l int, energy float64) float64 {
+	guesses[fromStir] = float64(floats.MaxIdx(apply(stir, func(l int, energy float64) float64 {
 		return math.Log(max(math.Round(votes[l]), noVotes)) + evidence*energy
 	})))
 	return guesses

@@ -1,11 +1,15 @@
 package audit
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/vec"
+	"github.com/soothsum/soothsum/task"
 )
 
 // A view is what the cloud saw of one quantity in one run. Its objects are
@@ -16,20 +20,14 @@ type view struct {
 	kept      []int     // each object's number in the task
 	observers []float64 // as the cloud counted them
 	rounds    []round   // those that carried objects, from the opening on
-	result    []truth.Truth
+	result    []task.Truth
 
-	announced truth.Estimates // for the round to come
+	// extras are any other totals that have one figure for each object.
+	extras [][]float64
 }
 
 type round struct {
-	number int
-	// sum is what the round's key unmasked. It has nothing of those who left.
-	sum, totals []float64
-	// fades has, for numbers, how much of each object's carried weight remained.
-	fades []float64
-	// pulls has, for numbers, the weighted errors from the estimates that the
-	// round announced. Phantom weight adds nothing to those.
-	pulls []float64
+	totals []float64
 	signals
 }
 
@@ -51,78 +49,44 @@ func newSignals(objects int) (s signals) {
 	return s
 }
 
-func newView(setup truth.Setup) *view { return &view{setup: setup} }
-
-// take notes the cloud's new estimates, and returns those that the round answered.
-func (v *view) take(c *truth.Cloud) (asked truth.Estimates) {
-	asked, v.announced = v.announced, c.Estimates.Clone()
-	if len(v.rounds) > 0 {
-		return asked
-	}
-	for j, n := range c.Estimates.Observers {
-		if c.Setup.Keeps(int(n)) {
-			v.kept, v.observers = append(v.kept, j), append(v.observers, float64(max(n, 1)))
-		}
-	}
-	return asked
-}
-
-// record takes the cloud's state after a round.
-func (v *view) record(c *truth.Cloud) {
-	asked := v.take(c)
-	if len(v.rounds) > 0 && c.Setup.Shape(&asked).Words == 0 {
-		return
-	}
-	totals := c.Totals[len(c.Totals)-len(v.kept)*v.setup.ObjectWords():]
-	r := round{number: asked.Round, sum: slices.Clone(totals), totals: slices.Clone(totals)}
-	if len(v.rounds) > 0 {
-		before := v.rounds[len(v.rounds)-1].totals
-		carried := slices.Clone(before)
-		c.Setup.Spare(carried, &asked)
-		addScaled(r.sum, carried, -asked.Fade)
-		for i := 0; i < len(v.kept) && v.setup.Labels == 0; i++ {
-			r.fades = append(r.fades, asked.Fade*cmp.Or(v.words(carried, i)[0], 1)/cmp.Or(v.words(before, i)[0], 1))
-			r.pulls = append(r.pulls, v.words(totals, i)[1]-v.words(totals, i)[0]*asked.Values[i])
-		}
-	}
-	v.rounds = append(v.rounds, r)
-}
-
-// replaceTotals puts others in place of the last round's. An opening's may
-// still have the objects that nobody saw.
-func (v *view) replaceTotals(totals []float64) {
-	last := &v.rounds[len(v.rounds)-1]
-	if last.sum = last.totals; len(totals) == len(last.totals) {
-		copy(last.totals, totals)
-		return
-	}
-	for i, j := range v.kept {
-		copy(v.words(last.totals, i), v.words(totals, j))
-	}
-}
+func objectWords(s *truth.Setup) int { return max(s.Labels, 2) }
 
 func (v *view) words(totals []float64, i int) []float64 {
-	return totals[i*v.setup.ObjectWords():][:v.setup.ObjectWords()]
+	return totals[i*objectWords(&v.setup):][:objectWords(&v.setup)]
 }
 
-// conclude takes the published result, and works out the signals.
-func (v *view) conclude(truths []truth.Truth) {
-	for _, j := range v.kept {
-		t := truths[j]
-		t.Value = v.scale(t.Value)
-		v.result = append(v.result, t)
+// newView takes the published result, and what the cloud saw of one quantity.
+func newView(setup truth.Setup, truths []task.Truth, seen []rounds.View, quantity int) *view {
+	v := &view{setup: setup}
+	for j, t := range truths {
+		if t.Observers > 0 {
+			t.Value = v.scale(t.Value)
+			v.kept, v.observers, v.result = append(v.kept, j), append(v.observers, float64(t.Observers)), append(v.result, t)
+		}
 	}
+	r := recorder{view: v}
+	for _, round := range seen {
+		r.record(round.Phase, round.Told[quantity], round.Totals[quantity])
+	}
+	if len(v.rounds) == 0 {
+		return v.resultAlone()
+	}
+	v.findSignals()
+	return v
+}
+
+func (v *view) findSignals() {
 	for r := range v.rounds {
 		s := newSignals(len(v.kept))
 		for i, t := range v.result {
 			words := v.words(v.rounds[r].totals, i)
 			if v.setup.Labels == 0 {
-				pull := words[1] - words[0]*t.Value
-				s[weightSignal][i], s[errorSignal][i], s[otherSignal][i] = words[0], pull, math.Abs(pull)
+				weighted := words[1] - words[0]*t.Value
+				s[weightSignal][i], s[errorSignal][i], s[otherSignal][i] = words[0], weighted, math.Abs(weighted)
 				continue
 			}
 			// A label with no votes shows the mean that was taken off the scores.
-			s[weightSignal][i] = sum(words) - float64(len(words))*min(slices.Min(words), 0)
+			s[weightSignal][i] = floats.Sum(words) - float64(len(words))*min(slices.Min(words), 0)
 			s[errorSignal][i], s[otherSignal][i] = words[int(t.Value)], words[v.rival(i)]
 		}
 		v.rounds[r].signals = s
@@ -131,22 +95,17 @@ func (v *view) conclude(truths []truth.Truth) {
 
 // votes is how many each label got, as the opening shows it.
 func (v *view) votes(i int) []float64 {
-	if v.setup.Private {
+	if v.setup.Method == truth.Clipped {
 		return v.noisyVotes(i)
 	}
-	opening, weight := v.words(v.rounds[0].totals, i), 1.0
-	if v.setup.Method == "crh" {
-		weight = math.Log(float64(max(v.announced.Cohort, 2)))
-	}
-	centre, even := mean(opening), v.observers[i]/float64(len(opening))
-	return apply(opening, func(_ int, total float64) float64 { return (total-centre)/weight + even })
+	return slices.Clone(v.words(v.rounds[0].totals, i))
 }
 
 // rival is the label with the most votes but for the result.
 func (v *view) rival(i int) int {
 	votes := v.votes(i)
 	votes[int(v.result[i].Value)] = math.Inf(-1)
-	return largest(votes)
+	return floats.MaxIdx(votes)
 }
 
 func (v *view) scale(value float64) float64 {
@@ -162,13 +121,13 @@ func (v *view) resultAlone() *view {
 	const leastUncertainty = 1e-12
 	s, n := newSignals(len(v.kept)), len(v.kept)
 	for i, t := range v.result {
-		doubt := max(t.Uncertainty, leastUncertainty)
+		uncertainty := max(t.Uncertainty, leastUncertainty)
 		if v.setup.Labels > 0 {
-			s[weightSignal][i], s[errorSignal][i], s[otherSignal][i] = -math.Log(doubt), doubt, math.Sqrt(doubt)
+			s[weightSignal][i], s[errorSignal][i], s[otherSignal][i] = -math.Log(uncertainty), uncertainty, math.Sqrt(uncertainty)
 			continue
 		}
 		bump := t.Value - (v.result[(i+n-1)%n].Value+v.result[(i+1)%n].Value)/2
-		s[weightSignal][i], s[errorSignal][i], s[otherSignal][i] = 1/square(doubt), bump, math.Abs(bump)
+		s[weightSignal][i], s[errorSignal][i], s[otherSignal][i] = 1/square(uncertainty), bump, math.Abs(bump)
 	}
 	return &view{setup: v.setup, kept: v.kept, observers: v.observers, result: v.result, rounds: []round{{signals: s}}}
 }
@@ -177,17 +136,17 @@ func (v *view) resultAlone() *view {
 func (v *view) hasTotals() bool { return v.rounds[0].totals != nil }
 
 // among puts a user's readings in the view's terms, and drops those withheld.
-func (v *view) among(readings []truth.Reading) (own []truth.Reading) {
+func (v *view) among(readings []truth.Value) (own []truth.Value) {
 	for _, r := range readings {
 		if i, kept := slices.BinarySearch(v.kept, r.Object); kept {
-			own = append(own, truth.Reading{Object: i, Value: v.scale(r.Value)})
+			own = append(own, truth.Value{Object: i, Value: v.scale(r.Value)})
 		}
 	}
 	return own
 }
 
 // marks has 1 for each object that the user saw, and otherwise 0.
-func (v *view) marks(readings []truth.Reading) []float64 {
+func (v *view) marks(readings []truth.Value) []float64 {
 	marks := make([]float64, len(v.kept))
 	for _, r := range v.among(readings) {
 		marks[r.Object] = 1
@@ -195,14 +154,14 @@ func (v *view) marks(readings []truth.Reading) []float64 {
 	return marks
 }
 
-// miss is how far a reading, in the view's terms, is from the result. For a
+// residual is how far a reading, in the view's terms, is from the result. For a
 // label it is 0 or 1.
-func (v *view) miss(r truth.Reading) float64 {
-	miss := r.Value - v.result[r.Object].Value
+func (v *view) residual(r truth.Value) float64 {
+	residual := r.Value - v.result[r.Object].Value
 	if v.setup.Labels > 0 {
-		return indicator(miss != 0)
+		return vec.Bit(residual != 0)
 	}
-	return miss
+	return residual
 }
 
 // average takes the dither down, by the mean of the rounds [from, to). A span
@@ -212,7 +171,7 @@ func (v *view) average(from, to int) signals {
 	rounds, mean := v.rounds[from:min(max(to, from+1), len(v.rounds))], newSignals(len(v.kept))
 	for _, r := range rounds {
 		for c, signal := range r.signals {
-			addScaled(mean[c], signal, 1/float64(len(rounds)))
+			floats.AddScaled(mean[c], 1/float64(len(rounds)), signal)
 		}
 	}
 	return mean
@@ -220,3 +179,15 @@ func (v *view) average(from, to int) signals {
 
 // settled is the average of the later half of the rounds from the given one on.
 func (v *view) settled(from int) signals { return v.average((from+len(v.rounds))/2, len(v.rounds)) }
+
+// noisyVotes shares an object's observers among the labels, as all rounds show them.
+func (v *view) noisyVotes(i int) []float64 {
+	votes := make([]float64, v.setup.Labels)
+	for _, r := range v.rounds {
+		floats.AddScaled(votes, 1, v.words(r.totals, i))
+	}
+	const noVotes = 1e-9
+	votes = apply(votes, func(_ int, score float64) float64 { return max(score, noVotes) })
+	each := v.observers[i] / floats.Sum(votes)
+	return apply(votes, func(_ int, score float64) float64 { return score * each })
+}

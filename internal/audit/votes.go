@@ -4,6 +4,10 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
 const (
@@ -47,8 +51,8 @@ func (a *auditor) votes(ctx context.Context) ([]Section, error) {
 			}
 			for n, guess := range d.decode(i) {
 				label := ballots[i][n].label
-				if hits = append(hits, indicator(guess == label)); label != int(v.result[i].Value) {
-					dissentHits = append(dissentHits, indicator(guess == label))
+				if hits = append(hits, vec.Bit(guess == label)); label != int(v.result[i].Value) {
+					dissentHits = append(dissentHits, vec.Bit(guess == label))
 				}
 			}
 		}
@@ -78,7 +82,7 @@ func newDecoder(v *view, ballots [][]vote, told []int, users int) *decoder {
 	d.scores = make([]float64, len(v.rounds[0].totals))
 	settled := v.rounds[min((len(v.rounds)+1)/2, len(v.rounds)-1):]
 	for _, r := range settled {
-		addScaled(d.scores, r.totals, 1/float64(len(settled)))
+		floats.AddScaled(d.scores, 1/float64(len(settled)), r.totals)
 	}
 	for scores := range slices.Chunk(d.scores, v.setup.Labels) {
 		addToAll(scores, -mean(scores))
@@ -130,7 +134,7 @@ func (d *decoder) learnWeights(told []int) {
 		}
 	}
 	for _, i := range told {
-		d.variance += dot(d.words(left, i), d.words(left, i))
+		d.variance += floats.Dot(d.words(left, i), d.words(left, i))
 	}
 	d.variance = max(d.variance/float64(max(len(everyone), 1)*(d.setup.Labels-1)), leastVariance)
 }
@@ -140,7 +144,7 @@ func (d *decoder) counts(i int) []int {
 	votes := d.votes(i)
 	counts := make([]int, len(votes))
 	for range d.ballots[i] {
-		l := largest(votes)
+		l := floats.MaxIdx(votes)
 		counts[l], votes[l] = counts[l]+1, votes[l]-1
 	}
 	return counts
@@ -178,7 +182,7 @@ func (d *decoder) decode(i int) []int {
 	var deal func(n int)
 	deal = func(n int) {
 		if n == len(ballot) {
-			misfit := dot(left, left) / (2 * d.variance * float64(n))
+			misfit := floats.Dot(left, left) / (2 * d.variance * float64(n))
 			if misfit < closest { // chances are kept relative to the best fit
 				rescale := math.Exp(misfit - closest)
 				chances, closest = apply(chances, func(_ int, p float64) float64 { return p * rescale }), misfit
@@ -200,7 +204,7 @@ func (d *decoder) decode(i int) []int {
 	}
 	deal(0)
 	for n := range guesses {
-		guesses[n] = largest(d.words(chances, n))
+		guesses[n] = floats.MaxIdx(d.words(chances, n))
 	}
 	return guesses
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
-	"github.com/soothsum/soothsum/internal/bootstrap"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // hopWait is the longest that one hop may take.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -65,7 +65,23 @@ func Decode(file io.Reader) (*Window, error) {
 		return nil, damaged
 	}
 	for j := range r.Truths {
-		r.Truths[j] = truth.Truth{Value: saved.Values[j], Uncertainty: saved.Uncertainties[j], Observers: int(saved.Observers[j]), Status: truth.Status(saved.Statuses[j])}
+		r.Truths[j] = task.Truth{Value: saved.Values[j], Uncertainty: saved.Uncertainties[j], Observers: int(saved.Observers[j]), Status: task.Status(saved.Statuses[j])}
 	}
+	w.hideCounts()
 	return w, nil
+}
+
+// hideCounts takes out the counts of objects under the floor, which format 1 stored, and which could
+// draw one user's route. The receipt then no longer fits: see [Folder.Export].
+func (w *Window) hideCounts() {
+	r := w.Result
+	for j, t := range r.Truths {
+		if t.Observers == 0 || t.Observers >= r.Task.MinObservers {
+			continue
+		}
+		if w.stored == nil {
+			w.stored = slices.Clone(r.Truths)
+		}
+		r.Truths[j].Observers = 0
+	}
 }

@@ -18,6 +18,8 @@ type Window struct {
 	Withheld string
 	// Result has the window's task, and a line for each object even if Withheld.
 	Result *task.Result
+	// stored has the truths as they were signed, if they had counts that Result leaves out.
+	stored []task.Truth
 }
 
 // Reader is a history, or a single result that stands in for one.

@@ -69,11 +69,11 @@ func TestTheGridHoldsTheWorstSum(t *testing.T) {
 				grid := NewGrid(1, math.Abs(bound), finest, users)
 				layout := Layout{grid.Segment}
 				upload, sum := layout.New(), layout.New()
-				grid.Encode(upload, []float64{bound / float64(users)}, []float64{0}, 1)
+				grid.AddAt(upload, 0, int64(math.Round(bound/float64(users)/grid.Step)))
 				for range users {
 					layout.Add(sum, upload)
 				}
-				if got := grid.Decode(nil, sum)[0]; math.Abs(got-bound) > float64(users)*grid.Step/2+1e-12*math.Abs(bound) || finest > 0 && grid.Step > finest {
+				if got := grid.Decode(sum)[0]; math.Abs(got-bound) > float64(users)*grid.Step/2+1e-12*math.Abs(bound) || finest > 0 && grid.Step > finest {
 					t.Errorf("%d users, in steps of %g: got %g, want %g", users, grid.Step, got, bound)
 				}
 			}
@@ -81,14 +81,19 @@ func TestTheGridHoldsTheWorstSum(t *testing.T) {
 	}
 }
 
-func TestRoundingDoesNotBuildUpOverRounds(t *testing.T) {
-	random, grid := rand.New(rand.NewPCG(1, 1)), NewGrid(1, 4, 0.1, 1)
-	upload, held, total := Layout{grid.Segment}.New(), []float64{0}, 0.0
-	for round := range 1000 {
-		now, fade := random.Float64(), 1-0.1*random.Float64()
-		grid.Encode(upload, []float64{now}, held, fade)
-		if total = fade*total + grid.Decode(nil, upload)[0]; math.Abs(total-now) > grid.Step/2+1e-12 {
-			t.Fatalf("round %d: the cloud holds %g of a contribution of %g", round, total, now)
+func TestAddAtChangesOneWordAsWholeVectorsAdd(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for bits := 1; bits <= MaxBits; bits++ {
+		layout := Layout{{Count: 70, Bits: bits}}
+		got, want := layout.New(), layout.New()
+		for range 300 {
+			values, one, at := make([]int64, 70), layout.New(), random.IntN(70)
+			values[at] = int64(random.Uint64())
+			layout[0].Pack(one, values)
+			layout.Add(want, one)
+			if layout[0].AddAt(got, at, values[at]); !slices.Equal(got, want) {
+				t.Fatalf("word %d of %d bits", at, bits)
+			}
 		}
 	}
 }
@@ -97,15 +102,15 @@ func TestRoundingDoesNotBuildUpOverRounds(t *testing.T) {
 func BenchmarkWords(b *testing.B) {
 	for _, n := range []int{1000, 100_000} {
 		grid := Grid{Segment{n, 32}, 0x1p-20}
-		round, subsets, values := Round{Layout: Layout{grid.Segment}}, newSubsets(100), slices.Repeat([]float64{0.3}, n)
-		w, other, held, stream := round.Layout.New(), round.Layout.New(), make([]float64, n), keystream(zeros[:SecretBytes], round)
+		round, subsets, values := Round{Layout: Layout{grid.Segment}}, newSubsets(100), slices.Repeat([]int64{3}, n)
+		w, other, stream := round.Layout.New(), round.Layout.New(), keystream(zeros[:SecretBytes], round)
 		for _, step := range []struct {
 			name string
 			run  func()
 		}{
 			{"BareAES", func() { stream.XORKeyStream(w, w) }},
 			{"Mask", func() { subsets[0].Mask(round, w) }},
-			{"Encode", func() { grid.Encode(w, values, held, 0.9) }},
+			{"Pack", func() { grid.Pack(w, values) }},
 			{"Sum", func() { round.Layout.Add(w, other) }},
 			{"KeyFor100Users", func() { Key(subsets, round, 1) }},
 		} {

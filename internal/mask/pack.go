@@ -2,13 +2,6 @@ package mask
 
 import "encoding/binary"
 
-// Batch is how many words are best packed or unpacked at a time. That many
-// stay in the L1 cache, and end on a whole limb at any width.
-const Batch = 512
-
-// From shares a segment's bytes from word i on, where i is a multiple of [Batch].
-func (s Segment) From(w Words, i int) Words { return w[i*s.Bits/8:] }
-
 // Pack writes the low bits of each value at the start of w.
 func (s Segment) Pack(w Words, values []int64) {
 	width := uint(s.Bits)
@@ -55,4 +48,19 @@ func (s Segment) Values(w Words) []int64 {
 	values := make([]int64, s.Count)
 	s.Unpack(values, w)
 	return values
+}
+
+// AddAt adds a value to word i of the segment that starts w.
+func (s Segment) AddAt(w Words, i int, value int64) {
+	w, shift := w[i*s.Bits/64*limbBytes:], uint(i*s.Bits%64)
+	low, first := ^uint64(0)>>(64-uint(s.Bits)), binary.LittleEndian.Uint64(w)
+	word, straddles := first>>shift, int(shift)+s.Bits > 64
+	if straddles {
+		word |= binary.LittleEndian.Uint64(w[limbBytes:]) << (64 - shift)
+	}
+	changed := ((word + uint64(value)) ^ word) & low
+	binary.LittleEndian.PutUint64(w, first^changed<<shift)
+	if straddles {
+		binary.LittleEndian.PutUint64(w[limbBytes:], binary.LittleEndian.Uint64(w[limbBytes:])^changed>>(64-shift))
+	}
 }

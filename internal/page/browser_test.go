@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/roles/cloud"
+	"github.com/soothsum/soothsum/roles/cloud"
 )
 
 const desktop, phone = 1280, 360

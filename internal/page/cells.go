@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -41,7 +40,7 @@ func (s *server) cells(q *query) (*cellsReply, error) {
 	values, doubts := []byte{'['}, []byte{'['}
 	for _, t := range p.truthsOf(b, bucket) {
 		value, doubt, decimals := t.Value, uncertainty(b, t), -1
-		if t.Status == truth.Withheld {
+		if t.Status == task.StatusWithheld {
 			value = math.NaN()
 		}
 		if b.Kind == task.Label {
@@ -74,7 +73,7 @@ func (v *view) scale(b *task.Block) []float64 {
 	var sample []float64
 	stride, seen := 1, 0
 	for _, t := range v.Result.Truths[b.First:b.Object(v.layout.Buckets, 0)] {
-		if t.Status == truth.Withheld {
+		if t.Status == task.StatusWithheld {
 			continue
 		}
 		if seen%stride == 0 {

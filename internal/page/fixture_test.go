@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/internal/roles/cloud"
-	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -74,12 +73,12 @@ func madeUp(t *task.Task, shift int) *task.Result {
 	result, layout := &task.Result{Task: t, Converged: true, Rounds: 4, Users: 40, Stayed: 38}, t.Layout()
 	for _, b := range layout.Blocks {
 		for n := range b.Sites * layout.Buckets {
-			found := truth.Truth{Value: 50 + 30*math.Sin(float64(n)/50) + float64(shift%10), Uncertainty: 0.5 + float64(n%5)/10, Observers: 3 + n%9}
+			found := task.Truth{Value: 50 + 30*math.Sin(float64(n)/50) + float64(shift%10), Uncertainty: 0.5 + float64(n%5)/10, Observers: 3 + n%9}
 			if b.Kind == task.Label {
 				found.Value, found.Uncertainty = float64((n+shift)%len(b.Labels)), float64(n%5)/20
 			}
 			if n%7 == 6 {
-				found = truth.Truth{Status: truth.Withheld, Observers: 1}
+				found = task.Truth{Status: task.StatusWithheld, Observers: 1}
 			}
 			result.Truths = append(result.Truths, found)
 		}
@@ -114,7 +113,7 @@ func recurring(t *task.Task, windows int) *fakeCloud {
 		if n == withheldHour {
 			window.Withheld = "only 3 users took part"
 			for j := range window.Result.Truths {
-				window.Result.Truths[j] = truth.Truth{Status: truth.Withheld}
+				window.Result.Truths[j] = task.Truth{Status: task.StatusWithheld}
 			}
 		}
 		return window

@@ -16,7 +16,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/results"
-	"github.com/soothsum/soothsum/internal/roles/cloud"
+	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
 )
 

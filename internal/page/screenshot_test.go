@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/internal/roles/cloud"
 	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/task"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
 )
 
 type summaryReply struct {
@@ -71,7 +71,7 @@ func (s *server) summary(q *query) (*summaryReply, error) {
 		reply.Next = p.local(p.starts[p.index+1])
 	}
 	for _, found := range result.Truths {
-		if found.Status != truth.Withheld {
+		if found.Status != task.StatusWithheld {
 			reply.Published++
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/results"
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -118,9 +117,9 @@ func wordsInEach(count int, texts func() []string, words []string) []wordSet {
 func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 	matches, all := make([]bool, len(v.Result.Truths)), wordSet(1<<len(words)-1)
 	inTime := wordsInEach(v.layout.Buckets, v.times, words)
-	var inStatus [len(statuses)]wordSet
+	var inStatus [task.StatusDisputed + 1]wordSet
 	for status := range inStatus {
-		inStatus[status] = wordsIn(v.statusName(truth.Status(status)), words)
+		inStatus[status] = wordsIn(v.Result.StatusName(task.Status(status)), words)
 	}
 	for i, b := range v.layout.Blocks {
 		if onlyBlock != every && i != onlyBlock {
@@ -134,7 +133,7 @@ func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 			}
 			for site, t := range v.truthsOf(&b, bucket) {
 				found := inQuantity | inTime[bucket] | inSite[site] | inStatus[t.Status]
-				if b.Kind == task.Label && t.Status != truth.Withheld {
+				if b.Kind == task.Label && t.Status != task.StatusWithheld {
 					found |= inLabel[int(t.Value)]
 				}
 				matches[b.Object(bucket, site)] = found == all
@@ -145,6 +144,6 @@ func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 }
 
 // truthsOf has one for each site.
-func (v *view) truthsOf(b *task.Block, bucket int) []truth.Truth {
+func (v *view) truthsOf(b *task.Block, bucket int) []task.Truth {
 	return v.Result.Truths[b.Object(bucket, 0):b.Object(bucket+1, 0)]
 }

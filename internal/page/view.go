@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -71,20 +70,10 @@ func (v *view) local(at time.Time) time.Time {
 	return at.In(v.zone)
 }
 
-// statuses are a result's words for them, where it has converged.
-var statuses = [...]string{truth.Found: "ok", truth.Withheld: "withheld", truth.Tied: "tie", truth.Reference: "reference", truth.Own: "own"}
-
-func (v *view) statusName(status truth.Status) string {
-	if status == truth.Found && !v.Result.Converged {
-		return "unconverged"
-	}
-	return statuses[status]
-}
-
 // uncertainty is NaN where a result's line has none.
-func uncertainty(b *task.Block, t truth.Truth) float64 {
-	voted := b.Kind == task.Label && (t.Status == truth.Found || t.Status == truth.Tied)
-	if voted || b.Kind == task.Number && t.Status != truth.Withheld && t.Uncertainty > 0 {
+func uncertainty(b *task.Block, t task.Truth) float64 {
+	voted := b.Kind == task.Label && t.Status != task.StatusWithheld && t.Status != task.StatusReference
+	if voted || b.Kind == task.Number && t.Status != task.StatusWithheld && t.Uncertainty > 0 {
 		return t.Uncertainty
 	}
 	return math.NaN()
@@ -119,16 +108,16 @@ func (v *view) sortBy(column string) (o order) {
 }
 
 // sortKey gives the key of a block's nth object, or NaN.
-func (v *view) sortKey(column string, block int) func(n int, t truth.Truth) float64 {
+func (v *view) sortKey(column string, block int) func(n int, t task.Truth) float64 {
 	b := &v.layout.Blocks[block]
 	switch column {
 	case "object":
 		rank := ranks(v.sites[block]())
-		return func(n int, _ truth.Truth) float64 { return float64(rank[n%b.Sites]) }
+		return func(n int, _ task.Truth) float64 { return float64(rank[n%b.Sites]) }
 	case "value":
 		rank := ranks(b.Labels)
-		return func(_ int, t truth.Truth) float64 {
-			if t.Status == truth.Withheld {
+		return func(_ int, t task.Truth) float64 {
+			if t.Status == task.StatusWithheld {
 				return math.NaN()
 			} else if b.Kind == task.Label {
 				return float64(rank[int(t.Value)])
@@ -136,15 +125,15 @@ func (v *view) sortKey(column string, block int) func(n int, t truth.Truth) floa
 			return t.Value
 		}
 	case "uncertainty":
-		return func(_ int, t truth.Truth) float64 { return uncertainty(b, t) }
+		return func(_ int, t task.Truth) float64 { return uncertainty(b, t) }
 	case "observers":
-		return func(_ int, t truth.Truth) float64 { return float64(t.Observers) }
+		return func(_ int, t task.Truth) float64 { return float64(t.Observers) }
 	case "status":
-		return func(_ int, t truth.Truth) float64 { return float64(t.Status) }
+		return func(_ int, t task.Truth) float64 { return float64(t.Status) }
 	case "time":
-		return func(n int, _ truth.Truth) float64 { return float64(n / b.Sites) }
+		return func(n int, _ task.Truth) float64 { return float64(n / b.Sites) }
 	}
-	return func(int, truth.Truth) float64 { return float64(block) }
+	return func(int, task.Truth) float64 { return float64(block) }
 }
 
 // ranks gives each name's place among the others.

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -118,7 +117,7 @@ const twoQuantities = "name = 'air'\n" + area + hours + "[[quantity]]\nname = 'P
 
 func TestATaskAndItsReferencesSurviveBeingSaved(t *testing.T) {
 	terms, path := load(t, twoQuantities), filepath.Join(t.TempDir(), "task.toml")
-	terms.Known = []truth.Reading{{Object: 4, Value: 1.234}, {Object: 49, Value: 0.1}, {Object: 50, Value: 0}, {Object: 99, Value: 1}}
+	terms.Known = []task.Reading{{Object: 4, Value: 1.234}, {Object: 49, Value: 0.1}, {Object: 50, Value: 0}, {Object: 99, Value: 1}}
 	if err := SaveTask(terms, path); err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +129,7 @@ func TestATaskAndItsReferencesSurviveBeingSaved(t *testing.T) {
 func TestReferencesFromAStationsExport(t *testing.T) {
 	station := write(t, "station.csv", "Zeit;PM\n13.03.2026 08:00;-999\n14.03.2026 09:10;10\n14.03.2026 09:40;11\n")
 	terms := load(t, air+area+hours+fmt.Sprintf("[references]\nfile = %q\ncolumns = {value = 'PM'}\nposition = '48.1, 11.51'", station))
-	if LoadReferences(terms, quiet) != nil || !slices.Equal(terms.Known, []truth.Reading{{Object: 26, Value: 10.5}}) {
+	if LoadReferences(terms, quiet) != nil || !slices.Equal(terms.Known, []task.Reading{{Object: 26, Value: 10.5}}) {
 		t.Errorf("got %v", terms.Known)
 	}
 	gold := func(rows string) *task.Task {

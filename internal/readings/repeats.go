@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
 // mergeRepeats gives the same whatever the order of the rows.
-func (s *selector) mergeRepeats(readings []truth.Reading) []truth.Reading {
-	slices.SortFunc(readings, func(a, b truth.Reading) int {
+func (s *selector) mergeRepeats(readings []task.Reading) []task.Reading {
+	slices.SortFunc(readings, func(a, b task.Reading) int {
 		if a.Object != b.Object {
 			return a.Object - b.Object
 		}
@@ -41,7 +40,7 @@ func (s *selector) mergeRepeats(readings []truth.Reading) []truth.Reading {
 	return merged
 }
 
-func mostFrequent(sorted []truth.Reading) (value float64, alone bool) {
+func mostFrequent(sorted []task.Reading) (value float64, alone bool) {
 	most, run := 0, 0
 	for i, r := range sorted {
 		if run++; i > 0 && r.Value != sorted[i-1].Value {

@@ -9,12 +9,11 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
 // CSV is a file that [SelectOwn] reads these same readings from.
-func CSV(t *task.Task, readings []truth.Reading) []byte {
+func CSV(t *task.Task, readings []task.Reading) []byte {
 	var file bytes.Buffer
 	rows, i := csv.NewWriter(&file), 0
 	_ = rows.Write([]string{"object", "value", "quantity", "time", "lat", "lon"}) // a buffer cannot fail

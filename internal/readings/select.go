@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -40,7 +39,7 @@ func (s Selection) Tell(progress *log.Logger, elsewhere bool) {
 // repeated readings it has the mean, or the most frequent label.
 type User struct {
 	Name     string
-	Readings []truth.Reading
+	Readings []task.Reading
 }
 
 // ErrNothingUsable means that a source has no reading for a task.
@@ -78,7 +77,7 @@ type selector struct {
 	omissions
 	Selection
 	objects, labels []*index // for each block
-	users           map[string]*[]truth.Reading
+	users           map[string]*[]task.Reading
 	owner           string
 	// blocks has those that each name of a quantity could mean.
 	blocks map[string][]int
@@ -94,7 +93,7 @@ type match struct {
 func newSelector(t *task.Task, source Source) *selector {
 	s := &selector{
 		task: t, layout: t.Layout(), source: source, needs: needsOf(t), omissions: omissions{file: source.name()},
-		users: map[string]*[]truth.Reading{}, blocks: map[string][]int{},
+		users: map[string]*[]task.Reading{}, blocks: map[string][]int{},
 	}
 	for q, b := range s.layout.Blocks {
 		s.labels = append(s.labels, newIndex(b.Labels))
@@ -169,10 +168,10 @@ func (s *selector) add(r *row) error {
 	}
 	readings := s.users[r.user]
 	if readings == nil {
-		readings = new([]truth.Reading)
+		readings = new([]task.Reading)
 		s.users[strings.Clone(r.user)] = readings
 	}
-	*readings = append(*readings, truth.Reading{Object: m.object, Value: m.value})
+	*readings = append(*readings, task.Reading{Object: m.object, Value: m.value})
 	s.Used++
 	return nil
 }

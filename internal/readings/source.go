@@ -170,7 +170,7 @@ func Spanning(t *task.Task, source Source) (*task.Task, error) {
 	whole := series.Window(last)
 	lastStart := whole.Time.Start
 	whole.Time.Start = series.Window(first).Time.Start
-	if _, tooMany := whole.Plan(); tooMany != nil {
+	if tooMany := whole.CheckRun(); tooMany != nil {
 		whole.Time.Start = lastStart
 	}
 	return whole, err

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -78,7 +77,7 @@ func reasons(s Selection) (lines []string) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "object,value\na,12.5\n\"Straße, b\",-3\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	want := []truth.Reading{{Object: 0, Value: 12.5}, {Object: 1, Value: -3}}
+	want := []task.Reading{{Object: 0, Value: 12.5}, {Object: 1, Value: -3}}
 	for name, content := range map[string]string{
 		"clean":           clean,
 		"BOM":             "\ufeff" + clean,

@@ -1,12 +1,12 @@
-// Package rehearsal lets the testnet steer the roles that it plays. It travels
-// in a context, so that the public API has no way to fix a user's dither.
+// Package rehearsal lets the testnet steer the roles that it plays. It is internal,
+// so that no other program can fix a user's dither.
 package rehearsal
 
 import (
-	"context"
 	"errors"
 
-	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/rounds"
+	"github.com/soothsum/soothsum/roles/event"
 )
 
 // ErrVanished is how a user that was told to leave ends.
@@ -14,20 +14,21 @@ var ErrVanished = errors.New("left the run, as the testnet asked")
 
 // Script is one peer's part. The zero value is real life.
 type Script struct {
-	Seed    *truth.Seed
+	Seed    *rounds.Seed
 	LeaveAt int // the first round that a user misses
+	Haste   int // divides a user's random wait before a window
+	// OnEvent, if set, is given every event, in place of its line of progress.
+	OnEvent func(event.Event)
 }
 
-type key struct{}
+// Holder is a field of the roles' options. Its script can be set only from inside this module.
+type Holder struct{ script Script }
 
-// With gives a script to the role that is run in the context.
-func With(ctx context.Context, s Script) context.Context { return context.WithValue(ctx, key{}, s) }
+// Give gives a role its script.
+func Give(to *Holder, s Script) { to.script = s }
 
-// From reverses [With].
-func From(ctx context.Context) Script {
-	s, _ := ctx.Value(key{}).(Script)
-	return s
-}
+// Of reverses [Give].
+func Of(h Holder) Script { return h.script }
 
 // BeforeUpload ends a user's part when its round has come.
 func (s Script) BeforeUpload(round int) error {

@@ -1,3 +1,5 @@
+//go:build !js
+
 package state
 
 import (
@@ -67,19 +69,13 @@ func WriteFile(path string, content []byte) error {
 	return nil
 }
 
-// NewIdentity makes a libp2p key, whose peer ID holds its public half.
-func NewIdentity() (crypto.PrivKey, error) {
-	key, _, err := crypto.GenerateEd25519Key(rand.Reader)
-	return key, err
-}
-
 // Identity is the server's key, made on first use.
 func (s *Store) Identity() (crypto.PrivKey, error) {
 	key, err := ReadIdentity(s.dir)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
-	if key, err = NewIdentity(); err != nil {
+	if key, _, err = crypto.GenerateEd25519Key(rand.Reader); err != nil {
 		return nil, err
 	}
 	encoded, err := crypto.MarshalPrivateKey(key)

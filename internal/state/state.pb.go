@@ -640,7 +640,8 @@ type CloudRound struct {
 	Round         uint32                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
 	Seats         []uint32               `protobuf:"varint,2,rep,packed,name=seats,proto3" json:"seats,omitempty"` // that may answer it
 	Out           []uint32               `protobuf:"varint,3,rep,packed,name=out,proto3" json:"out,omitempty"`     // that missed an earlier one
-	Quantities    []*CloudQuantity       `protobuf:"bytes,4,rep,name=quantities,proto3" json:"quantities,omitempty"`
+	Joined        uint32                 `protobuf:"varint,5,opt,name=joined,proto3" json:"joined,omitempty"`      // users, before the opening
+	Halted        bool                   `protobuf:"varint,6,opt,name=halted,proto3" json:"halted,omitempty"`      // too few answered it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -696,67 +697,21 @@ func (x *CloudRound) GetOut() []uint32 {
 	return nil
 }
 
-func (x *CloudRound) GetQuantities() []*CloudQuantity {
+func (x *CloudRound) GetJoined() uint32 {
 	if x != nil {
-		return x.Quantities
+		return x.Joined
 	}
-	return nil
+	return 0
 }
 
-// CloudQuantity is what truth.Cloud holds beside its estimates.
-type CloudQuantity struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Totals        []float64              `protobuf:"fixed64,1,rep,packed,name=totals,proto3" json:"totals,omitempty"`
-	Votes         []float64              `protobuf:"fixed64,2,rep,packed,name=votes,proto3" json:"votes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CloudQuantity) Reset() {
-	*x = CloudQuantity{}
-	mi := &file_internal_state_state_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CloudQuantity) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CloudQuantity) ProtoMessage() {}
-
-func (x *CloudQuantity) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[9]
+func (x *CloudRound) GetHalted() bool {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
+		return x.Halted
 	}
-	return mi.MessageOf(x)
+	return false
 }
 
-// Deprecated: Use CloudQuantity.ProtoReflect.Descriptor instead.
-func (*CloudQuantity) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *CloudQuantity) GetTotals() []float64 {
-	if x != nil {
-		return x.Totals
-	}
-	return nil
-}
-
-func (x *CloudQuantity) GetVotes() []float64 {
-	if x != nil {
-		return x.Votes
-	}
-	return nil
-}
-
-// CloudSum is a round that takes no more uploads, and waits for its key.
+// CloudSum is a round that takes no more uploads, and waits for its key, or has had it.
 type CloudSum struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Seats         []uint32               `protobuf:"varint,1,rep,packed,name=seats,proto3" json:"seats,omitempty"` // that were counted
@@ -767,7 +722,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -779,7 +734,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -792,7 +747,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -827,7 +782,7 @@ type UserRun struct {
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -839,7 +794,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -852,7 +807,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -925,15 +880,16 @@ type UserSeries struct {
 	// The time whose readings it gave in format 1, in Unix nanoseconds.
 	Start         int64 `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
 	End           int64 `protobuf:"zigzag64,3,opt,name=end,proto3" json:"end,omitempty"`
-	Ended         bool  `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"` // it has had its last window
-	Gap           bool  `protobuf:"varint,5,opt,name=gap,proto3" json:"gap,omitempty"`     // its latest window used up no reading
+	Ended         bool  `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`           // it has had its last window
+	Gap           bool  `protobuf:"varint,5,opt,name=gap,proto3" json:"gap,omitempty"`               // its latest window used up no reading
+	Unfinished    bool  `protobuf:"varint,6,opt,name=unfinished,proto3" json:"unfinished,omitempty"` // the window that ends at end was given up, and so used up none either
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserSeries) Reset() {
 	*x = UserSeries{}
-	mi := &file_internal_state_state_proto_msgTypes[12]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +901,7 @@ func (x *UserSeries) String() string {
 func (*UserSeries) ProtoMessage() {}
 
 func (x *UserSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[12]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +914,7 @@ func (x *UserSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserSeries.ProtoReflect.Descriptor instead.
 func (*UserSeries) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UserSeries) GetStanding() []float64 {
@@ -996,6 +952,13 @@ func (x *UserSeries) GetGap() bool {
 	return false
 }
 
+func (x *UserSeries) GetUnfinished() bool {
+	if x != nil {
+		return x.Unfinished
+	}
+	return false
+}
+
 // UserGiven is the readings that a user gave to one run, or to some windows in a row.
 type UserGiven struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1015,7 +978,7 @@ type UserGiven struct {
 
 func (x *UserGiven) Reset() {
 	*x = UserGiven{}
-	mi := &file_internal_state_state_proto_msgTypes[13]
+	mi := &file_internal_state_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +990,7 @@ func (x *UserGiven) String() string {
 func (*UserGiven) ProtoMessage() {}
 
 func (x *UserGiven) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[13]
+	mi := &file_internal_state_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1003,7 @@ func (x *UserGiven) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserGiven.ProtoReflect.Descriptor instead.
 func (*UserGiven) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *UserGiven) GetHashes() []uint64 {
@@ -1111,7 +1074,7 @@ type UserOutcome struct {
 
 func (x *UserOutcome) Reset() {
 	*x = UserOutcome{}
-	mi := &file_internal_state_state_proto_msgTypes[14]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1086,7 @@ func (x *UserOutcome) String() string {
 func (*UserOutcome) ProtoMessage() {}
 
 func (x *UserOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[14]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1099,7 @@ func (x *UserOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserOutcome.ProtoReflect.Descriptor instead.
 func (*UserOutcome) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UserOutcome) GetWindow() []byte {
@@ -1172,7 +1135,7 @@ type Window struct {
 	Rounds    uint32                 `protobuf:"varint,6,opt,name=rounds,proto3" json:"rounds,omitempty"`
 	Users     uint32                 `protobuf:"varint,7,opt,name=users,proto3" json:"users,omitempty"`
 	Stayed    uint32                 `protobuf:"varint,8,opt,name=stayed,proto3" json:"stayed,omitempty"`
-	// truth.Truth, by object.
+	// task.Truth, by object.
 	Values        []float64 `protobuf:"fixed64,9,rep,packed,name=values,proto3" json:"values,omitempty"`
 	Uncertainties []float64 `protobuf:"fixed64,10,rep,packed,name=uncertainties,proto3" json:"uncertainties,omitempty"`
 	Observers     []uint32  `protobuf:"varint,11,rep,packed,name=observers,proto3" json:"observers,omitempty"`
@@ -1184,7 +1147,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_internal_state_state_proto_msgTypes[15]
+	mi := &file_internal_state_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1196,7 +1159,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[15]
+	mi := &file_internal_state_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1209,7 +1172,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Window) GetFormat() uint32 {
@@ -1314,7 +1277,7 @@ type UserDeal struct {
 
 func (x *UserDeal) Reset() {
 	*x = UserDeal{}
-	mi := &file_internal_state_state_proto_msgTypes[16]
+	mi := &file_internal_state_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1289,7 @@ func (x *UserDeal) String() string {
 func (*UserDeal) ProtoMessage() {}
 
 func (x *UserDeal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[16]
+	mi := &file_internal_state_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1302,7 @@ func (x *UserDeal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
 func (*UserDeal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{16}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UserDeal) GetRun() []byte {
@@ -1366,7 +1329,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[17]
+	mi := &file_internal_state_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1341,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[17]
+	mi := &file_internal_state_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1354,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{17}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -1420,7 +1383,7 @@ type UserReadings struct {
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[18]
+	mi := &file_internal_state_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1432,7 +1395,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[18]
+	mi := &file_internal_state_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1445,7 +1408,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{18}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -1482,7 +1445,7 @@ type Omission struct {
 
 func (x *Omission) Reset() {
 	*x = Omission{}
-	mi := &file_internal_state_state_proto_msgTypes[19]
+	mi := &file_internal_state_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1457,7 @@ func (x *Omission) String() string {
 func (*Omission) ProtoMessage() {}
 
 func (x *Omission) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[19]
+	mi := &file_internal_state_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1470,7 @@ func (x *Omission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Omission.ProtoReflect.Descriptor instead.
 func (*Omission) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{19}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Omission) GetReason() string {
@@ -1592,18 +1555,14 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06sealed\x18\b \x01(\bR\x06sealed\"\"\n" +
 	"\n" +
 	"CloudSeats\x12\x14\n" +
-	"\x05seats\x18\x01 \x03(\rR\x05seats\"\x89\x01\n" +
+	"\x05seats\x18\x01 \x03(\rR\x05seats\"\x80\x01\n" +
 	"\n" +
 	"CloudRound\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x14\n" +
 	"\x05seats\x18\x02 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03out\x18\x03 \x03(\rR\x03out\x12=\n" +
-	"\n" +
-	"quantities\x18\x04 \x03(\v2\x1d.soothsum.state.CloudQuantityR\n" +
-	"quantities\"=\n" +
-	"\rCloudQuantity\x12\x16\n" +
-	"\x06totals\x18\x01 \x03(\x01R\x06totals\x12\x14\n" +
-	"\x05votes\x18\x02 \x03(\x01R\x05votes\"2\n" +
+	"\x03out\x18\x03 \x03(\rR\x03out\x12\x16\n" +
+	"\x06joined\x18\x05 \x01(\rR\x06joined\x12\x16\n" +
+	"\x06halted\x18\x06 \x01(\bR\x06haltedJ\x04\b\x04\x10\x05\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\fR\x03sum\"\x9a\x02\n" +
@@ -1617,14 +1576,17 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\trecurring\x18\x06 \x01(\bR\trecurring\x12\x1a\n" +
 	"\bstanding\x18\a \x03(\x01R\bstanding\x12\x18\n" +
 	"\ainvites\x18\b \x03(\tR\ainvites\x12\x1c\n" +
-	"\tprocessor\x18\t \x01(\tR\tprocessor\"x\n" +
+	"\tprocessor\x18\t \x01(\tR\tprocessor\"\x98\x01\n" +
 	"\n" +
 	"UserSeries\x12\x1a\n" +
 	"\bstanding\x18\x01 \x03(\x01R\bstanding\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x12R\x05start\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\x12R\x03end\x12\x14\n" +
 	"\x05ended\x18\x04 \x01(\bR\x05ended\x12\x10\n" +
-	"\x03gap\x18\x05 \x01(\bR\x03gap\"\xe3\x01\n" +
+	"\x03gap\x18\x05 \x01(\bR\x03gap\x12\x1e\n" +
+	"\n" +
+	"unfinished\x18\x06 \x01(\bR\n" +
+	"unfinished\"\xe3\x01\n" +
 	"\tUserGiven\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\x12\x16\n" +
 	"\x06series\x18\x02 \x01(\tR\x06series\x12\x14\n" +
@@ -1684,40 +1646,38 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_internal_state_state_proto_goTypes = []any{
-	(*Member)(nil),        // 0: soothsum.state.Member
-	(*CloudMark)(nil),     // 1: soothsum.state.CloudMark
-	(*CloudSerial)(nil),   // 2: soothsum.state.CloudSerial
-	(*AuthorityRun)(nil),  // 3: soothsum.state.AuthorityRun
-	(*Deal)(nil),          // 4: soothsum.state.Deal
-	(*Seat)(nil),          // 5: soothsum.state.Seat
-	(*Opening)(nil),       // 6: soothsum.state.Opening
-	(*CloudSeats)(nil),    // 7: soothsum.state.CloudSeats
-	(*CloudRound)(nil),    // 8: soothsum.state.CloudRound
-	(*CloudQuantity)(nil), // 9: soothsum.state.CloudQuantity
-	(*CloudSum)(nil),      // 10: soothsum.state.CloudSum
-	(*UserRun)(nil),       // 11: soothsum.state.UserRun
-	(*UserSeries)(nil),    // 12: soothsum.state.UserSeries
-	(*UserGiven)(nil),     // 13: soothsum.state.UserGiven
-	(*UserOutcome)(nil),   // 14: soothsum.state.UserOutcome
-	(*Window)(nil),        // 15: soothsum.state.Window
-	(*UserDeal)(nil),      // 16: soothsum.state.UserDeal
-	(*Answer)(nil),        // 17: soothsum.state.Answer
-	(*UserReadings)(nil),  // 18: soothsum.state.UserReadings
-	(*Omission)(nil),      // 19: soothsum.state.Omission
-	nil,                   // 20: soothsum.state.UserOutcome.ReliabilityEntry
+	(*Member)(nil),       // 0: soothsum.state.Member
+	(*CloudMark)(nil),    // 1: soothsum.state.CloudMark
+	(*CloudSerial)(nil),  // 2: soothsum.state.CloudSerial
+	(*AuthorityRun)(nil), // 3: soothsum.state.AuthorityRun
+	(*Deal)(nil),         // 4: soothsum.state.Deal
+	(*Seat)(nil),         // 5: soothsum.state.Seat
+	(*Opening)(nil),      // 6: soothsum.state.Opening
+	(*CloudSeats)(nil),   // 7: soothsum.state.CloudSeats
+	(*CloudRound)(nil),   // 8: soothsum.state.CloudRound
+	(*CloudSum)(nil),     // 9: soothsum.state.CloudSum
+	(*UserRun)(nil),      // 10: soothsum.state.UserRun
+	(*UserSeries)(nil),   // 11: soothsum.state.UserSeries
+	(*UserGiven)(nil),    // 12: soothsum.state.UserGiven
+	(*UserOutcome)(nil),  // 13: soothsum.state.UserOutcome
+	(*Window)(nil),       // 14: soothsum.state.Window
+	(*UserDeal)(nil),     // 15: soothsum.state.UserDeal
+	(*Answer)(nil),       // 16: soothsum.state.Answer
+	(*UserReadings)(nil), // 17: soothsum.state.UserReadings
+	(*Omission)(nil),     // 18: soothsum.state.Omission
+	nil,                  // 19: soothsum.state.UserOutcome.ReliabilityEntry
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	9,  // 0: soothsum.state.CloudRound.quantities:type_name -> soothsum.state.CloudQuantity
-	17, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
-	20, // 2: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
-	19, // 3: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
-	4,  // [4:4] is the sub-list for method output_type
-	4,  // [4:4] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	16, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	19, // 1: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
+	18, // 2: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
+	3,  // [3:3] is the sub-list for method output_type
+	3,  // [3:3] is the sub-list for method input_type
+	3,  // [3:3] is the sub-list for extension type_name
+	3,  // [3:3] is the sub-list for extension extendee
+	0,  // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_internal_state_state_proto_init() }
@@ -1731,7 +1691,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

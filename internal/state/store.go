@@ -1,6 +1,5 @@
-// Package state is a peer's folder: a store of records that survives crashes,
-// and the files that other commands read while the peer runs. Everything in it
-// is for its owner's eyes only.
+//go:build !js
+
 package state
 
 import (
@@ -35,13 +34,6 @@ var (
 	formatKey     = []byte("format")
 	checksumKey   = []byte("checksum")
 )
-
-// Record is a key and its value. Saving a nil value deletes every record whose
-// key begins with the key.
-type Record struct {
-	Key   string
-	Value []byte
-}
 
 // Store holds one peer's records, and the lock on its folder.
 type Store struct {

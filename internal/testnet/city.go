@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -34,7 +35,7 @@ func (s *Scenario) makeUp(users, objects int, kind string) error {
 		}
 		s.Task = cityTask(objects, kind)
 	}
-	plan, err := s.Task.Plan()
+	plan, err := rounds.NewPlan(s.Task, 1)
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ type field struct {
 func (s *Scenario) walk(random *rand.Rand, f field) {
 	first, objects, users := len(s.Known), len(f.truths), len(s.Users)
 	for j, value := range f.truths {
-		s.Known = append(s.Known, truth.Reading{Object: first + j, Value: value})
+		s.Known = append(s.Known, task.Reading{Object: first + j, Value: value})
 	}
 	walk := int(math.Ceil(float64(objects) * min(1, max(0.05, observersPerStreet/float64(users)))))
 	if s.Task.Dealt() {
@@ -91,10 +92,10 @@ func (s *Scenario) walk(random *rand.Rand, f field) {
 		}
 		read := f.sensor(fault)
 		start := int((float64(k) + random.Float64()) / float64(users) * float64(objects))
-		readings := make([]truth.Reading, walk)
+		readings := make([]task.Reading, walk)
 		for i := range readings {
 			j := (start + i) % objects
-			readings[i] = truth.Reading{Object: first + j, Value: read(j)}
+			readings[i] = task.Reading{Object: first + j, Value: read(j)}
 		}
 		wrapped := min(walk, objects-start)
 		s.Users[k].Readings = slices.Concat(s.Users[k].Readings, readings[wrapped:], readings[:wrapped])

@@ -50,7 +50,7 @@ func Processes(program string, diagnostics io.Writer) Launcher {
 			return err
 		case !state.Exited() || state.ExitCode() == ExitInterrupted:
 			return ErrKilled
-		case failure == rehearsal.ErrVanished.Error():
+		case state.ExitCode() == ExitVanished:
 			return rehearsal.ErrVanished
 		case failure != "":
 			return errors.New(failure)
@@ -61,6 +61,9 @@ func Processes(program string, diagnostics io.Writer) Launcher {
 
 // ExitInterrupted is the exit code of a peer that a signal stopped mid-run.
 const ExitInterrupted = 128 + 2
+
+// ExitVanished is that of a user that left because the testnet asked it to.
+const ExitVanished = 99
 
 // lineWriter hands on each complete line.
 type lineWriter struct {

@@ -7,23 +7,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rehearsal"
-	"github.com/soothsum/soothsum/internal/roles/ta"
-	"github.com/soothsum/soothsum/internal/wire"
+	"github.com/soothsum/soothsum/internal/wording"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
-
-// PageStays is what a cloud says when only its page is left to serve.
-const PageStays = "the page stays up until you interrupt this"
 
 const (
 	loopback = "/ip4/127.0.0.1/tcp/0"
@@ -104,15 +101,16 @@ func (n *network) consent() []string {
 // serve starts a server, and returns its address once it is ready for callers.
 func (n *network) serve(ctx context.Context, role, name string, flags ...string) (address string, err error) {
 	ready := make(chan struct{})
-	output := &lineWriter{line: func(line string) {
-		if _, listening, ok := strings.Cut(line, " listening on "); ok {
-			address = listening
-		} else if strings.HasPrefix(line, "waiting for peers") || strings.HasPrefix(line, "waiting for clouds") {
+	follow := func(e event.Event) {
+		switch e := e.(type) {
+		case event.Listening:
+			address = e.Address
+		case event.AwaitingPeers, event.AwaitingMembers:
 			close(ready)
 		}
-	}}
+	}
 	n.servers.Go(func() {
-		err := n.launch(ctx, append([]string{"--role", role, "--dir", n.path(name), "--listen", loopback}, flags...), output)
+		err := n.launch.follow(ctx, append([]string{"--role", role, "--dir", n.path(name), "--listen", loopback}, flags...), follow)
 		if ctx.Err() == nil {
 			n.stop(fmt.Errorf("the %s stopped: %w", role, cmp.Or(err, ErrKilled)))
 		}
@@ -170,20 +168,20 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	if n.Page != "" {
 		ctx, args = n.outer, append(args, "--http", n.Page)
 	}
-	output := &lineWriter{line: func(line string) {
-		switch {
-		case line == PageStays:
+	follow := func(e event.Event) {
+		switch e.(type) {
+		case event.PageStays:
 			ended <- nil
-		case strings.Contains(line, "users to join"):
+		case event.AwaitingUsers:
 			startUsers()
-		case strings.HasPrefix(line, "the keys are dealt"):
+		case event.Dealt:
 			n.progress.Print("the keys are dealt: stopping the authority")
 			dismissAuthority()
-		case strings.HasPrefix(line, "the page: "), strings.HasPrefix(line, "round "), strings.HasPrefix(line, "too few "), strings.HasSuffix(line, " joined"):
-			n.progress.Print(line)
+		case event.PageServed, event.Joined, event.Stalled, event.RoundClosed, event.Halted, event.ReferencesUnused:
+			wording.To(n.progress)(e)
 		}
-	}}
-	go func() { ended <- n.launch(ctx, args, output) }()
+	}
+	go func() { ended <- n.launch.follow(ctx, args, follow) }()
 	var failed <-chan struct{}
 	if n.Page != "" { // or else the cloud stops too, and is waited for
 		failed = n.ctx.Done()
@@ -215,12 +213,12 @@ func (n *network) startUsers() {
 			joined := sync.OnceFunc(func() { <-joining })
 			defer joined()
 			seated := false
-			err := n.runUser(k, invite, &lineWriter{line: func(line string) {
-				if strings.HasPrefix(line, "joined") {
+			err := n.runUser(k, invite, func(e event.Event) {
+				if _, ok := e.(event.Seated); ok {
 					seated = true
 					joined()
 				}
-			}})
+			})
 			switch {
 			case err == nil, errors.Is(err, rehearsal.ErrVanished), n.ctx.Err() != nil:
 			case errors.Is(err, ErrKilled) && seated:
@@ -232,14 +230,14 @@ func (n *network) startUsers() {
 	}
 }
 
-func (n *network) runUser(k int, inviteFile string, stdout io.Writer) error {
+func (n *network) runUser(k int, inviteFile string, follow func(event.Event)) error {
 	dir := n.path(fmt.Sprintf("user-%d", k+1))
 	if err := os.WriteFile(dir+".csv", readings.CSV(n.Task, n.Users[k].Readings), 0o600); err != nil {
 		return err
 	}
 	seed := n.userSeed(k)
-	return n.launch(n.ctx, append([]string{
+	return n.launch.follow(n.ctx, append([]string{
 		"--role", "user", "--dir", dir, "--invite-file", inviteFile, "--readings", dir + ".csv",
 		"--testnet-seed", hex.EncodeToString(seed[:]), "--testnet-leave-at", strconv.Itoa(n.LeaveAt[k]),
-	}, n.consent()...), stdout)
+	}, n.consent()...), follow)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/noise"
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -28,11 +28,18 @@ func (s *Scenario) noiseFlag(authority int) string {
 }
 
 // addNoise leaves in a round's sum what the authorities' keys would.
-func (s *Scenario) addNoise(sum mask.Words, round *tally.Round, number int) {
-	if !s.plan.Private() {
+func (s *Scenario) addNoise(sum mask.Words, layout mask.Layout, round int) {
+	if !s.Task.Private() {
 		return
 	}
-	for authority := range s.plan.Authorities {
-		s.plan.AddNoise(sum, round.Layout, number, s.noiseSecret(authority))
+	for authority := range s.Authorities {
+		key := layout.New()
+		if round == 0 {
+			s.plan.AddNoise(key, layout, rounds.CountsRelease, s.noiseSecret(authority))
+			s.plan.AddNoise(key[layout[:s.plan.CountSegments()].Bytes():], layout, rounds.ValuesRelease, s.noiseSecret(authority))
+		} else {
+			s.plan.AddNoise(key, layout, rounds.ValuesRelease+round, s.noiseSecret(authority))
+		}
+		layout.Subtract(sum, key)
 	}
 }

@@ -1,7 +1,7 @@
 package testnet
 
-// The methods once more, in plain floating point and the readings' own unit,
-// straight from their formulas. Nothing here calls package truth.
+// crh once more, in plain floating point and the readings' own unit,
+// straight from the paper's formulas. Nothing here calls package truth.
 
 import "math"
 
@@ -40,9 +40,9 @@ func newPlainCrowd(s *Scenario) plainCrowd {
 	return c
 }
 
-// average returns each object's weighted mean, and its total weight.
-func (c plainCrowd) average(weight func(user, reading int) float64) (t, total map[int]float64) {
-	t, total = map[int]float64{}, map[int]float64{}
+// average returns each object's weighted mean.
+func (c plainCrowd) average(weight func(user, reading int) float64) map[int]float64 {
+	t, total := map[int]float64{}, map[int]float64{}
 	for k, readings := range c.users {
 		for i, r := range readings {
 			t[r.object] += weight(k, i) * r.x
@@ -52,7 +52,7 @@ func (c plainCrowd) average(weight func(user, reading int) float64) (t, total ma
 	for j := range t {
 		t[j] /= total[j]
 	}
-	return t, total
+	return t
 }
 
 func (c plainCrowd) meanSquare(readings []plainReading, t map[int]float64) float64 {
@@ -67,7 +67,7 @@ func (c plainCrowd) meanSquare(readings []plainReading, t map[int]float64) float
 }
 
 func (c plainCrowd) crh() map[int]float64 {
-	t, _ := c.average(func(int, int) float64 { return 1 })
+	t := c.average(func(int, int) float64 { return 1 })
 	for iteration := 1; iteration <= 1000; iteration++ {
 		d, total := make([]float64, len(c.users)), 0.0
 		for k, readings := range c.users {
@@ -75,7 +75,7 @@ func (c plainCrowd) crh() map[int]float64 {
 			total += d[k]
 		}
 		total = math.Max(total, c.floor*float64(len(d)))
-		next, _ := c.average(func(k, _ int) float64 { return math.Log(total / d[k]) })
+		next := c.average(func(k, _ int) float64 { return math.Log(total / d[k]) })
 		var moved, size, inErrors float64
 		for j := range t {
 			step := next[j] - t[j]
@@ -84,53 +84,6 @@ func (c plainCrowd) crh() map[int]float64 {
 		}
 		t = next
 		if iteration > 1 && (math.Sqrt(moved) < 0.01*math.Sqrt(size) || math.Sqrt(inErrors/float64(len(t))) < 0.003) {
-			break
-		}
-	}
-	return t
-}
-
-func (c plainCrowd) robust() map[int]float64 {
-	t, total := c.average(func(int, int) float64 { return 0.5 })
-	var logs, count float64
-	for _, readings := range c.users {
-		if n := float64(len(readings)); n > 0 {
-			logs, count = logs+n*math.Log(c.meanSquare(readings, t)), count+n
-		}
-	}
-	h := math.Exp(logs / count)
-	for round := 2; round < 60; round++ {
-		weights, precision := make([][]float64, len(c.users)), 0.0
-		for k, readings := range c.users {
-			var e []float64
-			for _, r := range readings {
-				e = append(e, square(r.x-t[r.object])+h/math.Max(2*total[r.object], 1))
-			}
-			s, n := h, float64(len(readings))
-			for range 6 {
-				sum := h
-				for i := range e {
-					sum += 9 * e[i] / (8 + e[i]/s)
-				}
-				s = sum / (1 + n)
-			}
-			for i := range e {
-				weights[k] = append(weights[k], 9*h/(8*(s+h)+e[i]))
-			}
-			precision += n * h / s
-		}
-		before := t
-		t, total = c.average(func(k, i int) float64 { return weights[k][i] })
-		var steps float64
-		for j := range t {
-			steps += square(t[j]-before[j]) * 2 * total[j] / h
-		}
-		g := math.Max(count/precision, 1e-4*c.floor/h)
-		if count/precision >= 0.5 { // a slow fall stops at a millionth of the range
-			g = math.Max(g, math.Min(1, c.floor/h))
-		}
-		h *= g
-		if math.Sqrt(steps/float64(len(t))) < 0.003 && math.Abs(g-1) < 0.05 {
 			break
 		}
 	}

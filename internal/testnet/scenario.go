@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/readings"
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
-	"github.com/soothsum/soothsum/internal/wire"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // maxCells limits users × objects, since one machine holds every user's vector.
@@ -44,19 +44,18 @@ type Options struct {
 type Scenario struct {
 	Task  *task.Task
 	Users []readings.User
-	Known []truth.Reading // true values, in the objects' order
+	Known []task.Reading // true values, in the objects' order
 	Seed  uint64
 	// Authorities is how many stand in for any that the task names.
 	Authorities int
 	// Page is where the cloud serves its page, if anywhere.
 	Page string
-	// LeaveAt has the round that each leaver is the first to miss, by user.
+	// LeaveAt has the round that each dropout is the first to miss, by user.
 	LeaveAt map[int]int
-	// Watch, if set, is shown the cloud after each sum that Solve gives it.
-	// A private cloud keeps no totals, so its sums are shown too.
-	Watch func(tally.Cloud, []truth.NoisySum)
+	// Watch, if set, is shown each round that Solve settles.
+	Watch func(rounds.View)
 
-	plan    tally.Plan
+	plan    *rounds.Plan
 	leftOut []*readings.Omission
 }
 
@@ -108,11 +107,10 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 		s.Task.ReconnectDeadline.Duration = time.Second
 		s.Task.JoinDeadline.Duration = 30*time.Second + time.Duration(len(s.Users))*100*time.Millisecond
 	}
-	if s.plan, err = s.Task.Plan(); err != nil {
+	if s.plan, err = rounds.NewPlan(s.Task, s.Authorities); err != nil {
 		return nil, err
 	}
-	s.plan.Authorities = s.Authorities
-	return s, s.pickLeavers(ctx, o.Leave)
+	return s, s.pickDropouts(ctx, o.Leave)
 }
 
 func checkSize(users, objects int) error {
@@ -143,7 +141,7 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 			return err
 		}
 	}
-	plan, err := s.Task.Plan()
+	plan, err := rounds.NewPlan(s.Task, 1)
 	if err != nil {
 		return err
 	}
@@ -196,11 +194,11 @@ func unbounded(t *task.Task) *task.Task {
 	return &wide
 }
 
-// pickLeavers has a share of the users vanish halfway through the rounds that
+// pickDropouts has a share of the users vanish halfway through the rounds that
 // the run would have taken with them.
-func (s *Scenario) pickLeavers(ctx context.Context, share float64) error {
-	leavers := int(math.Round(share * float64(len(s.Users))))
-	if leavers == 0 {
+func (s *Scenario) pickDropouts(ctx context.Context, share float64) error {
+	dropouts := int(math.Round(share * float64(len(s.Users))))
+	if dropouts == 0 {
 		return nil
 	}
 	whole, _, err := s.Solve(ctx)
@@ -208,20 +206,31 @@ func (s *Scenario) pickLeavers(ctx context.Context, share float64) error {
 		return err
 	}
 	s.LeaveAt = map[int]int{}
-	for _, k := range s.random("leavers").Perm(len(s.Users))[:leavers] {
+	for _, k := range s.random("dropouts").Perm(len(s.Users))[:dropouts] {
 		s.LeaveAt[k] = max(1, whole.Rounds/2)
 	}
 	return nil
 }
 
 // seedFor derives independent randomness for each purpose.
-func (s *Scenario) seedFor(purpose string) truth.Seed {
+func (s *Scenario) seedFor(purpose string) rounds.Seed {
 	return sha256.Sum256(fmt.Appendf(nil, "soothsum testnet %d %s", s.Seed, purpose))
 }
 
-func (s *Scenario) userSeed(k int) truth.Seed { return s.seedFor("user " + s.Users[k].Name) }
-func (s *Scenario) cloudSeed() truth.Seed     { return s.seedFor("cloud") }
+func (s *Scenario) userSeed(k int) rounds.Seed { return s.seedFor("user " + s.Users[k].Name) }
+func (s *Scenario) cloudSeed() rounds.Seed     { return s.seedFor("cloud") }
 
 func (s *Scenario) random(purpose string) *rand.Rand {
 	return rand.New(rand.NewChaCha8(s.seedFor(purpose)))
+}
+
+// Literal is the scenario under the paper's protocol as it is written: crh on exact sums, with no floors.
+func (s *Scenario) Literal() Scenario {
+	literal, t := *s, s.Task.SelfContained()
+	t.Exact, t.MinObservers, t.Start, t.Known = true, 1, "mean", nil
+	t.Epsilon, t.Delta, t.TotalEpsilon = 0, 0, 0
+	t.UseMethod(truth.CRH)
+	literal.Task, literal.LeaveAt = t, nil
+	literal.plan, _ = rounds.NewPlan(t, 1) // these terms suit any valid task
+	return literal
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -26,7 +28,7 @@ func (s *Scenario) Score(lines []task.Line) (scores []task.Score) {
 	}
 	measured := s.Task.Measured()
 	for q, known := range s.plan.Split(s.Known) {
-		known = slices.DeleteFunc(known, func(r truth.Reading) bool {
+		known = slices.DeleteFunc(known, func(r truth.Value) bool {
 			return lines[r.Object].Value == "" || lines[r.Object].Status == "reference" || len(readings[r.Object]) == 0
 		})
 		score := task.Score{Quantity: measured[q].Name, Objects: len(known)}
@@ -50,13 +52,13 @@ func number(text string) float64 {
 	return value
 }
 
-func scoreNumbers(known []truth.Reading, lines []task.Line, readings [][]float64) *task.Errors {
+func scoreNumbers(known []truth.Value, lines []task.Line, readings [][]float64) *task.Errors {
 	var e task.Errors
 	n := float64(len(known))
 	for _, k := range known {
 		miss := math.Abs(number(lines[k.Object].Value) - k.Value)
 		e.Soothsum += miss / n
-		e.Mean += math.Abs(mean(readings[k.Object])-k.Value) / n
+		e.Mean += math.Abs(stat.Mean(readings[k.Object], nil)-k.Value) / n
 		e.Median += math.Abs(median(readings[k.Object])-k.Value) / n
 		if miss <= 1.96*number(lines[k.Object].Uncertainty) {
 			e.Covered += 1 / n
@@ -65,7 +67,7 @@ func scoreNumbers(known []truth.Reading, lines []task.Line, readings [][]float64
 	return &e
 }
 
-func scoreLabels(known []truth.Reading, lines []task.Line, readings [][]float64, labels []string) *task.Accuracy {
+func scoreLabels(known []truth.Value, lines []task.Line, readings [][]float64, labels []string) *task.Accuracy {
 	var a task.Accuracy
 	n, votes := float64(len(known)), make([]int, len(labels))
 	for _, k := range known {
@@ -77,19 +79,12 @@ func scoreLabels(known []truth.Reading, lines []task.Line, readings [][]float64,
 		for _, label := range readings[k.Object] {
 			votes[int(label)]++
 		}
-		// A tie counts as much as drawing lots would.
+		// A tie counts as much as chance would.
 		if most := slices.Max(votes); votes[int(k.Value)] == most {
 			a.Vote += 1 / n / float64(len(slices.DeleteFunc(votes, func(v int) bool { return v < most })))
 		}
 	}
 	return &a
-}
-
-func mean(values []float64) (sum float64) {
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values))
 }
 
 func median(values []float64) float64 {

@@ -1,65 +1,90 @@
 package testnet
 
 import (
+	"cmp"
 	"context"
 	"runtime"
-	"sync"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/task"
 )
+
+// batchReadings is about how many readings one worker takes at a time. Their vectors then fit the cache.
+const batchReadings = 4096
+
+// A batch is users that all stay as long.
+type batch struct {
+	*rounds.Users
+	size, leaveAt int
+}
 
 // Solve does the run's arithmetic with no masks and no network. It also
 // returns the bytes of words that the users would have uploaded in all.
 func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int64, err error) {
-	users := make([]*tally.User, len(s.Users))
-	for k, user := range s.Users {
-		users[k] = s.plan.NewUser(user.Readings, s.userSeed(k))
-	}
-	cloud := s.plan.NewCloud(len(users), s.cloudSeed())
-	for e := cloud.Estimates(); !e.Phase().Final(); e = cloud.Estimates() {
-		var answering []*tally.User
-		for k, user := range users {
-			if leaves, leaver := s.LeaveAt[k]; !leaver || e.Round() < leaves {
-				answering = append(answering, user)
-			}
+	batches, cloud := s.batches(), s.plan.NewCloud(len(s.Users), s.cloudSeed())
+	for !cloud.Done() {
+		batches = slices.DeleteFunc(batches, func(b batch) bool { return b.leaveAt > 0 && cloud.Round() >= b.leaveAt })
+		answered := 0
+		for _, b := range batches {
+			answered += b.size
 		}
-		round := s.plan.Round(e)
-		sum := sumAnswers(ctx, answering, e, round)
-		if ctx.Err() != nil {
-			return nil, 0, context.Cause(ctx)
+		if uploaded += int64(answered) * int64(cloud.Layout().Bytes()); answered < cloud.Needs() {
+			cloud.Halt(answered)
+			break
 		}
-		s.addNoise(sum, round, e.Round())
-		uploaded += int64(len(answering)) * int64(len(sum))
-		if quorum, _ := s.Task.Quorum(); len(answering) < quorum {
-			cloud.Halt(len(answering))
-		} else if err := cloud.Settle(round, len(answering), sum); err != nil {
+		sum, err := sumAnswers(ctx, batches, cloud)
+		if err != nil {
 			return nil, 0, err
-		} else if s.Watch != nil {
-			s.Watch(cloud, round.NoisySums(len(answering), sum))
+		}
+		s.addNoise(sum, cloud.Layout(), cloud.Round())
+		asked := cloud.View()
+		if err := cloud.Settle(answered, sum); err != nil {
+			return nil, 0, err
+		}
+		if s.Watch != nil {
+			s.Watch(asked)
 		}
 	}
-	return task.NewResult(s.Task, s.plan, cloud.Estimates()), uploaded, nil
+	result, _ = cloud.Result()
+	return result, uploaded, nil
+}
+
+func (s *Scenario) batches() (batches []batch) {
+	var users []rounds.User
+	readings := 0
+	for k, user := range s.Users {
+		users, readings = append(users, rounds.User{Readings: user.Readings, Seed: s.userSeed(k)}), readings+len(user.Readings)
+		// Each batch reads the whole announcement, so it needs readings enough to pay for that.
+		if k == len(s.Users)-1 || s.LeaveAt[k] != s.LeaveAt[k+1] || readings >= max(batchReadings, s.plan.Objects()/8) {
+			batches, users, readings = append(batches, batch{s.plan.NewUsers(users...), len(users), s.LeaveAt[k]}), nil, 0
+		}
+	}
+	return batches
 }
 
 // sumAnswers uses every core. Words are whole numbers, so their order is no matter.
-func sumAnswers(ctx context.Context, users []*tally.User, e tally.Estimates, round *tally.Round) mask.Words {
-	sums := make([]mask.Words, runtime.GOMAXPROCS(0))
-	var workers sync.WaitGroup
+func sumAnswers(ctx context.Context, batches []batch, cloud *rounds.Cloud) (mask.Words, error) {
+	announcement, sums := cloud.Announcement(), make([]mask.Words, min(runtime.GOMAXPROCS(0), len(batches)))
+	var workers errgroup.Group
 	for w := range sums {
-		workers.Go(func() {
-			var upload mask.Words
-			sums[w] = round.Layout.New()
-			for k := w; k < len(users) && ctx.Err() == nil; k += len(sums) {
-				upload = users[k].Answer(upload, e, round)
-				round.Layout.Add(sums[w], upload)
+		workers.Go(func() error {
+			sums[w] = cloud.Layout().New()
+			for b := w; b < len(batches); b += len(sums) {
+				if err := cmp.Or(context.Cause(ctx), batches[b].Hear(announcement)); err != nil {
+					return err
+				}
+				batches[b].AddAnswers(sums[w])
 			}
+			return nil
 		})
 	}
-	workers.Wait()
+	err := workers.Wait()
 	for _, sum := range sums[1:] {
-		round.Layout.Add(sums[0], sum)
+		cloud.Layout().Add(sums[0], sum)
 	}
-	return sums[0]
+	return sums[0], err
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -21,7 +22,7 @@ var quiet = log.New(io.Discard, "", 0)
 func solve(t *testing.T, s *Scenario) *task.Result {
 	t.Helper()
 	var err error
-	if s.plan, err = s.Task.Plan(); err != nil {
+	if s.plan, err = rounds.NewPlan(s.Task, 1); err != nil {
 		t.Fatal(err)
 	}
 	result, _, err := s.Solve(t.Context())
@@ -88,7 +89,7 @@ func (s shape) scenario(method string, users int, seed uint64) *Scenario {
 		user := readings.User{Name: fmt.Sprint(k)}
 		for j := range s.objects {
 			if x := s.read(random, k, j); !math.IsNaN(x) {
-				user.Readings = append(user.Readings, truth.Reading{Object: j, Value: min(max(x, s.low), s.high)})
+				user.Readings = append(user.Readings, task.Reading{Object: j, Value: min(max(x, s.low), s.high)})
 			}
 		}
 		scenario.Users = append(scenario.Users, user)
@@ -98,7 +99,7 @@ func (s shape) scenario(method string, users int, seed uint64) *Scenario {
 
 func eachCrowd(t *testing.T, check func(t *testing.T, s *Scenario)) {
 	for name, shape := range shapes {
-		for _, method := range truth.NumberMethods() {
+		for _, method := range []string{truth.CRH, truth.Robust} {
 			for seed, users := range []int{5, 6, 13, 50, 200} {
 				t.Run(fmt.Sprint(name, "/", method, "/", users), func(t *testing.T) { check(t, shape.scenario(method, users, uint64(seed))) })
 			}
@@ -106,14 +107,13 @@ func eachCrowd(t *testing.T, check func(t *testing.T, s *Scenario)) {
 	}
 }
 
-func TestExactRunsAgreeWithPlainFloatingPoint(t *testing.T) {
+func TestExactCRHAgreesWithThePapersFormulas(t *testing.T) {
 	eachCrowd(t, func(t *testing.T, s *Scenario) {
-		s.Task.Exact = true
-		plain := newPlainCrowd(s)
-		want := map[string]func() map[int]float64{"crh": plain.crh, "robust": plain.robust}[s.Task.Method]()
+		s.Task.Exact, s.Task.Method = true, truth.CRH
+		want := newPlainCrowd(s).crh()
 		for j, got := range solve(t, s).Truths {
 			value, kept := want[j]
-			if (got.Status == truth.Withheld) == kept || !(math.Abs(got.Value-value) <= 1e-6*(s.Task.Range[1]-s.Task.Range[0])) {
+			if (got.Status == task.StatusWithheld) == kept || !(math.Abs(got.Value-value) <= 1e-6*(s.Task.Range[1]-s.Task.Range[0])) {
 				t.Fatalf("object %d: got %+v, want %g", j, got, value)
 			}
 		}
@@ -137,9 +137,9 @@ func TestDitheredRunsEndWithinTheReadings(t *testing.T) {
 			t.Errorf("unconverged after %d rounds", result.Rounds)
 		}
 		for j, got := range result.Truths {
-			// Identical readings are blurred by the cover noise at its floor.
+			// Identical readings are found to within the floor on variances.
 			margin := got.Uncertainty + 1e-7*(s.Task.Range[1]-s.Task.Range[0])
-			if got.Status != truth.Withheld && !(got.Value >= lowest[j]-margin && got.Value <= highest[j]+margin && got.Uncertainty > 0) {
+			if got.Status != task.StatusWithheld && !(got.Value >= lowest[j]-margin && got.Value <= highest[j]+margin && got.Uncertainty > 0) {
 				t.Fatalf("object %d: got %+v from readings between %g and %g", j, got, lowest[j], highest[j])
 			}
 		}
@@ -165,9 +165,6 @@ func TestAccuracyOnTheCity(t *testing.T) {
 	}
 	if exact := cityErrors(t, Options{Exact: true}); robust.Soothsum > 1.04*exact.Soothsum {
 		t.Errorf("dither takes the error from %g to %g", exact.Soothsum, robust.Soothsum)
-	}
-	if left := cityErrors(t, Options{Leave: 0.3}); left.Soothsum > left.Median {
-		t.Errorf("with leavers: %+v", left)
 	}
 }
 

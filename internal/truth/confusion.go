@@ -2,252 +2,102 @@ package truth
 
 import (
 	"math"
-	"slices"
-)
 
-// confusion is Dawid-Skene: each user estimates how likely it is to give each
-// label to an object of each class, and contributes the logarithms. With few
-// labels to go by, that table falls back on the crowd's habits, which
-// Estimates.Weights carries: row by row, P(label | class) for the mean vote.
-type confusion struct{}
+	"github.com/soothsum/soothsum/internal/vec"
+)
 
 const (
-	// accuracyPrior is how many labels of the crowd's accuracy a user starts with.
-	accuracyPrior = 4
-	// cellPrior is the same for each cell of its table, but counts errors: the
-	// rarer those are, the more labels it takes to see a pattern in them.
-	cellPrior = 0.5
-	// leastHabit keeps every logarithm finite.
-	leastHabit = 0x1p-30
-
-	// A user's own table can drift to describe clusters that are not the
-	// classes. Two simpler tables share the rest of its say, and hold it back.
-	ownShare    = 0.75
-	simpleShare = (1 - ownShare) / 2
-	// The classes' frequencies reinforce themselves, and a mild skew is often
-	// only the voters' bias, so the prior is raised to leastClassPower. Where one
-	// class dominates, that would inflate the rare ones: the power rises to 1.
-	leastClassPower, classPowerRise = 0.7, 2
-	// strongestEvidence is the most log-odds that one reading can give.
-	strongestEvidence = 12
-
-	// With references, all other objects together count as firstTrusted objects
-	// or more in the first round, and trustGrowth times that in each next one.
-	firstTrusted, trustGrowth = 3, 4
-
-	// After strideRounds at full trust, each round's scores are averaged with the last.
-	strideRounds, averagingGain, fewestAveraged = 5, 0.5, 3
-	confusionTolerance, confusionMaxRounds      = 0.001, 60
+	// Fewer iterations lose on hard tasks with five classes. The result is the mean of the
+	// last ones' scores, which takes over two thirds off any error in the totals.
+	confusionIterations, averagedIterations = 12, 10
+	// A user's own matrix can drift to describe clusters that are not the classes. So it has only
+	// matrixShare of the user's weight, and the user's plain accuracy has the rest.
+	matrixShare = 0.8
+	// A user starts with a prior of some labels of the crowd's accuracy: firstPrior until
+	// the users' likeness is measured, never none, and never so many that a busy user's own do not count.
+	firstPrior, weakestPrior, strongestPrior = 8, 2, 50
+	// Public sets do best with priorShare of the prior that the likeness implies, and rowShare of that for each class.
+	priorShare, rowShare = 0.75, 0.4
+	// Public sets reward skill more than the likelihood does. So a vote gains skillBonus typical votes for each
+	// unit of its user's accuracy above the crowd's, or loses them below it. More hurts independent voters.
+	skillBonus = 0.75
+	// Each class starts with classPrior objects, so that chance differences between small classes decide little.
+	classPrior = 10
+	// A crowd agrees with itself just as well if two labels are swapped, and only references can tell. So
+	// enoughGold of them start at goldWeight times all the other objects, and fade over goldIterations.
+	goldWeight, enoughGold, goldIterations = 10, 16, 6
 )
 
-func (confusion) scalarBounds(*Estimates) []float64          { return nil }
-func (confusion) possibleScalars([]float64, *Estimates) bool { return true }
-func (confusion) presume([]float64, int)                     {}
-func (confusion) stretch(p Phase) (stretch, bool)            { return stretch{objects: true}, p == Weigh }
-func (confusion) typicalWeight(int) float64                  { return 1 }
-func (confusion) heaviest(Setup, *Estimates) float64         { return strongestEvidence / leastLead }
-
-// trust is how much a round learns from an object with no reference. It starts
-// low, since the crowd agrees with itself just as well if two labels are swapped,
-// and only the references can tell which way round they go.
-func (s *Setup) trust(e *Estimates, round int) float64 {
-	if len(s.References) == 0 {
-		return 1
-	}
-	objects := max(float64(len(s.References))/trustGrowth, firstTrusted) * math.Pow(trustGrowth, float64(round-1))
-	return min(objects/float64(len(e.kept)), 1)
+// confusion is Dawid and Skene's method. Each user estimates how likely it is to give each label to
+// an object of each class, and adds the logarithms to its objects' scores.
+type confusion struct {
+	labels
+	iteration   int
+	classWeight *vec.Vector // how much the classes' sizes count
+	// gold has each answer's references, by class. checks and rightChecks count them over the crowd.
+	gold, checks, rightChecks, boost *vec.Vector
 }
 
-// averaged counts the rounds up to this one whose scores go into an average.
-// Those before take full strides.
-func (c *Cloud) averaged() (rounds int) {
-	e := &c.Estimates
-	for round := 1; round+strideRounds <= e.Round; round++ {
-		if c.Setup.trust(e, round) == 1 {
-			rounds++
+func newConfusion(c *crowd) method { return &confusion{labels: labels{crowd: c}} }
+
+func (m *confusion) start() step {
+	m.takeVotes()
+	// A mild skew in the votes is often the voters' bias, so it counts half. From about 0.4 it is real, and counts in full.
+	all := m.observers.Sum(vec.Everyone).AtLeast(1)
+	skew := m.votes.Sum(vec.Everyone).Top().Ratio(all, 1).Plus(-m.chance()).Times(1 / (1 - m.chance()))
+	if m.classWeight = skew.Square().Times(3).Plus(0.5).AtMost(1); !m.checked {
+		return m.weigh()
+	}
+	m.gold = m.oneHot(m.references(vec.Check)).Sum(vec.Answer)
+	m.checks, m.rightChecks = m.gold.Total().Count(vec.Everyone), m.gold.Mul(m.given).Total().Count(vec.Everyone)
+	return step{Review, func() step {
+		// Gold counts by its square until there is enough, so that one or two surprises weigh little.
+		objects := m.ones(vec.Object).Sum(vec.Everyone)
+		gold := m.checks.Mul(objects).Div(all).AtLeast(1)
+		m.boost = gold.Times(1.0 / enoughGold).AtMost(1).Square().Mul(objects).Div(gold).Times(goldWeight).AtLeast(1)
+		return m.weigh()
+	}}
+}
+
+// matrices has, for each label that a user gave, the expected number of objects of each class that it gave it to.
+func (m *confusion) matrices(posterior *vec.Vector) *vec.Vector {
+	if !m.checked {
+		m.measureAccuracy(m.constant(0), m.constant(0))
+		return posterior.Sum(vec.Answer)
+	}
+	boost := m.boost.Log().Times(max(1-float64(m.iteration)/goldIterations, 0)).Exp()
+	m.measureAccuracy(m.rightChecks.Mul(boost), m.checks.Mul(boost))
+	return posterior.Mul(m.hasReference(vec.Reading).Complement()).Sum(vec.Answer).Add(m.gold.Mul(boost))
+}
+
+// evidence is the log-likelihood of each answer under each class.
+func (m *confusion) evidence(counts *vec.Vector) *vec.Vector {
+	seen, right := counts.Sum(vec.User), counts.Mul(m.given).Total().Sum(vec.User)
+	accuracy := right.Add(m.prior.Mul(m.accuracy)).Ratio(seen.Total().Add(m.prior), 1).Clamp(vec.LeastWeight, 1-vec.LeastWeight)
+	simple := m.given.Choose(accuracy, accuracy.Complement().Times(1/float64(m.Labels-1)))
+	matrix := counts.Add(m.prior.Times(rowShare).Mul(simple)).Ratio(seen.Add(m.prior.Times(rowShare)), 1)
+	bonus := accuracy.Sub(m.accuracy).Mul(m.typicalVote().Times(skillBonus))
+	logs := matrix.Log().Times(matrixShare).Add(simple.Log().Times(1 - matrixShare)).Add(m.given.Mul(bonus))
+	return logs.Sub(logs.Top()).Clamp(-math.Log(float64(m.Labels-1)*mostAccuracy/(1-mostAccuracy)), 0)
+}
+
+func (m *confusion) weigh() step {
+	posterior := softmax(m.scores.To(vec.Reading))
+	totals := centred(m.evidence(m.matrices(posterior))).To(vec.Reading).SumInSteps(vec.Object, scoreStep)
+	// How far each user's successes go together shows how much users' accuracies vary.
+	surprise := posterior.Mul(m.given).Total().Within(0, 1).Sub(m.accuracy)
+	together := surprise.Sum(vec.User).Square().Sub(surprise.Square().Sum(vec.User)).Div(m.readings.AtLeast(1))
+	covariance, pairs := together.Within(-1, float64(m.Objects)).Sum(vec.Everyone), m.readings.Plus(-1).AtLeast(0).Sum(vec.Everyone)
+	return step{Weights, func() step {
+		m.prior = m.accuracy.Mul(m.accuracy.Complement()).Mul(pairs).Times(priorShare).Ratio(covariance.AtLeast(vec.LeastWeight), strongestPrior).AtLeast(weakestPrior)
+		scores := totals.Add(softmax(m.scores).Sum(vec.Everyone).Plus(classPrior).Log().Mul(m.classWeight))
+		m.iteration++
+		m.averaged = float64(max(m.iteration+averagedIterations-confusionIterations, 1))
+		m.result = m.result.Times(1 - 1/m.averaged).Add(scores.Times(1 / m.averaged))
+		if m.iteration == confusionIterations {
+			return step{phase: Converged}
 		}
-	}
-	return rounds
-}
-
-func (confusion) ditherLeft(c *Cloud) float64 {
-	variance := 1.0
-	for range c.averaged() {
-		variance = square(1-averagingGain)*variance + square(averagingGain)
-	}
-	return math.Sqrt(variance)
-}
-
-// record is a user's labels against the estimates, in expected numbers of objects.
-type record struct {
-	seen       []float64         // of each class
-	said       map[int][]float64 // of each class, for only the labels that it used
-	right, all float64
-}
-
-func (r *record) add(label int, classes []float64) {
-	said := r.said[label]
-	if said == nil {
-		said = make([]float64, len(classes))
-		r.said[label] = said
-	}
-	for class, n := range classes {
-		said[class], r.seen[class], r.all = said[class]+n, r.seen[class]+n, r.all+n
-	}
-	r.right += classes[label]
-}
-
-// study returns the user's record, and what each reading has put into it.
-func (u *User) study(e *Estimates) (r record, lessons []float64) {
-	s, trust := &u.setup, u.setup.trust(e, e.Round)
-	r = record{seen: make([]float64, s.Labels), said: map[int][]float64{}}
-	lessons = make([]float64, len(u.readings)*s.Labels)
-	for k, reading := range u.readings {
-		lesson, weight := s.words(lessons, k), s.trustIn(e, reading.Object, trust)
-		softmax(lesson, s.words(e.Values, reading.Object))
-		for class := range lesson {
-			lesson[class] *= weight
-		}
-		r.add(int(reading.Value), lesson)
-	}
-	known := make([]float64, s.Labels)
-	for _, c := range u.checks {
-		if !c.kept {
-			clear(known)
-			known[int(c.reference)] = 1
-			r.add(int(c.reading), known)
-		}
-	}
-	return r, lessons
-}
-
-// evidence sets, for each class, the log-likelihood of one reading's label. It
-// leaves that reading's own lesson out, or an estimate would vouch for itself.
-func (r *record) evidence(logs []float64, label int, lesson []float64, e *Estimates) {
-	var own float64
-	for _, n := range lesson {
-		own += n
-	}
-	classes, crowd := len(logs), e.crowdAccuracy()
-	accuracy := (r.right - lesson[label] + accuracyPrior*crowd) / (r.all - own + accuracyPrior)
-	hit, miss := accuracy/crowd, (1-accuracy)/(1-crowd)
-	said, rowPrior := r.said[label], cellPrior*float64(classes)/(1-crowd)
-	for class := range logs {
-		coin, tilt := (1-accuracy)/float64(classes-1), miss
-		if class == label {
-			coin, tilt = accuracy, hit
-		}
-		usual := coin
-		if len(e.Weights) > 0 {
-			// The crowd's habits, at this user's accuracy.
-			habits := e.Weights[class*classes:]
-			usual = tilt * habits[label] / (hit*habits[class] + miss*(1-habits[class]))
-		}
-		table := (max(said[class]-lesson[class], 0) + rowPrior*usual) / (r.seen[class] - lesson[class] + rowPrior)
-		logs[class] = ownShare*math.Log(table) + simpleShare*math.Log(usual*coin)
-	}
-}
-
-func (confusion) contribute(u *User, e *Estimates, _, objects []float64, d *dither) {
-	s, lead := &u.setup, u.setup.lead(e)
-	record, lessons := u.study(e)
-	logs := make([]float64, s.Labels)
-	for k, r := range u.readings {
-		record.evidence(logs, int(r.Value), s.words(lessons, k), e)
-		floor, mean := slices.Max(logs)-strongestEvidence, 0.0
-		for class := range logs {
-			logs[class] = max(logs[class], floor)
-			mean += logs[class] / float64(s.Labels)
-		}
-		scores, weight := s.words(objects, r.Object), d.factor()/lead
-		for class := range scores {
-			scores[class] += weight * (logs[class] - mean)
-		}
-	}
-}
-
-func (confusion) begin(c *Cloud) {
-	c.Estimates.Phase = Weigh
-	c.studyCrowd(c.Setup.trust(&c.Estimates, c.Estimates.Round))
-}
-
-func (confusion) advance(c *Cloud) {
-	e, s := &c.Estimates, &c.Setup
-	gain := 1.0
-	if c.averaged() > 0 {
-		gain = averagingGain
-	}
-	drift := c.rescore(gain, c.classPrior(s.trust(e, e.Round)))
-	c.studyCrowd(s.trust(e, e.Round+1))
-	switch {
-	case c.averaged() >= fewestAveraged && drift < confusionTolerance:
-		e.Phase = Converged
-	case e.Round >= confusionMaxRounds:
-		e.Phase = Unconverged
-	}
-}
-
-// classPrior is each class's score before any vote.
-func (c *Cloud) classPrior(trust float64) []float64 {
-	prior := make([]float64, c.Setup.Labels)
-	for b := range c.beliefs(trust) {
-		for class, q := range b.q {
-			prior[class] += b.weight * q
-		}
-	}
-	power := min(leastClassPower+classPowerRise*square(c.dominance()), 1)
-	for class, objects := range prior {
-		prior[class] = power * math.Log(objects+1)
-	}
-	return prior
-}
-
-// dominance runs from 0, if all labels get as many votes, to 1 if one gets all.
-// It goes by the votes, since the estimates would feed back into it.
-func (c *Cloud) dominance() float64 {
-	shares, even := make([]float64, c.Setup.Labels), 1/float64(c.Setup.Labels)
-	for i, share := range c.Votes {
-		shares[i%len(shares)] += share / float64(len(c.Estimates.kept))
-	}
-	return (slices.Max(shares) - even) / (1 - even)
-}
-
-// studyCrowd measures the crowd's accuracy, and its habits if there is an
-// object for each cell. With fewer they would be noise, and outgrow the estimates.
-func (c *Cloud) studyCrowd(trust float64) {
-	c.measureError(trust)
-	e, s := &c.Estimates, &c.Setup
-	if s.Labels*s.Labels > len(e.kept) {
-		return
-	}
-	habits, right := make([]float64, s.Labels*s.Labels), e.crowdAccuracy()
-	for b := range c.beliefs(trust) {
-		for label, share := range s.words(c.Votes, b.object) {
-			votes := share * e.observers(b.object)
-			if votes < halfVote { // only dither
-				continue
-			}
-			for class, q := range b.q {
-				habits[class*s.Labels+label] += b.weight * votes * q
-			}
-		}
-	}
-	// A row starts with as many errors as one object has votes, so that no one
-	// object makes a habit.
-	habitPrior := float64(e.readings) / float64(len(e.kept)) / (1 - right)
-	for class := range s.Labels {
-		row, sum := s.words(habits, class), 0.0
-		for label := range row {
-			if label == class {
-				row[label] += habitPrior * right
-			} else {
-				row[label] += habitPrior * (1 - right) / float64(s.Labels-1)
-			}
-			sum += row[label]
-		}
-		for label := range row {
-			row[label] = clamp(row[label]/sum, leastHabit, 1-leastHabit)
-		}
-	}
-	e.Weights = habits
+		m.scores = m.announced(m.anchored(m.levelled(scores, 1)))
+		return m.weigh()
+	}}
 }

@@ -1,182 +1,112 @@
 package truth
 
-import "math"
+import (
+	"math"
 
-// crh is the paper's method: a Distance round, then a Weigh round in which
-// each user weighs all its readings by log(D/d). Estimates.Spread is D over
-// the cohort's size.
-type crh struct{ crhRounds }
-
-const (
-	crhMaxIterations = 1000
-	crhTolerance     = 0.01
-	// crhPhantom is small, since crh has few steps in which to make one good.
-	crhPhantom = 0.15
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
-// The scalars of crh's vector. Labels have only the first; the last three are
-// for the uncertainty. T is the typical error, and v = T/(T + d).
 const (
-	distance  = iota // d
-	logCount         // n
-	logSum           // n·log d
-	crhPull          // Σ w²·(x − t)²/D
-	leanCount        // v·n
-	leanSum          // v·Σ (x − t)/√T
+	// The paper stops when the estimates move under 1%, or after 1,000 iterations.
+	crhTolerance, crhIterations = 0.01, 1000
+	// leastDistance is the square of a millionth of the range. A sum of distances has no room for less.
+	leastDistance = 1e-12
+	// weightStep is the precision of a sum of weights that are typically over 1.
+	weightStep = 0x1p-6
+	// knownBias is under 1 since an interval need reach a measured bias only once, and not 1.96 times.
+	knownBias = 2.0 / 3
+	// leastCurvature bounds the sandwich estimator's denominator, which few readings leave near zero.
+	leastCurvature = 0.5
 )
 
-// mostCRHPull caps what one reading adds. Only a distance at its floor nears it.
-const mostCRHPull = 4
-
-// crhRounds is what crh for numbers and for labels share.
-type crhRounds struct{}
-
-func (crhRounds) scalarBounds(e *Estimates) []float64 { return []float64{distance: float64(e.Cohort)} }
-
-func (crh) heaviest(_ Setup, e *Estimates) float64 {
-	return math.Log(float64(e.Cohort) / (minDistance * (1 - ditherWidth)))
+// crh is the paper's method. In one round, users add their mean squared distances d
+// from the estimates up to D. In the next, each weighs all its readings by log(D/d).
+type crh struct {
+	numbers
+	iteration int
+	from      *vec.Vector // the estimates as users have them
+	// typical is the geometric mean of the distances. One faulty sensor can dominate their sum.
+	typical, variance *vec.Vector
+	bias              *vec.Vector // squared, of all the estimates
 }
 
-func (crhRounds) typicalWeight(cohort int) float64 { return math.Log(float64(max(cohort, 2))) }
-func (crhRounds) presume([]float64, int)           {}
+func newCRH(c *crowd) method { return &crh{numbers: numbers{crowd: c}} }
 
-func (crhRounds) stretch(p Phase) (stretch, bool) {
-	if p == Distance {
-		return stretch{from: distance, to: distance + 1}, true
+func (m *crh) start() step {
+	m.value = m.opening()
+	if m.from = m.value; m.Start != nil {
+		m.from = m.lookup(vec.Object, -0.5, 0.5, m.Start)
 	}
-	return stretch{from: distance + 1, to: distance + 1, objects: true}, p == Weigh
+	return m.measure()
 }
 
-func (crh) scalarBounds(e *Estimates) []float64 {
-	n := float64(e.readings)
-	return []float64{distance: float64(e.Cohort), logCount: n, logSum: -n * math.Log(minDistance), crhPull: n * mostCRHPull, leanCount: n, leanSum: n}
+func (m *crh) measure() step {
+	residual := m.x.Sub(m.from)
+	distance := m.perUser(residual.Square()).AtLeast(leastDistance)
+	all, logs := distance.Mul(m.readings.AtMost(1)).Sum(vec.Everyone), vec.Means(m.readings, distance.Log())
+	return step{Distance, func() step { return m.weigh(residual, distance, all.AtLeast(leastDistance), logs()[0].Exp()) }}
 }
 
-func (crh) stretch(p Phase) (stretch, bool) {
-	if p == Weigh {
-		return stretch{from: crhPull, to: leanSum + 1, objects: true}, true
-	}
-	return stretch{from: distance, to: logSum + 1}, p == Distance
+// paperWeight is the paper's, for numbers and labels alike.
+func paperWeight(distance, all *vec.Vector) *vec.Vector {
+	return all.Log().Sub(distance.Log()).AtLeast(0)
 }
 
-func (m crh) contribute(u *User, e *Estimates, scalars, objects []float64, d *dither) {
-	if len(u.setup.References) > 0 && e.Spread > 0 {
-		u.correct(m, e)
-	}
-	if e.Phase == Distance {
-		own := u.distance(e) + u.sensor.doubt
-		if e.Spread > 0 {
-			own = u.anchor(e, own, m.typicalError(e))
+func (m *crh) weigh(residual, distance, all, typical *vec.Vector) step {
+	weight, unit := paperWeight(distance, all), all.Sqrt()
+	// A user's squared residuals add up to n·d, and w·√(d/D) is under 1.
+	most := math.Sqrt(float64(m.Objects))
+	weights := weight.To(vec.Reading).SumInSteps(vec.Object, weightStep)
+	weighted := residual.Mul(weight).Ratio(unit, most).SumInSteps(vec.Object, weightStep/256)
+
+	squares := vec.Means(m.readings, weight.Square().Mul(distance).Ratio(all, 1))
+	users := m.readings.AtMost(1).Count(vec.Everyone)
+	// Faulty sensors keep enough weight to move all the estimates to one side, which the better users see.
+	share := typical.Ratio(typical.Add(distance), 1)
+	shares, bias := share.Mul(m.readings).Sum(vec.Everyone), m.perUser(residual).Mul(share).Ratio(typical.Sqrt(), 1).Mul(m.readings).Sum(vec.Everyone)
+	return step{Weights, func() step {
+		weights := weights.AtLeast(weightStep)
+		next := m.from.Add(weighted.Mul(unit).Ratio(weights, 1)).Clamp(-0.5, 0.5)
+		m.value, m.typical, m.iteration = next, typical, m.iteration+1
+		m.variance, m.bias = m.sandwich(squares()[0].Mul(all), weights, users), bias.Ratio(shares.AtLeast(vec.LeastWeight), 1).Square().Mul(typical).Times(knownBias)
+		// The rule compares two iterations, and the start is not one.
+		settled := m.iteration > 1 && m.space.Backend.Decide(m.settled(next.Sub(m.from), all.Div(users.AtLeast(1))))
+		if m.from = next.Round(typical.Sqrt().Times(max(m.Tolerance/64, 0x1p-30))); !settled && m.iteration < crhIterations {
+			return m.measure()
 		}
-		scalars[distance] = min(own, 1) * d.factor()
-		say := float64(len(u.readings)) * d.factor()
-		scalars[logCount], scalars[logSum] = say, say*math.Log(max(scalars[distance], minDistance))
-		return
-	}
-	weight := u.weighByDistance(e, objects, minDistance, d)
-	var misses, squares float64
-	for _, r := range u.readings {
-		miss, observers := r.Value-e.Values[r.Object], e.observers(r.Object)
-		// A reading draws the estimate toward itself, and so hides part of its miss.
-		misses, squares = misses+miss, squares+(square(miss)+u.sensor.doubt)*observers/max(observers-1, 1)
-	}
-	n, typical := float64(len(u.readings)), m.typicalError(e)
-	scalars[0] = d.factor() * min(square(weight)*squares/(e.Spread*float64(e.Cohort)), n*mostCRHPull)
-	say := d.factor() * typical / (typical + u.distance(e))
-	scalars[leanCount-crhPull], scalars[leanSum-crhPull] = say*n, say*misses/math.Sqrt(typical)
+		last := m.x.Sub(m.from)
+		return m.review(endingIf(settled), last, typical, func() (y, noise *vec.Vector) {
+			// Less its mean residual, a user's checks show what the crowd would have read.
+			n, mean := m.readings, m.perUser(last)
+			own := m.perUser(last.Sub(mean).Square()).Mul(n).Add(typical).Div(n.AtLeast(1)).AtMost(1)
+			return m.values(vec.Check).Sub(mean), own.To(vec.Check)
+		})
+	}}
 }
 
-// weighByDistance returns the weight, before dither.
-func (u *User) weighByDistance(e *Estimates, objects []float64, least float64, d *dither) float64 {
-	// The distance as it was sent is part of D, so the weight is not negative.
-	weight := max(math.Log(e.Spread*float64(e.Cohort)/max(u.held[distance], least*(1-ditherWidth))), 0)
-	for _, r := range u.readings {
-		u.weigh(objects, r, weight*d.factor())
-	}
-	return weight
+// sandwich is that estimator of a weighted mean's variance, with the mean square of a weighted residual pooled over all objects.
+func (m *crh) sandwich(meanSquare, weights, users *vec.Vector) *vec.Vector {
+	// A user's residuals lower its weight, which takes 2 from its share of the curvature.
+	curvature := users.Times(2).Ratio(weights.Sum(vec.Everyone).AtLeast(1), 1).Complement().AtLeast(leastCurvature)
+	// Each estimate uses up one degree of freedom, and with few left Student's interval is wider.
+	freedom := m.observers.Plus(-1).Sum(vec.Everyone).AtLeast(1)
+	allowance := m.observers.Sum(vec.Everyone).Div(freedom).Mul(freedom.Inverse().Times(2).Plus(1).Square())
+	return meanSquare.Mul(m.observers).Ratio(weights.Mul(curvature).Square(), 1).Mul(allowance)
 }
 
-func (crh) misfit(u *User, e *Estimates) float64 { return u.distance(e) }
-
-// typicalError is the geometric mean of the users' distances, which follows
-// from a sample of their weights. One faulty sensor can dominate D itself.
-func (crh) typicalError(e *Estimates) float64 {
-	return clamp(e.Spread*float64(e.Cohort)*math.Exp(-e.meanWeight()), minDistance, e.Spread)
+// settled adds to the paper's rule one for steps that the back end's tolerance could explain, or that
+// are negligible. The paper's alone never stops on truths near zero.
+func (m *crh) settled(steps, meanDistance *vec.Vector) *vec.Vector {
+	const explained, negligible = 1.3, 0.003 // in standard errors: for each unit of tolerance, and at the least
+	own := m.value.Plus(0.5 + m.Low/(m.High-m.Low))
+	byPaper := steps.Square().Sum(vec.Everyone).Less(own.Square().Sum(vec.Everyone).Times(crhTolerance * crhTolerance))
+	limit := meanDistance.Times(math.Pow(max(explained*m.Tolerance, negligible), 2))
+	return byPaper.Max(steps.Square().Mul(m.observers).Sub(limit).Sum(vec.Everyone).Below(0))
 }
 
-func (crh) phantomShare() float64 { return crhPhantom }
-
-func (crhRounds) possibleScalars(totals []float64, e *Estimates) bool {
-	return within(totals[distance], -roundingSlack, float64(e.Cohort)*(1+ditherWidth)+roundingSlack)
-}
-
-func (crh) begin(c *Cloud) {
-	c.Estimates.Phase = Distance
-	if c.Setup.RandomStart {
-		source := newDither(c.Seed)
-		for j := range c.Estimates.Values {
-			c.Estimates.Values[j] = symmetric(source.draw(1)) / 2
-		}
+func (m *crh) estimates() estimates {
+	if m.iteration == 0 {
+		return m.unweighed()
 	}
-}
-
-func (m crh) advance(c *Cloud) {
-	e := &c.Estimates
-	if e.Phase == Distance {
-		if c.takeDistances(); e.Round == 1 {
-			e.Fade = m.lift(c)
-		}
-		return
-	}
-	e.Fade = 1
-	steps, settled := c.reestimate(m)
-	var moved, size float64
-	for j, step := range steps {
-		moved += square(step * (c.Setup.High - c.Setup.Low))
-		size += square(c.Setup.fromUnit(e.Values[j]))
-	}
-	switch {
-	// The rule compares two iterations, and the start is not one.
-	case e.Round > 2 && (settled || moved < square(crhTolerance)*size):
-		e.Phase = Converged
-	case e.Round/2 >= crhMaxIterations:
-		e.Phase = Unconverged
-	default:
-		e.Phase = Distance
-	}
-}
-
-// lift takes the opening's weight to the mean of the first weights, which faulty
-// sensors raise. Otherwise the objects of one who has left would be short of weight.
-func (m crh) lift(c *Cloud) float64 {
-	e := &c.Estimates
-	if c.Totals[logCount] < 0.5 { // everyone with a kept reading has left
-		return 1
-	}
-	mean := math.Log(e.Spread*float64(e.Cohort)) - c.Totals[logSum]/c.Totals[logCount]
-	return clamp(mean/m.typicalWeight(e.Cohort), 1, mostFade)
-}
-
-func (c *Cloud) takeDistances() {
-	e := &c.Estimates
-	e.Spread, e.Phase = clamp(c.Totals[distance]/float64(e.Cohort), minDistance, 1), Weigh
-}
-
-func (crh) variance(e *Estimates, j int) float64 { return e.Spread / e.observers(j) }
-
-// measuredVariance is the sandwich estimate, pooled over all objects, and the
-// square of the lean: how far the better users find all the estimates to one
-// side. Faulty sensors keep enough weight in crh to cause one.
-func (m crh) measuredVariance(c *Cloud) func(i int) float64 {
-	e := &c.Estimates
-	// A halted run's totals may be of an earlier D.
-	if e.Phase != Converged || c.Totals[crhPull] <= 0 || c.Totals[leanCount] <= 0 {
-		return func(i int) float64 { return m.variance(e, i) }
-	}
-	total, cohort := e.totalWeight(), float64(e.Cohort)
-	// A user's misses lower its weight, which takes 2 off its stiffness.
-	stiff := max(1-2*cohort/total, leastStiffness)
-	eachPull := c.Totals[crhPull] * e.Spread * cohort / float64(e.readings)
-	lean := square(c.Totals[leanSum]/c.Totals[leanCount]) * m.typicalError(e)
-	return func(i int) float64 { return eachPull*e.observers(i)/square(stiff*e.weight(i)) + lean }
+	return m.conclude(m.variance, m.typical, level{m.constant(0), m.bias, m.constant(0)})
 }

@@ -1,150 +1,142 @@
 package truth
 
-import "slices"
+import (
+	"math"
 
-const (
-	lineDegrees    = 4 // of freedom, of the Student-t law that discounts outliers
-	lineIterations = 5
-	// mostPoints is plenty for two parameters, and bounds what a fit costs.
-	mostPoints     = 512
-	pointsForSlope = 5
-	// mostGain keeps a line steep enough to undo.
-	mostGain = 4
+	"gonum.org/v1/gonum/stat"
 
-	// For normal noise, these turn a median square and a Student-t scale into a variance.
-	medianToVariance = 2.2
-	scaleToVariance  = 1.45
-
-	// A parameter must pass about 2½ standard errors to count, and more if the
-	// points are too few to tell what those are.
-	chanceVariances = 6
-	fewPoints       = 4
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
-// point is by how much one value missed another, and where on the unit scale.
-type point struct{ at, miss float64 }
+const (
+	// The first of lineFits finds the scatter. Up to offsetFits the line is level, since a
+	// mistyped reference that still has weight would pass for a gain. So would one among fewer
+	// than referencesForGain.
+	lineFits, offsetFits, referencesForGain = 8, 3, 4
+	// lineDegrees of freedom give heavy tails: references are few, and typed by hand.
+	lineDegrees = 4
+	// The weights hide 30% of a normal variance, and give a fit more variance than plain least squares would.
+	hiddenScatter, inefficiency = 1.4, 1.3
+	// The scatter is itself estimated, so only what passes clearExcess times the points' noise counts as an excess.
+	clearExcess = 1.25
+	// Beyond farthestCheck standard deviations a check has no weight to speak of.
+	farthestCheck = 32
+	// Beyond mostGain, either way, the references are more likely wrong than the crowd.
+	mostGain = 4
+	// chanceVariances is three standard errors, squared. Fewer would often bend a sound crowd, as both an offset and a gain are tried.
+	chanceVariances = 9
+	// drift is how far sensors move together, long after a reference, as a share of how far they
+	// differ. It gives 95% intervals for thermometers that had references for 6 hours in 3 days.
+	drift = 0.75
+)
 
-// line is an offset and a gain. The zero line changes nothing.
+// line is an offset and a gain that the whole crowd shares: what it reads at a reference is the
+// reference + offset + slope·(reference − centre). The estimates stay on the crowd's own
+// scale, so that users who saw no reference remain comparable, and only the result undoes the line.
 type line struct {
-	centre, offset, slope         float64
-	offsetVariance, slopeVariance float64
-	scatter                       float64 // the variance of the points about it
+	*crowd
+	// Each point is what the crowd read, with its variance, if counted.
+	read, noise, reference, counted *vec.Vector
+	typical                         *vec.Vector
+	origin, width                   float64 // of the task's references
+
+	fits                  int
+	centre, offset, slope *vec.Vector
+	// scatter is the points' variance about the line, and excess the part that their noise does not explain.
+	scatter, excess               *vec.Vector
+	offsetVariance, slopeVariance *vec.Vector
+	points                        *vec.Vector
 }
 
-func (l line) miss(at float64) float64 { return l.offset + l.slope*(at-l.centre) }
-func (l line) gain() float64           { return 1 + l.slope }
-
-// apply adds the miss to a value, and undo takes it off. Both stay in range.
-func (l line) apply(at float64) float64    { return clamp(at+l.miss(at), -0.5, 0.5) }
-func (l line) undo(missed float64) float64 { return clamp(missed-l.miss(missed)/l.gain(), -0.5, 0.5) }
-
-// variance is that of the fitted miss at a place.
-func (l line) variance(at float64) float64 {
-	return l.offsetVariance + l.slopeVariance*square(at-l.centre)
+func (c *crowd) newLine(index vec.Index, read, noise, typical *vec.Vector) *line {
+	values := make([]float64, len(c.References))
+	for i, r := range c.References {
+		values[i] = c.scale(r.Value)
+	}
+	origin, variance := stat.PopMeanVariance(values, nil)
+	return &line{
+		crowd: c, read: read, noise: noise, reference: c.references(index), counted: c.hasReference(index), typical: typical,
+		origin: origin, width: math.Sqrt(variance + leastVariance), centre: c.constant(origin), offset: c.constant(0), slope: c.constant(0),
+	}
 }
 
-// fitLine fits a line that outliers do not move, and keeps only what chance
-// does not explain. The expected scatter counts as one more point.
-func fitLine(points []point, expected float64) line {
-	switch len(points) {
-	case 0:
-		return line{}
-	case 1: // which cannot tell a bias from a stray miss
-		return line{scatter: square(points[0].miss)}
-	}
-	points, expected = thin(points), max(expected, minSpread)
-	freedom, sloped := float64(len(points)), len(points) >= pointsForSlope
-	if sloped {
-		freedom--
-	}
-	l := line{offset: medianOf(points, func(p point) float64 { return p.miss })}
-	scale := max(medianToVariance*medianOf(points, l.squaredResidual), expected/freedom)
-	weights := make([]float64, len(points))
-	var total, breadth float64
-	for range lineIterations {
-		for i, p := range points {
-			weights[i] = (lineDegrees + 1) / (lineDegrees + l.squaredResidual(p)/scale)
-		}
-		l, total, breadth = leastSquares(points, weights, sloped)
-		squares := expected
-		for i, p := range points {
-			squares += weights[i] * l.squaredResidual(p)
-		}
-		scale = squares / freedom
-	}
-	l.scatter = scaleToVariance * scale
-	l.offset, l.offsetVariance = beyondChance(l.offset, l.scatter/total, freedom)
-	if l.slope != 0 {
-		l.slope, l.slopeVariance = beyondChance(l.slope, l.scatter/breadth, freedom)
-		l.slope = clamp(l.gain(), 1.0/mostGain, mostGain) - 1
+// fitToEstimates needs nothing from users.
+func (c *crowd) fitToEstimates(value, variance, typical *vec.Vector) *line {
+	l := c.newLine(vec.Object, value, variance, typical)
+	for range lineFits {
+		l.fit()()
 	}
 	return l
 }
 
-func (l line) squaredResidual(p point) float64 { return square(p.miss - l.miss(p.at)) }
-
-// tailVariance is that of the normal law with the same ninth decile of misses.
-// Unlike the scatter, it notices when only some of the points are far off.
-func tailVariance(l line, points []point) float64 {
-	const decile, normalSquare = 0.9, 2.7
-	var squares []float64
-	for _, p := range thin(points) {
-		squares = append(squares, l.squaredResidual(p))
+// fit asks for one step of reweighted least squares.
+func (l *line) fit() (take func()) {
+	residual := l.read.Sub(l.reference).Sub(l.offset).Sub(l.slope.Mul(l.reference.Sub(l.centre))).Clamp(-1, 1)
+	if l.fits == 0 { // a geometric mean, which neither a mistyped reference nor a wild user moves far
+		l.points = l.counted.Count(vec.Everyone)
+		logs := vec.Means(l.typical.Ratio(l.typical.Add(l.noise), 1).Mul(l.counted), residual.Square().Add(l.noise).Clamp(leastVariance, 1).Log())
+		return func() { l.scatter, l.fits = logs()[0].Exp(), 1 }
 	}
-	slices.Sort(squares)
-	return squares[int(decile*float64(len(squares)-1))] / normalSquare
+	deviation := l.scatter.Sqrt()
+	e, noise := residual.Ratio(deviation, farthestCheck), l.noise.Ratio(l.scatter, farthestCheck*farthestCheck)
+	z := l.reference.Plus(-l.origin).Times(1/l.width).Mul(l.counted).Within(-l.farthestReference(), l.farthestReference())
+	// Student-t weights, squared, or a mistyped reference far from the rest would still lever the line.
+	weight := e.Square().Times(1.0 / lineDegrees).Add(noise).Plus(1).Inverse().Square().Mul(l.counted)
+	moments := vec.Means(weight, z, z.Square(), e, e.Mul(z), e.Square(), noise)
+	return func() { l.update(moments(), deviation) }
 }
 
-// leastSquares also returns the total weight, and the weighted sum of squared
-// distances from the centre.
-func leastSquares(points []point, weights []float64, sloped bool) (l line, total, breadth float64) {
-	var at, miss, rise float64
-	for i, p := range points {
-		total, at, miss = total+weights[i], at+weights[i]*p.at, miss+weights[i]*p.miss
-	}
-	l.centre, l.offset = at/total, miss/total
-	for i, p := range points {
-		breadth += weights[i] * square(p.at-l.centre)
-		rise += weights[i] * (p.at - l.centre) * (p.miss - l.offset)
-	}
-	if sloped && breadth > minSpread {
-		l.slope = rise / breadth
-	}
-	return l, total, breadth
+// farthestReference is a bound, in standard deviations from their mean.
+func (l *line) farthestReference() float64 { return math.Sqrt(float64(len(l.References))) + 1 }
+
+func (l *line) update(moments []*vec.Vector, deviation *vec.Vector) {
+	const (
+		leastBreadth = 0x1p-20 // above the sums' rounding
+		steepestFall = 0x1p-10 // of the scatter, in one fit
+	)
+	l.fits++
+	z, e, noise := moments[0], moments[2], moments[5]
+	breadth, rise := moments[1].Sub(z.Square()).AtLeast(leastBreadth), moments[3].Sub(e.Mul(z))
+	sloped := l.referencesSeen.Above(referencesForGain - 0.5).Times(vec.Bit(l.fits > offsetFits))
+	slope, centre := rise.Div(breadth).Mul(sloped), z.Times(l.width).Plus(l.origin).Clamp(-0.5, 0.5)
+	l.offset = l.offset.Add(l.slope.Mul(centre.Sub(l.centre))).Add(e.Mul(deviation)).Clamp(-1, 1)
+	l.slope = l.slope.Add(slope.Mul(deviation).Times(1/l.width)).Clamp(-mostGain*mostGain, mostGain*mostGain)
+
+	explained := l.scatter.Mul(noise)
+	left := moments[4].Sub(e.Square()).Sub(slope.Mul(rise)).Times(hiddenScatter)
+	l.centre, l.scatter = centre, l.scatter.Mul(left.Max(noise).AtLeast(steepestFall)).Clamp(leastVariance, 1)
+	// A lone reference may be the one at fault.
+	l.excess = l.scatter.Sub(explained.Times(clearExcess)).AtLeast(0).Add(l.offset.Square().Mul(l.referencesSeen.Below(1.5)))
+	// The checks of one reference share its excess.
+	l.offsetVariance = l.scatter.Times(inefficiency).Div(l.points.Plus(-2).AtLeast(1)).Add(l.excess.Div(l.referencesSeen.Plus(-2).AtLeast(1))).AtLeast(leastVariance)
+	l.slopeVariance = sloped.Choose(l.offsetVariance.Ratio(breadth.Times(l.width*l.width), 1), l.constant(1)).AtLeast(leastVariance)
 }
 
-// beyondChance drops a parameter that is within chance of zero, and leaves one
-// far from it nearly whole. It also returns the squared error of what is left.
-func beyondChance(parameter, variance, freedom float64) (kept, squaredError float64) {
-	chance := chanceVariances * (1 + fewPoints/freedom) * variance
-	if square(parameter) <= chance {
-		return 0, 0
-	}
-	dropped := parameter * square(chance/square(parameter))
-	return parameter - dropped, variance + square(dropped)
+// shrink weighs a fitted figure against a prior variance, which it widens only by
+// what chance cannot explain. So a sound crowd is left alone.
+func shrink(figure, variance, prior *vec.Vector) (shrunk, shrunkVariance *vec.Vector) {
+	prior = prior.Add(figure.Square().Sub(variance.Times(chanceVariances)).AtLeast(0))
+	kept := prior.Ratio(prior.Add(variance), 1)
+	return kept.Mul(figure), kept.Mul(variance)
 }
 
-// sampleStep is the step through n things that visits at most mostPoints.
-func sampleStep(n int) int { return 1 + (n-1)/mostPoints }
-
-func thin(points []point) []point {
-	sample := make([]point, 0, min(len(points), mostPoints))
-	for i := 0; i < len(points); i += sampleStep(len(points)) {
-		sample = append(sample, points[i])
-	}
-	return sample
+// undo corrects estimates and their variances. A bias that the crowd shared becomes part of its typical error.
+func (l *line) undo(value, variance, typical *vec.Vector, prior level) (corrected, correctedVariance, raisedTypical *vec.Vector) {
+	offset, offsetVariance := shrink(l.offset, l.offsetVariance, prior.at(l.centre))
+	slope, slopeVariance := shrink(l.slope, l.slopeVariance, prior.gain)
+	gain := slope.Plus(1).Clamp(1.0/mostGain, mostGain)
+	corrected = value.Sub(l.centre).Sub(offset).Div(gain).Add(l.centre).Clamp(-0.5, 0.5)
+	variance = variance.Add(level{l.centre, offsetVariance, slopeVariance}.at(corrected)).Add(l.excess)
+	variance = variance.Add(l.lookup(vec.Object, 0, 1, l.remoteness).Mul(typical).Times(drift))
+	return corrected, variance.Div(gain.Square()), typical.Add(vec.Means(l.ones(vec.Object), corrected.Sub(value).Square())()[0])
 }
 
-func medianOf(points []point, value func(point) float64) float64 {
-	values := make([]float64, len(points))
-	for i, p := range points {
-		values[i] = value(p)
-	}
-	return median(values)
-}
-
-// median sorts its values, of which it needs at least one.
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+// remoteness runs from 0, for an object at the time of a reference, toward 1 when its distance
+// from the nearest is much more than the time that the references cover.
+func (l *line) remoteness(object int) float64 {
+	bucket := func(i int) int { return l.References[min(max(i, 0), len(l.References)-1)].Object / l.Sites }
+	next, _ := l.nextReference(object)
+	own := object / l.Sites
+	distance := min(max(bucket(next)-own, own-bucket(next)), max(bucket(next-1)-own, own-bucket(next-1)))
+	return float64(distance) / float64(distance+bucket(len(l.References))-bucket(0)+1)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
 )
 
 // A sensorKind makes one sensor, which turns a true value into a reading.
@@ -75,7 +76,7 @@ func (s survey) makeUp(method string, seed int) (r run, air []float64) {
 	for j := range s.objects {
 		air = append(air, 30*math.Exp(0.45*random.NormFloat64()))
 		if s.references && j%10 == 0 {
-			r.setup.References = append(r.setup.References, truth.Reading{Object: j, Value: air[j]})
+			r.setup.References = append(r.setup.References, truth.Value{Object: j, Value: air[j]})
 		}
 	}
 	for k := range s.users {
@@ -84,10 +85,10 @@ func (s survey) makeUp(method string, seed int) (r run, air []float64) {
 			kind = s.faults[k%len(s.faults)]
 		}
 		sense := kind(random)
-		var readings []truth.Reading
+		var readings []truth.Value
 		for j := range air {
 			if random.Float64() < s.seen {
-				readings = append(readings, truth.Reading{Object: j, Value: min(max(sense(air[j]), r.setup.Low), s.high)})
+				readings = append(readings, truth.Value{Object: j, Value: min(max(sense(air[j]), r.setup.Low), s.high)})
 			}
 		}
 		r.readings = append(r.readings, readings)
@@ -96,35 +97,35 @@ func (s survey) makeUp(method string, seed int) (r run, air []float64) {
 }
 
 // accuracy is that of the values that the crowd found.
-type accuracy struct{ found, misses, covered float64 }
+type accuracy struct{ found, errors, covered float64 }
 
-func (a *accuracy) add(truths []truth.Truth, air []float64) {
+func (a *accuracy) add(truths []task.Truth, air []float64) {
 	for j, got := range truths {
-		if got.Status != truth.Found {
+		if !found(got) {
 			continue
 		}
 		miss := math.Abs(got.Value - air[j])
-		a.found, a.misses = a.found+1, a.misses+miss
+		a.found, a.errors = a.found+1, a.errors+miss
 		if miss <= 1.96*got.Uncertainty {
 			a.covered++
 		}
 	}
 }
 
-func (a accuracy) meanError() float64 { return a.misses / a.found }
+func (a accuracy) meanError() float64 { return a.errors / a.found }
 func (a accuracy) coverage() float64  { return a.covered / a.found }
 
 func (s survey) measure(t *testing.T, method string, runs int) (a accuracy) {
 	t.Helper()
 	for seed := range runs {
 		r, air := s.makeUp(method, seed)
-		a.add(r.solve(t).truths, air)
+		a.add(r.solve(t).Truths, air)
 	}
 	return a
 }
 
 func eachNumberMethod(t *testing.T, test func(t *testing.T, method string, s survey)) {
-	for _, method := range truth.NumberMethods() {
+	for _, method := range numberMethods {
 		for _, s := range []survey{dense, sparse} {
 			t.Run(fmt.Sprint(method, "/", s), func(t *testing.T) { test(t, method, s) })
 		}
@@ -151,59 +152,13 @@ func TestOneWildValueSpoilsNoObject(t *testing.T) {
 	for _, s := range []survey{dense, sparse, sparse.withReferences()} {
 		r, air := s.makeUp("robust", 1)
 		var clean, wild accuracy
-		clean.add(r.solve(t).truths, air)
+		clean.add(r.solve(t).Truths, air)
 		r.setup.High, r.readings[0][0].Value = 1e8, 99_999_999
-		wild.add(r.solve(t).truths, air)
+		wild.add(r.solve(t).Truths, air)
 		if wild.meanError() > 1.1*clean.meanError() {
 			t.Errorf("%v: the error went from %.3g to %.3g", s, clean.meanError(), wild.meanError())
 		}
 	}
-}
-
-func TestALeaversFrozenNoiseDoesNotHoldAWildEstimate(t *testing.T) {
-	for seed := range 2 {
-		for _, round := range []int{3, 4, 5, 99} {
-			r, air := sparse.makeUp("robust", seed)
-			r.setup.High, r.readings[0][0].Value, r.leaves = 1e6, 1e6, map[int]int{5: round}
-			if j := r.readings[0][0].Object; math.Abs(r.solve(t).truths[j].Value-air[j]) > 5 {
-				t.Errorf("seed %d, with a user leaving at round %d: the wild value's object is far off", seed, round)
-			}
-		}
-	}
-}
-
-func TestRobustOutweighsFaultyLeavers(t *testing.T) {
-	for _, fault := range []sensorKind{biased, miscalibrated(1000, 0)} {
-		s := dense.with(0.2, fault)
-		s.seen, s.high = 0.4, 2e5
-		stayed := s.measure(t, "robust", 1).meanError()
-		for round, allowed := range map[int]float64{1: 2, 3: 1.1} {
-			r, air := s.makeUp("robust", 0)
-			r.leaves = map[int]int{0: round, 1: round, 2: round, 3: round}
-			var left accuracy
-			if left.add(r.solve(t).truths, air); left.meanError() > allowed*stayed {
-				t.Errorf("leaving at round %d takes the error from %.3g to %.3g", round, stayed, left.meanError())
-			}
-		}
-	}
-}
-
-func TestLeaversOneAfterAnotherCostLittle(t *testing.T) {
-	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
-		const runs = 4
-		var left accuracy
-		for seed := range runs {
-			r, air := s.makeUp(method, seed)
-			r.leaves = map[int]int{}
-			for k := range s.users * 3 / 10 {
-				r.leaves[k] = 1 + k%5
-			}
-			left.add(r.solve(t).truths, air)
-		}
-		if stayed := s.measure(t, method, runs); left.meanError() > 1.15*stayed.meanError() || left.coverage() < 0.9 {
-			t.Errorf("the error goes from %.3g to %.3g, and %.1f%% are covered", stayed.meanError(), left.meanError(), 100*left.coverage())
-		}
-	})
 }
 
 func TestNumbersTravelInFewBytes(t *testing.T) {
@@ -232,7 +187,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		"city with references": city.withReferences(),
 		"shared bias":          dense.with(1, miscalibrated(1.3, 10)).withReferences(),
 	} {
-		for _, method := range truth.NumberMethods() {
+		for _, method := range numberMethods {
 			if got := s.measure(t, method, min(1000/s.objects, 300)).coverage(); got < 0.90 || got > 0.98 {
 				t.Errorf("%s, %s: %.1f%% are covered", name, method, 100*got)
 			}
@@ -244,6 +199,9 @@ func TestReferencesRemoveABias(t *testing.T) {
 	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
 		for name, fault := range map[string]sensorKind{"offset": miscalibrated(1, 15), "gain": miscalibrated(1.4, 0), "both": miscalibrated(0.6, 25)} {
 			for _, share := range []float64{1, 0.65} {
+				if share < 1 && method == truth.CRH { // it does not correct each user
+					continue
+				}
 				s := s.with(share, fault)
 				if without, with := s.measure(t, method, 1).meanError(), s.withReferences().measure(t, method, 1).meanError(); with > without/4 {
 					t.Errorf("%s in %g of sensors: the error went from %.3g to %.3g", name, share, without, with)
@@ -253,43 +211,16 @@ func TestReferencesRemoveABias(t *testing.T) {
 	})
 }
 
-func TestReferencesRemoveABiasFromUsersThatLeft(t *testing.T) {
-	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
-		r, air := s.with(1, miscalibrated(1, 15)).withReferences().makeUp(method, 1)
-		r.leaves = map[int]int{}
-		for k := range s.users / 3 {
-			r.leaves[k] = 1 + k%4
-		}
-		var a accuracy
-		if a.add(r.solve(t).truths, air); a.meanError() > 1 {
-			t.Errorf("the error is %.3g", a.meanError())
-		}
-	})
-}
-
-func TestUsersCorrectTheirOwnSensors(t *testing.T) {
-	s := dense
-	s.usual = func(r *rand.Rand) func(float64) float64 {
-		return miscalibrated(0.7+0.6*r.Float64(), 10*r.NormFloat64())(r)
-	}
-	s.seen = 0.4 // each object has other observers, so no one line fits the estimates
-	for _, method := range truth.NumberMethods() {
-		if without, with := s.measure(t, method, 2).meanError(), s.withReferences().measure(t, method, 2).meanError(); with > 0.7*without {
-			t.Errorf("%s: the error went from %.3g to %.3g", method, without, with)
-		}
-	}
-}
-
 func TestReferencesDoASoundCrowdNoHarm(t *testing.T) {
 	eachNumberMethod(t, func(t *testing.T, method string, s survey) {
 		var without, with, mistyped accuracy
 		for seed := range 3 {
 			r, air := s.withReferences().makeUp(method, seed)
-			with.add(r.solve(t).truths, air)
+			with.add(r.solve(t).Truths, air)
 			r.setup.References[3].Value = 400
-			mistyped.add(r.solve(t).truths, air)
+			mistyped.add(r.solve(t).Truths, air)
 			r.setup.References = nil
-			without.add(r.solve(t).truths, air)
+			without.add(r.solve(t).Truths, air)
 		}
 		if max(with.meanError(), mistyped.meanError()) > 1.05*without.meanError() {
 			t.Errorf("the error went from %.3g to %.3g, or %.3g with one reference wrong", without.meanError(), with.meanError(), mistyped.meanError())
@@ -298,10 +229,10 @@ func TestReferencesDoASoundCrowdNoHarm(t *testing.T) {
 }
 
 func TestASoundMinorityScoresAboveAWrongMajority(t *testing.T) {
-	for _, method := range truth.NumberMethods() {
+	for _, method := range numberMethods {
 		r, _ := dense.with(0.65, miscalibrated(1, 15)).withReferences().makeUp(method, 1)
 		o := r.solve(t)
-		wrong, right := o.users[0].Scores(o.final)[0].Reliability, o.users[dense.users-1].Scores(o.final)[0].Reliability
+		wrong, right := o.reliability(0), o.reliability(dense.users-1)
 		if wrong > 0.6 || right < wrong+0.2 {
 			t.Errorf("%s: a biased sensor scores %.2f, and a sound one %.2f", method, wrong, right)
 		}
@@ -316,10 +247,9 @@ func TestOddRunsEndWithValuesInRange(t *testing.T) {
 			users: 3 + random.IntN(12), objects: 1 + random.IntN(60), seen: 0.1 + random.Float64(),
 			high: []float64{500, 1e8}[random.IntN(2)], usual: kinds[random.IntN(len(kinds))], references: seed%4 > 0,
 		}.with(random.Float64(), kinds[random.IntN(len(kinds))])
-		r, _ := s.makeUp(truth.NumberMethods()[random.IntN(2)], seed)
-		r.setup.Exact, r.halts = random.IntN(4) == 0, random.IntN(20)
-		r.leaves = map[int]int{random.IntN(s.users): 1 + random.IntN(10)}
-		for j, got := range r.solve(t).truths {
+		r, _ := s.makeUp(numberMethods[random.IntN(2)], seed)
+		r.exact, r.halts = random.IntN(4) == 0, random.IntN(20)
+		for j, got := range r.solve(t).Truths {
 			if !(got.Value >= r.setup.Low && got.Value <= s.high && got.Uncertainty >= 0 && !math.IsInf(got.Uncertainty, 0)) {
 				t.Fatalf("seed %d, object %d: got %+v", seed, j, got)
 			}

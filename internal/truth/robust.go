@@ -1,204 +1,202 @@
 package truth
 
-import "math"
+import (
+	"math"
 
-// robust weighs each reading by a Student-t law, whose scale each user fits
-// to its own errors. Estimates.Spread is the crowd's scale, H.
-type robust struct{}
-
-const (
-	degrees         = 8 // of freedom
-	scaleIterations = 6
-	firstWeighRound = 2
-	robustMaxRounds = 60
-	robustPhantom   = 0.35
-	// phantomBrake is about how much phantom weight shortens the squared step of
-	// an object that only a leaver holds up.
-	phantomBrake = 3
-	// With few readings the dither can hide one round's progress, but not several.
-	fewReadings, calmRounds = 100, 3
-
-	// One reading adds less than these to the sums behind the uncertainty.
-	mostPull, mostStiffness = 3, 4
+	"github.com/soothsum/soothsum/internal/vec"
 )
 
-// The scalars of robust's vector.
 const (
-	spreadCount = iota // n
-	spreadLog          // n·log(mean squared error)
-	correcting         // 1 once users correct their sensors; the cloud's own, and in no round
-	calm               // rounds in a row that looked settled; likewise
-	precision          // n·H/s
-	pull               // Σ w²·e/H
-	stiffness          // Σ d(w·(x − t))/dx
+	// degrees of freedom cost a clean crowd little, and yet a wild reading counts for nothing.
+	degrees = 8
+	// priorReadings is how many readings' worth of the crowd's variance is in a user's own.
+	// More would let a faulty user with few readings hide.
+	priorReadings = 0.5
+	// heaviest is how many typical users the best can outweigh. Users that copy each other would otherwise take over.
+	heaviest = 5
+	// A sound crowd settles in earlyIterations, and in as many, users who lie about every object
+	// could take over. So until then, more readings than usual buy no more weight.
+	earlyIterations = 3
+	// calibrations is enough iterations for offsets and gains to settle, and robustIterations for nearly any crowd to.
+	calibrations, robustIterations = 8, 60
+	// shareStep is the precision of an object's total weight, as a share of its last. A total is
+	// believed down to leastShare, which is well above its rounding.
+	shareStep, leastShare = 0x1p-10, 0x1p-8
+	// The estimates have settled when their steps are under a third of a standard error, the typical
+	// variance is within 10%, and no object's has changed threefold, as it does while an outlier is shed.
+	settledSteps, settledTypical, settledVariance = 0.1, 0.1, 3
+	// priorObservers is how many readings' worth of the expected spread is in an object's own.
+	priorObservers = 4
+	// unsettled allows in a variance for stopping before the last small steps.
+	unsettled = 1.1
+	// fewReadings widens a variance by this over the usual number of readings. Users with few look better than they are.
+	fewReadings = 4
 )
 
-func (robust) scalarBounds(e *Estimates) []float64 {
-	n := float64(e.readings)
-	// A user's scale s is at least H/(1+n).
-	return []float64{
-		spreadCount: n, spreadLog: -n * math.Log(minDistance),
-		precision: n * float64(1+len(e.kept)), pull: n * mostPull, stiffness: n * mostStiffness,
-	}
+// robust weighs each reading by a Student-t law, with a variance for each user. So it discounts both
+// a bad sensor and a good sensor's bad reading. Once the estimates have settled, it also learns each
+// user's offset and gain from its overlaps with the others.
+type robust struct {
+	numbers
+	iteration int
+	// usual is the geometric mean of the users' numbers of readings. restraint takes a user with
+	// more down to that, and share is how much a user counts in the crowd's figures.
+	usual, restraint, share *vec.Vector
+	// noise is each user's variance and crowdNoise the crowd's. typical includes offsets and gains.
+	noise, crowdNoise, typical *vec.Vector
+	// from and deviation are the estimates and their standard errors, as users have them.
+	from, deviation *vec.Vector
+	variance        *vec.Vector
+	calibration     *calibration // nil until the estimates have settled
+	ending          Phase
 }
 
-func (robust) heaviest(Setup, *Estimates) float64 { return (degrees + 1.0) / degrees }
-func (robust) typicalWeight(int) float64          { return 0.5 }
+func newRobust(c *crowd) method { return &robust{numbers: numbers{crowd: c}} }
 
-func (robust) stretch(p Phase) (stretch, bool) {
-	if p == Spread {
-		return stretch{from: spreadCount, to: spreadLog + 1}, true
-	}
-	return stretch{from: precision, to: stiffness + 1, objects: true}, p == Weigh
+// start takes three rounds to find a mean that no user can dominate, and each user's variance about it.
+func (m *robust) start() step {
+	m.value = m.opening()
+	n := m.readings.AtLeast(1)
+	logs := vec.Means(m.readings.AtMost(1), n.Log())
+	return step{Spread, func() step {
+		m.usual = logs()[0].Exp()
+		m.restraint, m.share = m.usual.Ratio(n, 1), m.readings.Ratio(m.usual, 1)
+		mean := m.weightedMean(m.x, m.restraint.To(vec.Reading), vec.Object)
+		return step{Weights, func() step {
+			m.value = mean()
+			return m.measureSpread()
+		}}
+	}}
 }
 
-func (robust) presume(scalars []float64, n int) { scalars[precision] = float64(n) / 2 }
-
-func (r robust) contribute(u *User, e *Estimates, scalars, objects []float64, d *dither) {
-	n := float64(len(u.readings))
-	if e.Phase == Spread {
-		// One factor for both: it dithers the user's say in the mean. A factor
-		// on the logarithm alone would multiply H many times over.
-		say := n * d.factor()
-		scalars[spreadCount], scalars[spreadLog] = say, say*math.Log(u.distance(e))
-		return
-	}
-	// The cloud repeats the spread to say that the estimates have settled. Any
-	// sooner, sound sensors would be corrected toward what faulty ones did to them.
-	if len(u.setup.References) > 0 && (e.Spread == u.sensor.lastSpread || u.sensor.corrections > 0) {
-		u.correct(r, e)
-	}
-	u.sensor.lastSpread = e.Spread
-
-	errs, s := r.fit(u, e)
-	s = u.anchor(e, s, e.Spread)
-	var pulls, stiff float64
-	for i, reading := range u.readings {
-		share := 1 / (degrees*(s+e.Spread) + errs[i])
-		w := (degrees + 1) * e.Spread * share
-		u.weigh(objects, reading, d.factor()*w)
-		// A miss lowers its weight directly, and again by raising the user's scale.
-		again := (degrees + 1) / (1 + n) * square(degrees*s/(degrees*s+errs[i]))
-		pulls += w * w * errs[i]
-		stiff += w * (1 - 2*(1+again)*share*square(reading.Value-e.Values[reading.Object]))
-	}
-	scalars[0] = d.factor() * n * e.Spread / s
-	say := d.factor() // one for both, since they are used as a ratio
-	scalars[pull-precision], scalars[stiffness-precision] = say*pulls/e.Spread, say*stiff
+func (m *robust) measureSpread() step {
+	m.from = m.value
+	distance := m.perUser(m.x.Sub(m.from).Square()).AtLeast(leastVariance)
+	logs := vec.Means(m.share, distance.Log())
+	return step{Spread, func() step {
+		m.crowdNoise = logs()[0].Exp()
+		m.typical, m.noise = m.crowdNoise, m.withPrior(distance)
+		m.setVariance(m.crowdNoise.Div(m.observers))
+		return m.weigh()
+	}}
 }
 
-// fit returns the expected squared error of each reading, and the user's scale.
-func (robust) fit(u *User, e *Estimates) (errs []float64, s float64) {
-	errs = make([]float64, len(u.readings))
-	for i, r := range u.readings {
-		errs[i] = square(r.Value-e.Values[r.Object]) + e.Spread/max(2*e.weight(r.Object), 1) + u.sensor.doubt
+// withPrior turns a user's mean squared residual into its variance. Where users have only a reading or
+// two, the prior is stronger, or whoever happened to be nearest the estimate would take over.
+func (m *robust) withPrior(own *vec.Vector) *vec.Vector {
+	prior := m.usual.Inverse().Plus(1).Times(priorReadings)
+	share := prior.Ratio(m.readings.Add(prior), 1)
+	return m.crowdNoise.Mul(share).Add(own.Mul(share.Complement())).Clamp(leastVariance, 1)
+}
+
+func (m *robust) setVariance(variance *vec.Vector) {
+	m.variance = variance.Clamp(leastVariance/64, 1)
+	m.deviation = m.variance.Sqrt().Roughly()
+}
+
+// studentWeight is at most a little over 1, and falls as a squared residual passes the user's variance.
+func (m *robust) studentWeight(squared *vec.Vector) *vec.Vector {
+	scale := m.noise.Times(degrees)
+	return scale.Ratio(scale.Add(squared), 1).Times((degrees + 1.0) / degrees)
+}
+
+// weigh is one iteration. Each reading's weight is sent as a share of its object's last total,
+// so an object that a wild sensor pulled far from every reading does not have them all round to zero.
+func (m *robust) weigh() step {
+	m.iteration++
+	early, c := m.iteration <= earlyIterations, m.calibration
+	raw := m.x.Sub(m.from)
+	residual, deviation, gain := raw, m.deviation.To(vec.Reading), m.constant(1)
+	var pool func()
+	if c != nil {
+		residual, deviation = c.correct(raw, deviation)
 	}
-	s = e.Spread
-	for range scaleIterations {
-		sum := e.Spread
-		for _, err := range errs {
-			sum += (degrees + 1) * s * err / (degrees*s + err)
+	squared := residual.Square()
+	if early || c != nil { // in between, wild readings are being shed, and the estimates' variance would only slow that
+		squared = squared.Add(deviation.Square())
+	}
+	weight := m.studentWeight(squared)
+	own := m.perUser(weight.Mul(squared))
+	if c == nil {
+		m.noise = m.withPrior(own)
+	} else {
+		m.noise = m.withPrior(own.Add(c.variance()))
+		pool = c.fit(raw, weight)
+		residual, deviation = c.correct(raw, m.deviation.To(vec.Reading))
+		gain = c.gain()
+	}
+
+	relative := m.noise.Ratio(m.crowdNoise, mostOwnGain*mostOwnGain).AtLeast(vec.LeastWeight)
+	limit := relative.Ratio(relative.Add(gain.Square().Times(1.0/(heaviest-1))), 1).Times((degrees + 1.0) * heaviest / (heaviest - 1))
+	if early && c == nil {
+		limit = limit.Mul(m.restraint)
+	}
+	all := m.noise.Times(degrees).Add(residual.Square()).Add(deviation.Square())
+	ask := func(product *vec.Vector, most float64) *vec.Vector {
+		return product.Ratio(all, most).Mul(limit).SumInSteps(vec.Object, shareStep)
+	}
+	shares, steps := ask(deviation.Square(), 1), ask(deviation.Mul(residual), 0.5)
+	if c != nil && c.left == 1 {
+		c.squares = ask(residual.Square(), 1)
+	}
+	takeCrowd := m.askCrowd(raw)
+	return step{Weights, func() step {
+		lastNoise, lastVariance := m.crowdNoise, m.variance
+		takeCrowd()
+		shares = shares.AtLeast(leastShare)
+		moves := steps.Div(shares) // in standard errors
+		m.value = m.from.Add(moves.Mul(m.deviation)).Clamp(-0.5, 0.5)
+		m.setVariance(m.deviation.Square().Ratio(shares, 1))
+		m.from = m.value.Round(m.deviation.Times(1.0 / 16))
+		if c != nil {
+			pool()
+			return m.calibrate(raw)
 		}
-		s = sum / float64(1+len(errs))
-	}
-	return errs, s
-}
-
-func (r robust) misfit(u *User, e *Estimates) float64 {
-	_, s := r.fit(u, e)
-	return s
-}
-
-func (robust) typicalError(e *Estimates) float64 { return e.Spread }
-
-func (robust) phantomShare() float64 { return robustPhantom }
-
-func (robust) possibleScalars(totals []float64, e *Estimates) bool {
-	// Rounding can leave these a little outside their bounds.
-	readings, slack := float64(e.readings)*(1+ditherWidth), 0.01*float64(e.Cohort)
-	if e.Phase == Spread {
-		count := totals[spreadCount]
-		return within(count, -slack, readings+slack) && within(totals[spreadLog], (count+slack)*math.Log(minDistance), slack)
-	}
-	return within(totals[precision], -slack*robustMaxRounds, readings*float64(1+len(e.Values)))
-}
-
-func (robust) begin(c *Cloud) { c.Estimates.Phase = Spread }
-
-func (r robust) advance(c *Cloud) {
-	e := &c.Estimates
-	if e.Phase == Spread {
-		if c.Totals[spreadCount] < 0.5 { // everyone with a kept reading has left
-			e.Phase = Unconverged
-			return
+		settled := m.space.Backend.Decide(m.settled(moves.Mul(steps), lastNoise, lastVariance))
+		if settled || m.iteration == robustIterations-calibrations {
+			m.calibration, m.ending = m.newCalibration(), endingIf(settled)
 		}
-		e.Spread = clamp(math.Exp(c.Totals[spreadLog]/c.Totals[spreadCount]), minDistance, 1)
-		e.Phase = Weigh
-		return
-	}
-	steps, settled := c.reestimate(r)
-	if e.Round == firstWeighRound && e.Answering < e.Cohort {
-		widen(c, steps)
-		return
-	}
-	growth := float64(e.readings) / max(c.Totals[precision], minWeight)
-	floor := min(e.Spread, minDistance)
-	// Users that copy each other drag H down slowly for ever, which only lets
-	// dither pick among them. A steep fall means that the range is too wide.
-	if growth < 0.5 {
-		floor = minSpread
-	}
-	spread := clamp(e.Spread*growth, floor, 1)
-	growth = spread / e.Spread
-	settled = settled && math.Abs(growth-1) < 0.05+c.Setup.ditherLevel()/math.Sqrt(float64(e.Cohort))
-	if c.Totals[calm]++; !settled {
-		c.Totals[calm] = 0
-	}
-	settled = settled && (c.Setup.Exact || e.readings >= fewReadings || c.Totals[calm] >= calmRounds)
-	lastRound := e.Round+1 >= robustMaxRounds
-	if settled && !lastRound && len(c.Setup.References) > 0 && c.Totals[correcting] == 0 {
-		c.Totals[correcting], e.Fade = 1, 1 // and the spread stays, which tells the users
-		return
-	}
-	e.Spread, e.Fade = spread, min(growth, 1)
-	switch {
-	case settled:
-		e.Phase = Converged
-	case lastRound:
-		e.Phase = Unconverged
+		return m.weigh()
+	}}
+}
+
+// askCrowd takes harmonic means of the users' variances, which wild users cannot raise.
+func (m *robust) askCrowd(raw *vec.Vector) (take func()) {
+	const steepestFall, steepestRise = 0x1p10, 0x1p16 // in one iteration
+	last := m.crowdNoise
+	found := vec.Means(m.share, last.Ratio(m.noise, steepestFall), last.Ratio(last.Add(m.perUser(raw.Square())), 1))
+	return func() {
+		mean := found()
+		m.crowdNoise = last.Ratio(mean[0].AtLeast(1/steepestRise), 1).AtLeast(leastVariance)
+		m.typical = last.Ratio(mean[1].AtLeast(vec.LeastWeight), 2).Sub(last).Clamp(leastVariance, 1)
 	}
 }
 
-// widen starts the weighing again from a wider spread, when users have left
-// before they were ever weighed. Their opening weights are frozen, so users who
-// disagree with a faulty one would only lower their own weights, and hand it
-// the object. From a spread wide enough to hold that disagreement, the way back
-// down fades the frozen weights. If nobody disagrees, it fades them little.
-func widen(c *Cloud, steps []float64) {
-	e, brake := &c.Estimates, 1.0
-	if !c.Setup.Exact {
-		brake = phantomBrake
-	}
-	spread := 1.5 * e.Spread
-	for j, step := range steps {
-		// Below this, the object holds no frozen weight.
-		if e.weight(j) > 0.3 {
-			spread = max(spread, brake*square(step))
-		}
-		e.Values[j] = clamp(e.Values[j]-step, -0.5, 0.5)
-	}
-	e.Spread = min(spread, 1)
+func (m *robust) settled(squaredMoves, lastNoise, lastVariance *vec.Vector) *vec.Vector {
+	change := func(now, last *vec.Vector) *vec.Vector { return now.Log().Sub(last.Log()).Abs() }
+	// A term that is off evenly within the tolerance has a third of its square as variance, and a step has two rounds' worth.
+	small := squaredMoves.Plus(-settledSteps - m.Tolerance*m.Tolerance*2/3).Sum(vec.Everyone).Below(0)
+	steady := change(m.variance, lastVariance).Above(math.Log(settledVariance)).Sum(vec.Everyone).Below(0.5)
+	return small.Mul(steady).Mul(change(m.crowdNoise, lastNoise).Below(settledTypical))
 }
 
-func (robust) variance(e *Estimates, j int) float64 { return e.Spread / (2 * e.weight(j)) }
-
-// measuredVariance is the sandwich estimate, pooled over all objects.
-func (r robust) measuredVariance(c *Cloud) func(i int) float64 {
-	e, factor := &c.Estimates, 1.0
-	if c.Totals[pull] > 0 {
-		total := e.totalWeight()
-		// The totals are of the spread before its last fall, which the fade holds.
-		factor = 2 * c.Totals[pull] * total / square(max(c.Totals[stiffness], total*leastStiffness)) / e.Fade
+func (m *robust) calibrate(raw *vec.Vector) step {
+	if m.calibration.left--; m.calibration.left > 0 {
+		return m.weigh()
 	}
-	return func(i int) float64 { return factor * r.variance(e, i) }
+	return m.review(m.ending, raw, m.typical, m.calibration.checks)
+}
+
+func (m *robust) estimates() estimates {
+	if m.variance == nil {
+		return m.unweighed()
+	}
+	variance, c := m.variance.Mul(m.usual.Inverse().Times(fewReadings).Plus(1)).Times(unsettled), m.calibration
+	if c == nil || c.users == nil {
+		return m.conclude(variance, m.typical, m.unknownLevel())
+	}
+	if c.left == 0 {
+		variance = variance.Mul(c.squares.Plus(priorObservers).Div(m.observers.Plus(priorObservers - 1)))
+	}
+	return m.conclude(variance.Add(c.unlearnt()), m.typical, c.level(c.users))
 }

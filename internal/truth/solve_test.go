@@ -1,66 +1,100 @@
 package truth_test
 
 import (
+	"cmp"
+	"fmt"
 	"testing"
+	"time"
 
-	"github.com/soothsum/soothsum/internal/mask"
-	"github.com/soothsum/soothsum/internal/tally"
+	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
+)
+
+var (
+	numberMethods = []string{truth.Robust, truth.CRH}
+	labelMethods  = []string{truth.Confusion, truth.CRH}
 )
 
 // A run is one quantity's, through the same words that the network sums.
 type run struct {
 	setup    truth.Setup
-	readings [][]truth.Reading // of each user
+	readings [][]truth.Value // of each user
+	exact    bool
 	seed     int
-	// leaves has the first round that a user misses, for those that leave.
-	leaves map[int]int
 	// halts is the round before which the cloud gives up, if not zero.
 	halts int
 }
 
 type outcome struct {
-	truths       []truth.Truth
-	final        tally.Estimates
-	users        []*tally.User
+	*task.Result
+	reliability  func(user int) float64
 	bytesPerWord float64
 }
 
-func (r run) solve(t *testing.T) (o outcome) {
+func inTask(values []truth.Value) (readings []task.Reading) {
+	for _, v := range values {
+		readings = append(readings, task.Reading(v))
+	}
+	return readings
+}
+
+func (r run) task() *task.Task {
+	t := task.Default()
+	t.Name, t.Method, t.Exact, t.MinUsers, t.Known = "test", r.setup.Method, r.exact, 2, inTask(r.setup.References)
+	for j := range cmp.Or(r.setup.Sites, r.setup.Objects) {
+		t.Objects = append(t.Objects, fmt.Sprint(j))
+	}
+	if start := time.Unix(0, 0).UTC(); r.setup.Sites > 0 {
+		end := start.Add(time.Duration(r.setup.Objects/r.setup.Sites) * time.Hour)
+		t.Time = &task.Time{Start: task.MomentOf(start), End: task.MomentOf(end), Bucket: task.Duration{Duration: time.Hour}}
+	}
+	for l := range r.setup.Labels {
+		t.Labels = append(t.Labels, fmt.Sprint(l))
+	}
+	if r.setup.Labels == 0 {
+		t.Range = []float64{r.setup.Low, r.setup.High}
+	}
+	return &t
+}
+
+func (r run) solve(t *testing.T) outcome {
 	t.Helper()
-	plan := tally.Plan{Quantities: []truth.Setup{r.setup}, MaxUsers: len(r.readings)}
-	seed := truth.Seed{}.Derive(r.seed)
+	plan, err := rounds.NewPlan(r.task(), 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	seed, each := rounds.Seed{}.Derive(r.seed), make([]rounds.User, len(r.readings))
 	for k, readings := range r.readings {
-		o.users = append(o.users, plan.NewUser(readings, seed.Derive(k)))
+		each[k] = rounds.User{Readings: inTask(readings), Seed: seed.Derive(k)}
 	}
-	cloud := plan.NewCloud(len(o.users), seed)
-	var upload mask.Words
+	users, cloud := plan.NewUsers(each...), plan.NewCloud(len(each), seed)
 	var bytes, words int
-	for {
-		e := cloud.Estimates()
-		if err := plan.Check(e); err != nil {
-			t.Fatalf("round %d: %v", e.Round(), err)
-		}
-		if e.Phase().Final() {
-			o.truths, o.final, o.bytesPerWord = plan.Truths(e), e, float64(bytes)/float64(words)
-			return o
-		}
-		if r.halts > 0 && e.Round() == r.halts {
+	for !cloud.Done() {
+		if r.halts > 0 && cloud.Round() == r.halts {
 			cloud.Halt(0)
-			continue
+			break
 		}
-		round := plan.Round(e)
-		sum, answered := round.Layout.New(), 0
-		for k, user := range o.users {
-			if missed, leaves := r.leaves[k]; !leaves || e.Round() < missed {
-				upload = user.Answer(upload, e, round)
-				round.Layout.Add(sum, upload)
-				answered++
-			}
+		announcement, err := plan.DecodeAnnouncement(cloud.Announcement().Encode(nil))
+		if err == nil {
+			err = users.Hear(announcement)
 		}
-		if err := cloud.Settle(round, answered, sum); err != nil {
-			t.Fatalf("round %d: %v", e.Round(), err)
+		if err != nil {
+			t.Fatalf("round %d: %v", cloud.Round(), err)
 		}
-		bytes, words = bytes+round.Layout.Bytes(), words+round.Layout.Count()
+		sum := cloud.Layout().New()
+		users.AddAnswers(sum)
+		if bytes, words = bytes+len(sum), words+cloud.Layout().Count(); !plan.Fits(cloud.Layout(), cloud.Round() == 0) {
+			t.Fatalf("an authority would refuse round %d", cloud.Round())
+		}
+		if err := cloud.Settle(len(each), sum); err != nil {
+			t.Fatalf("round %d: %v", cloud.Round(), err)
+		}
 	}
+	result, typical := cloud.Result()
+	return outcome{result, func(k int) float64 { return plan.Scores(each[k].Readings, result, typical)[0].Reliability }, float64(bytes) / float64(words)}
+}
+
+func found(t task.Truth) bool {
+	return t.Status != task.StatusWithheld && t.Status != task.StatusReference
 }

@@ -1,0 +1,73 @@
+package rounds
+
+import (
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/internal/vec"
+	"github.com/soothsum/soothsum/task"
+)
+
+// comparison is a user's reading of an object, beside what the result says of it.
+type comparison struct {
+	reading float64
+	task.Truth
+}
+
+// scaleFits is enough for a Student-t scale to settle, to the two digits that a score needs.
+const scaleFits = 20
+
+// degrees of freedom are those that robust has.
+const degrees = 8
+
+// reliability scores a user against a result, from 0 to 1. One whose error is the
+// result's typical one scores ½. It needs a comparison, and a typical error above zero.
+func reliability(s *truth.Setup, comparisons []comparison, typical float64) float64 {
+	// One more reading of the crowd's kind keeps a few lucky ones from scoring 1.
+	mean := func(figure func(comparison) float64) float64 {
+		sum := typical
+		for _, c := range comparisons {
+			sum += figure(c)
+		}
+		return sum / float64(len(comparisons)+1)
+	}
+	if s.Labels > 0 {
+		return typical / (typical + mean(func(c comparison) float64 {
+			if c.reading == c.Value {
+				return c.Uncertainty
+			}
+			return 1 - c.Uncertainty/float64(s.Labels-1)
+		}))
+	}
+	// A Student-t scale, so that one wild reading does not condemn a sound sensor.
+	own := typical
+	for range scaleFits {
+		own = mean(func(c comparison) float64 {
+			residual := (c.reading - c.Value) / (s.High - s.Low)
+			// A reading draws the value toward itself, which hides about this much of its error.
+			squared := residual*residual + typical/float64(max(c.Observers, 1))*vec.Bit(c.Status != task.StatusReference)
+			return (degrees + 1) * own * squared / (degrees*own + squared)
+		})
+	}
+	return typical / (typical + own)
+}
+
+// Score is a user's reliability for one quantity, from 0 to 1.
+type Score struct {
+	Quantity    int
+	Reliability float64
+}
+
+// Scores has one for each quantity in which a user can be compared with the result.
+func (p *Plan) Scores(readings []task.Reading, result *task.Result, typical []float64) (scores []Score) {
+	for q, own := range p.Split(readings) {
+		var comparisons []comparison
+		for _, r := range own {
+			if t := result.Truths[p.firstObject(q)+r.Object]; t.Status != task.StatusWithheld {
+				comparisons = append(comparisons, comparison{r.Value, t})
+			}
+		}
+		if len(comparisons) > 0 && typical[q] > 0 {
+			scores = append(scores, Score{q, reliability(&p.Quantities[q], comparisons, typical[q])})
+		}
+	}
+	return scores
+}

@@ -1,0 +1,80 @@
+// Package terms puts a task's terms in words for those who are asked to take part, and holds them to their floors.
+package terms
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// Describe is what a user is shown before it contributes.
+func Describe(t *task.Task) string {
+	run := t
+	if t.Recurs() && !isWindow(t) {
+		run = t.Window(time.Time{})
+	}
+	layout := run.Layout()
+	var cuts, measures []string
+	if t.Map != nil {
+		cuts = append(cuts, fmt.Sprintf("%d map cells of %g m", layout.Rows*layout.Columns, t.Map.Cell))
+	}
+	if start, end := run.Period(); run != t {
+		cuts = append(cuts, fmt.Sprintf("in buckets of %s, with a run every %s", run.Time.Bucket, t.Every))
+	} else if t.Time != nil {
+		cuts = append(cuts, fmt.Sprintf("%d %s of %s from %s to %s", layout.Buckets, map[bool]string{true: "bucket", false: "buckets"}[layout.Buckets == 1], t.Time.Bucket, start.Format(time.RFC3339), end.Format(time.RFC3339)))
+	}
+	if len(t.Known) > 0 {
+		cuts = append(cuts, fmt.Sprintf("%d with a reference", len(t.Known)))
+	}
+	objects := fmt.Sprintf("%d objects", layout.Objects)
+	if cuts != nil {
+		objects += " (" + strings.Join(cuts, ", ") + ")"
+	}
+	for _, b := range layout.Blocks {
+		measures = append(measures, describeQuantity(&b.Quantity))
+	}
+	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), describeCover(t), describeFloors(t))
+}
+
+func isWindow(t *task.Task) bool {
+	start, end := t.Period()
+	if start.IsZero() {
+		return false
+	}
+	_, firstEnd := t.Window(start).Period()
+	return !firstEnd.Before(end)
+}
+
+func describeQuantity(q *task.Quantity) string {
+	if q.Kind == task.Label {
+		return fmt.Sprintf("%s one of %d labels, method %s", cmp.Or(q.Name, "each"), len(q.Labels), q.Method)
+	}
+	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), q.Method)
+}
+
+func describeCover(t *task.Task) string {
+	if t.Exact {
+		return "EXACT (no dither)"
+	} else if !t.Private() {
+		return "dithered"
+	}
+	total := ""
+	if t.TotalEpsilon > t.Epsilon {
+		total = fmt.Sprintf("; epsilon %g with the runs that revise it", t.TotalEpsilon)
+	}
+	return fmt.Sprintf("differentially private (epsilon %g and delta %g for the whole run, so counts of observers are noisy%s)", t.Epsilon, t.Delta, total)
+}
+
+func describeFloors(t *task.Task) string {
+	floors := fmt.Sprintf("sums of at least %d users, objects with at least %d observers", t.MinUsers, t.MinObservers)
+	if t.Dealt() {
+		floors = fmt.Sprintf("dealt keys, sums of all %d users", t.ExpectedUsers)
+	}
+	if t.Revises {
+		floors += "; REVISES earlier results"
+	}
+	return floors
+}

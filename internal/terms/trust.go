@@ -1,0 +1,53 @@
+package terms
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// Trust says in plain words whom the task asks a user to trust, and with what.
+func Trust(t *task.Task) (lines []string) {
+	switch named := strings.Join(t.Authorities, ", "); len(t.Authorities) {
+	case 0:
+		lines = append(lines, "The task names no authority, so you trust whoever gives you your invites: at least one of them must not work with the cloud. If they all do, the cloud can read your readings.")
+	case 1:
+		lines = append(lines, fmt.Sprintf("You trust one authority, %s, not to work with the cloud. Together they could read your readings.", named))
+	default:
+		lines = append(lines, fmt.Sprintf("You trust any one of %d authorities not to work with the cloud: %s. Only the cloud and all of them together could read your readings.", len(t.Authorities), named))
+	}
+	users, _ := t.Quorum()
+	lines = append(lines, fmt.Sprintf("The cloud sees sums of at least %d users. You trust an honest authority to invite real, separate people: users who work with the cloud can take themselves out of a sum.", users))
+	if t.Private() {
+		lines = append(lines, fmt.Sprintf("Each authority adds noise to every sum. If one is honest, a run reveals no more of your readings than epsilon %g and delta %g allow, whatever the cloud and other users do.", t.Epsilon, t.Delta))
+	} else if !t.Dealt() {
+		lines = append(lines, fmt.Sprintf("You trust the cloud to leave masked an object that fewer than %d users saw. No authority can check that.", t.MinObservers))
+	}
+	if t.Recurs() {
+		lines = append(lines, "You trust the relay not to work with the cloud. It knows your address, and the hours in which you take part.")
+	} else {
+		lines = append(lines, "The cloud sees your IP address, and whether you leave early.")
+	}
+	if t.Revises {
+		lines = append(lines, "It revises earlier results, so you give again the readings that they had. If few users have changed theirs, the difference between the results can show how.")
+	}
+	if t.Exact {
+		lines = append(lines, "The sums are exact, so the cloud can link the objects that one user saw.")
+	}
+	return lines
+}
+
+// Accept refuses a task that is weaker than the floors, and names the flag
+// that would consent to it.
+func Accept(f task.Floors, t *task.Task) error {
+	switch {
+	case t.MinUsers < f.MinUsers:
+		return fmt.Errorf("task %q unmasks sums of as few as %d users, and the floor is %d: --min-users %[2]d would accept that", t.Name, t.MinUsers, f.MinUsers)
+	case t.MinObservers < f.MinObservers:
+		return fmt.Errorf("task %q unmasks objects with as few as %d observers, and the floor is %d: --min-observers %[2]d would accept that", t.Name, t.MinObservers, f.MinObservers)
+	case t.Exact && !f.AllowExact:
+		return fmt.Errorf("task %q is exact, and without dither the cloud can link a user's objects: --allow-exact would accept that", t.Name)
+	}
+	return nil
+}

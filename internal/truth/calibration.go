@@ -1,0 +1,136 @@
+package truth
+
+import "github.com/soothsum/soothsum/internal/vec"
+
+const (
+	// firstSpread, as a share of the crowd's noise, starts small, so that a biased minority is in the
+	// prior's tail from the first. leastTermSpread lets a spread grow back.
+	firstSpread, leastTermSpread = 0.2, 0.001
+	// spreadToVariance is about 2 for the prior's heavy tails, and more since a spread is itself
+	// estimated. It gives 95% intervals on made-up crowds.
+	spreadToVariance = 3
+	// mostOwnGain is beyond a sensor that reports in a unit a thousand times too small.
+	mostOwnGain = 0x1p11
+	// leastOwnGain leaves a stuck sensor's checks too noisy to count.
+	leastOwnGain = 0.01
+)
+
+// calibration has each user read an estimate t as t + offset + stretch·z, where z is
+// (t − centre)/width. So the offset and the stretch are in one unit, and nearly independent.
+type calibration struct {
+	*robust
+	left            int // iterations
+	centre, width   *vec.Vector
+	offset, stretch term
+	settled         *vec.Vector // the estimates before calibration
+	// moved is how far each has gone since, as a share that is within ±1.
+	moved *vec.Vector
+	// locality is how alike the objects of one user have moved. If they do, users overlap only with
+	// their neighbours, and the offsets are not all learnt.
+	locality *vec.Vector
+	users    *vec.Vector // how many have readings
+	squares  *vec.Vector // each object's weighted squared residuals, in the last iteration
+}
+
+func (m *robust) newCalibration() *calibration {
+	zero, first := m.constant(0), m.crowdNoise.Times(firstSpread)
+	c := &calibration{robust: m, left: calibrations, settled: m.value, moved: zero, centre: zero}
+	c.offset, c.stretch = term{zero, zero, first, zero}, term{zero, zero, first, zero}
+	// A quotient may have few good bits, and the estimates may lie in a tiny part of the range, so each pass refines the last.
+	for range 3 {
+		c.centre = c.centre.Add(c.overObjects(m.value.Sub(c.centre))).Clamp(-0.5, 0.5)
+	}
+	// The noise is added so that a lone object has no gain to learn.
+	c.width = c.overObjects(m.value.Sub(c.centre).Square()).Add(m.crowdNoise).Sqrt()
+	return c
+}
+
+// overObjects is a mean that is weighted by the estimates' precision.
+func (c *calibration) overObjects(v *vec.Vector) *vec.Vector {
+	return vec.Means(c.crowdNoise.Ratio(c.robust.variance, heaviest*float64(c.Users)), v)()[0]
+}
+
+func (c *calibration) z() *vec.Vector {
+	return c.from.To(vec.Reading).Sub(c.centre).Ratio(c.width, mostOwnGain)
+}
+func (c *calibration) gain() *vec.Vector { return c.stretch.value.Ratio(c.width, mostOwnGain).Plus(1) }
+
+// variance is what the fitted offset and stretch add to a user's.
+func (c *calibration) variance() *vec.Vector { return c.offset.variance.Add(c.stretch.variance) }
+
+// correct takes the offsets and gains off residuals, and scales the estimates' errors as each user sees them.
+func (c *calibration) correct(raw, deviation *vec.Vector) (residual, scaled *vec.Vector) {
+	return raw.Sub(c.offset.value).Sub(c.stretch.value.Mul(c.z())).Clamp(-1, 1), deviation.Mul(c.gain()).Clamp(-1, 1)
+}
+
+// fit has each user fit its own terms, and asks for what the crowd's have in common.
+func (c *calibration) fit(raw, weight *vec.Vector) (pool func()) {
+	z, present := c.z(), c.readings.AtMost(1)
+	poolOffsets := c.offset.fit(present, c.noise, weight.Sum(vec.User), weight.Mul(raw.Sub(c.stretch.value.Mul(z)).Clamp(-1, 1)).Sum(vec.User))
+	poolStretches := c.stretch.fit(present, c.noise, weight.Mul(z.Square()).Sum(vec.User), weight.Mul(z).Mul(raw.Sub(c.offset.value)).Sum(vec.User))
+
+	n, moved := c.readings, c.moved.To(vec.Reading)
+	size := c.perUser(moved.Square())
+	products := c.perUser(moved).Square().Mul(n).Sub(size).Ratio(n.Plus(-1).AtLeast(1), 1)
+	moves, users := vec.Means(present, products, size), present.Count(vec.Everyone)
+	return func() {
+		poolOffsets(c.crowdNoise)
+		poolStretches(c.crowdNoise)
+		// One observer's share of the likeness is the user's own doing.
+		mean := moves()
+		c.users, c.locality = users.AtLeast(1), mean[0].Ratio(mean[1].AtLeast(vec.LeastWeight), 1).Sub(c.meanObservers().Inverse()).AtLeast(0)
+		moved := c.value.Sub(c.settled)
+		moved = moved.Sub(c.overObjects(moved))
+		c.moved = moved.Ratio(moved.Square().Add(c.robust.variance).Sqrt(), 1).Round(c.constant(1.0 / 8))
+	}
+}
+
+func (c *calibration) meanObservers() *vec.Vector {
+	return vec.Means(c.ones(vec.Object), c.observers)()[0]
+}
+
+// level is only as sure as the middle of so many users' offsets and gains.
+func (c *calibration) level(users *vec.Vector) level {
+	each := users.Inverse().Times(spreadToVariance)
+	return level{c.centre, c.offset.spread.Mul(each), c.stretch.spread.Ratio(c.width.Square(), 1).Mul(each)}
+}
+
+// unlearnt is the variance of the offsets that too few overlaps have left in the estimates.
+func (c *calibration) unlearnt() *vec.Vector {
+	return c.level(c.meanObservers()).at(c.value).Mul(c.locality)
+}
+
+// checks are on the crowd's scale.
+func (c *calibration) checks() (y, noise *vec.Vector) {
+	gain := c.gain().AtLeast(leastOwnGain)
+	y = c.values(vec.Check).Sub(c.centre).Sub(c.offset.value).Ratio(gain, 1).Add(c.centre)
+	return y, c.noise.Add(c.offset.variance).Ratio(gain.Square(), 1).To(vec.Check)
+}
+
+// term is each user's offset, or stretch. Its prior is a Student-t law with 2 degrees
+// of freedom, since some sensors are far out, and is centred on the crowd.
+type term struct {
+	value, variance *vec.Vector
+	spread, mean    *vec.Vector // of the prior
+}
+
+func (t *term) priorVariance() *vec.Vector {
+	return t.spread.Times(2).Add(t.value.Square()).Add(t.variance).Times(1.0 / 3)
+}
+
+// fit takes each user's weighted sums of squared regressors, and of their products with the residuals.
+func (t *term) fit(present, noise, squares, products *vec.Vector) (pool func(crowdNoise *vec.Vector)) {
+	prior := t.priorVariance()
+	unknown := prior.Ratio(noise, mostOwnGain*mostOwnGain).Mul(squares).Plus(1).Inverse()
+	t.value = products.Ratio(squares.AtLeast(vec.LeastWeight), mostOwnGain).Mul(unknown.Complement()).Sub(t.mean).Mul(present).Clamp(-1, 1)
+	t.variance = prior.Mul(unknown).AtMost(1)
+
+	prior, unit := t.priorVariance(), t.spread.Sqrt()
+	found := vec.Means(present, t.spread.Ratio(prior, 1.5), t.value.Mul(unit).Ratio(prior, 1.5), t.value.Square().Ratio(prior, 3), unknown.Complement())
+	return func(crowdNoise *vec.Vector) {
+		// MacKay's update of the spread, which settles in a few iterations.
+		mean := found()
+		t.mean = mean[1].Mul(unit).Ratio(mean[0].AtLeast(vec.LeastWeight), 1)
+		t.spread = t.spread.Mul(mean[2]).Ratio(mean[3].AtLeast(vec.LeastWeight), 1).Max(crowdNoise.Times(leastTermSpread))
+	}
+}

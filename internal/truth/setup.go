@@ -1,0 +1,88 @@
+// Package truth holds the truth-discovery methods, for one quantity, and the back end that runs
+// them in the clear. Each method is a straight-line program in the arithmetic of package vec.
+// Inside the package, numbers are on the unit scale: the range maps to [-½, ½].
+package truth
+
+import (
+	"maps"
+	"slices"
+)
+
+// Setup is what every party knows of one quantity before a run.
+type Setup struct {
+	Method    string
+	Labels    int     // how many there are; zero for numbers
+	Low, High float64 // the range of numbers
+	// Start, if set, has crh on numbers start from its values, on the unit scale, and not from the mean.
+	Start func(object int) float64
+	// Objects are numbered by time, and Sites of them share each bucket of it.
+	Objects, Sites int
+	MinObservers   int
+	References     []Value // known answers, in the objects' order
+	// Users is at least the number in the cohort.
+	Users int
+
+	// Tolerance is how far, as a share, the back end may move each term of a sum over users.
+	Tolerance float64
+	// Errors has, for [Clipped], the standard error of the totals in each of its [Releases].
+	Errors [Releases]float64
+}
+
+// Value is a reading or a reference: a number in the quantity's own unit, or the index of a label.
+type Value struct {
+	Object int
+	Value  float64
+}
+
+// The methods' names.
+const (
+	Robust    = "robust"
+	Confusion = "confusion"
+	CRH       = "crh"
+	// Clipped is for a differentially private run.
+	Clipped = "clipped"
+)
+
+var (
+	numberMethods = map[string]func(*crowd) method{Robust: newRobust, CRH: newCRH, Clipped: newClippedNumbers}
+	labelMethods  = map[string]func(*crowd) method{Confusion: newConfusion, CRH: newVote, Clipped: newClippedLabels}
+)
+
+func methodsFor(labels bool) map[string]func(*crowd) method {
+	if labels {
+		return labelMethods
+	}
+	return numberMethods
+}
+
+// Methods lists the names that [Setup.Method] takes, for labels or for numbers.
+func Methods(labels bool) []string { return slices.Sorted(maps.Keys(methodsFor(labels))) }
+
+// scale puts a value on the scale that the methods work in.
+func (s *Setup) scale(value float64) float64 {
+	if s.Labels > 0 {
+		return value
+	}
+	return min(max((value-s.Low)/(s.High-s.Low)-0.5, -0.5), 0.5)
+}
+
+// bounds are those of scaled values.
+func (s *Setup) bounds() (low, high float64) {
+	if s.Labels > 0 {
+		return 0, float64(s.Labels - 1)
+	}
+	return -0.5, 0.5
+}
+
+// nextReference finds the first reference of this object or of a later one.
+func (s *Setup) nextReference(object int) (i int, found bool) {
+	return slices.BinarySearchFunc(s.References, object, func(r Value, object int) int { return r.Object - object })
+}
+
+// reference is an object's, scaled.
+func (s *Setup) reference(object int) (value float64, known bool) {
+	if i, known := s.nextReference(object); known {
+		return s.scale(s.References[i].Value), true
+	}
+	return 0, false
+}

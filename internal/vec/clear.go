@@ -1,0 +1,96 @@
+package vec
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Clear does a back end's arithmetic on [Floats].
+type Clear struct {
+	Sizes [Indexes]int
+	// Parents has, for a finer and a coarser index, the entry that each of the finer belongs to.
+	Parents [Indexes][Indexes][]int32
+}
+
+// Parent is the entry of a coarser index that entry i of a finer one belongs to.
+func (c *Clear) Parent(finer, coarser Index, i int) int {
+	switch coarser {
+	case finer:
+		return i
+	case Everyone:
+		return 0
+	default:
+		return int(c.Parents[finer][coarser][i])
+	}
+}
+
+// Lookup implements [Backend].
+func (c *Clear) Lookup(index Index, figure func(object int) float64) Entries {
+	figures := make(Floats, c.Sizes[index])
+	for i := range figures {
+		figures[i] = figure(c.Parent(index, Listed, i))
+	}
+	return figures
+}
+
+// Open implements [Backend].
+func (c *Clear) Open(v *Vector) []float64 { return v.expand(c.Sizes[v.Index], v.Width) }
+
+// Decide implements [Backend].
+func (c *Clear) Decide(bit *Vector) bool { return c.Open(bit)[0] != 0 }
+
+// Apply implements [Backend].
+func (c *Clear) Apply(op Operation, result, a, b *Vector) Entries {
+	rows := c.Sizes[result.Index]
+	if a.Entries.Len() == a.Width && b.Entries.Len() == b.Width {
+		rows = 1
+	}
+	operand := func(v *Vector) Floats {
+		if v.Entries.Len() == 1 {
+			return v.Entries.(Floats)
+		}
+		return v.expand(rows, result.Width)
+	}
+	entries := make(Floats, rows*result.Width)
+	compute(op, entries, operand(a), operand(b), result.Low, result.High)
+	return entries
+}
+
+// Across implements [Backend].
+func (c *Clear) Across(op Operation, v *Vector) Entries {
+	folded := make(Floats, 0, v.Entries.Len()/v.Width)
+	for row := range slices.Chunk(v.Entries.(Floats), v.Width) {
+		if op == Max {
+			folded = append(folded, slices.Max(row))
+		} else {
+			folded = append(folded, floats.Sum(row))
+		}
+	}
+	return folded
+}
+
+// Spread implements [Backend].
+func (c *Clear) Spread(v *Vector, to Index) Entries {
+	given := v.Entries.(Floats)
+	if len(given) == v.Width {
+		return given
+	}
+	spread := make(Floats, 0, c.Sizes[to]*v.Width)
+	for _, parent := range c.Parents[to][v.Index] {
+		spread = append(spread, given[int(parent)*v.Width:][:v.Width]...)
+	}
+	return spread
+}
+
+// Sum implements [Backend].
+func (c *Clear) Sum(total, v *Vector, _ float64) Entries {
+	totals, terms := make(Floats, c.Sizes[total.Index]*v.Width), c.Open(v)
+	for i := range c.Sizes[v.Index] {
+		row := totals[c.Parent(v.Index, total.Index, i)*v.Width:][:v.Width]
+		for column := range row {
+			row[column] += terms[i*v.Width+column]
+		}
+	}
+	return totals
+}

@@ -1,0 +1,224 @@
+package vec
+
+import "math"
+
+// Vector has Width numbers for each entry of an index. It never changes.
+//
+// Its bounds follow from the program alone, and hold whatever the readings are.
+// A back end sizes its words by them.
+type Vector struct {
+	Index     Index
+	Width     int
+	Low, High float64
+	Entries   Entries
+
+	in     *Space
+	spread *[Indexes]*Vector
+}
+
+// Space is one run's vectors: their back end, and the public sizes that bound their sums.
+type Space struct {
+	Backend                    Backend
+	Users, Objects, References int
+	// Tolerance is how far, as a share, the back end may move each term of a sum over users.
+	Tolerance float64
+}
+
+// New is a vector that is waiting for its entries.
+func (s *Space) New(index Index, width int, low, high float64) *Vector {
+	return &Vector{Index: index, Width: width, Low: low, High: high, in: s}
+}
+
+// Constant has one column for each value.
+func (s *Space) Constant(values ...float64) *Vector {
+	v := s.New(Public, len(values), math.Inf(1), math.Inf(-1))
+	for _, value := range values {
+		v.Low, v.High = min(v.Low, value), max(v.High, value)
+	}
+	v.Entries = Floats(values)
+	return v
+}
+
+// To spreads the vector over a finer index.
+func (v *Vector) To(index Index) *Vector {
+	if v.Index == index {
+		return v
+	}
+	if v.spread == nil {
+		v.spread = new([Indexes]*Vector)
+	}
+	if v.spread[index] == nil {
+		v.spread[index] = v.in.New(index, v.Width, v.Low, v.High)
+		v.spread[index].Entries = v.in.Backend.Spread(v, index)
+	}
+	return v.spread[index]
+}
+
+// apply spreads the operands to the finer of their indexes. An object and a user meet at a reading.
+func (v *Vector) apply(op Operation, other *Vector, low, high float64) *Vector {
+	index := max(v.Index, other.Index)
+	if min(v.Index, other.Index) == Object && index.OfUsers() {
+		index = Reading
+	}
+	if v.Index != Public {
+		v = v.To(index)
+	}
+	if other.Index != Public {
+		other = other.To(index)
+	}
+	result := v.in.New(index, max(v.Width, other.Width), low, high)
+	result.Entries = v.in.Backend.Apply(op, result, v, other)
+	return result
+}
+
+// Within states tighter bounds than the operations imply. They must be a fact of the arithmetic.
+func (v *Vector) Within(low, high float64) *Vector {
+	tight := v.in.New(v.Index, v.Width, max(v.Low, low), min(v.High, high))
+	tight.Entries = v.Entries
+	return tight
+}
+
+// Add is v + w, entry by entry.
+func (v *Vector) Add(w *Vector) *Vector { return v.apply(Add, w, v.Low+w.Low, v.High+w.High) }
+
+// Sub is v − w.
+func (v *Vector) Sub(w *Vector) *Vector { return v.apply(Subtract, w, v.Low-w.High, v.High-w.Low) }
+
+// Mul is v·w.
+func (v *Vector) Mul(w *Vector) *Vector {
+	a, b, c, d := v.Low*w.Low, v.Low*w.High, v.High*w.Low, v.High*w.High
+	return v.apply(Multiply, w, min(a, b, c, d), max(a, b, c, d))
+}
+
+// Div is v/w, for a w whose lower bound is above zero.
+func (v *Vector) Div(w *Vector) *Vector { return v.Ratio(w, math.Inf(1)) }
+
+// Ratio divides, and saturates at ±most. A fixed-point back end has few bits for
+// a quotient, so use it wherever the divisor can be tiny.
+func (v *Vector) Ratio(w *Vector, most float64) *Vector {
+	if w.Low <= 0 {
+		panic("vec: a divisor has no lower bound above zero")
+	}
+	low, high := min(v.Low/w.Low, v.Low/w.High), max(v.High/w.Low, v.High/w.High)
+	return v.apply(Divide, w, min(max(low, -most), most), min(high, most))
+}
+
+// Min is the smaller of each pair.
+func (v *Vector) Min(w *Vector) *Vector {
+	return v.apply(Min, w, min(v.Low, w.Low), min(v.High, w.High))
+}
+
+// Max is the larger of each pair.
+func (v *Vector) Max(w *Vector) *Vector {
+	return v.apply(Max, w, max(v.Low, w.Low), max(v.High, w.High))
+}
+
+// Less is 1 where v < w, and otherwise 0.
+func (v *Vector) Less(w *Vector) *Vector { return v.apply(Less, w, 0, 1) }
+
+// Sqrt needs a lower bound of zero or more.
+func (v *Vector) Sqrt() *Vector { return v.apply(Sqrt, v, math.Sqrt(v.Low), math.Sqrt(v.High)) }
+
+// Log needs a lower bound above zero.
+func (v *Vector) Log() *Vector { return v.apply(Log, v, math.Log(v.Low), math.Log(v.High)) }
+
+// Exp is e to the power of each entry.
+func (v *Vector) Exp() *Vector { return v.apply(Exp, v, math.Exp(v.Low), math.Exp(v.High)) }
+
+// Round is for what users will be told. Its step must be above zero.
+func (v *Vector) Round(step *Vector) *Vector { return v.apply(Round, step, v.Low, v.High) }
+
+// Roughly rounds a positive vector to within 2%.
+func (v *Vector) Roughly() *Vector { return v.Round(v.Times(1.0 / 32)) }
+
+// Plus adds a constant.
+func (v *Vector) Plus(c float64) *Vector { return v.Add(v.in.Constant(c)) }
+
+// Times multiplies by a constant.
+func (v *Vector) Times(c float64) *Vector { return v.Mul(v.in.Constant(c)) }
+
+// AtLeast raises entries to a constant.
+func (v *Vector) AtLeast(c float64) *Vector { return v.Max(v.in.Constant(c)) }
+
+// AtMost lowers entries to a constant.
+func (v *Vector) AtMost(c float64) *Vector { return v.Min(v.in.Constant(c)) }
+
+// Clamp keeps entries between two constants.
+func (v *Vector) Clamp(low, high float64) *Vector { return v.AtLeast(low).AtMost(high) }
+
+// Below is 1 where v < c.
+func (v *Vector) Below(c float64) *Vector { return v.Less(v.in.Constant(c)) }
+
+// Above is 1 where v > c.
+func (v *Vector) Above(c float64) *Vector { return v.in.Constant(c).Less(v) }
+
+// Inverse is 1/v.
+func (v *Vector) Inverse() *Vector { return v.in.Constant(1).Div(v) }
+
+// Square is v², which is known not to be negative.
+func (v *Vector) Square() *Vector { return v.Mul(v).Within(0, math.Inf(1)) }
+
+// Abs is |v|.
+func (v *Vector) Abs() *Vector { return v.Max(v.Times(-1)).Within(0, math.Inf(1)) }
+
+// Complement is 1 − v, which for a bit is its negation.
+func (v *Vector) Complement() *Vector { return v.in.Constant(1).Sub(v) }
+
+// Equals is for whole numbers.
+func (v *Vector) Equals(w *Vector) *Vector { return v.Sub(w).Square().Below(0.5) }
+
+// Choose takes bits.
+func (v *Vector) Choose(ifSet, otherwise *Vector) *Vector {
+	return v.Mul(ifSet).Add(v.Complement().Mul(otherwise)).Within(min(ifSet.Low, otherwise.Low), max(ifSet.High, otherwise.High))
+}
+
+// Total adds up each entry's columns.
+func (v *Vector) Total() *Vector { return v.across(Add, float64(v.Width)) }
+
+// Top is the largest of each entry's columns.
+func (v *Vector) Top() *Vector { return v.across(Max, 1) }
+
+func (v *Vector) across(op Operation, growth float64) *Vector {
+	folded := v.in.New(v.Index, 1, v.Low*growth, v.High*growth)
+	folded.Entries = v.in.Backend.Across(op, v)
+	return folded
+}
+
+// Sum keeps all the precision there is.
+func (v *Vector) Sum(to Index) *Vector { return v.SumInSteps(to, 0) }
+
+// Count adds up whole numbers exactly.
+func (v *Vector) Count(to Index) *Vector { return v.SumInSteps(to, 1) }
+
+// SumInSteps allows each total to be off by about the step.
+func (v *Vector) SumInSteps(to Index, step float64) *Vector {
+	if to == Everyone && v.Index > User {
+		v = v.Sum(User)
+	}
+	terms := float64(v.in.Objects)
+	if v.Index.OfUsers() && !to.OfUsers() {
+		terms = float64(v.in.Users) * (1 + v.in.Tolerance)
+	} else if v.Index == Check {
+		terms = float64(v.in.References)
+	}
+	total := v.in.New(to, v.Width, min(v.Low, 0)*terms, max(v.High, 0)*terms)
+	total.Entries = v.in.Backend.Sum(total, v, step)
+	return total
+}
+
+// Means asks for weighted means over the whole crowd. Call the result in the next step.
+func Means(weight *Vector, values ...*Vector) func() []*Vector {
+	totals, weights := make([]*Vector, len(values)), weight.Sum(Everyone)
+	for i, v := range values {
+		totals[i] = weight.Mul(v).Sum(Everyone)
+	}
+	return func() (found []*Vector) {
+		for i, v := range values {
+			found = append(found, totals[i].Ratio(weights.AtLeast(LeastWeight), max(v.High, -v.Low)).Clamp(v.Low, v.High))
+		}
+		return found
+	}
+}
+
+// LeastWeight keeps a mean of nothing from dividing by zero. It is above the rounding of a sum.
+const LeastWeight = 0x1p-30

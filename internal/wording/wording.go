@@ -1,0 +1,108 @@
+// Package wording puts events into the lines that the command prints.
+package wording
+
+import (
+	"fmt"
+	"log"
+	"strings"
+	"time"
+
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
+)
+
+// To prints each event that has a line.
+func To(progress *log.Logger) func(event.Event) {
+	return func(e event.Event) {
+		if line := Of(e); line != "" {
+			progress.Print(line)
+		}
+	}
+}
+
+// Of is an event's line. It is empty for one that is too frequent to print.
+func Of(e event.Event) string {
+	switch e := e.(type) {
+	case event.Listening:
+		return e.Role + " listening on " + e.Address
+	case event.AwaitingPeers:
+		return "waiting for peers: give the authority one of these addresses with --bootstrap"
+	case event.AwaitingMembers:
+		return fmt.Sprintf("waiting for clouds and users: make their invites with `peer invite --dir %s`", e.Dir)
+	case event.AwaitingUsers:
+		return awaitingUsers(e)
+	case event.Joined:
+		return joined(e)
+	case event.Dealt:
+		return "the keys are dealt, and the authority can leave"
+	case event.Resumed:
+		return fmt.Sprintf("resuming at round %d, and waiting for its %d users to reconnect", e.Round, e.Users)
+	case event.Stalled:
+		return fmt.Sprintf("round %d is waiting for %s, for up to %s more", e.Round, Seats(e.Seats), e.More.Round(time.Second))
+	case event.Outage:
+		return fmt.Sprintf("users could not reach the cloud for about %s, so it waits up to %s more", e.Lasted.Round(time.Second), e.More.Round(time.Second))
+	case event.RoundClosed:
+		line := fmt.Sprintf("round %d (%s): %d of %d users answered", e.Round, e.Phase, e.Answered, e.Asked)
+		if len(e.Missing) > 0 {
+			line += "; missing: " + Seats(e.Missing)
+		}
+		return line
+	case event.Halted:
+		return fmt.Sprintf("round %d needs %d users, and was missed by %s, so the run ends with the last estimates. "+
+			`A crowd that comes and goes is better served by protocol = "mpc", which this version does not have yet`, e.Round, e.Needs, Seats(e.Missing))
+	case event.ReferencesUnused:
+		return fmt.Sprintf("warning: the references were not used to correct the other values: that takes %d users who saw them, and a run that gets to its end", e.MinObservers)
+	case event.Unconfirmed:
+		return "the result was not confirmed by " + Seats(e.Seats)
+	case event.Seated:
+		return fmt.Sprintf("joined in seat %d%s; waiting for the cloud to start the run", e.Seat, map[bool]string{true: ", through a relay"}[e.Relayed])
+	case event.Answered:
+		return fmt.Sprintf("round %d: answered", e.Round)
+	case event.Missed:
+		return "missed a round, and is out of this run; waiting for the result"
+	case event.Outdated:
+		return fmt.Sprintf("giving up the run of task %q that an older version left unfinished; it uses up no reading", e.Task)
+	case event.PageServed:
+		return "the page: " + e.URL
+	case event.PageStays:
+		return "the page stays up until you interrupt this"
+	}
+	return ""
+}
+
+func awaitingUsers(e event.AwaitingUsers) string {
+	switch wait := (task.Duration{Duration: e.Wait}); e.Expected {
+	case 0:
+		return fmt.Sprintf("waiting %s for users to join; at least %d must", wait, e.Least)
+	case e.Least:
+		return fmt.Sprintf("waiting for all %d users to join, for up to %s", e.Expected, wait)
+	default:
+		return fmt.Sprintf("waiting for %d users to join, or for %s if at least %d have", e.Expected, wait, e.Least)
+	}
+}
+
+// joined reports each of a small crowd, and each fifth of a large one.
+func joined(e event.Joined) string {
+	switch {
+	case e.Expected == 0 && (e.Users <= 10 || e.Users%10 == 0):
+		return fmt.Sprintf("%d users have joined", e.Users)
+	case e.Expected > 0 && (e.Users == e.Expected || e.Users%max(1, e.Expected/5) == 0):
+		return fmt.Sprintf("%d of %d users have joined", e.Users, e.Expected)
+	}
+	return ""
+}
+
+// Seats names users as they, and the authority's operator, know them.
+func Seats(seats []uint32) string {
+	const most = 20
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(seats[:min(len(seats), most)]), "[]"), " ", ", ")
+	switch {
+	case len(seats) == 0:
+		return "nobody"
+	case len(seats) == 1:
+		return "seat " + list
+	case len(seats) > most:
+		return fmt.Sprintf("seats %s and %d more", list, len(seats)-most)
+	}
+	return "seats " + list
+}

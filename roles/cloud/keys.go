@@ -1,0 +1,124 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// ask enters a stage that ends when every authority has answered a request.
+func (m *Machine) ask(next stage, request func(authority int) *wire.KeyRequest) {
+	m.stage, m.requests = next, nil
+	for authority := range m.run.Authorities {
+		m.requests = append(m.requests, request(authority))
+	}
+	m.work.Keys = slices.Clone(m.requests)
+}
+
+func attestation(int) *wire.KeyRequest { return &wire.KeyRequest{Attest: true} }
+
+func (m *Machine) attested() bool { return m.receipt.Authorities[0].Signature != nil }
+
+// requestKey asks the authorities or, with dealt keys, the cloud's own secrets.
+func (m *Machine) requestKey(now time.Time, kept []bool) {
+	if m.run.Task.Dealt() {
+		m.stage = unmasking
+		request := roles.NewKeyRequest(m.announcement, m.method.Layout(), m.counted, kept)
+		m.requests = []*wire.KeyRequest{request}
+		m.Key(now, request, m.run.Key(request, m.hand.Key))
+		return
+	}
+	// An authority answers for one set of users, so a restart must not pick another.
+	if kept == nil {
+		m.saveSum(sumKey)
+	}
+	m.ask(unmasking, func(authority int) *wire.KeyRequest {
+		return roles.NewKeyRequest(m.announcement, m.method.Layout(), m.seating.at(authority, m.counted), kept)
+	})
+}
+
+// Key takes an authority's answer. One to any but an open request is ignored.
+func (m *Machine) Key(now time.Time, request *wire.KeyRequest, key []byte) {
+	authority := slices.Index(m.requests, request)
+	if authority < 0 || request == nil || m.stage == over {
+		return
+	}
+	m.requests[authority] = nil
+	last := !slices.ContainsFunc(m.requests, func(open *wire.KeyRequest) bool { return open != nil })
+	var err error
+	switch {
+	case request.Deal:
+		err = m.takeHand(key, last)
+	case request.Attest:
+		if err = m.receipt.Add(authority, key); err == nil && last {
+			m.takeStatements(now)
+		}
+	default:
+		if err = m.unmask(now, request, key, last); err != nil {
+			err = fmt.Errorf("round %d: %w", m.method.Round(), err)
+		}
+	}
+	if err != nil {
+		m.Fail(err)
+	}
+	m.Tick(now)
+}
+
+func (m *Machine) takeHand(secrets []byte, last bool) error {
+	if !(mask.Hand{Add: secrets}).Valid() {
+		return errors.New("an authority's secrets are malformed")
+	}
+	if m.hand.Add = append(m.hand.Add, secrets...); last {
+		m.ask(dealing, attestation) // now, since they are about to leave
+	}
+	return nil
+}
+
+func (m *Machine) takeStatements(now time.Time) {
+	m.save(receiptKey, m.receipt.JSON())
+	if m.stage == attesting {
+		m.conclude(now)
+		return
+	}
+	m.save(handKey, m.hand.Add)
+	m.emit(event.Dealt{})
+	m.work.Dealt = true
+	m.start(now)
+}
+
+// unmask takes one key off the sum, and reads the sum after the last.
+func (m *Machine) unmask(now time.Time, request *wire.KeyRequest, key mask.Words, last bool) error {
+	layout, sum := m.method.Layout(), m.sum
+	countsOnly := request.Round == 0 && request.Kept == nil
+	if countsOnly {
+		layout = layout[:m.run.Plan.CountSegments()]
+	} else if request.Kept != nil {
+		layout, sum = layout[m.run.Plan.CountSegments():], sum[layout[:m.run.Plan.CountSegments()].Bytes():]
+	}
+	if len(key) != layout.Bytes() {
+		return errors.New("an authority's key has the wrong length")
+	}
+	if layout.Subtract(sum, key); !last {
+		return nil
+	}
+	if countsOnly {
+		kept, err := m.method.Count(len(m.counted), m.sum)
+		if err == nil {
+			m.requestKey(now, kept)
+		}
+		return err
+	}
+	if err := m.method.Settle(len(m.counted), m.sum); err != nil {
+		return err
+	}
+	m.saveSum(totalsKey(int(request.Round)))
+	m.emit(event.Settled{Round: int(request.Round), Moved: m.method.Moved()})
+	m.announce(now)
+	return nil
+}

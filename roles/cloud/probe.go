@@ -1,0 +1,75 @@
+package cloud
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/wire"
+)
+
+const aBootstrapNode = "a bootstrap node"
+
+// probe tells the machine when users can reach the cloud. To join they need the
+// authorities and a bootstrap node, and after that only a recurring task's relay.
+// A single run waits for a bootstrap node only as long as for any peer.
+func (d *driver) probe(joining bool) {
+	defer metrics.Await("the servers that users come through")()
+	said, since := "", time.Now()
+	for backoff := (bootstrap.Backoff{}); ; {
+		absent := d.findAbsent(joining)
+		if absent == "" {
+			break
+		}
+		if absent != said {
+			d.config.Progress.Printf("waiting for %s; the deadline does not run meanwhile", absent)
+			said, since = absent, time.Now()
+		}
+		if backoff.Wait(d.ctx) != nil {
+			return
+		}
+		if absent == aBootstrapNode && time.Since(since) >= d.config.Wait {
+			d.step(func(now time.Time) {
+				if !d.machine.makeDo(now) {
+					d.stop(fmt.Errorf("%w for %s after %s (see --wait), and too few users have joined", wire.ErrGaveUp, absent, d.config.Wait))
+				}
+			})
+		}
+		d.mu.Lock()
+		joining = joining && d.machine.joining()
+		d.mu.Unlock()
+	}
+	d.step(func(now time.Time) {
+		// A server may have come back since, or have others to stand in for it, but its users must still redial.
+		lost := (joining || d.relayed) && slices.ContainsFunc(d.servers, network.Conn.IsClosed)
+		d.noteServers(joining)
+		d.machine.Reachable(now, said != "" || lost)
+	})
+}
+
+func (d *driver) noteServers(joining bool) {
+	d.servers = d.node.Conns(d.node.MeetingPoints(!joining)...)
+	if joining {
+		d.servers = append(d.servers, d.node.Conns(d.run.Authorities...)...)
+	}
+}
+
+// findAbsent names a server that is needed and does not answer, if there is one.
+func (d *driver) findAbsent(joining bool) string {
+	for _, link := range d.links {
+		if joining && (!link.attached.Load() || !bootstrap.AnyAnswers(d.node.Conns(link.invite.Authority))) {
+			return link.name
+		}
+	}
+	switch recurs := d.run.Task.Recurs(); {
+	case !joining && !recurs, bootstrap.AnyAnswers(d.node.Conns(d.node.MeetingPoints(recurs)...)):
+		return ""
+	case recurs:
+		return "a relay"
+	}
+	return aBootstrapNode
+}

@@ -1,0 +1,127 @@
+package cloud
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/results"
+	"github.com/soothsum/soothsum/internal/wording"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/wire"
+)
+
+func (m *Machine) start(now time.Time) {
+	switch quorum, rule := m.run.Task.Quorum(); {
+	case m.roster.size() < quorum:
+		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and %s; present: %s",
+			wire.ErrTooFewUsers, m.roster.size(), m.run.Task.JoinWait(), rule, wording.Seats(m.roster.seats())))
+	case m.run.Task.Dealt() && m.stage == joining:
+		m.ask(dealing, func(int) *wire.KeyRequest { return &wire.KeyRequest{Deal: true} })
+	default:
+		m.saveSeating()
+		m.joined = m.roster.size()
+		m.method = m.run.Plan.NewCloud(m.joined, m.Seed)
+		m.announce(now)
+	}
+}
+
+// announce saves the method's next estimates, and then sends them out: as the
+// next round, or as the result.
+func (m *Machine) announce(now time.Time) {
+	if m.saveRound(); m.method.Done() {
+		m.conclude(now)
+		return
+	}
+	m.await(now)
+	m.save(estimatesKey(m.method.Round()), m.estimates)
+	m.work.Publish = m.announcement
+	if m.ResendAfter > 0 {
+		m.resendAt = now.Add(m.ResendAfter)
+	}
+	for _, seat := range m.roster.awaited() {
+		m.sendEstimates(seat)
+	}
+}
+
+// await starts the wait for users to answer a round.
+func (m *Machine) await(now time.Time) {
+	m.roster.awaitMembers()
+	m.stage, m.estimates, m.resendAt = collecting, m.method.Announcement().Encode(m.salt), time.Time{}
+	m.sum = m.method.Layout().New()
+	m.announcement = wire.Announce(m.run.ID, m.method.Round(), m.estimates)
+	m.startWait(now, m.run.Task.RoundWait(len(m.estimates)+len(m.sum)))
+}
+
+// conclude delivers the result, once every authority has signed for it.
+func (m *Machine) conclude(now time.Time) {
+	m.sum, m.resendAt = nil, time.Time{}
+	if !m.attested() {
+		m.ask(attesting, attestation)
+		return
+	}
+	if m.signResult(); m.stage == over {
+		return
+	}
+	m.stage, m.deadline = delivering, now.Add(m.run.Task.RoundWait(len(m.result)))
+	m.roster.awaitMembers()
+	m.roster.awaitOthers(now.Add(m.run.Task.ReconnectDeadline.Duration))
+	for _, seat := range m.roster.awaited() {
+		m.sendResult(seat)
+	}
+}
+
+func (m *Machine) signResult() {
+	result, typical := m.method.Result()
+	lines, cells := results.Digest(result.Lines())
+	statement, err := m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells})
+	m.receipt.Cloud = statement
+	result.Receipt = m.receipt.JSON()
+	if err == nil {
+		_, err = wire.ParseReceipt(result.Receipt) // the authorities may have signed for other rounds
+	}
+	if err != nil {
+		m.Fail(err)
+		return
+	}
+	m.work.Result, m.signed, m.result = result, result.Receipt, roles.EncodeResult(result, typical)
+	if result.UnusedReferences {
+		m.emit(event.ReferencesUnused{MinObservers: m.run.Task.MinObservers})
+	}
+}
+
+func (m *Machine) sendAnnouncement(seat uint32) {
+	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: m.announcement}}, nil)
+}
+
+func (m *Machine) sendEstimates(seat uint32) {
+	if m.announcement.Estimates == nil {
+		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Estimates{Estimates: m.announcement.Round}}, m.estimates)
+	}
+}
+
+func (m *Machine) sendResult(seat uint32) {
+	m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Result{Result: m.signed}}, m.result)
+}
+
+// closeRound takes no more uploads. Whoever has not answered is out for good. If that
+// leaves too few, the round's sum is never unmasked.
+func (m *Machine) closeRound(now time.Time) {
+	round, asked := m.method.Round(), m.roster.size()
+	missing := m.roster.dismissAwaited()
+	for _, seat := range missing {
+		m.send(seat, &wire.FromCloud{Kind: &wire.FromCloud_Out{}}, nil)
+	}
+	m.counted = m.roster.seats()
+	m.emit(event.RoundClosed{Round: round, Phase: string(m.method.Phase()), Asked: asked, Answered: len(m.counted), Missing: missing})
+	switch _, rule := m.run.Task.Quorum(); {
+	case len(m.counted) >= m.method.Needs():
+		m.requestKey(now, nil)
+	case round == 0:
+		m.Fail(fmt.Errorf("%w: %d answered the opening round, and %s", wire.ErrTooFewUsers, len(m.counted), rule))
+	default:
+		m.emit(event.Halted{Round: round, Needs: m.method.Needs(), Missing: missing})
+		m.method.Halt(len(m.counted))
+		m.announce(now)
+	}
+}

@@ -1,0 +1,76 @@
+package cloud
+
+import (
+	"time"
+
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
+)
+
+// Status is how far a cloud has come. It holds counts, and nothing of any one user.
+type Status struct {
+	Task string
+	// Run is empty while a recurring task waits for a window to end.
+	Run string
+	// Start and End are the time that the objects cover, or zero.
+	Start, End time.Time
+	// Stage is waiting, joining, dealing, collecting, unmasking, attesting, delivering or over.
+	Stage string
+	// Failure is why a run that is over has no result.
+	Failure string
+	// Deadline is when the stage ends at the latest, or zero.
+	Deadline time.Time
+	// Users are in the run, and Answered have answered its open round. Expected
+	// is the task's number, or zero.
+	Users, Answered, Expected int
+	// Rounds are those that have closed since the cloud last started.
+	Rounds []RoundStatus
+}
+
+// RoundStatus is a closed round.
+type RoundStatus struct {
+	Round           int
+	Phase           string
+	Asked, Answered int
+	// Moved is that of [event.Settled].
+	Moved float64
+}
+
+func statusOf(t *task.Task) Status {
+	start, end := t.Period()
+	return Status{Task: t.Name, Start: start, End: end, Expected: t.ExpectedUsers}
+}
+
+var stageNames = [...]string{joining: "joining", dealing: "dealing", collecting: "collecting", unmasking: "unmasking", attesting: "attesting", delivering: "delivering", over: "over"}
+
+// Status is the machine's, at this moment. Its driver adds the rounds.
+func (m *Machine) Status() Status {
+	status := m.about
+	status.Stage, status.Users = stageNames[m.stage], m.roster.size()
+	status.Answered = m.answered()
+	if m.stage == joining || m.stage == collecting || m.stage == delivering {
+		status.Deadline = m.deadline
+	}
+	if m.failure != nil {
+		status.Failure = m.failure.Error()
+	}
+	return status
+}
+
+func (m *Machine) answered() int {
+	if m.stage == joining || m.stage == dealing {
+		return 0
+	}
+	return m.roster.size() - m.roster.owing
+}
+
+// follow keeps the list of rounds up to date.
+func follow(closed []RoundStatus, e event.Event) []RoundStatus {
+	switch e := e.(type) {
+	case event.RoundClosed:
+		closed = append(closed, RoundStatus{Round: e.Round, Phase: e.Phase, Asked: e.Asked, Answered: e.Answered})
+	case event.Settled:
+		closed[len(closed)-1].Moved = e.Moved
+	}
+	return closed
+}

@@ -1,0 +1,107 @@
+// Package event is what the roles report as they go. No event holds a reading, a weight or a secret.
+//
+// It may change in any release. The stable API is the root package, soothsum.
+package event
+
+import "time"
+
+// Event is one of this package's types.
+type Event interface{ event() }
+
+type (
+	// Listening is an address at which a server can be dialled.
+	Listening struct{ Role, Address string }
+	// AwaitingPeers says that a bootstrap node is ready.
+	AwaitingPeers struct{}
+	// AwaitingMembers says that an authority is ready, and which folder makes its invites.
+	AwaitingMembers struct{ Dir string }
+
+	// AwaitingUsers says that a cloud's run can be joined. Expected is zero if it goes by the deadline alone.
+	AwaitingUsers struct {
+		Expected, Least int
+		Wait            time.Duration
+	}
+	// Joined counts a run's users so far.
+	Joined struct{ Users, Expected int }
+	// Dealt says that the run needs its authorities no more.
+	Dealt struct{}
+	// Resumed says that a cloud has taken up a saved run.
+	Resumed struct{ Round, Users int }
+	// Stalled names the seats that a round is still waiting for.
+	Stalled struct {
+		Round int
+		Seats []uint32
+		More  time.Duration
+	}
+	// Outage is a time in which users could not reach the cloud, which now waits for more.
+	Outage struct{ Lasted, More time.Duration }
+	// RoundClosed is a round that takes no more uploads.
+	RoundClosed struct {
+		Round           int
+		Phase           string
+		Asked, Answered int
+		Missing         []uint32
+	}
+	// Settled is a round whose sum has been read. Moved is the root mean square of the change in
+	// the estimates, as a share of the range. A label that changes moves by 1.
+	Settled struct {
+		Round int
+		Moved float64
+	}
+	// Halted ends a run with its last estimates, since a round needs more users than answered it.
+	Halted struct {
+		Round, Needs int
+		Missing      []uint32
+	}
+	// ReferencesUnused says that the references had no part in a result's other values.
+	ReferencesUnused struct{ MinObservers int }
+	// Unconfirmed names the seats that did not say that they have the result.
+	Unconfirmed struct{ Seats []uint32 }
+
+	// Seated says that a user is in a run that has yet to start.
+	Seated struct {
+		Seat    uint32
+		Relayed bool
+	}
+	// Answered says that a user has sent its upload for a round.
+	Answered struct{ Round int }
+	// Missed says that a user was too late for a round, and can only wait for the result.
+	Missed struct{}
+
+	// Outdated is a run that an earlier release left unfinished, and that is given up.
+	Outdated struct{ Task string }
+
+	// PageServed is where the command serves a cloud's page.
+	PageServed struct{ URL string }
+	// PageStays says that only the page is left to serve.
+	PageStays struct{}
+)
+
+func (Listening) event()        {}
+func (AwaitingPeers) event()    {}
+func (AwaitingMembers) event()  {}
+func (AwaitingUsers) event()    {}
+func (Joined) event()           {}
+func (Dealt) event()            {}
+func (Resumed) event()          {}
+func (Stalled) event()          {}
+func (Outage) event()           {}
+func (RoundClosed) event()      {}
+func (Halted) event()           {}
+func (ReferencesUnused) event() {}
+func (Unconfirmed) event()      {}
+func (Seated) event()           {}
+func (Answered) event()         {}
+func (Missed) event()           {}
+func (PageServed) event()       {}
+func (PageStays) event()        {}
+
+func (Settled) event() {}
+
+func (Outdated) event() {}
+
+// All has one of each, for an encoder to register.
+var All = []Event{
+	Listening{}, AwaitingPeers{}, AwaitingMembers{}, AwaitingUsers{}, Joined{}, Dealt{}, Resumed{}, Stalled{}, Outage{}, RoundClosed{},
+	Halted{}, ReferencesUnused{}, Unconfirmed{}, Seated{}, Answered{}, Missed{}, PageServed{}, PageStays{}, Settled{}, Outdated{},
+}

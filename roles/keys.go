@@ -1,0 +1,68 @@
+package roles
+
+import (
+	"errors"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// NewKeyRequest asks for a round's key; in the opening, with no kept, for its counts'.
+func NewKeyRequest(a *wire.Announcement, layout mask.Layout, seats []uint32, kept []bool) *wire.KeyRequest {
+	request := &wire.KeyRequest{Round: a.Round, Digest: a.Digest, Seats: seats, Kept: kept}
+	for _, s := range layout {
+		request.Layout = append(request.Layout, &wire.Segment{Count: uint32(s.Count), Bits: uint32(s.Bits)})
+	}
+	return request
+}
+
+// LayoutOf is the layout that a request names.
+func LayoutOf(request *wire.KeyRequest) (layout mask.Layout) {
+	for _, s := range request.Layout {
+		layout = append(layout, mask.Segment{Count: int(s.GetCount()), Bits: int(s.GetBits())})
+	}
+	return layout
+}
+
+// Key cuts the answer to a request out of masks, which gives the sum of the
+// named seats' masks over the first segments.
+func (r *Run) Key(request *wire.KeyRequest, masks func(round mask.Round, segments int) mask.Words) mask.Words {
+	round := mask.Round{Run: r.ID, Number: int(request.Round), Digest: [32]byte(request.Digest), Layout: LayoutOf(request)}
+	switch {
+	case request.Round > 0:
+		return masks(round, len(round.Layout))
+	case len(request.Kept) == 0:
+		return masks(round, r.Plan.CountSegments())
+	default:
+		return r.Plan.KeptValues(round.Layout, masks(round, len(round.Layout)), request.Kept)
+	}
+}
+
+// MaxKeyBytes caps the authority's answer to a key request.
+func (r *Run) MaxKeyBytes() int { return max(r.Plan.MaxBytes(), wire.SmallMessage) }
+
+// Masker is the secrets in a user's grants for this run, one from each authority.
+func (r *Run) Masker(grants ...*wire.Grant) (mask.Masker, error) {
+	var all maskers
+	for _, grant := range grants {
+		hand := mask.Hand{Add: grant.Subset, Subtract: grant.Subtract}
+		switch {
+		case r.Task.Dealt() && hand.Valid():
+			all = append(all, hand)
+		case !r.Task.Dealt() && len(grant.Subset) == len(mask.Subset{}):
+			all = append(all, (*mask.Subset)(grant.Subset))
+		}
+	}
+	if len(all) != len(r.Authorities) {
+		return nil, errors.New("an authority's secrets are malformed")
+	}
+	return all, nil
+}
+
+type maskers []mask.Masker
+
+func (all maskers) Mask(round mask.Round, w mask.Words) {
+	for _, m := range all {
+		m.Mask(round, w)
+	}
+}

@@ -1,0 +1,151 @@
+package ta
+
+import (
+	"errors"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// conversation is one caller's stream.
+type conversation struct {
+	*authority
+	conn   network.Stream
+	stream *wire.Stream
+	member Member
+	admit  *wire.Admit // a cloud's
+}
+
+func (a *authority) handle(conn network.Stream) {
+	c := &conversation{authority: a, conn: conn, stream: wire.NewStream(conn)}
+	c.end(c.converse())
+}
+
+func (c *conversation) end(cause error) {
+	logger.Debugw("stream ended", "peer", c.conn.Conn().RemotePeer(), "cause", cause)
+	if refused, ok := errors.AsType[refusal](cause); ok {
+		metrics.Refusals.Inc()
+		if c.member != 0 { // strangers must not be able to flood the operator
+			c.progress.Printf("%s: %v", c.member, &wire.RefusedError{By: "the authority", Reason: refused.Error()})
+		}
+		_ = c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Refusal{Refusal: wire.NewRefusal(refused.error, wire.Refusal_REFUSED)}}, nil) // nobody is left to tell
+	}
+	_ = c.conn.Close()
+}
+
+// decideFor is decide, for a member that is still in good standing.
+func (c *conversation) decideFor(step func(*Machine) error) error {
+	return c.decide(func(m *Machine) error {
+		if err := m.Standing(time.Now(), c.member); err != nil {
+			return err
+		}
+		return step(m)
+	})
+}
+
+func (c *conversation) converse() error {
+	var first wire.ToAuthority
+	if err := wire.ReceiveGreeting(c.conn, c.stream, &first); err != nil {
+		return err
+	}
+	var role wire.Role
+	if err := c.decide(func(m *Machine) (err error) {
+		c.member, role, err = m.Enrol(time.Now(), first.GetHello())
+		return err
+	}); err != nil {
+		return err
+	}
+	defer c.server.Protect(c.conn)()
+	switch {
+	case role == wire.Operator:
+		return c.serveOperator()
+	case first.GetHello().Probe:
+		return c.serveProbe()
+	case role == wire.Cloud:
+		return c.serveCloud()
+	default:
+		return c.serveUser()
+	}
+}
+
+func (c *conversation) serveOperator() error {
+	var request wire.ToAuthority
+	if _, err := c.stream.Receive(&request, wire.LargeMessage, 0); err != nil {
+		return err
+	}
+	var roll *wire.Roll
+	if err := c.decide(func(m *Machine) (err error) { roll, err = m.Operate(time.Now(), request.GetOperate()); return err }); err != nil {
+		return err
+	}
+	if len(request.GetOperate().GetMembers()) > 0 {
+		c.offersChanged() // so that a revoked user stops waiting
+	}
+	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Roll{}}, wire.Marshal(roll))
+}
+
+func (c *conversation) serveProbe() (err error) {
+	c.mu.Lock()
+	offers := c.machine.Offers(c.member)
+	offers.Redeemed = c.machine.Redeemed(c.member)
+	c.mu.Unlock()
+	if offers.Pass, err = wire.SignPass(c.server.Identity, c.conn.Conn().RemotePeer(), false); err != nil {
+		return err
+	}
+	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Offers{Offers: offers}}, nil)
+}
+
+func (c *conversation) serveUser() error {
+	done := make(chan struct{})
+	defer close(done)
+	go c.sendOffers(done)
+
+	var request wire.ToAuthority
+	if _, err := c.stream.Receive(&request, wire.SmallMessage, 0); err != nil {
+		return err
+	}
+	if request.GetTicket() == nil {
+		return c.describe(request.GetDescribe())
+	}
+	var grant *wire.Grant
+	if err := c.decideFor(func(m *Machine) (err error) {
+		grant, err = m.Grant(c.member, request.GetTicket(), mask.NewSubset())
+		return err
+	}); err != nil {
+		return err
+	}
+	metrics.Tickets.Inc()
+	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Grant{Grant: grant}}, nil)
+}
+
+func (c *conversation) describe(id []byte) error {
+	var run *roles.Run
+	if err := c.decideFor(func(m *Machine) (err error) { run, err = m.Describe(c.member, id); return err }); err != nil {
+		return err
+	}
+	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Run{}}, run.Bytes)
+}
+
+func (c *conversation) sendOffers(done <-chan struct{}) {
+	for {
+		var offers *wire.Offers
+		var changed <-chan struct{}
+		err := c.decideFor(func(m *Machine) error { offers, changed = m.Offers(c.member), c.changed; return nil })
+		if err == nil {
+			err = c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Offers{Offers: offers}}, nil)
+		}
+		if err != nil {
+			c.end(err)
+			return
+		}
+		select {
+		case <-changed:
+		case <-done:
+			return
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package ta
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// A cloud that is restored from a backup, or started twice, would run again what
+// it has run already. Its users have spent those readings, so it would withhold good
+// windows, or sign for rounds that were not the run's. Only an authority can tell.
+
+const (
+	restored = "this cloud's folder is a backup or a second copy"
+	takeOver = "use the newest copy or, if that is lost, start this one once with --abandon"
+)
+
+// errRival means that another copy of a cloud is running.
+var errRival = &wire.SetbackError{Reason: errors.New("another copy of this cloud is running, and only one may")}
+
+func (m *Machine) checkCopy(proposed *roles.Run, request *wire.Admit) error {
+	mark, known := m.marks[proposed.Cloud], m.runs[proposed.ID]
+	if mark == nil {
+		return nil
+	}
+	start, _ := proposed.Task.Period()
+	if until := time.Unix(0, mark.FinishedUntil); known == nil && mark.FinishedUntil != 0 && proposed.Task.Recurs() && mark.Task == proposed.Task.Name && start.Before(until) {
+		text := until.In(proposed.Task.Zone()).Format(time.RFC3339)
+		return &wire.SetbackError{Reason: fmt.Errorf("%s: the task has had its windows up to %s; %s, to go on from there", restored, text, takeOver), FinishedUntil: until}
+	}
+	var sign string
+	switch {
+	case request.GetTakeover():
+		return nil
+	case request.GetSerial() < mark.Serial, request.GetSerial() == mark.Serial && !bytes.Equal(request.GetToken(), mark.Token):
+		sign = "another has run since it was made"
+	case known == nil && bytes.Equal(mark.FinishedRun, proposed.ID[:]):
+		sign = "its run has finished"
+	case known != nil && known.deal == nil && len(known.progress.Releases) > int(request.GetKeys()):
+		sign = "its run has gone further"
+	default:
+		return nil
+	}
+	return &wire.SetbackError{Reason: fmt.Errorf("%s: %s; %s", restored, sign, takeOver)}
+}
+
+// Current refuses a cloud that another copy has taken over from since it was admitted.
+func (m *Machine) Current(cloud peer.ID, admitted *wire.Admit) error {
+	if !bytes.Equal(m.marks[cloud].GetToken(), admitted.GetToken()) {
+		return errRival
+	}
+	return nil
+}
+
+func (m *Machine) markAdmitted(run *roles.Run, request *wire.Admit) {
+	for cloud, other := range m.marks {
+		if other.Ended && other.Task == run.Task.Name {
+			m.mark(cloud, func(mark *state.CloudMark) { mark.Ended = false })
+		}
+	}
+	m.mark(run.Cloud, func(mark *state.CloudMark) {
+		if mark.Task != run.Task.Name {
+			mark.Task, mark.FinishedUntil, mark.Ended = run.Task.Name, 0, false
+		}
+		mark.Serial, mark.Token = request.GetSerial(), request.GetToken()
+	})
+}
+
+func (m *Machine) markFinished(run *roles.Run) {
+	m.mark(run.Cloud, func(mark *state.CloudMark) {
+		mark.FinishedRun = run.ID[:]
+		if _, end := run.Task.Period(); run.Task.Recurs() {
+			mark.FinishedUntil = end.UnixNano()
+		}
+	})
+}
+
+func (m *Machine) mark(cloud peer.ID, change func(*state.CloudMark)) {
+	if m.marks[cloud] == nil {
+		m.marks[cloud] = &state.CloudMark{}
+	}
+	change(m.marks[cloud])
+	m.save("cloud/"+cloud.String(), wire.Marshal(m.marks[cloud]))
+}

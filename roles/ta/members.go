@@ -1,0 +1,140 @@
+package ta
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// Enrol redeems an invite, or recognises the member that has redeemed it. A
+// probe is checked alike, and redeems nothing.
+func (m *Machine) Enrol(now time.Time, hello *wire.Hello) (Member, wire.Role, error) {
+	member, role, err := m.mint.check(hello.GetToken())
+	if err != nil || role == wire.Operator {
+		return 0, role, err
+	}
+	if err := m.Standing(now, member); err != nil {
+		return 0, 0, err
+	}
+	record, credential := m.members[member], sha256.Sum256(hello.Credential)
+	switch {
+	case m.Redeemed(member) && !hmac.Equal(record.Credential, credential[:]):
+		return 0, 0, errors.New("this invite has already been used: run with the --dir that redeemed it, or ask for a new invite")
+	case !m.Redeemed(member) && !hello.Probe:
+		record.Credential = credential[:]
+		m.saveMember(member)
+	}
+	return member, role, nil
+}
+
+// Redeemed reports whether anyone has used a member's invite.
+func (m *Machine) Redeemed(member Member) bool { return len(m.members[member].GetCredential()) > 0 }
+
+// Standing refuses a member that may no longer take part. Ask before each
+// thing that a member is given.
+func (m *Machine) Standing(now time.Time, member Member) error {
+	switch record := m.members[member]; {
+	case record == nil:
+		return errors.New("the authority has no record of this invite: ask for a new one")
+	case record.Revoked:
+		return errors.New("this invite has been revoked")
+	case expired(now, record):
+		return errors.New("this invite has expired: ask the authority's operator to extend it")
+	}
+	return nil
+}
+
+func expired(now time.Time, record *state.Member) bool {
+	return record.Expires != 0 && now.Unix() >= record.Expires
+}
+
+// Operate does what the operator asks, to all of the members that it names or
+// to none, and returns them. It is safe to repeat.
+func (m *Machine) Operate(now time.Time, op *wire.Operation) (*wire.Roll, error) {
+	members, err := m.subjects(now, op)
+	if err != nil {
+		return nil, err
+	}
+	roll := &wire.Roll{}
+	for _, member := range members {
+		record := m.members[member]
+		if op.ExpiresIn != nil {
+			record.Expires = now.Add(time.Duration(*op.ExpiresIn)).Unix()
+		}
+		if op.Revoke {
+			record.Revoked = true
+			m.closeRunsOf(member)
+		}
+		if op.Revoke || op.ExpiresIn != nil || len(op.Issue) > 0 {
+			m.saveMember(member)
+		}
+		roll.Entries = append(roll.Entries, m.entry(now, member))
+	}
+	slices.SortFunc(roll.Entries, func(a, b *wire.RollEntry) int {
+		return cmp.Or(cmp.Compare(a.Issued, b.Issued), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Id, b.Id))
+	})
+	return roll, nil
+}
+
+// subjects adds the members that op issues, or finds those that it names.
+func (m *Machine) subjects(now time.Time, op *wire.Operation) (members []Member, err error) {
+	for _, token := range op.GetIssue() {
+		member, role, err := m.mint.check(token)
+		if err != nil {
+			return nil, err
+		}
+		if m.members[member] == nil {
+			m.members[member] = &state.Member{Role: uint32(role), Name: op.Name, Issued: now.Unix()}
+		}
+		members = append(members, member)
+	}
+	for _, wanted := range op.GetMembers() {
+		before := len(members)
+		for member, record := range m.members {
+			if wanted != "" && (member.String() == wanted || record.Name == wanted) {
+				members = append(members, member)
+			}
+		}
+		if len(members) == before {
+			return nil, fmt.Errorf("no invite has the ID or name %q: `peer members` lists them", wanted)
+		}
+	}
+	if len(members) == 0 && op != nil && !op.Revoke && op.ExpiresIn == nil {
+		members = slices.Collect(maps.Keys(m.members))
+	}
+	slices.Sort(members)
+	return slices.Compact(members), nil
+}
+
+func (m *Machine) entry(now time.Time, member Member) *wire.RollEntry {
+	record := m.members[member]
+	entry := &wire.RollEntry{
+		Id: member.String(), Name: record.Name, Role: wire.Role(record.Role).String(),
+		Standing: "unused", Issued: record.Issued, Expires: record.Expires,
+	}
+	switch {
+	case record.Revoked:
+		entry.Standing = "revoked"
+	case expired(now, record):
+		entry.Standing = "expired"
+	case m.Redeemed(member):
+		entry.Standing = "joined"
+	}
+	for _, r := range m.runs {
+		if seat, seated := r.seatOf[member]; seated {
+			entry.Seats = append(entry.Seats, fmt.Sprintf("seat %d of run %s", seat, r.ID))
+		} else if r.ownedBy(member) {
+			entry.Seats = append(entry.Seats, fmt.Sprintf("run %s", r.ID))
+		}
+	}
+	slices.Sort(entry.Seats)
+	return entry
+}

@@ -1,0 +1,61 @@
+package ta
+
+import (
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+
+	"github.com/soothsum/soothsum/wire"
+)
+
+// tokenHead is the part of a token that its MAC covers: role and serial number.
+const tokenHead = 1 + 8
+
+// Member is a participant, known by its token's serial number.
+type Member uint64
+
+func (m Member) String() string { return fmt.Sprintf("%016x", uint64(m)) }
+func (m Member) bytes() []byte  { return binary.BigEndian.AppendUint64(nil, uint64(m)) }
+
+// Mint makes and checks tokens. The authority stores only their serial numbers,
+// so its records do not give away an unused invite.
+type Mint struct{ key []byte }
+
+// NewMint derives the mint from the authority's identity.
+func NewMint(identity crypto.PrivKey) (Mint, error) {
+	secret, err := identity.Raw()
+	if err != nil {
+		return Mint{}, err
+	}
+	key, err := hkdf.Key(sha256.New, secret, nil, "soothsum tokens", sha256.Size)
+	return Mint{key}, err
+}
+
+// Token makes a token for one new member.
+func (m Mint) Token(role wire.Role) wire.Token {
+	token := wire.Token{0: byte(role)}
+	rand.Read(token[1:tokenHead])
+	return m.seal(token)
+}
+
+func (m Mint) seal(token wire.Token) wire.Token {
+	mac := hmac.New(sha256.New, m.key)
+	mac.Write(token[:tokenHead])
+	copy(token[tokenHead:], mac.Sum(nil))
+	return token
+}
+
+func (m Mint) check(raw []byte) (Member, wire.Role, error) {
+	if len(raw) == len(wire.Token{}) {
+		if sealed := m.seal(wire.Token(raw)); hmac.Equal(sealed[:], raw) {
+			return Member(binary.BigEndian.Uint64(raw[1:])), sealed.Role(), nil
+		}
+	}
+	return 0, 0, errors.New("the invite was not issued by this authority")
+}

@@ -1,0 +1,77 @@
+//go:build !js
+
+package user
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// application is one stream to an authority.
+type application struct {
+	authority peer.ID
+	name      string
+	conn      network.Stream
+	stream    *wire.Stream
+	deadline  time.Time
+	awaited   string
+}
+
+// call redeems an invite, and has a conversation with its authority, again on each new stream.
+func (d *driver) call(ctx context.Context, invite wire.Invite, converse func(*application) error) error {
+	credential, err := d.ledger.store.Credential()
+	if err != nil {
+		return err
+	}
+	name := d.config.Invites.Name(invite)
+	return d.persist(ctx, name, func(ctx context.Context) error {
+		conn, err := d.node.Open(ctx, name, invite.Authority, wire.AuthorityProtocol, d.config.Wait)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+		c := &application{authority: invite.Authority, name: name, conn: conn, stream: wire.NewStream(conn)}
+		if err := c.stream.Greet(invite.Hello(credential)); err != nil {
+			return lostError{err}
+		}
+		c.expect(time.Now().Add(d.config.Wait), name+", which is connected and silent")
+		return converse(c)
+	})
+}
+
+func (c *application) expect(deadline time.Time, awaited string) {
+	c.deadline, c.awaited = deadline, awaited
+	_ = c.conn.SetReadDeadline(deadline) // a stream that cannot, fails its read
+}
+
+func (c *application) receive() (*wire.FromAuthority, []byte, error) {
+	message, payload, err := c.stream.ReceiveFromAuthority(roles.MaxRunBytes)
+	if _, refused := errors.AsType[*wire.RefusedError](err); err == nil || refused {
+		return message, payload, err
+	}
+	if !c.deadline.IsZero() && !time.Now().Before(c.deadline) {
+		return nil, nil, fmt.Errorf("%w for %s", wire.ErrGaveUp, c.awaited)
+	}
+	return nil, nil, lostError{err}
+}
+
+// ask sends a request, and passes over any offers that come before its answer.
+func (c *application) ask(request *wire.ToAuthority) (*wire.FromAuthority, []byte, error) {
+	_ = c.stream.Send(request, nil) // the read says why it failed, which may be a refusal
+	for {
+		if message, payload, err := c.receive(); message.GetOffers() == nil {
+			return message, payload, err
+		}
+	}
+}
+
+var errAnotherAnswer = errors.New("the authority's answer is not for the run that was asked for")

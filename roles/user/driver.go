@@ -1,0 +1,233 @@
+//go:build !js
+
+package user
+
+import (
+	"context"
+	"errors"
+	"log"
+	"time"
+
+	golog "github.com/ipfs/go-log/v2"
+	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/crypto"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/rounds"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+var logger = golog.Logger("soothsum/user")
+
+// Config describes a user.
+type Config struct {
+	Dir      string
+	Invites  wire.Invites
+	Readings task.Source
+	// Join names the task to take part in. Empty takes the only open one.
+	Join   string
+	Floors task.Floors
+	// AllowReuse takes part even if earlier runs have had some of the readings.
+	AllowReuse bool
+	// Abandon gives up any unfinished run in Dir, which is otherwise resumed.
+	Abandon bool
+	// Wait is how long to keep trying a peer that cannot be reached.
+	Wait time.Duration
+	// TaskWait is how long to wait for a task to open.
+	TaskWait time.Duration
+	// Store is given each outcome before the cloud is told that it has arrived.
+	Store    func(*Outcome) error
+	Progress *log.Logger
+	Emit     func(event.Event)
+	// Options are those of [bootstrap.Config].
+	Options []libp2p.Option
+
+	// DitherSeed makes a rehearsal repeatable. Leave it nil anywhere else:
+	// whoever knows it can take the dither off.
+	DitherSeed *rounds.Seed
+	// Haste divides the random wait before a window, for a rehearsal.
+	Haste int
+	// BeforeUpload, if set, can end the user's part by returning an error.
+	BeforeUpload func(round int) error
+}
+
+// driver takes a user through one run on libp2p.
+type driver struct {
+	config   Config
+	ledger   *ledger
+	source   readings.Source
+	identity crypto.PrivKey
+	node     *bootstrap.Node
+
+	run     *roles.Run
+	grants  []*wire.Grant // in the order of the run's authorities
+	record  *state.UserRun
+	own     []task.Reading
+	leftOut []task.Omission
+	// unkept is why the outcome could not be stored, if it is saved for later.
+	unkept  error
+	machine *Machine
+}
+
+// lostError is a broken stream, which is worth a new one.
+type lostError struct{ error }
+
+// Run takes part in one run: the one that the user has begun, or a new one. If
+// that is a window of a recurring task, it goes on with every later window.
+func Run(ctx context.Context, config Config) error {
+	source, err := readings.Open(config.Readings)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	store, err := state.Open(config.Dir, "user")
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	ledger, err := openLedger(store, config.Invites)
+	if err != nil {
+		return err
+	}
+	if err := ledger.giveUpOutdated(config.Emit); err != nil {
+		return err
+	}
+	if outcome, err := (&driver{config: config, ledger: ledger}).redeliver(); err != nil || outcome != nil && !outcome.Result.Task.Recurs() {
+		return err
+	}
+	// A stream that is past a limit is refused now, and not when a task opens.
+	watched, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	go func() {
+		if err := source.Await(watched); err != nil {
+			fail(err)
+		}
+	}()
+	err = attendAll(watched, config, ledger, source)
+	if watched.Err() != nil && ctx.Err() == nil {
+		return context.Cause(watched)
+	}
+	return err
+}
+
+func attendAll(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
+	for backoff := (bootstrap.Backoff{}); ; config.Abandon = false {
+		d := &driver{config: config, ledger: ledger, source: source}
+		err := d.attend(ctx)
+		if d.run != nil {
+			config.Join = d.run.Task.Name
+		}
+		switch {
+		case errors.Is(err, errSeriesEnded):
+			config.Progress.Print(err)
+			return nil
+		case ctx.Err() != nil && d.inSeries(): // a service ends by being told to
+			return nil
+		case ctx.Err() != nil && err != nil:
+			return err
+		case d.inSeries():
+			if ended, err := d.leaveWindow(err); ended || err != nil {
+				return err
+			}
+		// Until it has sent something, one run of a task is as good as another.
+		case errors.Is(err, wire.ErrAnotherRun) && len(d.record.GetAnswers()) == 0:
+			config.Progress.Printf("%v; waiting for another", err)
+			if d.run != nil {
+				if err := ledger.retire(d.run.ID); err != nil {
+					return err
+				}
+			}
+		default:
+			return err
+		}
+		if err == nil {
+			backoff = bootstrap.Backoff{}
+		} else {
+			_ = backoff.Wait(ctx) // the next turn sees if it has ended
+		}
+	}
+}
+
+func (d *driver) attend(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// A new peer ID for each run keeps the cloud from linking a user's runs.
+	identity, err := bootstrap.NewIdentity()
+	if err != nil {
+		return err
+	}
+	if err := d.become(identity); err != nil {
+		return err
+	}
+	defer func() { _ = d.node.Close() }() // whichever node it is by then
+
+	recalled, err := d.recall()
+	if err == nil && !recalled {
+		err = d.enrol(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.prepare(); err != nil {
+		return err
+	}
+	return d.takePart(ctx)
+}
+
+// become replaces the node with one under another identity.
+func (d *driver) become(identity crypto.PrivKey) error {
+	node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: d.config.Invites.Bootstrap(), Progress: d.config.Progress, Options: d.config.Options})
+	if err != nil {
+		return err
+	}
+	if d.node != nil {
+		_ = d.node.Close() // it has done its job
+	}
+	d.identity, d.node = identity, node
+	return nil
+}
+
+// persist repeats a conversation for as long as its stream keeps breaking.
+func (d *driver) persist(ctx context.Context, with string, converse func(context.Context) error) error {
+	for backoff := (bootstrap.Backoff{}); ; {
+		err := converse(ctx)
+		if _, lost := errors.AsType[lostError](err); !lost {
+			return err
+		}
+		if err := backoff.Wait(ctx); err != nil {
+			return err
+		}
+		logger.Debugw("stream ended", "peer", with, "cause", err)
+		metrics.Reconnects.Inc()
+		d.config.Progress.Printf("lost %s; reconnecting", with)
+	}
+}
+
+// prepare takes on the run's secrets and its identity.
+func (d *driver) prepare() error {
+	secrets, err := d.run.Masker(d.grants...)
+	if err != nil {
+		return err
+	}
+	d.machine = NewMachine(d.run, secrets, d.own, d.record)
+	if d.run.Task.Dealt() {
+		if err := d.ledger.saveDeal(d.run, d.grants); err != nil {
+			return err
+		}
+	}
+
+	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
+	if err == nil && !identity.Equals(d.identity) {
+		err = d.become(identity)
+	}
+	if err == nil && d.run.Task.Recurs() {
+		err = d.node.HideFrom(d.run.Cloud)
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+// Package user is a participant that holds readings. It dials out only, answers
+// each round with a masked upload, and gets the result and its own score.
+package user
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/rounds"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Outcome is what a user takes away from a run.
+type Outcome struct {
+	Run wire.RunID
+	// Result has the user's own readings in place of what is withheld.
+	Result *task.Result
+	// Scores is the user's reliability. Nobody else learns it.
+	Scores []rounds.Score
+	// Standing is, for a recurring task, its reliability over recent windows, by quantity.
+	Standing []float64
+	LeftOut  []task.Omission
+}
+
+// Work is what the machine asks of its driver, to be done in this order.
+type Work struct {
+	// Save says that the run's record has changed, and must reach the disk.
+	Save bool
+	// Upload answers Round. It is valid until the machine's next call.
+	Upload  mask.Words
+	Round   int
+	Events  []event.Event
+	Outcome *Outcome
+	// Spent is an earlier payload that the machine has finished with.
+	Spent []byte
+}
+
+// Machine is a user's logic for one run, with no I/O.
+//
+// Its uploads depend only on its readings, its dither seed and the rounds'
+// estimates. So it saves just a digest of each round, and after a restart it
+// is shown the rounds again and arrives at the same bytes.
+type Machine struct {
+	run      *roles.Run
+	secrets  mask.Masker
+	record   *state.UserRun
+	readings []task.Reading
+	method   *rounds.Users
+
+	next    int        // the round that it has not worked out yet
+	upload  mask.Words // its answer to the round before
+	offered bool       // whether this stream has carried that upload
+	out     bool
+
+	// Gossip can overtake the stream, and a large round comes in two parts.
+	announced map[int]*wire.Announcement
+	body      []byte
+	bodyRound int
+}
+
+// NewMachine starts a run, or resumes it. It updates record in place.
+func NewMachine(run *roles.Run, secrets mask.Masker, readings []task.Reading, record *state.UserRun) *Machine {
+	return &Machine{
+		run: run, secrets: secrets, record: record, announced: map[int]*wire.Announcement{},
+		readings: readings, method: run.Plan.NewUsers(rounds.User{Readings: readings, Seed: rounds.Seed(record.DitherSeed), Standing: record.Standing}),
+	}
+}
+
+// Connect begins a new stream, and returns the first round to ask for. That
+// is the last one answered, because the answer may have been lost.
+func (m *Machine) Connect() (fromRound int) {
+	m.offered = false
+	clear(m.announced)
+	return max(m.next-1, 0)
+}
+
+// Receive takes a message from the cloud, by gossip or on the stream. After an
+// error the user must send nothing more in this run.
+func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error) {
+	switch kind := message.Kind.(type) {
+	case *wire.FromCloud_Refusal:
+		return Work{}, kind.Refusal.From("the cloud")
+	case *wire.FromCloud_Result:
+		return m.conclude(payload, kind.Result)
+	case *wire.FromCloud_Out:
+		if m.out {
+			return Work{}, nil
+		}
+		m.out = true
+		return Work{Events: []event.Event{event.Missed{}}}, nil
+	case *wire.FromCloud_Past:
+		return Work{}, m.catchUp(int(kind.Past), payload)
+	case *wire.FromCloud_Announcement:
+		a := kind.Announcement
+		if !bytes.Equal(a.GetRun(), m.run.ID[:]) || a.Round > uint32(len(m.record.Answers)) {
+			return Work{}, nil
+		}
+		m.announced[int(a.Round)] = a
+	case *wire.FromCloud_Estimates:
+		m.body, m.bodyRound = payload, int(kind.Estimates)
+	default:
+		return Work{}, nil
+	}
+	return m.answer()
+}
+
+func (m *Machine) catchUp(round int, estimates []byte) error {
+	if round != m.next || m.out {
+		return nil
+	}
+	if round >= len(m.record.Answers) {
+		return fmt.Errorf("the cloud counted this user in round %d, which it has no record of answering", round)
+	}
+	_, err := m.compute(estimates, sha256.Sum256(estimates))
+	m.offered = true // that round is closed
+	return err
+}
+
+// answer works out every round whose turn and estimates have come, and uploads
+// for the latest.
+func (m *Machine) answer() (work Work, err error) {
+	if m.out {
+		return work, nil
+	}
+	for announcement := m.announced[m.next]; announcement != nil; announcement = m.announced[m.next] {
+		estimates := announcement.Estimates
+		if len(estimates) == 0 && m.bodyRound == m.next {
+			estimates, work.Spent, m.body = m.body, m.body, nil
+		}
+		if len(estimates) == 0 {
+			break
+		}
+		digest := sha256.Sum256(estimates)
+		if !bytes.Equal(digest[:], announcement.Digest) {
+			return Work{}, fmt.Errorf("the cloud's estimates for round %d are not those that it announced", m.next)
+		}
+		first, err := m.compute(estimates, digest)
+		if err != nil {
+			return Work{}, err
+		}
+		work.Save, m.offered = work.Save || first, false
+	}
+	if last := m.next - 1; !m.offered && m.announced[last] != nil {
+		if !bytes.Equal(m.announced[last].Digest, m.record.Answers[last].Digest) {
+			return Work{}, twoAnnouncements(last)
+		}
+		work.Upload, work.Round, m.offered = m.upload, last, true
+	}
+	return work, nil
+}
+
+func twoAnnouncements(round int) error {
+	return fmt.Errorf("the cloud has announced round %d twice, differently, and a user answers a round only once", round)
+}
+
+// compute works out the next round's upload, and reports whether this is the
+// first time. Any later time, it must come to the same bytes.
+func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first bool, err error) {
+	round := m.next
+	first = round == len(m.record.Answers)
+	if !first && !bytes.Equal(m.record.Answers[round].Digest, digest[:]) {
+		return false, twoAnnouncements(round)
+	}
+	announcement, err := m.run.Plan.DecodeAnnouncement(estimates)
+	if err == nil {
+		err = m.method.Hear(announcement)
+	}
+	if err != nil {
+		return false, fmt.Errorf("the cloud's announcement of round %d is refused: %w", round, err)
+	}
+	layout := m.method.Layout()
+	m.upload = append(m.upload[:0], make(mask.Words, layout.Bytes())...)
+	m.method.AddAnswers(m.upload)
+	m.secrets.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest, Layout: layout}, m.upload)
+	checksum := crc32.Checksum(m.upload, castagnoli)
+	if first {
+		m.record.Answers = append(m.record.Answers, &state.Answer{Digest: digest[:], Checksum: checksum})
+	} else if m.record.Answers[round].Checksum != checksum {
+		return false, fmt.Errorf("this build of peer answers round %d differently from the one that began the run, so it sends nothing", round)
+	}
+	m.next = round + 1
+	delete(m.announced, round-1)
+	return first, nil
+}
+
+func (m *Machine) conclude(encoded, receipt []byte) (Work, error) {
+	result, typical, err := m.run.DecodeResult(encoded)
+	if err != nil {
+		return Work{}, fmt.Errorf("the cloud's result: %w", err)
+	}
+	m.out = true // a straggling round needs no answer
+	outcome := &Outcome{Run: m.run.ID, Result: result, Scores: m.run.Plan.Scores(m.readings, result, typical)}
+	outcome.Result.FillOwn(m.readings)
+	if outcome.Result.Receipt = receipt; m.run.Task.Recurs() {
+		outcome.Standing = m.run.Plan.NextStanding(m.record.Standing, outcome.Scores)
+	}
+	return Work{Outcome: outcome}, nil
+}

@@ -1,0 +1,91 @@
+//go:build !js
+
+package user
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"runtime"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+
+	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/rounds"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// declinedError is a user's reason to stay out of one run.
+type declinedError struct{ *wire.RefusedError }
+
+func (e declinedError) Unwrap() error { return e.RefusedError }
+
+func decline(reason error) error {
+	return declinedError{&wire.RefusedError{By: "this user", Reason: reason.Error()}}
+}
+
+// settleReadings picks the readings for the run, or recalls those that it joined with.
+//
+// They are saved together with the run's peer ID and dither seed, and an authority
+// gives its secrets to only one peer ID. So every copy of this folder that can get
+// the masks has the same readings, and sends the same bytes under them.
+func (d *driver) settleReadings() (err error) {
+	d.record = d.ledger.runs[d.run.ID]
+	if d.record == nil {
+		return d.submit()
+	}
+	if d.own, d.leftOut, err = d.ledger.readings(d.run.ID, d.run.Task); err != nil {
+		return err
+	}
+	switch answered := len(d.record.Answers); {
+	case d.own == nil:
+		return damaged(d.ledger.privateKey(d.run.ID))
+	case d.record.Processor != runtime.GOARCH:
+		return decline(fmt.Errorf("it joined the run on a processor of another kind, %s, which may round its uploads differently", d.record.Processor))
+	case answered > 0:
+		d.config.Progress.Printf("resuming after round %d, with the readings that the run began with", answered-1)
+	default:
+		d.config.Progress.Print("joining again, with the readings that it first joined with: later changes to them do not count in this run")
+	}
+	return nil
+}
+
+func (d *driver) submit() error {
+	t := d.run.Task
+	if err := d.ledger.retireFormer(t.Name); err != nil {
+		return err
+	}
+	guard, err := d.ledger.newGuard(d.run)
+	if err != nil {
+		return err
+	}
+	selection, err := readings.SelectOwn(t, d.source, guard.see)
+	if t.Recurs() || err == nil { // or else the error says it
+		selection.Tell(d.config.Progress, !t.Recurs())
+	}
+	if err != nil {
+		return err
+	}
+	if err := guard.decide(t, d.config.AllowReuse); err != nil {
+		return decline(err)
+	}
+	d.own = selection.Users[0].Readings
+	for _, omission := range selection.LeftOut {
+		if !t.Recurs() || !omission.OutsidePeriod() { // those are other windows'
+			d.leftOut = append(d.leftOut, omission.Omission)
+		}
+	}
+	var seed rounds.Seed
+	rand.Read(seed[:])
+	record := &state.UserRun{
+		DitherSeed: cmp.Or(d.config.DitherSeed, &seed)[:], Task: t.Name, Recurring: t.Recurs(),
+		Standing: d.ledger.series[t.Name].GetStanding(), Invites: d.ledger.invites, Processor: runtime.GOARCH,
+	}
+	if record.Identity, err = crypto.MarshalPrivateKey(d.identity); err != nil {
+		return err
+	}
+	d.record = record
+	d.config.Progress.Print("contributing readings, masked")
+	return d.ledger.save(d.run.ID, record, append(d.ledger.give(d.run, guard), d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut))...)
+}

@@ -1,0 +1,443 @@
+package roles_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/soothsum/soothsum"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/rounds"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/wording"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/roles/ta"
+	"github.com/soothsum/soothsum/roles/user"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// newTask has objects o0, o1, … and readings from 0 to 100.
+func newTask(objects int, changes ...func(*task.Task)) *task.Task {
+	t := task.Default()
+	t.Name, t.Range = "test", []float64{0, 100}
+	for j := range objects {
+		t.Objects = append(t.Objects, fmt.Sprint("o", j))
+	}
+	for _, change := range changes {
+		change(&t)
+	}
+	return &t
+}
+
+func exact(t *task.Task)  { t.Exact = true }
+func useCRH(t *task.Task) { t.Method = "crh" }
+
+// newCrowd gives each user a noisy reading of the objects that sees picks.
+func newCrowd(users, objects int, sees func(user, object int) bool) [][]task.Reading {
+	random := rand.New(rand.NewPCG(1, 2))
+	crowd := make([][]task.Reading, users)
+	for k := range crowd {
+		noise := 1 + 2*random.Float64()
+		for j := range objects {
+			if sees(k, j) {
+				crowd[k] = append(crowd[k], task.Reading{Object: j, Value: float64(30+j%40) + noise*random.NormFloat64()})
+			}
+		}
+	}
+	return crowd
+}
+
+func seesAll(int, int) bool { return true }
+
+// disk stands in for a peer's store.
+type disk map[string][]byte
+
+func (d disk) save(records []state.Record) {
+	for _, record := range records {
+		if record.Value != nil {
+			d[record.Key] = record.Value
+		} else {
+			maps.DeleteFunc(d, func(key string, _ []byte) bool { return strings.HasPrefix(key, record.Key) })
+		}
+	}
+}
+
+func (d disk) load() (records []state.Record) {
+	for _, key := range slices.Sorted(maps.Keys(d)) {
+		records = append(records, state.Record{Key: key, Value: d[key]})
+	}
+	return records
+}
+
+// authority is a ta.Machine with its disk, and the members it has enrolled.
+type authority struct {
+	*ta.Machine
+	identity crypto.PrivKey
+	policy   ta.Policy
+	disk     disk
+	members  []ta.Member
+}
+
+var epoch = time.Unix(1e9, 0)
+
+var anyTerms = task.Floors{MinUsers: 2, MinObservers: 1, AllowExact: true}
+
+func newAuthority() *authority {
+	a := &authority{identity: must(bootstrap.NewIdentity()), policy: ta.Policy{Floors: anyTerms}, disk: disk{}}
+	a.restart()
+	return a
+}
+
+func (a *authority) restart() {
+	if a.Machine != nil {
+		a.disk.save(a.Unsaved())
+	}
+	a.Machine = must(ta.NewMachine(a.identity, a.policy, a.disk.load()))
+}
+
+func (a *authority) issue(role wire.Role) wire.Token {
+	token := must(ta.NewMint(a.identity)).Token(role)
+	must(a.Operate(epoch, &wire.Operation{Issue: [][]byte{token[:]}}))
+	return token
+}
+
+func (a *authority) enrol(role wire.Role) ta.Member {
+	token := a.issue(role)
+	member, _, err := a.Enrol(epoch, &wire.Hello{Token: token[:], Credential: token[:]})
+	return must(member, err)
+}
+
+// member is the same user in every run.
+func (a *authority) member(k int) ta.Member {
+	for len(a.members) <= k {
+		a.members = append(a.members, a.enrol(wire.User))
+	}
+	return a.members[k]
+}
+
+func newPeerID() peer.ID { return must(peer.IDFromPrivateKey(must(bootstrap.NewIdentity()))) }
+
+// player is a user.Machine with what its driver would hold.
+type player struct {
+	*user.Machine
+	seat      uint32
+	grant     *wire.Grant // the first of them
+	grants    []*wire.Grant
+	readings  []task.Reading
+	saved     *state.UserRun // what is on its disk
+	record    *state.UserRun
+	connected bool
+	outcome   *user.Outcome
+	failure   error
+}
+
+// view is what a curious cloud keeps of a run.
+type view struct {
+	uploads   []map[uint32]mask.Words // by round and seat
+	requests  []*wire.KeyRequest
+	keys      []mask.Words
+	estimates []*rounds.Announcement // by round
+	seats     [][]uint32             // still in the run at each round, and last at the result
+	// rounds are as a second cloud has them, which is given each unmasked sum.
+	rounds  []rounds.View
+	layouts []mask.Layout
+	shadow  *rounds.Cloud
+}
+
+// world plays one run on the three state machines, in virtual time.
+type world struct {
+	t           testing.TB
+	now         time.Time
+	run         *roles.Run
+	authority   *authority // the first of them
+	authorities []*authority
+	askedOf     map[*wire.KeyRequest]*authority
+	identity    crypto.PrivKey // the cloud's
+	cloud       *cloud.Machine
+	disk        disk
+	players     []*player
+	inFlight    []func()
+
+	// beforeUpload may disturb the run, and returns false to lose the upload.
+	beforeUpload func(p *player, round int) bool
+	ask          func(*wire.KeyRequest)
+	view         view
+	progress     []string
+	result       *task.Result
+	over         bool
+	failure      error
+}
+
+func newWorld(t testing.TB, a *authority, terms *task.Task, crowd [][]task.Reading, others ...*authority) *world {
+	if terms.ExpectedUsers == 0 {
+		terms.ExpectedUsers = len(crowd)
+	}
+	w := &world{t: t, now: epoch, authority: a, disk: disk{}, beforeUpload: func(*player, int) bool { return true }}
+	w.ask = func(request *wire.KeyRequest) { w.inFlight = append(w.inFlight, func() { w.releaseKey(request) }) }
+	w.identity, w.authorities, w.askedOf = must(bootstrap.NewIdentity()), append([]*authority{a}, others...), map[*wire.KeyRequest]*authority{}
+	named := *terms
+	for _, a := range w.authorities {
+		named.Authorities = append(named.Authorities, must(peer.IDFromPrivateKey(a.identity)).String())
+	}
+	w.run = must(roles.NewRun(&named, [16]byte{}, must(peer.IDFromPrivateKey(w.identity))))
+	for k, readings := range crowd {
+		seed := rounds.Seed{byte(k), byte(k >> 8)}
+		w.players = append(w.players, &player{seat: uint32(k), readings: readings, saved: &state.UserRun{DitherSeed: seed[:]}})
+	}
+	for i, a := range w.authorities {
+		if err := a.Admit(a.enrol(wire.Cloud), w.run.Cloud, w.run, nil, mask.NewDeal); err != nil {
+			t.Fatal(err)
+		}
+		for k := range crowd {
+			k = (k + i) % len(crowd) // each seats them in another order
+			grant, err := a.Grant(a.member(k), &wire.TicketRequest{Run: w.run.ID[:], Peer: []byte(newPeerID())}, mask.NewSubset())
+			w.players[k].grants = append(w.players[k].grants, must(grant, err))
+		}
+	}
+	for _, p := range w.players {
+		p.grant = p.grants[0]
+		w.boot(p)
+	}
+	w.bootCloud()
+	return w
+}
+
+// boot starts a user from its disk.
+func (w *world) boot(p *player) {
+	p.record = proto.CloneOf(p.saved)
+	p.Machine = user.NewMachine(w.run, must(w.run.Masker(p.grants...)), p.readings, p.record)
+}
+
+// bootCloud starts the cloud from its disk.
+func (w *world) bootCloud() {
+	for _, p := range w.players {
+		p.connected = false
+	}
+	w.cloud = must(cloud.NewMachine(w.now, w.run, cloud.Setup{Identity: w.identity, ResendAfter: time.Second}, w.disk.load()))
+}
+
+func (w *world) connect(p *player) {
+	var seats []uint32
+	for _, grant := range p.grants {
+		seats = append(seats, grant.Ticket.Seat)
+	}
+	if p.failure = w.cloud.Join(w.now, seats, p.Connect()); p.failure == nil {
+		p.connected = true
+		w.cloud.Subscribed(w.now, p.seat)
+	}
+}
+
+func (w *world) connectAll() {
+	for _, p := range w.players {
+		w.connect(p)
+	}
+}
+
+func (w *world) disconnect(p *player) {
+	p.connected = false
+	w.cloud.Left(w.now, p.seat)
+}
+
+// leaveAt has some users vanish rather than answer a round.
+func (w *world) leaveAt(at int, dropouts ...uint32) *world {
+	w.beforeUpload = func(p *player, round int) bool {
+		if round >= at && slices.Contains(dropouts, p.seat) {
+			w.disconnect(p)
+		}
+		return p.connected
+	}
+	return w
+}
+
+// play connects every user, and runs to the end.
+func (w *world) play() *world {
+	w.connectAll()
+	for !w.over {
+		w.step()
+	}
+	return w
+}
+
+// step delivers one message or, with none in flight, lets time pass.
+func (w *world) step() {
+	w.perform(w.cloud.Work())
+	if len(w.inFlight) > 0 {
+		deliver := w.inFlight[0]
+		w.inFlight = w.inFlight[1:]
+		deliver()
+	} else if !w.over {
+		if w.cloud.Deadline().IsZero() {
+			w.t.Fatalf("the run is stuck after %q", w.progress)
+		}
+		w.now = w.cloud.Deadline()
+		w.cloud.Tick(w.now)
+	}
+}
+
+func (w *world) perform(work cloud.Work) {
+	w.disk.save(work.Save)
+	for _, e := range work.Events {
+		w.progress = append(w.progress, wording.Of(e))
+	}
+	w.observe(work)
+	if work.Result != nil {
+		w.result = work.Result
+	}
+	if work.Publish != nil {
+		for _, p := range w.players {
+			w.post(p, &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: work.Publish}}, nil)
+		}
+	}
+	for _, send := range work.Sends {
+		if send.Saved != "" {
+			send.Payload = w.disk[send.Saved]
+		}
+		w.post(w.players[send.Seat], send.Message, send.Payload)
+	}
+	for i, request := range work.Keys {
+		w.askedOf[request] = w.authorities[i]
+		w.ask(request)
+	}
+	if work.Over {
+		w.over, w.failure = true, work.Failure
+	}
+	if work.Probe {
+		w.cloud.Reachable(w.now, false)
+		w.perform(w.cloud.Work())
+	}
+}
+
+// observe notes the estimates and totals that the cloud saves.
+func (w *world) observe(work cloud.Work) {
+	v := &w.view
+	for _, record := range work.Save {
+		switch {
+		case strings.Contains(record.Key, "/estimates/"):
+			announcement := must(w.run.Plan.DecodeAnnouncement(record.Value))
+			if v.estimates = append(v.estimates, announcement); announcement.Round == 0 {
+				v.shadow = w.run.Plan.NewCloud(announcement.Joined, rounds.Seed{})
+			}
+			v.layouts = append(v.layouts, v.shadow.Layout())
+		case strings.Contains(record.Key, "/totals/"):
+			var totals state.CloudSum
+			check(w.t, proto.Unmarshal(record.Value, &totals))
+			v.rounds = append(v.rounds, v.shadow.View())
+			check(w.t, v.shadow.Settle(len(totals.Seats), totals.Sum))
+		case strings.HasSuffix(record.Key, "/latest"):
+			var round state.CloudRound
+			check(w.t, proto.Unmarshal(record.Value, &round))
+			v.seats = append(v.seats, round.Seats)
+		}
+	}
+}
+
+func (w *world) releaseKey(request *wire.KeyRequest) {
+	release, err := w.askedOf[request].Release(w.run.ID, request)
+	if err != nil {
+		w.cloud.Fail(err)
+		return
+	}
+	key := release()
+	if !request.Attest {
+		w.view.requests, w.view.keys = append(w.view.requests, request), append(w.view.keys, slices.Clone(key))
+	}
+	w.cloud.Key(w.now, request, key)
+}
+
+func (w *world) post(p *player, message *wire.FromCloud, payload []byte) {
+	if !p.connected {
+		return
+	}
+	w.inFlight = append(w.inFlight, func() {
+		if p.connected {
+			w.receive(p, message, payload)
+		}
+	})
+}
+
+func (w *world) receive(p *player, message *wire.FromCloud, payload []byte) {
+	work, err := p.Receive(message, payload)
+	if err != nil {
+		p.failure = err
+		w.disconnect(p)
+		return
+	}
+	if work.Save {
+		p.saved = proto.CloneOf(p.record)
+	}
+	if work.Outcome != nil {
+		p.outcome = work.Outcome
+		w.cloud.Received(w.now, p.seat)
+	}
+	if work.Upload == nil {
+		return
+	}
+	for len(w.view.uploads) <= work.Round {
+		w.view.uploads = append(w.view.uploads, map[uint32]mask.Words{})
+	}
+	if earlier := w.view.uploads[work.Round][p.seat]; earlier != nil && !slices.Equal(earlier, work.Upload) {
+		w.t.Fatalf("user %d sent two different uploads under round %d's mask", p.seat, work.Round)
+	}
+	upload := slices.Clone(work.Upload)
+	w.view.uploads[work.Round][p.seat] = upload
+	if w.beforeUpload(p, work.Round) {
+		if err := w.cloud.Upload(w.now, p.seat, work.Round, upload); err != nil {
+			w.t.Fatal(err)
+		}
+	}
+}
+
+func (w *world) layout(round int) mask.Layout { return w.view.layouts[round] }
+
+// plainOpening is what a player's first upload is under its mask.
+func (w *world) plainOpening(p *player) mask.Words {
+	alone, words := w.run.Plan.NewUsers(rounds.User{Readings: p.readings, Seed: rounds.Seed(p.saved.DitherSeed)}), w.layout(0).New()
+	check(w.t, alone.Hear(w.view.estimates[0]))
+	alone.AddAnswers(words)
+	return words
+}
+
+// opening is a round 0 that a cloud could announce for so many users.
+func (w *world) opening(joined int) *wire.FromCloud {
+	estimates := w.run.Plan.NewCloud(joined, rounds.Seed{}).Announcement().Encode(nil)
+	return &wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, 0, estimates)}}
+}
+
+func (w *world) verify(authorities ...peer.ID) error {
+	var ids []string
+	for _, id := range authorities {
+		ids = append(ids, id.String())
+	}
+	_, err := soothsum.Verify(w.result.Lines(), w.result.Receipt, ids...)
+	return err
+}
+
+// head is an upload's first word, which is 1 under its mask.
+func head(w mask.Words) uint64 { return binary.LittleEndian.Uint64(w) }
+
+func wantError(t *testing.T, err error, reason string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), reason) {
+		t.Errorf("got error %v, want one that says %q", err, reason)
+	}
+}

@@ -1,0 +1,53 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+)
+
+// ErrAnotherRun means that a run has moved on without a user.
+var ErrAnotherRun = errors.New("the run is over")
+
+// SignTicket is the authority's word that holder has this seat in the run.
+func SignTicket(authority crypto.PrivKey, run RunID, holder peer.ID, seat uint32) (ticket *Ticket, err error) {
+	ticket = &Ticket{Run: run[:], Peer: []byte(holder), Seat: seat}
+	ticket.Signature, err = authority.Sign(ticket.signed())
+	return ticket, err
+}
+
+func (t *Ticket) signed() []byte {
+	return slices.Concat(binary.BigEndian.AppendUint32([]byte("soothsum ticket"), t.Seat), t.Run, t.Peer)
+}
+
+// SignPass is the authority's word that holder belongs to its network.
+func SignPass(authority crypto.PrivKey, holder peer.ID, host bool) (pass *Pass, err error) {
+	pass = &Pass{Peer: []byte(holder), Host: host}
+	pass.Signature, err = authority.Sign(pass.signed())
+	return pass, err
+}
+
+func (p *Pass) signed() []byte { return fmt.Appendf(nil, "soothsum pass %t %s", p.Host, p.Peer) }
+
+// Valid reports whether the authority issued the pass to holder.
+func (p *Pass) Valid(authority, holder peer.ID) bool {
+	return peer.ID(p.Peer) == holder && signedBy(authority, p.signed(), p.Signature)
+}
+
+func signedBy(signer peer.ID, message, signature []byte) bool {
+	key, err := signer.ExtractPublicKey()
+	if err != nil {
+		return false
+	}
+	valid, err := key.Verify(message, signature)
+	return err == nil && valid
+}
+
+// SignedBy reports whether the authority issued the ticket.
+func (t *Ticket) SignedBy(authority peer.ID) bool {
+	return signedBy(authority, t.signed(), t.Signature)
+}
