@@ -4,12 +4,20 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
-var shellBlock = regexp.MustCompile("(?s)(<!-- not run -->\n)?```sh\n(.*?)```")
+var (
+	shellBlock = regexp.MustCompile("(?s)(<!-- not run -->\n)?```sh\n(.*?)```")
+	codeBlock  = regexp.MustCompile("(?s)```.*?```")
+	localLink  = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInSlug  = regexp.MustCompile(`[^\pL\pN _-]`)
+)
 
 // Each page's commands are run as one script, in a folder that has the examples.
 func TestTheCommandsThatTheDocsShow(t *testing.T) {
@@ -39,4 +47,39 @@ func TestTheCommandsThatTheDocsShow(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheDocsLinksLeadSomewhere(t *testing.T) {
+	top, _ := filepath.Glob("../*.md")
+	manual, _ := filepath.Glob("../docs/*.md")
+	for _, page := range slices.Concat(top, manual) {
+		for _, link := range localLink.FindAllStringSubmatch(prose(t, page), -1) {
+			target, anchor := page, link[2]
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(prose(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
+			}
+		}
+	}
+}
+
+// prose is a page without its code blocks, whose comments look like headings.
+func prose(t *testing.T, page string) string {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return codeBlock.ReplaceAllString(string(text), "")
+}
+
+// anchors names a page's headings as GitHub does.
+func anchors(text string) (slugs []string) {
+	for _, found := range heading.FindAllStringSubmatch(text, -1) {
+		slugs = append(slugs, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(found[1]), ""), " ", "-"))
+	}
+	return slugs
 }
