@@ -1,0 +1,116 @@
+package share
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// Grouping is a secret assignment of rows to groups. In its secret order each group's rows are
+// followed by an entry for the group, so a prefix sum adds them up. Rows in no group come last.
+type Grouping struct {
+	party        *Party
+	order        *permutation // of the rows, and then the groups
+	rows, groups int
+}
+
+// KeyBits is the size of the field that names one of so many groups. All ones names none.
+func KeyBits(groups int) int { return bits.Len(uint(groups)) }
+
+// Group assigns each record to the group that its low bits name. It also returns a 1 for
+// each record that names the same group as an earlier one in its stretch. ends has where each stretch ends.
+func (p *Party) Group(r Records, groups int, ends []int) (g *Grouping, repeats Fixed) {
+	keyBits, stretchBits := KeyBits(groups), KeyBits(len(ends))
+	keys, stretch := Records{make([]word, r.Len()+groups), bytesFor(keyBits + stretchBits)}, 0
+	for i := range keys.words {
+		public := word{uint64(i - r.Len()), 0}
+		if i < r.Len() {
+			for ends[stretch] <= i {
+				stretch++
+			}
+			keys.words[i], public = r.words[i].low(uint(keyBits)), word{uint64(stretch + 1), 0}.left(uint(keyBits))
+		}
+		if p.role == First {
+			keys.words[i] = keys.words[i].xor(public)
+		}
+	}
+	g = &Grouping{p, p.sort(keys, keyBits), r.Len(), groups}
+	// The sort is stable, so a repeat follows straight on the row that it repeats.
+	keys.words = p.inOrder(g.order, keys.words, keys.group(), false, func(x []word) []word {
+		for i := len(x) - 1; i > 0; i-- {
+			x[i] = x[i].xor(x[i-1])
+		}
+		return x
+	})[:r.Len()]
+	return g, p.Number(p.Equals(p.Bits(keys, 0, keyBits+stretchBits), 0))
+}
+
+func (g *Grouping) inOrder(t Terms, f func([]word) []word) Terms {
+	return t.then(true, func(x []word, size int) []word { return g.party.inOrder(g.order, x, group{size: size}, t.paired, f) })
+}
+
+// Sum adds up each group's rows, of so many columns.
+func (g *Grouping) Sum(rows Terms, width int) Terms {
+	all := rows.Map(Map{apply: func(x []word) []word { return append(x, make([]word, g.groups*width)...) }})
+	return g.inOrder(all, func(x []word) []word { return prefixSums(x, width) }).Map(Map{apply: func(x []word) []word {
+		sums := slices.Clone(x[g.rows*width:])
+		for i := len(sums) - 1; i >= width; i-- {
+			sums[i] = sums[i].sub(sums[i-width])
+		}
+		return sums
+	}})
+}
+
+// Spread gives each row its group's numbers, or zeros if it is in none.
+func (g *Grouping) Spread(groups Terms, width int) Terms {
+	all := groups.Map(Map{apply: func(x []word) []word {
+		for i := range len(x) - width {
+			x[i] = x[i].sub(x[i+width])
+		}
+		return append(make([]word, g.rows*width, g.rows*width+len(x)), x...)
+	}})
+	return g.inOrder(all, func(x []word) []word { return suffixSums(x, width) }).Map(head(g.rows * width))
+}
+
+func head(n int) Map { return Map{apply: func(x []word) []word { return x[:n] }} }
+
+// Selection picks some groups, in their order, and pads them with others to a public number.
+type Selection struct {
+	party *Party
+	order *permutation
+	n     int
+}
+
+// Select picks the groups that have a 1, of which there must be at most n.
+func (p *Party) Select(picked Fixed, n int) *Selection {
+	return &Selection{p, p.permutationTo(p.zerosFirst(p.Constant(picked, 1).Sub(picked)), picked.Len()), n}
+}
+
+// Of takes numbers for all the groups, in so many columns.
+func (s *Selection) Of(all Terms, width int) Terms {
+	return all.then(false, func(x []word, size int) []word {
+		return slices.Clone(s.party.permute(s.order, x, group{size: size}, all.paired)[:s.n*width])
+	})
+}
+
+func concat(x, y Fixed) Fixed {
+	frac := max(x.frac, y.frac)
+	x, y = x.at(frac), y.at(frac)
+	return Fixed{slices.Concat(x.a, y.a), slices.Concat(x.b, y.b), frac, max(x.bound, y.bound), max(x.reach, y.reach), x.exact && y.exact}
+}
+
+// Narrow is the grouping of the rows that have a 1 into a selection's groups, whose padding gets no rows.
+// picked is what the selection was made from, and those rows' groups must be among them.
+func (g *Grouping) Narrow(rows, picked Fixed, s *Selection) *Grouping {
+	p, n := g.party, g.rows+s.n
+	// Those that stay keep their order. The padding follows them, and then the other rows.
+	ranks := p.Reshare(g.inOrder(p.Terms(concat(rows, picked)), func(x []word) []word { return prefixSums(x, 1) }), float64(n))
+	var selected [2]Fixed
+	p.Together(2, func(i int) {
+		selected[i] = p.Reshare(s.Of(p.Terms([]Fixed{picked, ranks.slice(g.rows, ranks.Len())}[i]), 1), float64(n))
+	})
+	stays := concat(selected[0].Within(1), rows)
+	ifStays := concat(selected[1], ranks.slice(0, g.rows)).Sub(p.Constant(stays, 1))
+	ifNot := p.positions(n, 0).Sub(stays.Map(counting(n, true)))
+	positions := p.Terms(ifNot).Add(p.Multiply(stays, ifStays.Sub(ifNot))).Map(Gather(n, func(i int) int { return (i + s.n) % n }))
+	return &Grouping{p, p.permutationTo(positions, n), g.rows, s.n}
+}
