@@ -81,10 +81,11 @@ func TestEveryMessageHasAFreshMask(t *testing.T) {
 }
 
 func TestTellingOneUserSomethingElseGivesNoise(t *testing.T) {
-	w := newWorld(t, newAuthority(), newTask(5), newCrowd(6, 5, seesAll))
+	w := newWorld(t, newAuthority(), newTask(5), newCrowd(7, 5, seesAll))
 	w.connectAll()
 	work := w.cloud.Work()
-	w.post(w.players[0], w.opening(5), nil)
+	// Words for six users are as wide as for seven, so the upload's length gives nothing away.
+	w.post(w.players[0], w.opening(6), nil)
 	for w.perform(work); !w.over; {
 		w.step()
 	}
