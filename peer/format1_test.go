@@ -21,9 +21,11 @@ import (
 
 // format1 unpacks the folders, invites and results that release a2faf55 left after
 // three tasks: labels, numbers, and two windows of air on a day of 25 hours.
-func format1(t *testing.T) laptop {
+func format1(t *testing.T) laptop { return unpack(t, "testdata/format1.zip") }
+
+func unpack(t *testing.T, fixture string) laptop {
 	l := newLaptop(t)
-	archive, err := zip.OpenReader("testdata/format1.zip")
+	archive, err := zip.OpenReader(fixture)
 	if err == nil {
 		err = errors.Join(os.CopyFS(l.home, archive), archive.Close())
 	}
@@ -34,7 +36,7 @@ func format1(t *testing.T) laptop {
 }
 
 // startFormat1Authority points the invites at the port that it has now.
-func (l laptop) startFormat1Authority() {
+func (l laptop) startFormat1Authority() *process {
 	authority, _ := l.startAuthority("--dir", l.path("ta"))
 	files, _ := filepath.Glob(l.path("*.invite"))
 	for _, file := range files {
@@ -45,14 +47,15 @@ func (l laptop) startFormat1Authority() {
 		invite.Bootstrap = []multiaddr.Multiaddr{multiaddr.StringCast(authority.await(`listening on (\S+)\n`))}
 		l.write(filepath.Base(file), invite.Text())
 	}
+	return authority
 }
 
 func (l laptop) startFormat1Cloud(task string, flags ...string) *process {
 	return l.startCloud(l.read("cloud.invite"), task, append(flags, "--dir", l.path("cloud"))...)
 }
 
-func (l laptop) startFormat1User(k int, readings string) *process {
-	return l.startUser(l.read(fmt.Sprint("u", k, ".invite")), l.path(fmt.Sprint(readings, k, ".csv")), "--dir", l.path(fmt.Sprint("u", k)))
+func (l laptop) startFormat1User(k int, readings string, flags ...string) *process {
+	return l.startUser(l.read(fmt.Sprint("u", k, ".invite")), l.path(fmt.Sprint(readings, k, ".csv")), append(flags, "--dir", l.path(fmt.Sprint("u", k)))...)
 }
 
 func TestResultsOfFormat1OpenWhole(t *testing.T) {

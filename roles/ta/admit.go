@@ -124,10 +124,16 @@ func (m *Machine) forget(id wire.RunID) {
 // GiveUpOutdated forgets the runs that an earlier release left unfinished.
 func (m *Machine) GiveUpOutdated() (events []event.Event) {
 	for id, r := range m.runs {
-		if r.Outdated {
-			events = append(events, event.Outdated{Task: r.Task.Name})
-			m.forget(id)
+		if !r.Outdated {
+			continue
 		}
+		// Users did not save where the window began, and take the next one's word for it.
+		// One that began earlier would get the readings of finished windows again.
+		if start, _ := r.Task.Period(); r.Task.Recurs() {
+			m.mark(r.Cloud, func(mark *state.CloudMark) { mark.Task, mark.FinishedUntil = r.Task.Name, start.UnixNano() })
+		}
+		events = append(events, event.Outdated{Task: r.Task.Name})
+		m.forget(id)
 	}
 	return events
 }
