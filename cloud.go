@@ -51,7 +51,7 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 		return nil, err
 	}
 	if len(c.Listen) == 0 && len(c.Announce) == 0 {
-		config.Spare, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
+		config.Fallback, _ = parseAddresses("listen", []string{everyInterface(0)}) // it is well formed
 	}
 	if c.Task.Recurs() {
 		c.folder.Store(new(history.Folder(config.Dir)))

@@ -98,7 +98,7 @@ func TestDoctorNamesTheHopThatFails(t *testing.T) {
 	l.startUser(invites[0], exampleReadings(0)).await("joined")
 	l.startUser(invites[1], exampleReadings(0), "--dir", l.path("elsewhere")).await("joined")
 	examine(invites[0], 0, `redeemed by this machine.*ok +the cloud of task "town air": reached at /ip4`)
-	examine(invites[1], exitRefused, "FAIL +the invite's standing: .*already been used")
+	examine(invites[1], exitRefused, "FAIL +the invite's status: .*already been used")
 
 	_ = cloud.signal(syscall.SIGKILL).Wait()
 	l.startCloud(cloudInvite, "../examples/task.toml", "--announce", "/ip4/127.0.0.1/tcp/1").await("users to join")

@@ -154,7 +154,7 @@ func TestExpiryAndRevocation(t *testing.T) {
 	}
 	operate := func(op *wire.Operation) string {
 		op.Members = []string{token.Member()}
-		return must(a.Operate(epoch, op)).Entries[0].Standing
+		return must(a.Operate(epoch, op)).Entries[0].Status
 	}
 	if _, _, err := a.Enrol(epoch, &wire.Hello{Token: token[:], Probe: true}); err != nil || operate(&wire.Operation{ExpiresIn: new(int64(time.Hour))}) != "unused" {
 		t.Errorf("a probe should redeem nothing: %v", err)

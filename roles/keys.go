@@ -43,20 +43,32 @@ func (r *Run) MaxKeyBytes() int { return max(r.Plan.MaxBytes(), wire.SmallMessag
 
 // Masker is the secrets in a user's grants for this run, one from each authority.
 func (r *Run) Masker(grants ...*wire.Grant) (mask.Masker, error) {
+	secretsOf := subsetOf
+	if r.Task.Dealt() {
+		secretsOf = handOf
+	}
 	var all maskers
 	for _, grant := range grants {
-		hand := mask.Hand{Add: grant.Subset, Subtract: grant.Subtract}
-		switch {
-		case r.Task.Dealt() && hand.Valid():
-			all = append(all, hand)
-		case !r.Task.Dealt() && len(grant.Subset) == len(mask.Subset{}):
-			all = append(all, (*mask.Subset)(grant.Subset))
+		if secrets, ok := secretsOf(grant); ok {
+			all = append(all, secrets)
 		}
 	}
 	if len(all) != len(r.Authorities) {
 		return nil, errors.New("an authority's secrets are malformed")
 	}
 	return all, nil
+}
+
+func subsetOf(grant *wire.Grant) (_ mask.Masker, ok bool) {
+	if len(grant.Subset) != len(mask.Subset{}) {
+		return nil, false
+	}
+	return (*mask.Subset)(grant.Subset), true
+}
+
+func handOf(grant *wire.Grant) (_ mask.Masker, ok bool) {
+	hand := mask.Hand{Add: grant.Subset, Subtract: grant.Subtract}
+	return hand, hand.Valid()
 }
 
 type maskers []mask.Masker

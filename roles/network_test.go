@@ -47,7 +47,7 @@ func TestUsersFindACloudThatChangedPort(t *testing.T) {
 	if err := squatter.Listen([]multiaddr.Multiaddr{old}); err != nil {
 		t.Fatal(err)
 	}
-	config.Listen, config.Spare = []multiaddr.Multiaddr{old}, anyPort
+	config.Listen, config.Fallback = []multiaddr.Multiaddr{old}, anyPort
 	second := s.startCloud(config)
 	release()
 	succeed(t, append(users, second)...)

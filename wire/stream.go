@@ -121,15 +121,15 @@ func (s *Stream) Receive(message proto.Message, maxMessage, maxPayload int) ([]b
 	return s.ReceiveInto(nil, message, maxMessage, maxPayload)
 }
 
-// ReceiveInto reuses a buffer for the payload, if one is waiting in spare.
-func (s *Stream) ReceiveInto(spare <-chan []byte, message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
+// ReceiveInto reuses a buffer for the payload, if one is waiting in reusable.
+func (s *Stream) ReceiveInto(reusable <-chan []byte, message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
 	reader, size, err := s.Next(message, maxMessage, maxPayload)
 	if err != nil {
 		return nil, err
 	}
 	payload := []byte{}
-	if size > 0 && len(spare) > 0 {
-		payload = <-spare
+	if size > 0 && len(reusable) > 0 {
+		payload = <-reusable
 	}
 	payload = slices.Grow(payload[:0], size)[:size]
 	_, err = io.ReadFull(reader, payload)

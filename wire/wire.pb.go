@@ -1004,7 +1004,7 @@ type RollEntry struct {
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Role          string                 `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
-	Standing      string                 `protobuf:"bytes,4,opt,name=standing,proto3" json:"standing,omitempty"`
+	Status        string                 `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	Issued        int64                  `protobuf:"varint,5,opt,name=issued,proto3" json:"issued,omitempty"`   // Unix seconds
 	Expires       int64                  `protobuf:"varint,6,opt,name=expires,proto3" json:"expires,omitempty"` // zero: never
 	Seats         []string               `protobuf:"bytes,7,rep,name=seats,proto3" json:"seats,omitempty"`
@@ -1063,9 +1063,9 @@ func (x *RollEntry) GetRole() string {
 	return ""
 }
 
-func (x *RollEntry) GetStanding() string {
+func (x *RollEntry) GetStatus() string {
 	if x != nil {
-		return x.Standing
+		return x.Status
 	}
 	return ""
 }
@@ -2363,12 +2363,12 @@ const file_wire_wire_proto_rawDesc = "" +
 	"expires_in\x18\x05 \x01(\x03H\x00R\texpiresIn\x88\x01\x01B\r\n" +
 	"\v_expires_in\":\n" +
 	"\x04Roll\x122\n" +
-	"\aentries\x18\x01 \x03(\v2\x18.soothsum.wire.RollEntryR\aentries\"\xa7\x01\n" +
+	"\aentries\x18\x01 \x03(\v2\x18.soothsum.wire.RollEntryR\aentries\"\xa3\x01\n" +
 	"\tRollEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04role\x18\x03 \x01(\tR\x04role\x12\x1a\n" +
-	"\bstanding\x18\x04 \x01(\tR\bstanding\x12\x16\n" +
+	"\x04role\x18\x03 \x01(\tR\x04role\x12\x16\n" +
+	"\x06status\x18\x04 \x01(\tR\x06status\x12\x16\n" +
 	"\x06issued\x18\x05 \x01(\x03R\x06issued\x12\x18\n" +
 	"\aexpires\x18\x06 \x01(\x03R\aexpires\x12\x14\n" +
 	"\x05seats\x18\a \x03(\tR\x05seats\"\xad\x01\n" +

@@ -45,7 +45,7 @@ func printLabels(quantities []quantity) {
 }
 
 func printNumbers(quantities []quantity) {
-	miss := func(s task.Score) float64 { return s.Errors.Soothsum }
+	meanError := func(s task.Score) float64 { return s.Errors.Soothsum }
 	covered := func(s task.Score) float64 { return s.Errors.Covered }
 	meter.Table("Numbers: mean absolute error", "Set", "Users", "Objects scored", "Plain mean", "Plain median", "`crh`", "`robust`", "`robust` ÷ `crh`",
 		"% in `crh`'s 95% interval", "% in `robust`'s")
@@ -55,7 +55,7 @@ func printNumbers(quantities []quantity) {
 		if plain == nil {
 			continue
 		}
-		crh, robust := mean(q.crh, miss), mean(q.byDefault, miss)
+		crh, robust := mean(q.crh, meanError), mean(q.byDefault, meanError)
 		meter.Row(append(q.cells(), meter.Figure(plain.Mean), meter.Figure(plain.Median), meter.Figure(crh), meter.Figure(robust), meter.Figure(robust/crh),
 			percent(mean(q.crh, covered)), percent(mean(q.byDefault, covered)))...)
 		if !q.mixed {

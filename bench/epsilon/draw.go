@@ -24,14 +24,14 @@ var (
 func draw(all []series, path string) error {
 	misses, withheld := newPlot("Mean absolute error (µg/m³)"), newPlot("Objects withheld (%)")
 	for i, s := range all {
-		var missXYs, withheldXYs plotter.XYs
+		var errorXYs, withheldXYs plotter.XYs
 		for at, p := range s.points {
 			withheldXYs = append(withheldXYs, plotter.XY{X: epsilons[at], Y: 100 * p.withheld})
 			if p.withheld <= mostWithheld {
-				missXYs = append(missXYs, plotter.XY{X: epsilons[at], Y: p.miss})
+				errorXYs = append(errorXYs, plotter.XY{X: epsilons[at], Y: p.meanError})
 			}
 		}
-		line, marks, err := addCurve(misses, i, missXYs)
+		line, marks, err := addCurve(misses, i, errorXYs)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func draw(all []series, path string) error {
 		if _, _, err := addCurve(withheld, i, withheldXYs); err != nil {
 			return err
 		}
-		plain := plotter.NewFunction(func(float64) float64 { return s.plain.miss })
+		plain := plotter.NewFunction(func(float64) float64 { return s.plain.meanError })
 		plain.Color, plain.Dashes = colours[i], dashes
 		misses.Add(plain)
 	}

@@ -29,10 +29,10 @@ var (
 
 // point has shares of the objects: of all for withheld, and of the rest for the others.
 type point struct {
-	withheld float64
-	miss     float64 // the mean absolute error, or the share of labels that are wrong
-	covered  float64 // by a 95% interval
-	foretold float64 // the mean uncertainty of a label
+	withheld  float64
+	meanError float64 // the mean absolute error, or the share of labels that are wrong
+	covered   float64 // by a 95% interval
+	foretold  float64 // the mean uncertainty of a label
 }
 
 // series is one crowd's points, for each epsilon and for none.
@@ -65,8 +65,8 @@ func run(out string, objects, seeds int) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println(table("Error (95% intervals hold)", numbers, func(p point) string { return fmt.Sprintf("%.2f (%.0f%%)", p.miss, 100*p.covered) }))
-	fmt.Println(table("Labels wrong (foretold)", labels, func(p point) string { return fmt.Sprintf("%.1f%% (%.1f%%)", 100*p.miss, 100*p.foretold) }))
+	fmt.Println(table("Error (95% intervals hold)", numbers, func(p point) string { return fmt.Sprintf("%.2f (%.0f%%)", p.meanError, 100*p.covered) }))
+	fmt.Println(table("Labels wrong (foretold)", labels, func(p point) string { return fmt.Sprintf("%.1f%% (%.1f%%)", 100*p.meanError, 100*p.foretold) }))
 	return draw(numbers, out)
 }
 
@@ -103,17 +103,17 @@ func measure(o testnet.Options, seeds int) (p point, err error) {
 			if found.Status == task.StatusWithheld {
 				continue
 			}
-			miss := math.Abs(found.Value - scenario.Known[j].Value)
+			residual := math.Abs(found.Value - scenario.Known[j].Value)
 			if o.Kind == task.Label {
-				miss = min(miss, 1)
+				residual = min(residual, 1)
 			}
-			if miss <= normal95*found.Uncertainty {
+			if residual <= normal95*found.Uncertainty {
 				p.covered++
 			}
-			kept, p.miss, p.foretold = kept+1, p.miss+miss, p.foretold+found.Uncertainty
+			kept, p.meanError, p.foretold = kept+1, p.meanError+residual, p.foretold+found.Uncertainty
 		}
 	}
-	return point{1 - kept/float64(seeds*o.Objects), p.miss / kept, p.covered / kept, p.foretold / kept}, nil
+	return point{1 - kept/float64(seeds*o.Objects), p.meanError / kept, p.covered / kept, p.foretold / kept}, nil
 }
 
 // table is in Markdown, with a row for each epsilon.

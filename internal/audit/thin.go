@@ -14,8 +14,8 @@ import (
 const (
 	// One object in thinShare is thinned at most, so that the run stays much the same.
 	thinShare = 10
-	// closeMiss is how near a guess must come, as a share of the median error.
-	closeMiss = 0.1
+	// closeGuess is how near a guess must come, as a share of the median error.
+	closeGuess = 0.1
 )
 
 // thinObjects strips some objects down to the fewest observers that the floor
@@ -72,7 +72,7 @@ func (a *auditor) tolerance() float64 {
 	if slices.Sort(residuals); len(residuals) == 0 {
 		return rounding
 	}
-	return max(closeMiss*residuals[len(residuals)/2], rounding)
+	return max(closeGuess*residuals[len(residuals)/2], rounding)
 }
 
 func hasObject(readings []truth.Value, object int) bool {

@@ -54,7 +54,7 @@ func Examine(ctx context.Context, invite wire.Invite, credential []byte, report 
 		return err
 	}
 	var offers *wire.Offers
-	if err := d.hop("the invite's standing", func(ctx context.Context) (string, error) {
+	if err := d.hop("the invite's status", func(ctx context.Context) (string, error) {
 		offers, err = d.probe(ctx, invite, credential)
 		if offers.GetRedeemed() {
 			return "redeemed by this machine", err

@@ -36,7 +36,7 @@ func TestTheKeyLeavesTheSumAtEveryWidth(t *testing.T) {
 		}
 		layout.Subtract(sum, Key(subsets, round, len(layout)))
 		for i, got := range segment.Values(layout.Part(sum, 1)) {
-			if spare := MaxBits - width; got != want[i]<<spare>>spare {
+			if unused := MaxBits - width; got != want[i]<<unused>>unused {
 				t.Fatalf("word %d of %d, of %d bits, from %d users, is wrong", i, segment.Count, width, len(subsets))
 			}
 		}

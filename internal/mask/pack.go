@@ -26,7 +26,7 @@ func (s Segment) Pack(w Words, values []int64) {
 // Unpack fills values with the signed words at the start of w.
 func (s Segment) Unpack(values []int64, w Words) {
 	width := uint(s.Bits)
-	spare := (64 - width) & 63
+	unused := (64 - width) & 63
 	var limb uint64
 	var left uint
 	for i := range values {
@@ -39,7 +39,7 @@ func (s Segment) Unpack(values []int64, w Words) {
 			limb >>= width & 63
 		}
 		left -= width
-		values[i] = int64(word<<spare) >> spare
+		values[i] = int64(word<<unused) >> unused
 	}
 }
 

@@ -37,24 +37,24 @@ func (s *server) cells(q *query) (*cellsReply, error) {
 		return nil, q.err
 	}
 	b := &p.layout.Blocks[block]
-	values, doubts := []byte{'['}, []byte{'['}
+	values, uncertainties := []byte{'['}, []byte{'['}
 	for _, t := range p.truthsOf(b, bucket) {
-		value, doubt, decimals := t.Value, uncertainty(b, t), -1
+		value, sigma, decimals := t.Value, uncertainty(b, t), -1
 		if t.Status == task.StatusWithheld {
 			value = math.NaN()
 		}
 		if b.Kind == task.Label {
 			values, decimals = appendEntry(values, value, 0), 3
 		} else {
-			if doubt > 0 { // digits past its second say nothing
-				decimals = max(0, 1-int(math.Floor(math.Log10(doubt))))
+			if sigma > 0 { // digits past its second say nothing
+				decimals = max(0, 1-int(math.Floor(math.Log10(sigma))))
 			}
 			values = appendEntry(values, value, decimals)
 		}
-		doubts = appendEntry(doubts, doubt, decimals)
+		uncertainties = appendEntry(uncertainties, sigma, decimals)
 	}
-	values[len(values)-1], doubts[len(doubts)-1] = ']', ']'
-	return &cellsReply{p.local(p.Start), p.layout.BucketStart(bucket), b.Object(bucket, 0), p.scale(b), values, doubts}, nil
+	values[len(values)-1], uncertainties[len(uncertainties)-1] = ']', ']'
+	return &cellsReply{p.local(p.Start), p.layout.BucketStart(bucket), b.Object(bucket, 0), p.scale(b), values, uncertainties}, nil
 }
 
 func appendEntry(array []byte, number float64, decimals int) []byte {

@@ -16,9 +16,9 @@ import (
 type timeReader struct {
 	*columns
 	timestamp.Reader
-	// zone is that of times that name none. doubt, if set, is why it is not known.
-	zone  *time.Location
-	doubt error
+	// zone is that of times that name none. zoneErr, if set, is why it is not known.
+	zone    *time.Location
+	zoneErr error
 	// rowZones has the zones that a column names, unless the format overrules it.
 	rowZones map[string]*time.Location
 	// local and clocked are whether any time has named no zone, and has had more than a date.
@@ -80,7 +80,7 @@ func (r *timeReader) findZone(t *table, n needs) {
 		r.zone = zone
 		return
 	} else if words != "" {
-		r.doubt = r.unknownZone(words)
+		r.zoneErr = r.unknownZone(words)
 		return
 	}
 	stated := false
@@ -100,13 +100,13 @@ func (r *timeReader) findZone(t *table, n needs) {
 				hinted = r.unknownZone(words)
 			}
 		case zone == nil, stated && differs:
-			r.doubt = r.unknownZone(words)
+			r.zoneErr = r.unknownZone(words)
 		case !stated:
 			r.zone, stated = zone, true
 		}
 	}
 	if !stated {
-		r.doubt = cmp.Or(r.doubt, hinted)
+		r.zoneErr = cmp.Or(r.zoneErr, hinted)
 	}
 }
 
@@ -137,10 +137,10 @@ func (r *timeReader) read(cells []string) (stamp timestamp.Stamp, err error) {
 	if r.time == absent || missing(cells[r.time]) {
 		return stamp, nil
 	}
-	zone, doubt := r.zone, r.doubt
+	zone, zoneErr := r.zone, r.zoneErr
 	named := cellAt(cells, r.columns.zone)
 	if named != "" && r.rowZones != nil {
-		zone, doubt = r.rowZone(named)
+		zone, zoneErr = r.rowZone(named)
 	}
 	stamp, err = r.Read(r.moment(cells), zone)
 	switch {
@@ -150,8 +150,8 @@ func (r *timeReader) read(cells []string) (stamp timestamp.Stamp, err error) {
 		return stamp, fmt.Errorf("%w: give the file's zone, as in %s", err, r.word(zoneSetting, "Europe/Berlin"))
 	case err != nil:
 		return stamp, fmt.Errorf("%w; %s picks another column", err, r.word(columnSetting, "time=NAME"))
-	case stamp.Local && doubt != nil:
-		return timestamp.Stamp{}, doubt
+	case stamp.Local && zoneErr != nil:
+		return timestamp.Stamp{}, zoneErr
 	}
 	stamp.Local = stamp.Local && (named == "" || r.rowZones == nil)
 	r.local, r.clocked, r.dated = r.local || stamp.Local, r.clocked || !stamp.DateOnly, true

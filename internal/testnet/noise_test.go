@@ -21,17 +21,17 @@ func privateScores(t *testing.T, o Options) (scores []task.Score) {
 }
 
 func TestErrorFallsAsEpsilonAndTheCrowdGrowAndIntervalsHold(t *testing.T) {
-	measure := func(users int, epsilon float64) (miss float64) {
+	measure := func(users int, epsilon float64) (meanError float64) {
 		scores := privateScores(t, Options{Users: users, Objects: 40, Epsilon: epsilon})
 		var covered float64
 		for _, score := range scores {
-			miss, covered = miss+score.Errors.Soothsum/float64(len(scores)), covered+score.Errors.Covered/float64(len(scores))
+			meanError, covered = meanError+score.Errors.Soothsum/float64(len(scores)), covered+score.Errors.Covered/float64(len(scores))
 		}
-		t.Logf("%d users, ε = %g: error %.2f, and %.1f%% covered", users, epsilon, miss, 100*covered)
+		t.Logf("%d users, ε = %g: error %.2f, and %.1f%% covered", users, epsilon, meanError, 100*covered)
 		if covered < 0.89 || covered > 0.985 {
 			t.Error("95% intervals should cover about 90 to 98%")
 		}
-		return miss
+		return meanError
 	}
 	base := measure(1000, 4)
 	if tighter, looser, larger := measure(1000, 2), measure(1000, 8), measure(3000, 4); tighter < 1.5*base || looser > base/1.5 || larger > base/1.5 {

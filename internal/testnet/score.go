@@ -56,11 +56,11 @@ func scoreNumbers(known []truth.Value, lines []task.Line, readings [][]float64) 
 	var e task.Errors
 	n := float64(len(known))
 	for _, k := range known {
-		miss := math.Abs(number(lines[k.Object].Value) - k.Value)
-		e.Soothsum += miss / n
+		residual := math.Abs(number(lines[k.Object].Value) - k.Value)
+		e.Soothsum += residual / n
 		e.Mean += math.Abs(stat.Mean(readings[k.Object], nil)-k.Value) / n
 		e.Median += math.Abs(median(readings[k.Object])-k.Value) / n
-		if miss <= 1.96*number(lines[k.Object].Uncertainty) {
+		if residual <= 1.96*number(lines[k.Object].Uncertainty) {
 			e.Covered += 1 / n
 		}
 	}

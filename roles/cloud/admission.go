@@ -67,24 +67,24 @@ func (a *authorityLink) passKey() string { return passPrefix + a.invite.Authorit
 
 // chooseRun finds the unfinished run of this task, or saves a new one. It
 // returns the records of the run's rounds.
-func (d *driver) chooseRun() (rounds []state.Record, resumed bool, err error) {
+func (d *driver) chooseRun() (rounds []state.Record, err error) {
 	encoded, err := d.store.Get(runKey)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if encoded != nil && !d.config.Abandon {
 		if d.run, err = roles.ParseRun(encoded); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if rounds, err = d.store.Load(roundsPrefix); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		switch {
 		case d.run.Outdated:
 		case d.run.Task.Equal(d.config.Task):
-			return rounds, true, nil
+			return rounds, nil
 		case len(rounds) > 0:
-			return nil, false, fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invites that it began with, or pass --abandon", d.config.Dir, d.run.Task.Name)
+			return nil, fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invites that it began with, or pass --abandon", d.config.Dir, d.run.Task.Name)
 		}
 	}
 	if d.run != nil && d.run.Outdated {
@@ -95,7 +95,7 @@ func (d *driver) chooseRun() (rounds []state.Record, resumed bool, err error) {
 	var nonce [16]byte
 	rand.Read(nonce[:])
 	if d.run, err = roles.NewRun(d.config.Task, nonce, d.node.Host.ID()); err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	return nil, false, d.store.Save(state.Record{Key: everyRunRecord}, state.Record{Key: runKey, Value: d.run.Bytes})
+	return nil, d.store.Save(state.Record{Key: everyRunRecord}, state.Record{Key: runKey, Value: d.run.Bytes})
 }

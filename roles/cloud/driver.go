@@ -15,7 +15,6 @@ import (
 	"github.com/multiformats/go-multiaddr"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/server"
@@ -37,8 +36,8 @@ type Config struct {
 	server.Config
 	Invites wire.Invites
 	Task    *task.Task
-	// Spare is where to listen if Listen is taken. Users find either.
-	Spare []multiaddr.Multiaddr
+	// Fallback is where to listen if Listen is taken. Users find either.
+	Fallback []multiaddr.Multiaddr
 	// ResendAfter is when an unanswered announcement is repeated on a user's
 	// stream. Zero relies on gossip alone.
 	ResendAfter time.Duration
@@ -62,6 +61,7 @@ type Traffic struct{ Uploaded, Downloaded int64 }
 // machine, and does the work that it asks for.
 type driver struct {
 	config   Config
+	route    route
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	run      *roles.Run
@@ -109,18 +109,18 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 		return traffic, err
 	}
 	for ; ; config.Abandon = false {
-		if traffic, err = withDriver(ctx, config, (*driver).serve); !errors.Is(err, wire.ErrAnotherRun) {
+		if traffic, err = withDriver(ctx, config, direct{}, func(d *driver) error { return d.serve(false) }); !errors.Is(err, wire.ErrAnotherRun) {
 			return traffic, err
 		}
 	}
 }
 
 // withDriver lends a driver, which serves one run at most.
-func withDriver(ctx context.Context, config Config, use func(*driver) error) (Traffic, error) {
+func withDriver(ctx context.Context, config Config, route route, use func(*driver) error) (Traffic, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	d := &driver{
-		config: config, ctx: ctx, stop: stop, intake: newIntake(config.Dir), sessions: map[uint32]*session{},
+		config: config, route: route, ctx: ctx, stop: stop, intake: newIntake(config.Dir), sessions: map[uint32]*session{},
 		ready: make(chan struct{}), over: make(chan struct{}),
 	}
 	d.relieved, d.relieve = context.WithCancel(context.WithoutCancel(ctx))
@@ -142,8 +142,9 @@ func withDriver(ctx context.Context, config Config, use func(*driver) error) (Tr
 	return Traffic{d.meter.in.Load(), d.meter.out.Load()}, err
 }
 
-func (d *driver) serve() error {
-	saved, resumed, err := d.chooseRun()
+// serve takes a run to its end. afterOutage says that its users may still be finding their way back.
+func (d *driver) serve(afterOutage bool) error {
+	saved, err := d.chooseRun()
 	if err != nil {
 		return err
 	}
@@ -152,7 +153,7 @@ func (d *driver) serve() error {
 	}
 	defer d.hangUp()
 	began := time.Now()
-	if len(saved) > 0 && d.run.Task.Dealt() || slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == deliveredKey }) {
+	if slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == handKey || r.Key == deliveredKey }) {
 		// The authorities may have left, and have been the only bootstrap nodes.
 		d.node.StayConnected(d.ctx)
 	} else if err := d.attach(); err != nil {
@@ -165,7 +166,7 @@ func (d *driver) serve() error {
 
 	// The run's ID is random, and the same after a restart.
 	setup := Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(rounds.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter}
-	setup.AfterOutage = resumed && d.run.Task.Recurs() || time.Since(began) > probeSlack
+	setup.AfterOutage = afterOutage || time.Since(began) > probeSlack
 	d.noteServers(len(saved) == 0)
 	if d.machine, err = NewMachine(time.Now(), d.run, setup, saved); err != nil {
 		return err
@@ -251,17 +252,7 @@ func (d *driver) listen() (err error) {
 	}
 	go d.watch(subscriptions)
 	d.node.Host.SetStreamHandler(wire.CloudProtocol, d.handle)
-	if d.run.Task.Recurs() { // users come through the relays, and in no other way
-		return nil
-	}
-	if err = d.node.Listen(d.config.Listen); errors.Is(err, bootstrap.ErrAddressInUse) && len(d.config.Spare) > 0 {
-		err = d.node.Listen(d.config.Spare)
-	}
-	if err != nil {
-		return err
-	}
-	d.node.SayAddresses("cloud")
-	return nil
+	return d.route.open(d)
 }
 
 // stayReachable uses the passes that came with the run's admission.

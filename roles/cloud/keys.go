@@ -12,6 +12,29 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
+// A keySource gives the keys that unmask a run's sums. [NewMachine] picks one for the run.
+type keySource interface {
+	// prepare does what must come between the users' joining and the opening, and then calls [Machine.open].
+	prepare(m *Machine, now time.Time)
+	// request asks for the key to the closed round's sum: in the opening, with no kept, for its counts'.
+	request(m *Machine, now time.Time, kept []bool)
+}
+
+// roundKeys come from the authorities, one for each round.
+type roundKeys struct{}
+
+func (roundKeys) prepare(m *Machine, now time.Time) { m.open(now) }
+
+func (roundKeys) request(m *Machine, _ time.Time, kept []bool) {
+	// An authority answers for one set of users, so a restart must not pick another.
+	if kept == nil {
+		m.saveSum(sumKey)
+	}
+	m.ask(unmasking, func(authority int) *wire.KeyRequest {
+		return roles.NewKeyRequest(m.announcement, m.method.Layout(), m.seating.at(authority, m.counted), kept)
+	})
+}
+
 // ask enters a stage that ends when every authority has answered a request.
 func (m *Machine) ask(next stage, request func(authority int) *wire.KeyRequest) {
 	m.stage, m.requests = next, nil
@@ -24,24 +47,6 @@ func (m *Machine) ask(next stage, request func(authority int) *wire.KeyRequest) 
 func attestation(int) *wire.KeyRequest { return &wire.KeyRequest{Attest: true} }
 
 func (m *Machine) attested() bool { return m.receipt.Authorities[0].Signature != nil }
-
-// requestKey asks the authorities or, with dealt keys, the cloud's own secrets.
-func (m *Machine) requestKey(now time.Time, kept []bool) {
-	if m.run.Task.Dealt() {
-		m.stage = unmasking
-		request := roles.NewKeyRequest(m.announcement, m.method.Layout(), m.counted, kept)
-		m.requests = []*wire.KeyRequest{request}
-		m.Key(now, request, m.run.Key(request, m.hand.Key))
-		return
-	}
-	// An authority answers for one set of users, so a restart must not pick another.
-	if kept == nil {
-		m.saveSum(sumKey)
-	}
-	m.ask(unmasking, func(authority int) *wire.KeyRequest {
-		return roles.NewKeyRequest(m.announcement, m.method.Layout(), m.seating.at(authority, m.counted), kept)
-	})
-}
 
 // Key takes an authority's answer. One to any but an open request is ignored.
 func (m *Machine) Key(now time.Time, request *wire.KeyRequest, key []byte) {
@@ -70,26 +75,13 @@ func (m *Machine) Key(now time.Time, request *wire.KeyRequest, key []byte) {
 	m.Tick(now)
 }
 
-func (m *Machine) takeHand(secrets []byte, last bool) error {
-	if !(mask.Hand{Add: secrets}).Valid() {
-		return errors.New("an authority's secrets are malformed")
-	}
-	if m.hand.Add = append(m.hand.Add, secrets...); last {
-		m.ask(dealing, attestation) // now, since they are about to leave
-	}
-	return nil
-}
-
 func (m *Machine) takeStatements(now time.Time) {
 	m.save(receiptKey, m.receipt.JSON())
-	if m.stage == attesting {
+	if m.stage == dealing {
+		m.finishDeal(now)
+	} else {
 		m.conclude(now)
-		return
 	}
-	m.save(handKey, m.hand.Add)
-	m.emit(event.Dealt{})
-	m.work.Dealt = true
-	m.start(now)
 }
 
 // unmask takes one key off the sum, and reads the sum after the last.
@@ -110,7 +102,7 @@ func (m *Machine) unmask(now time.Time, request *wire.KeyRequest, key mask.Words
 	if countsOnly {
 		kept, err := m.method.Count(len(m.counted), m.sum)
 		if err == nil {
-			m.requestKey(now, kept)
+			m.keys.request(m, now, kept)
 		}
 		return err
 	}

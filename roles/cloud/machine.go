@@ -83,6 +83,7 @@ type Machine struct {
 	resendAt time.Time // zero if nothing is due
 	watch    watch
 
+	keys         keySource
 	hand         mask.Hand // with dealt keys
 	joined       int       // users, before the opening
 	method       *rounds.Cloud
@@ -114,7 +115,10 @@ type Setup struct {
 
 // NewMachine starts a run, or resumes it from its saved records.
 func NewMachine(now time.Time, run *roles.Run, setup Setup, saved []state.Record) (*Machine, error) {
-	m := &Machine{run: run, Setup: setup, roster: newRoster(), seating: newSeating(), receipt: run.NewReceipt()}
+	m := &Machine{run: run, Setup: setup, roster: newRoster(), seating: newSeating(), receipt: run.NewReceipt(), keys: roundKeys{}}
+	if run.Task.Dealt() {
+		m.keys = dealtKeys{}
+	}
 	m.about = statusOf(run.Task)
 	m.about.Run = run.ID.String()
 	// It is the same after a restart, or users would see two announcements of one round.

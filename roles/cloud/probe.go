@@ -12,8 +12,6 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-const aBootstrapNode = "a bootstrap node"
-
 // probe tells the machine when users can reach the cloud. To join they need the
 // authorities and a bootstrap node, and after that only a recurring task's relay.
 // A single run waits for a bootstrap node only as long as for any peer.
@@ -65,11 +63,5 @@ func (d *driver) findAbsent(joining bool) string {
 			return link.name
 		}
 	}
-	switch recurs := d.run.Task.Recurs(); {
-	case !joining && !recurs, bootstrap.AnyAnswers(d.node.Conns(d.node.MeetingPoints(recurs)...)):
-		return ""
-	case recurs:
-		return "a relay"
-	}
-	return aBootstrapNode
+	return d.route.absent(d, joining)
 }

@@ -11,19 +11,22 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
+// start ends the wait for users to join.
 func (m *Machine) start(now time.Time) {
-	switch quorum, rule := m.run.Task.Quorum(); {
-	case m.roster.size() < quorum:
+	if quorum, rule := m.run.Task.Quorum(); m.roster.size() < quorum {
 		m.Fail(fmt.Errorf("%w: %d had joined at the deadline of %s, and %s; present: %s",
 			wire.ErrTooFewUsers, m.roster.size(), m.run.Task.JoinWait(), rule, wording.Seats(m.roster.seats())))
-	case m.run.Task.Dealt() && m.stage == joining:
-		m.ask(dealing, func(int) *wire.KeyRequest { return &wire.KeyRequest{Deal: true} })
-	default:
-		m.saveSeating()
-		m.joined = m.roster.size()
-		m.method = m.run.Plan.NewCloud(m.joined, m.Seed)
-		m.announce(now)
+		return
 	}
+	m.keys.prepare(m, now)
+}
+
+// open announces the opening to the users that have joined.
+func (m *Machine) open(now time.Time) {
+	m.saveSeating()
+	m.joined = m.roster.size()
+	m.method = m.run.Plan.NewCloud(m.joined, m.Seed)
+	m.announce(now)
 }
 
 // announce saves the method's next estimates, and then sends them out: as the
@@ -116,7 +119,7 @@ func (m *Machine) closeRound(now time.Time) {
 	m.emit(event.RoundClosed{Round: round, Phase: string(m.method.Phase()), Asked: asked, Answered: len(m.counted), Missing: missing})
 	switch _, rule := m.run.Task.Quorum(); {
 	case len(m.counted) >= m.method.Needs():
-		m.requestKey(now, nil)
+		m.keys.request(m, now, nil)
 	case round == 0:
 		m.Fail(fmt.Errorf("%w: %d answered the opening round, and %s", wire.ErrTooFewUsers, len(m.counted), rule))
 	default:

@@ -35,7 +35,7 @@ func runSeries(ctx context.Context, config Config) error {
 		metrics.LastResult.WithLabelValues().Set(float64(stored.Unix()))
 	}
 	for backoff := (bootstrap.Backoff{}); ctx.Err() == nil; {
-		_, err := withDriver(ctx, s.Config, s.runWindow)
+		_, err := withDriver(ctx, s.Config, relayed{}, s.runWindow)
 		refusal, _ := errors.AsType[*wire.RefusedError](err)
 		switch {
 		case ctx.Err() != nil: // a service ends by being told to
@@ -76,7 +76,7 @@ func (s *series) runWindow(d *driver) error {
 		}
 	}
 	d.config.Task, d.config.Store = window, func(result *task.Result) error { return s.record(result, "") }
-	err = d.serve()
+	err = d.serve(resumed)
 	s.Abandon = s.Abandon && !d.serial.Admitted
 	if _, failed := errors.AsType[runFailure](err); failed {
 		s.Progress.Printf("the window from %s is withheld: %v", start.Format(time.RFC3339), err)

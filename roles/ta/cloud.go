@@ -97,7 +97,7 @@ func (c *conversation) closeRun(run *roles.Run) error {
 func (c *conversation) releaseKey(run *roles.Run, request *wire.KeyRequest) error {
 	var release Release
 	err := c.decide(func(m *Machine) (err error) {
-		if err := cmp.Or(m.Standing(time.Now(), c.member), m.Current(run.Cloud, c.admit)); err != nil {
+		if err := cmp.Or(m.CheckMember(time.Now(), c.member), m.Current(run.Cloud, c.admit)); err != nil {
 			return &wire.SetbackError{Reason: err}
 		}
 		if release, err = m.Release(run.ID, request); err != nil {

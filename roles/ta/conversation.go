@@ -38,10 +38,10 @@ func (c *conversation) end(cause error) {
 	_ = c.conn.Close()
 }
 
-// decideFor is decide, for a member that is still in good standing.
+// decideFor is decide, for a member that may still take part.
 func (c *conversation) decideFor(step func(*Machine) error) error {
 	return c.decide(func(m *Machine) error {
-		if err := m.Standing(time.Now(), c.member); err != nil {
+		if err := m.CheckMember(time.Now(), c.member); err != nil {
 			return err
 		}
 		return step(m)

@@ -21,7 +21,7 @@ func (m *Machine) Enrol(now time.Time, hello *wire.Hello) (Member, wire.Role, er
 	if err != nil || role == wire.Operator {
 		return 0, role, err
 	}
-	if err := m.Standing(now, member); err != nil {
+	if err := m.CheckMember(now, member); err != nil {
 		return 0, 0, err
 	}
 	record, credential := m.members[member], sha256.Sum256(hello.Credential)
@@ -38,9 +38,9 @@ func (m *Machine) Enrol(now time.Time, hello *wire.Hello) (Member, wire.Role, er
 // Redeemed reports whether anyone has used a member's invite.
 func (m *Machine) Redeemed(member Member) bool { return len(m.members[member].GetCredential()) > 0 }
 
-// Standing refuses a member that may no longer take part. Ask before each
+// CheckMember refuses a member that may no longer take part. Ask before each
 // thing that a member is given.
-func (m *Machine) Standing(now time.Time, member Member) error {
+func (m *Machine) CheckMember(now time.Time, member Member) error {
 	switch record := m.members[member]; {
 	case record == nil:
 		return errors.New("the authority has no record of this invite: ask for a new one")
@@ -118,15 +118,15 @@ func (m *Machine) entry(now time.Time, member Member) *wire.RollEntry {
 	record := m.members[member]
 	entry := &wire.RollEntry{
 		Id: member.String(), Name: record.Name, Role: wire.Role(record.Role).String(),
-		Standing: "unused", Issued: record.Issued, Expires: record.Expires,
+		Status: "unused", Issued: record.Issued, Expires: record.Expires,
 	}
 	switch {
 	case record.Revoked:
-		entry.Standing = "revoked"
+		entry.Status = "revoked"
 	case expired(now, record):
-		entry.Standing = "expired"
+		entry.Status = "expired"
 	case m.Redeemed(member):
-		entry.Standing = "joined"
+		entry.Status = "joined"
 	}
 	for _, r := range m.runs {
 		if seat, seated := r.seatOf[member]; seated {

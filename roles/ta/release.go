@@ -24,20 +24,27 @@ func releaseNumber(request *wire.KeyRequest) int {
 // the costly step, and needs no hold on the machine.
 type Release func() []byte
 
-// Release decides on a key request. Two keys for one round would differ by
-// some users' masks, so a round gets one: the same request gets the same
-// answer, and any other is refused.
+// Release decides on a request for a round's key, the cloud's dealt secrets or a statement.
 func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, error) {
 	r, ok := m.runs[id]
 	if !ok {
 		return nil, errors.New("the run is over")
 	}
-	if request.Attest {
+	switch {
+	case request.Attest:
 		return m.attest(r)
-	}
-	if r.deal != nil || request.Deal {
+	case request.Deal != (r.deal != nil):
+		return nil, errors.New("the request is for another kind of keys than the task's")
+	case request.Deal:
 		return m.finishDeal(r, request)
 	}
+	return m.releaseRound(r, request)
+}
+
+// releaseRound decides on a round's key. Two keys for one round would differ by
+// some users' masks, so a round gets one: the same request gets the same
+// answer, and any other is refused.
+func (m *Machine) releaseRound(r *run, request *wire.KeyRequest) (Release, error) {
 	if err := r.checkForm(request); err != nil {
 		return nil, err
 	}
@@ -81,8 +88,6 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 // them, so holding them back until the cohort is known lets a rerun be refused.
 func (m *Machine) finishDeal(r *run, request *wire.KeyRequest) (Release, error) {
 	switch {
-	case r.deal == nil || !request.Deal:
-		return nil, errors.New("the request is for another kind of keys than the task's")
 	case len(r.seats) < r.Task.ExpectedUsers:
 		return nil, fmt.Errorf("only %d of the %d users have been dealt their secrets", len(r.seats), r.Task.ExpectedUsers)
 	case !r.opened():

@@ -24,8 +24,7 @@ import (
 // enrol waits for a task at the first invite's authority, settles the readings for
 // it, and then gets a ticket and a subset from every authority.
 func (d *driver) enrol(ctx context.Context) error {
-	lead := d.config.Invites[0]
-	id, encodedRun, err := d.awaitTask(ctx, lead)
+	id, encodedRun, err := d.awaitTask(ctx, d.config.Invites[0])
 	if err != nil {
 		return err
 	}
@@ -56,12 +55,12 @@ func (d *driver) enrol(ctx context.Context) error {
 	return nil
 }
 
-func (d *driver) awaitTask(ctx context.Context, lead wire.Invite) (id, run []byte, err error) {
+func (d *driver) awaitTask(ctx context.Context, invite wire.Invite) (id, run []byte, err error) {
 	deadline := time.Now().Add(d.config.TaskWait)
 	if d.inSeries() {
 		deadline = time.Time{}
 	}
-	err = d.call(ctx, lead, func(c *application) error {
+	err = d.call(ctx, invite, func(c *application) error {
 		offer, err := d.awaitOffer(ctx, c, deadline, fmt.Sprintf("a task after %s (see --task-wait)", d.config.TaskWait), d.pick)
 		if err != nil {
 			return err

@@ -63,10 +63,10 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
 		return lostError{err}
 	}
-	arrivals, spare := make(chan arrival), make(chan []byte, 1)
+	arrivals, reusable := make(chan arrival), make(chan []byte, 1)
 	go forward(ctx, arrivals, func() (a arrival) {
 		a.message = &wire.FromCloud{}
-		a.payload, a.err = stream.ReceiveInto(spare, a.message, wire.MaxAnnouncement, d.run.MaxResultBytes())
+		a.payload, a.err = stream.ReceiveInto(reusable, a.message, wire.MaxAnnouncement, d.run.MaxResultBytes())
 		return a
 	})
 	var subscription *pubsub.Subscription
@@ -95,7 +95,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 				d.config.Emit(event.Seated{Seat: d.grants[0].Ticket.GetSeat(), Relayed: d.node.Relayed(d.run.Cloud)})
 			}
 		}
-		if finished, err := d.react(stream, a, spare); err != nil {
+		if finished, err := d.react(stream, a, reusable); err != nil {
 			return err
 		} else if finished {
 			awaitHangUp(conn, arrivals)
@@ -165,13 +165,13 @@ func (d *driver) nextAnnouncement(ctx context.Context, subscription *pubsub.Subs
 }
 
 // react does the machine's work for one arrival.
-func (d *driver) react(stream *wire.Stream, a arrival, spare chan<- []byte) (finished bool, err error) {
+func (d *driver) react(stream *wire.Stream, a arrival, reusable chan<- []byte) (finished bool, err error) {
 	work, err := d.machine.Receive(a.message, a.payload)
 	if err != nil {
 		return true, errors.Join(err, d.ledger.retire(d.run.ID))
 	}
-	if work.Spent != nil && len(spare) == 0 { // fresh memory costs more than the copy into it
-		spare <- work.Spent
+	if work.Spent != nil && len(reusable) == 0 { // fresh memory costs more than the copy into it
+		reusable <- work.Spent
 	}
 	if work.Save {
 		if err := d.ledger.save(d.run.ID, d.record); err != nil {

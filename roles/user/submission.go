@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
@@ -60,10 +61,11 @@ func (d *driver) submit() error {
 	if err != nil {
 		return err
 	}
-	selection, err := readings.SelectOwn(t, d.source, guard.see)
-	if t.Recurs() || err == nil { // or else the error says it
-		selection.Tell(d.config.Progress, !t.Recurs())
+	selectOwn := d.selectAll
+	if t.Recurs() {
+		selectOwn = d.selectWindow
 	}
+	selection, err := selectOwn(guard)
 	if err != nil {
 		return err
 	}
@@ -72,9 +74,7 @@ func (d *driver) submit() error {
 	}
 	d.own = selection.Users[0].Readings
 	for _, omission := range selection.LeftOut {
-		if !t.Recurs() || !omission.OutsidePeriod() { // those are other windows'
-			d.leftOut = append(d.leftOut, omission.Omission)
-		}
+		d.leftOut = append(d.leftOut, omission.Omission)
 	}
 	var seed rounds.Seed
 	rand.Read(seed[:])
@@ -88,4 +88,21 @@ func (d *driver) submit() error {
 	d.record = record
 	d.config.Progress.Print("contributing readings, masked")
 	return d.ledger.save(d.run.ID, record, append(d.ledger.give(d.run, guard), d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut))...)
+}
+
+// selectAll picks a single run's readings. If there are none, the error says what was left out.
+func (d *driver) selectAll(g *guard) (readings.Selection, error) {
+	selection, err := readings.SelectOwn(d.run.Task, d.source, g.see)
+	if err == nil {
+		selection.Tell(d.config.Progress, true)
+	}
+	return selection, err
+}
+
+// selectWindow picks a window's readings. Rows at other times belong to other windows, and so are not left out.
+func (d *driver) selectWindow(g *guard) (readings.Selection, error) {
+	selection, err := readings.SelectOwn(d.run.Task, d.source, g.see)
+	selection.Tell(d.config.Progress, false)
+	selection.LeftOut = slices.DeleteFunc(selection.LeftOut, (*readings.Omission).OutsidePeriod)
+	return selection, err
 }
