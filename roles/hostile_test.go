@@ -79,6 +79,7 @@ func (r *rogue) next() *wire.FromCloud {
 }
 
 func TestRogueUsersCostTheOthersOneDeadlineAtMost(t *testing.T) {
+	t.Parallel()
 	s, crowd := newSite(t), newCrowd(5, 10, seesAll)
 	terms := newTask(10, func(t *task.Task) {
 		t.RoundDeadline.Duration, t.ReconnectDeadline.Duration = 5*time.Second, time.Second
@@ -122,6 +123,7 @@ func TestRogueUsersCostTheOthersOneDeadlineAtMost(t *testing.T) {
 }
 
 func TestStrangersCostTheUsersNothing(t *testing.T) {
+	t.Parallel()
 	const idle, perPeer = 1000, 10
 	s, terms, crowd := newSite(t), newTask(10), newCrowd(5, 10, seesAll)
 	c := s.startCloud(s.cloudConfig(terms, 5))

@@ -21,6 +21,7 @@ import (
 )
 
 func TestARunFinishesOnGossipAlone(t *testing.T) {
+	t.Parallel()
 	for _, objects := range []int{10, 2000} { // estimates inside the announcement, and apart from it
 		t.Run(fmt.Sprint(objects), func(t *testing.T) {
 			s, terms, crowd := newSite(t), newTask(objects), newCrowd(25, objects, seesAll)

@@ -71,6 +71,7 @@ func (s *simSite) wantWindows(dir string, said fmt.Stringer, want ...int) {
 }
 
 func TestSimnetAnOutageLosesNoWindow(t *testing.T) {
+	t.Parallel()
 	for _, server := range []string{"authority", "relays", "cloud"} {
 		for _, how := range []string{"stopped", "unplugged"} {
 			for _, after := range []time.Duration{-time.Second, 300 * time.Millisecond, inTheRounds} {
@@ -104,6 +105,7 @@ func TestSimnetAnOutageLosesNoWindow(t *testing.T) {
 }
 
 func TestSimnetACloudThatFallsBehindSaysSoAndAnAbsentUserEnds(t *testing.T) {
+	t.Parallel()
 	onSimnet(t, 6, func(t *testing.T, s *simSite) {
 		terms, opens := shortSeries(4)
 		configs := s.seriesUsers(terms)
@@ -125,6 +127,7 @@ func TestSimnetACloudThatFallsBehindSaysSoAndAnAbsentUserEnds(t *testing.T) {
 }
 
 func TestSimnetASingleRunDoesNotWaitForEverForABootstrapNode(t *testing.T) {
+	t.Parallel()
 	for _, joined := range []int{5, 4} {
 		onSimnet(t, 6, func(t *testing.T, s *simSite) {
 			terms := newTask(2, func(t *task.Task) { t.JoinDeadline.Duration = 6 * time.Second })
@@ -147,6 +150,7 @@ func TestSimnetASingleRunDoesNotWaitForEverForABootstrapNode(t *testing.T) {
 
 // These are the steps in docs/deployment.md.
 func TestSimnetALostAuthorityCostsNoBacklog(t *testing.T) {
+	t.Parallel()
 	t.Run("between windows", func(t *testing.T) { loseAuthority(t, shortWindow/2) })
 	t.Run("after users have joined", func(t *testing.T) { loseAuthority(t, shortWindow+4*time.Second) })
 }
@@ -173,6 +177,7 @@ func loseAuthority(t *testing.T, after time.Duration) {
 func copyFolder(t testing.TB, from, to string) { check(t, os.CopyFS(to, os.DirFS(from))) }
 
 func TestSimnetARestoredOrSecondCloudStopsAndCostsNoWindow(t *testing.T) {
+	t.Parallel()
 	// The copy is made while the cloud waits for a window, for its users, and for a round.
 	for _, after := range []time.Duration{-time.Second, time.Second, inTheRounds} {
 		for _, alongside := range []bool{true, false} {

@@ -113,6 +113,7 @@ func TestEpsilonAddsUpToTheFirstTasksTotal(t *testing.T) {
 }
 
 func TestNoZoneGetsAReadingPastTheGuard(t *testing.T) {
+	t.Parallel()
 	day := func(zone string, every time.Duration) *task.Task {
 		return newTask(1, func(t *task.Task) {
 			t.Name, t.Every.Duration, t.JoinDeadline.Duration = fmt.Sprint(zone, every), every, 8*time.Second

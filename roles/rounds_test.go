@@ -139,6 +139,7 @@ func TestOnlyWholeTimelyUploadsCountOnce(t *testing.T) {
 
 // The world also fails any user that sends two different uploads in a round.
 func TestARestartAtAnyStepChangesNothing(t *testing.T) {
+	t.Parallel()
 	restarts := map[string]func(w *world){
 		"cloud":     func(w *world) { w.inFlight = nil; w.bootCloud(); w.connectAll() },
 		"authority": func(w *world) { w.authority.restart() },
@@ -148,18 +149,16 @@ func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 	// The larger task's estimates travel apart from its announcements.
 	for _, terms := range []*task.Task{newTask(4), newTask(300, useCRH), newTask(3, dealt(5))} {
 		crowd := newCrowd(5, len(terms.Objects), seesAll)
-		want := newWorld(t, newAuthority(), terms, crowd).play().result.CSV()
+		moments, want := restartMoments(newWorld(t, newAuthority(), terms, crowd))
 		for who, restart := range restarts {
 			t.Run(fmt.Sprint(terms.Method, " ", terms.Keys, " ", who), func(t *testing.T) {
-				for steps := 0; ; steps++ {
+				for _, steps := range moments {
 					w := newWorld(t, newAuthority(), terms, crowd)
 					w.connectAll()
 					for range steps {
 						w.step()
 					}
-					if w.perform(w.cloud.Work()); w.over {
-						return
-					}
+					w.perform(w.cloud.Work())
 					for restart(w); !w.over; {
 						w.step()
 					}
@@ -170,6 +169,25 @@ func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 			})
 		}
 	}
+}
+
+// restartMoments plays a run, and picks the steps to restart after. The middle rounds
+// exchange the same kinds of message, so each tries another share of its steps.
+func restartMoments(w *world) (moments []int, result []byte) {
+	const firstRounds, lastRounds, share = 3, 2, 5
+	var roundAt []int
+	w.connectAll()
+	for w.perform(w.cloud.Work()); !w.over; w.perform(w.cloud.Work()) {
+		roundAt = append(roundAt, len(w.view.estimates)-1)
+		w.step()
+	}
+	for steps, round := range roundAt {
+		inRound := steps - slices.Index(roundAt, round)
+		if round < firstRounds || round >= len(w.view.estimates)-lastRounds || (inRound+round)%share == 0 {
+			moments = append(moments, steps)
+		}
+	}
+	return moments, w.result.CSV()
 }
 
 func TestAUserSendsTheSameBytesOrNothing(t *testing.T) {

@@ -76,7 +76,9 @@ func (f *forwarder) cut() {
 }
 
 func TestDroppedConnectionsAreRedialledWithinTheRound(t *testing.T) {
-	s, terms, crowd := newSite(t), newTask(400), newCrowd(6, 400, seesAll)
+	t.Parallel()
+	// Each round costs a redial in real time, and crh has the fewest rounds.
+	s, terms, crowd := newSite(t), newTask(400, useCRH), newCrowd(6, 400, seesAll)
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := forward(t, free.Addr().String())
 	config, configs := s.cloudConfig(terms, 6), s.userConfigs(terms, crowd)
@@ -101,6 +103,7 @@ func TestDroppedConnectionsAreRedialledWithinTheRound(t *testing.T) {
 }
 
 func TestAnUnreachableCloudOutlivesEitherRelay(t *testing.T) {
+	t.Parallel()
 	for lost := range 2 {
 		// Each user moves far more than the 128 KiB that a relay allows by default.
 		s, terms, crowd := &site{t: t, dir: t.TempDir()}, newTask(10_000), newCrowd(5, 10_000, seesAll)

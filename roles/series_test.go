@@ -143,6 +143,7 @@ func TestTheAuthorityKeepsLittleOfOldWindowsAndStillRefusesReruns(t *testing.T) 
 
 // With one reading a window, a window alone cannot tell which of three sensors is the noisy one.
 func TestReliabilityCarriesOverAndRecovers(t *testing.T) {
+	t.Parallel()
 	const cells, windows, badWindow = 12, 24, 15
 	errorOver := func(remember bool) (sum float64, standings []float64) {
 		random, a, standing := rand.New(rand.NewPCG(1, 1)), newAuthority(), make([][]float64, 3*cells)

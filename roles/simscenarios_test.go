@@ -34,6 +34,7 @@ func reconnected(users []*simRole) (count int) {
 }
 
 func TestSimnetPublicCloudOutlivesABootstrapNode(t *testing.T) {
+	t.Parallel()
 	const objects = 1000
 	terms, crowd := newTask(objects), newCrowd(60, objects, seesAThird)
 	onSimnet(t, len(crowd), func(t *testing.T, s *simSite) {
@@ -51,6 +52,7 @@ func TestSimnetPublicCloudOutlivesABootstrapNode(t *testing.T) {
 }
 
 func TestSimnetCloudBehindNATOutlivesItsBusierRelay(t *testing.T) {
+	t.Parallel()
 	const objects = 2000
 	terms, crowd := newTask(objects), newCrowd(30, objects, seesAThird)
 	onSimnet(t, len(crowd), func(t *testing.T, s *simSite) {
@@ -74,6 +76,7 @@ func TestSimnetCloudBehindNATOutlivesItsBusierRelay(t *testing.T) {
 }
 
 func TestSimnetSlowUserKeepsUpWithDefaultDeadlines(t *testing.T) {
+	t.Parallel()
 	const objects = 100_000
 	terms, crowd := newTask(objects), newCrowd(5, objects, seesAll)
 	slow := accessLine{bitsPerSecond: 1e6, delay: 150 * time.Millisecond, nat: true}
@@ -90,8 +93,9 @@ func TestSimnetSlowUserKeepsUpWithDefaultDeadlines(t *testing.T) {
 }
 
 func TestSimnetCrowdWaitsMinutesForOneUser(t *testing.T) {
+	t.Parallel()
 	const objects = 20
-	terms := newTask(objects, func(t *task.Task) { t.RoundDeadline.Duration = 5 * time.Minute })
+	terms := newTask(objects, useCRH, func(t *task.Task) { t.RoundDeadline.Duration = 5 * time.Minute })
 	crowd := newCrowd(300, objects, seesAThird)
 	onSimnet(t, len(crowd), func(t *testing.T, s *simSite) {
 		c, configs := s.startCloud(s.connect(dataCentre), terms), s.userConfigs(terms, crowd)
@@ -124,6 +128,7 @@ func (l *callerLog) watch(h host.Host) {
 }
 
 func TestSimnetRecurringTaskHidesAddressesAndChangesPeerIDs(t *testing.T) {
+	t.Parallel()
 	const objects, windows, period = 4, 3, time.Minute
 	crowd := newCrowd(6, objects, seesAll)
 	onSimnet(t, len(crowd), func(t *testing.T, s *simSite) {

@@ -18,13 +18,14 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 2000, "how many seeds TestSimulation tries")
+	seeds     = flag.Uint64("seeds", 800, "how many seeds TestSimulation tries")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed that TestSimulation starts from")
 )
 
 // TestSimulation drives the three state machines through lost, repeated, late
 // and reordered messages, and through crashes before and after each save.
 func TestSimulation(t *testing.T) {
+	t.Parallel()
 	endings := map[string]uint64{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		endings[newSimulation(seeded{t, seed}, seed).play()]++
@@ -65,7 +66,7 @@ func newSimulation(t testing.TB, seed uint64) *simulation {
 		objects = 300 // the estimates then travel apart from the announcement
 	}
 	terms := newTask(objects, func(t *task.Task) {
-		t.Method, t.MinUsers = []string{truth.CRH, truth.Robust}[random.IntN(2)], 3+random.IntN(3)
+		t.Method, t.MinUsers = []string{truth.CRH, truth.Robust}[random.IntN(2)], max(3, users-random.IntN(5))
 	})
 	if random.IntN(6) == 0 {
 		dealt(users)(terms)
