@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -47,7 +48,7 @@ func (t *Task) Check() error {
 
 // CheckRun reports what keeps the task, as it stands, from being one run.
 func (t *Task) CheckRun() error {
-	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkBudget, t.checkSize} {
+	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkBudget, t.checkSize, t.checkProtocol} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -158,6 +159,22 @@ func (t *Task) checkSize() *fieldError {
 		return err
 	}
 	return firstBroken(rule{!t.Admits(t.Known), "references", "they do not fit the task's objects and values"})
+}
+
+func (t *Task) checkProtocol() *fieldError {
+	mpc, rows, labels, layout := t.Protocol == MPC, 0, 0, t.Layout()
+	for _, b := range layout.Blocks {
+		rows, labels = rows+min(cmp.Or(t.MaxReadings, UsualMaxReadings), b.objects), max(labels, len(b.Labels))
+	}
+	return firstBroken(
+		rule{!mpc && t.Protocol != "" && t.Protocol != Rounds, "protocol", fmt.Sprintf(`%q is neither "rounds" nor "mpc"`, t.Protocol)},
+		rule{t.MaxReadings < 0 || !mpc && t.MaxReadings > 0, "max_readings", `must be above 0, and is for protocol = "mpc"`},
+		rule{mpc && t.Dealt(), "keys", `dealt keys are for protocol = "rounds"`},
+		rule{mpc && t.Exact, "exact", `is for protocol = "rounds": mpc has no dither to turn off`},
+		rule{mpc && len(t.Authorities) != 0 && len(t.Authorities) != 2, "authorities", `protocol = "mpc" takes exactly 2, and an invite from each`},
+		rule{mpc && labels > MaxMPCLabels, "labels", fmt.Sprintf(`protocol = "mpc" takes at most %d`, MaxMPCLabels)},
+		rule{mpc && rows > MaxRows/max(t.ExpectedUsers, t.MinUsers), "max_readings", fmt.Sprintf("users times %d rows each would pass the limit of %d: lower it, or split the task", rows, MaxRows)},
+	)
 }
 
 // Admits reports whether readings are valid, in the objects' order, and one at

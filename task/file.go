@@ -124,7 +124,7 @@ func locate(path string, text []byte, err error) error {
 			from = tables[len(tables)-1][0]
 		}
 	} else if bare, ok := errors.AsType[durationError](err); ok { // the library places only quoted ones
-		assignment = `(\w+_deadline|every|bucket)[ \t]*=[ \t]*` + regexp.QuoteMeta(string(bare))
+		assignment = `(\w+_deadline|every|bucket|delay)[ \t]*=[ \t]*` + regexp.QuoteMeta(string(bare))
 	}
 	if at := regexp.MustCompile(`(?m)^[ \t]*` + assignment).FindIndex(text[from:]); at != nil && assignment != "" {
 		from += at[0]

@@ -14,6 +14,8 @@ type Time struct {
 	Start  Moment   `toml:"start,omitempty"`
 	End    Moment   `toml:"end,omitempty"`
 	Bucket Duration `toml:"bucket,omitempty"`
+	// Delay holds a run back, or open, for this long after its period has ended.
+	Delay Duration `toml:"delay,omitempty"`
 	// Timezone is that of times that name none, here and in readings. Empty is UTC.
 	Timezone string `toml:"timezone,omitempty"`
 

@@ -14,6 +14,9 @@ func (t *Task) Recurs() bool { return t.Every.Duration > 0 }
 // MinEvery leaves a window the time for its users to connect and for its rounds.
 const MinEvery = time.Second
 
+// MaxOpenWindows is how many a delay can hold open at once.
+const MaxOpenWindows = 48
+
 // firstMonday is where windows are counted from, if a task has no start.
 const firstMonday = "2024-01-01"
 
@@ -32,7 +35,7 @@ func (t *Task) Window(at time.Time) *Task {
 	if series.End != "" && !windows.Edge(i).Before(last) {
 		return nil
 	}
-	window.Time = &Time{Start: Moment(windows.Text(i)), End: Moment(windows.Text(i + 1)), Bucket: cmp.Or(series.Bucket, t.Every), Timezone: series.Timezone}
+	window.Time = &Time{Start: Moment(windows.Text(i)), End: Moment(windows.Text(i + 1)), Bucket: cmp.Or(series.Bucket, t.Every), Delay: series.Delay, Timezone: series.Timezone}
 	window.LastWindow = series.End != "" && !windows.Edge(i+1).Before(last)
 	return &window
 }
@@ -53,6 +56,7 @@ func (t *Task) checkSeries() error {
 	}
 	if err := cmp.Or(series.check(), firstBroken(
 		rule{t.Every.Duration < MinEvery, "every", fmt.Sprintf("must be at least %s", MinEvery)},
+		rule{series.Delay.Duration/MaxOpenWindows > t.Every.Duration, "delay", fmt.Sprintf("can be at most %d times every", MaxOpenWindows)},
 		rule{t.JoinDeadline.Duration > t.Every.Duration, "join_deadline", fmt.Sprintf("is longer than every, %s, so the cloud would fall further behind with each window: shorten it, or leave it out", t.Every)},
 	)); err != nil {
 		return err

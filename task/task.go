@@ -21,11 +21,18 @@ const (
 	MaxLabels      = 1000
 	MaxAuthorities = 8
 	// MaxWords limits an upload, which has two for each number and one for each label.
-	MaxWords     = 10_000_000
-	MaxNameBytes = names.MaxBytes
+	MaxWords = 10_000_000
+	// MaxRows limits an mpc run's users times the rows of an upload, and MaxMPCLabels its labels.
+	MaxRows, MaxMPCLabels = 10_000_000, 32
+	// UsualMaxReadings is the default of [Task.MaxReadings].
+	UsualMaxReadings = 1024
+	MaxNameBytes     = names.MaxBytes
 	// MaxObjectsBytes limits all the objects' names together.
 	MaxObjectsBytes = 64 << 20
 )
+
+// The protocols. In Rounds, users answer round after round. In MPC, each uploads once.
+const Rounds, MPC = "rounds", "mpc"
 
 // Task says what a run finds out, and on what terms.
 type Task struct {
@@ -47,6 +54,10 @@ type Task struct {
 	References *References `toml:"references,omitempty"` // where Known came from
 	// Known are the reference values, in the objects' order, once a cloud has read them.
 	Known []Reading `toml:"-"`
+
+	Protocol string `toml:"protocol,omitempty"` // empty: Rounds
+	// MaxReadings is the most that a user can upload of each quantity, under MPC.
+	MaxReadings int `toml:"max_readings,omitempty"`
 
 	Start string `toml:"start"`
 	Exact bool   `toml:"exact"`

@@ -24,10 +24,6 @@ const (
 	noiseReach = 10
 )
 
-// percentages split the budget among the releases. One figure for the whole crowd
-// needs little, and the last estimates need most.
-var percentages = [truth.Releases]float64{20, 4, 16, 2, 20, 2, 36}
-
 // budget is the cover of a differentially private run.
 type budget struct {
 	rho                     float64 // for the whole run, in zCDP
@@ -35,7 +31,7 @@ type budget struct {
 }
 
 func (b budget) sigma(release int) int64 {
-	return noise.Sigma(Sensitivity, b.rho*percentages[release]/100)
+	return noise.Sigma(Sensitivity, b.rho*truth.BudgetShares[release])
 }
 
 // totalSigma is that of all the authorities' noise.
@@ -76,7 +72,7 @@ func (p *Plan) ToleratesDropouts() bool {
 // no noise, and ok is false if the budget has no share for the release.
 func (p *Plan) Sigma(release int) (sigma int64, ok bool) {
 	b, noisy := p.cover.(budget)
-	if !noisy || release >= len(percentages) {
+	if !noisy || release >= truth.Releases {
 		return 0, !noisy
 	}
 	return b.sigma(release), true

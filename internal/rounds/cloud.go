@@ -21,9 +21,10 @@ var (
 // sums that it has been given, so giving a new one the same sums resumes a run.
 type Cloud struct {
 	party
-	told [][]*vec.Vector // for the round under way, by quantity
-	kept []bool
-	last map[int][]truth.Estimate // by quantity, for Moved
+	told  [][]*vec.Vector // for the round under way, by quantity
+	kept  []bool
+	sides []*cloudSide
+	last  map[int][]float64 // by quantity, for Moved
 	// cohort answered the opening, and stayed the latest round.
 	cohort, stayed int
 	halted         bool
@@ -37,9 +38,10 @@ type cloudSide struct {
 
 // NewCloud prepares the opening for the users that have joined. The seed picks a random start.
 func (p *Plan) NewCloud(joined int, seed Seed) *Cloud {
-	c := &Cloud{party: party{plan: p}, told: make([][]*vec.Vector, len(p.Quantities)), last: map[int][]truth.Estimate{}}
+	c := &Cloud{party: party{plan: p}, told: make([][]*vec.Vector, len(p.Quantities)), last: map[int][]float64{}}
 	c.open(joined, seed, func(q int) vec.Backend {
-		return &cloudSide{side: side{Plain: truth.NewPlain(&p.Quantities[q], nil), party: &c.party, quantity: q}, cloud: c}
+		c.sides = append(c.sides, &cloudSide{side: side{Plain: truth.NewPlain(&p.Quantities[q], nil), party: &c.party, quantity: q}, cloud: c})
+		return c.sides[q]
 	})
 	return c
 }
@@ -150,7 +152,7 @@ func (c *Cloud) read(sums []*sum, users int, words mask.Words) error {
 }
 
 func (c *Cloud) stillMasked(s *sum, word int) bool {
-	return s.release == ValuesRelease && s.total.Index == vec.Listed && !c.kept[c.plan.firstObject(s.quantity)+word/s.total.Width]
+	return s.release == ValuesRelease && s.total.Index == vec.Listed && !c.kept[c.plan.FirstObject(s.quantity)+word/s.total.Width]
 }
 
 // Needs is how many users must answer the round under way. After the opening that is all of

@@ -84,7 +84,3 @@ type Seed [32]byte
 func (s Seed) Derive(number int) Seed {
 	return sha256.Sum256(binary.BigEndian.AppendUint64(s[:], uint64(number)))
 }
-
-func (s Seed) randomStart(object int) float64 {
-	return rand.New(rand.NewPCG(binary.BigEndian.Uint64(s[:]), uint64(object))).Float64() - 0.5
-}

@@ -2,6 +2,7 @@ package rounds
 
 import (
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 )
@@ -68,7 +69,7 @@ func (p *party) open(joined int, seed Seed, backend func(quantity int) vec.Backe
 	p.joined = joined
 	for q, setup := range p.plan.Quantities {
 		if setup.Users = joined; p.plan.Task.Start == "random" {
-			setup.Start = seed.Derive(q).randomStart
+			setup.Start = plan.RandomStart(seed.Derive(q))
 		}
 		p.runs = append(p.runs, truth.NewRun(setup, backend(q)))
 	}

@@ -2,16 +2,14 @@
 // its own readings, and the cloud runs it on the objects. A sum over users is a masked
 // round, and whatever the cloud spreads back to users is that round's announcement. The
 // network and `peer solve` both count through it, which is why they agree to the bit.
-//
-// A task's quantities run side by side. Objects are numbered through all of them, in order.
 package rounds
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/noise"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 	"github.com/soothsum/soothsum/task"
@@ -19,11 +17,9 @@ import (
 
 // Plan is what every party knows of a run's arithmetic.
 type Plan struct {
-	Task       *task.Task
-	Quantities []truth.Setup
-	MaxUsers   int
-	cover      cover
-	opening    *form
+	*plan.Plan
+	cover   cover
+	opening *form
 }
 
 // A cover hides one user's part in the totals: by dither, by noise, or not at all.
@@ -39,46 +35,19 @@ type cover interface {
 
 // NewPlan checks a task, or one window of it. Each of the authorities adds noise, if the task has any.
 func NewPlan(t *task.Task, authorities int) (*Plan, error) {
-	if err := t.CheckRun(); err != nil {
+	common, err := plan.New(t)
+	if err != nil {
 		return nil, err
 	}
-	p, layout := &Plan{Task: t, MaxUsers: cmp.Or(t.ExpectedUsers, task.MaxUsers), cover: dither{t.Exact}}, t.Layout()
+	p := &Plan{Plan: common, cover: dither{t.Exact}}
 	if t.Private() {
-		p.cover = budget{noise.Rho(t.Epsilon, t.Delta), authorities, len(layout.Blocks)}
+		p.cover = budget{noise.Rho(t.Epsilon, t.Delta), authorities, len(p.Quantities)}
 	}
-	for _, b := range layout.Blocks {
-		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Objects: b.Sites * layout.Buckets, Sites: b.Sites, MinObservers: t.MinObservers}
-		if b.Kind == task.Number {
-			setup.Low, setup.High = b.Range[0], b.Range[1]
-		}
-		p.cover.describe(&setup)
-		p.Quantities = append(p.Quantities, setup)
-	}
-	for q, known := range p.Split(t.Known) {
-		p.Quantities[q].References = known
+	for q := range p.Quantities {
+		p.cover.describe(&p.Quantities[q])
 	}
 	p.opening = p.NewUsers().open(p.MaxUsers)
 	return p, nil
-}
-
-// Objects counts those of all quantities.
-func (p *Plan) Objects() (n int) {
-	for _, s := range p.Quantities {
-		n += s.Objects
-	}
-	return n
-}
-
-// Split gives each quantity its readings, with its own objects numbered from zero.
-func (p *Plan) Split(readings []task.Reading) [][]truth.Value {
-	split, first := make([][]truth.Value, len(p.Quantities)), 0
-	for q, s := range p.Quantities {
-		for ; len(readings) > 0 && readings[0].Object < first+s.Objects; readings = readings[1:] {
-			split[q] = append(split[q], truth.Value{Object: readings[0].Object - first, Value: readings[0].Value})
-		}
-		first += s.Objects
-	}
-	return split
 }
 
 // MaxBytes is more than any round's upload, key or announcement has.
@@ -117,7 +86,7 @@ func (p *Plan) KeptValues(layout mask.Layout, key mask.Words, kept []bool) mask.
 			continue
 		}
 		segment, part := layout[1+i], layout.Part(key, 1+i)
-		words, first := segment.Values(part), p.firstObject(s.quantity)
+		words, first := segment.Values(part), p.FirstObject(s.quantity)
 		for at := range words {
 			if !kept[first+at/s.total.Width] {
 				words[at] = 0
@@ -126,11 +95,4 @@ func (p *Plan) KeptValues(layout mask.Layout, key mask.Words, kept []bool) mask.
 		segment.Pack(part, words)
 	}
 	return key[layout[:p.CountSegments()].Bytes():]
-}
-
-func (p *Plan) firstObject(quantity int) (first int) {
-	for _, s := range p.Quantities[:quantity] {
-		first += s.Objects
-	}
-	return first
 }

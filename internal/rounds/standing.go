@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/vec"
 )
 
@@ -30,7 +31,7 @@ func (u *User) trust(s *sum, readings int) float64 {
 }
 
 // NextStanding adds a window's scores to a user's standing.
-func (p *Plan) NextStanding(standing []float64, scores []Score) []float64 {
+func (p *Plan) NextStanding(standing []float64, scores []plan.Score) []float64 {
 	if standing = slices.Clone(standing); len(standing) != len(p.Quantities) { // it is new, or the task has changed
 		standing = make([]float64, len(p.Quantities))
 	}

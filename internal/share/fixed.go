@@ -177,6 +177,19 @@ func (x Fixed) Times(values ...float64) Fixed {
 	})
 }
 
+// Concat puts vectors end to end.
+func Concat(parts ...Fixed) Fixed {
+	all := Fixed{frac: math.MinInt32, exact: true}
+	for _, x := range parts {
+		all.frac, all.bound, all.reach, all.exact = max(all.frac, x.frac), max(all.bound, x.bound), max(all.reach, x.reach), all.exact && x.exact
+	}
+	for _, x := range parts {
+		x = x.at(all.frac)
+		all.a, all.b = append(all.a, x.a...), append(all.b, x.b...)
+	}
+	return all
+}
+
 // Map moves and adds numbers in a way that is public.
 type Map struct {
 	apply func([]word) []word

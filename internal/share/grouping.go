@@ -92,24 +92,18 @@ func (s *Selection) Of(all Terms, width int) Terms {
 	})
 }
 
-func concat(x, y Fixed) Fixed {
-	frac := max(x.frac, y.frac)
-	x, y = x.at(frac), y.at(frac)
-	return Fixed{slices.Concat(x.a, y.a), slices.Concat(x.b, y.b), frac, max(x.bound, y.bound), max(x.reach, y.reach), x.exact && y.exact}
-}
-
 // Narrow is the grouping of the rows that have a 1 into a selection's groups, whose padding gets no rows.
 // picked is what the selection was made from, and those rows' groups must be among them.
 func (g *Grouping) Narrow(rows, picked Fixed, s *Selection) *Grouping {
 	p, n := g.party, g.rows+s.n
 	// Those that stay keep their order. The padding follows them, and then the other rows.
-	ranks := p.Reshare(g.inOrder(p.Terms(concat(rows, picked)), func(x []word) []word { return prefixSums(x, 1) }), float64(n))
+	ranks := p.Reshare(g.inOrder(p.Terms(Concat(rows, picked)), func(x []word) []word { return prefixSums(x, 1) }), float64(n))
 	var selected [2]Fixed
 	p.Together(2, func(i int) {
 		selected[i] = p.Reshare(s.Of(p.Terms([]Fixed{picked, ranks.slice(g.rows, ranks.Len())}[i]), 1), float64(n))
 	})
-	stays := concat(selected[0].Within(1), rows)
-	ifStays := concat(selected[1], ranks.slice(0, g.rows)).Sub(p.Constant(stays, 1))
+	stays := Concat(selected[0].Within(1), rows)
+	ifStays := Concat(selected[1], ranks.slice(0, g.rows)).Sub(p.Constant(stays, 1))
 	ifNot := p.positions(n, 0).Sub(stays.Map(counting(n, true)))
 	positions := p.Terms(ifNot).Add(p.Multiply(stays, ifStays.Sub(ifNot))).Map(Gather(n, func(i int) int { return (i + s.n) % n }))
 	return &Grouping{p, p.permutationTo(positions, n), g.rows, s.n}

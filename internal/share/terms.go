@@ -111,9 +111,9 @@ func (t Terms) then(paired bool, f func(words []word, size int) []word) Terms {
 	return Terms{frac: t.frac, exact: t.exact, paired: paired, words: func(frac, size int) []word { return f(t.words(frac, size), size) }}
 }
 
-// InSteps rounds each term to a multiple of a power of two that is at most the step.
+// InSteps rounds each term to a multiple of a power of two that is at most the step, if that is above zero.
 func (t Terms) InSteps(step float64) Terms {
-	if frac := 1 - magnitude(step); frac < t.frac {
+	if frac := 1 - magnitude(step); step > 0 && frac < t.frac {
 		t.frac, t.exact = frac, false
 	}
 	return t
@@ -121,7 +121,9 @@ func (t Terms) InSteps(step float64) Terms {
 
 // Reshare makes numbers of terms. It keeps all the precision that the bound leaves room for.
 // A number that is past the bound still comes out right, but is less well hidden.
-func (p *Party) Reshare(t Terms, bound float64) Fixed { return p.reshare(t, bound, fit(t.frac, bound, 0)) }
+func (p *Party) Reshare(t Terms, bound float64) Fixed {
+	return p.reshare(t, bound, fit(t.frac, bound, 0))
+}
 
 // reshare draws p and q, and shows the pair m = x − p − q.
 func (p *Party) reshare(t Terms, bound float64, frac int) Fixed {

@@ -3,111 +3,55 @@ package truth_test
 import (
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"testing"
 
+	"github.com/soothsum/soothsum/internal/mpc"
+	"github.com/soothsum/soothsum/internal/mpc/mpctest"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
+	"github.com/soothsum/soothsum/task"
 )
 
-// toy stands in for a back end on secret shares. A method cannot read its entries. Each
-// vector is in fixed point, scaled by its public bounds, and quotients, roots and exponentials
-// are good to only a few bits. It notes every step, and fails if an entry passes its bounds.
-type toy struct {
-	t     *testing.T
-	plain *truth.Plain
-	steps []string
-}
-
-// wordBits is what a product of two words leaves of a ring of 128 bits.
-const wordBits, quotientBits = 62, 12
-
-type hidden struct{ entries vec.Entries }
-
-func (h hidden) Len() int { return h.entries.Len() }
-
-func reveal(v *vec.Vector) *vec.Vector {
-	open := *v
-	if h, ok := v.Entries.(hidden); ok {
-		open.Entries = h.entries
+func (r run) inTheClear(t *testing.T) *task.Result {
+	p, err := plan.New(r.task())
+	if err != nil {
+		t.Fatal(err)
 	}
-	return &open
-}
-
-func (b *toy) note(step string, index vec.Index, entries vec.Entries) vec.Entries {
-	if b.steps = append(b.steps, fmt.Sprint(step, index)); index == vec.Public {
-		return entries
+	setup := p.Quantities[0]
+	setup.Users = len(r.readings)
+	plain := truth.NewPlain(&setup, r.readings)
+	method := truth.NewRun(setup, plain)
+	method.Open()
+	for method.Keep(); !method.Phase().Final(); {
+		method.Next()
 	}
-	return hidden{entries}
-}
-
-func (b *toy) store(step string, v *vec.Vector, entries vec.Entries, bits, wordBits int) vec.Entries {
-	most, stored := max(v.High, -v.Low), slices.Clone(entries.(vec.Floats))
-	_, exponent := math.Frexp(most)
-	for i, value := range stored {
-		if slack := most * math.Ldexp(4, -quotientBits); !(value >= v.Low-slack && value <= v.High+slack) || math.IsInf(most, 0) {
-			b.t.Fatalf("step %d, %s, gives %g, outside [%g, %g]", len(b.steps), step, value, v.Low, v.High)
-		}
-		fraction, own := math.Frexp(value)
-		value = math.Ldexp(math.Round(math.Ldexp(fraction, bits)), own-bits)
-		stored[i] = min(max(math.Ldexp(math.Round(math.Ldexp(value, wordBits-exponent)), exponent-wordBits), v.Low), v.High)
-	}
-	return b.note(fmt.Sprint(step, v.Width, v.Low, v.High), v.Index, stored)
-}
-
-func (b *toy) Values(index vec.Index) vec.Entries {
-	return b.note("values", index, b.plain.Values(index))
-}
-
-func (b *toy) Lookup(index vec.Index, figure func(int) float64) vec.Entries {
-	return b.note("lookup", index, b.plain.Lookup(index, figure))
-}
-
-func (b *toy) Apply(op vec.Operation, result, x, y *vec.Vector) vec.Entries {
-	bits := 53
-	switch op {
-	case vec.Round:
-		return b.note("round", result.Index, reveal(x).Entries)
-	case vec.Divide, vec.Sqrt, vec.Log, vec.Exp:
-		bits = quotientBits
-	}
-	return b.store(fmt.Sprint("apply ", op), result, b.plain.Apply(op, result, reveal(x), reveal(y)), bits, wordBits)
-}
-
-func (b *toy) Across(op vec.Operation, v *vec.Vector) vec.Entries {
-	return b.note("across", v.Index, b.plain.Across(op, reveal(v)))
-}
-
-func (b *toy) Spread(v *vec.Vector, to vec.Index) vec.Entries {
-	return b.note("spread", to, b.plain.Spread(reveal(v), to))
-}
-
-func (b *toy) Sum(total, v *vec.Vector, step float64) vec.Entries {
-	return b.store("sum", total, b.plain.Sum(total, reveal(v), step), 53, 2*wordBits) // a sum grows into the rest of the ring
-}
-
-func (b *toy) Keep(observers *vec.Vector, least float64) { b.plain.Keep(reveal(observers), least) }
-func (b *toy) Open(v *vec.Vector) []float64              { return b.plain.Open(reveal(v)) }
-
-func (b *toy) Decide(bit *vec.Vector) bool {
-	decided := b.plain.Decide(reveal(bit))
-	b.steps = append(b.steps, fmt.Sprint("decide ", decided))
-	return decided
-}
-
-func (r run) on(backend func(*truth.Plain) vec.Backend) truth.Result {
-	r.setup.Users, r.setup.Sites = len(r.readings), r.setup.Objects
-	result, _ := truth.Solve(r.setup, backend(truth.NewPlain(&r.setup, r.readings)))
+	result, _ := p.Result([]plan.Findings{method.Result(plain.Open)})
 	return result
 }
 
-func (r run) inTheClear() truth.Result { return r.on(func(p *truth.Plain) vec.Backend { return p }) }
-
-func (r run) onTheToy(t *testing.T) (truth.Result, []string) {
-	b := &toy{t: t}
-	result := r.on(func(p *truth.Plain) vec.Backend { b.plain = p; return b })
-	return result, b.steps
+// underMPC is the result on shares, and the one that `peer solve` gives.
+func (r run) underMPC(t *testing.T) (onShares, solved *task.Result) {
+	terms := r.task()
+	if terms.Protocol = task.MPC; r.setup.Method == truth.Clipped {
+		terms.Epsilon, terms.Delta = 32, 1e-3
+	}
+	p, err := mpc.NewPlan(terms)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var users [][]task.Reading
+	var uploads [][]byte
+	for _, readings := range r.readings {
+		users, uploads = append(users, inTask(readings)), append(uploads, p.Upload(inTask(readings)))
+	}
+	onShares, outputs := mpctest.OnShares(t, p, uploads, r.seed, nil)
+	if solved, err = p.Solve(t.Context(), users, [32]byte{}, mpctest.NoiseSecrets(r.seed)...); err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%d rows, %d and %d rounds, %d trips, %d bytes a row", outputs[0].Rows, onShares.Rounds, solved.Rounds, outputs[0].Traffic.Rounds,
+		(outputs[0].Traffic.Bytes+outputs[1].Traffic.Bytes+outputs[2].Traffic.Bytes)/int64(outputs[0].Rows))
+	return onShares, solved
 }
 
 // everyMethod gives each a made-up crowd, with and without references.
@@ -126,9 +70,6 @@ func everyMethod(t *testing.T, test func(t *testing.T, crowd func(seed int) (run
 					l := labelShape{30, 400, 3, 5, 0}.draw(uint64(seed), erring(30, 3, 0.5, 0.95)).by(method)
 					if references {
 						l = l.withGold(10)
-						for i := range l.setup.References {
-							l.setup.References[i].Value = 0 // they are public, so two crowds must share them
-						}
 					}
 					var classes []float64
 					for _, class := range l.classes {
@@ -141,55 +82,54 @@ func everyMethod(t *testing.T, test func(t *testing.T, crowd func(seed int) (run
 	}
 }
 
-func meanError(r run, result truth.Result, truths []float64) (mean float64) {
-	for _, e := range result.Estimates {
-		if r.setup.Labels > 0 {
-			mean += vec.Bit(e.Value != truths[e.Object])
+// means are of the error and the uncertainty of the crowd's answers.
+func means(r run, result *task.Result, truths []float64) (err, uncertainty float64) {
+	var n float64
+	for j, got := range result.Truths {
+		if !found(got) {
+			continue
+		}
+		if n, uncertainty = n+1, uncertainty+got.Uncertainty; r.setup.Labels > 0 {
+			err += vec.Bit(got.Value != truths[j])
 		} else {
-			mean += math.Abs(e.Value - truths[e.Object])
+			err += math.Abs(got.Value - truths[j])
 		}
 	}
-	return mean / float64(len(result.Estimates))
+	return err / n, uncertainty / n
 }
 
-func TestEveryMethodRunsOnAToyOfSecretShares(t *testing.T) {
+func expectSameOnShares(t *testing.T, r run, truths []float64) {
+	onShares, solved := r.underMPC(t)
+	got, gotUncertainty := means(r, onShares, truths)
+	want, wantUncertainty := means(r, solved, truths)
+	t.Logf("error %.4g and %.4g, uncertainty %.4g and %.4g, disputed %d and %d", got, want, gotUncertainty, wantUncertainty, onShares.Report().Disputed, solved.Report().Disputed)
+	near := func(got, want float64) bool {
+		return math.Abs(got-want) <= map[bool]float64{false: 0.02 * want, true: 0.003}[r.setup.Labels > 0]
+	}
+	if !near(got, want) || !near(gotUncertainty, wantUncertainty) {
+		t.Error("the shares are too far from the clear")
+	}
+	for j, got := range onShares.Truths {
+		if want := solved.Truths[j]; got.Observers != want.Observers && r.setup.Method != truth.Clipped || found(got) != found(want) {
+			t.Fatalf("object %d is %+v, and in the clear %+v", j, got, want)
+		}
+	}
+}
+
+func TestEveryMethodGivesTheSameOnShares(t *testing.T) {
 	everyMethod(t, func(t *testing.T, crowd func(int) (run, []float64)) {
 		r, truths := crowd(1)
-		onToy, _ := r.onTheToy(t)
-		if got, want := meanError(r, onToy, truths), meanError(r, r.inTheClear(), truths); math.Abs(got-want) > 0.02*want+0.003 {
-			t.Errorf("the error is %.4g, and in the clear %.4g", got, want)
-		}
+		expectSameOnShares(t, r, truths)
 	})
 	for _, fault := range sensorFaults {
-		r, air := sensors(fault, 1, 1)
-		r.setup.High = 3e7 // a million times too wide
-		onToy, _ := r.onTheToy(t)
-		if got, want := meanError(r, onToy, air), meanError(r, r.inTheClear(), air); math.Abs(got-want) > 0.02*want {
-			t.Errorf("%s: the error is %.4g, and in the clear %.4g", fault, got, want)
+		for _, high := range []float64{5e4, 3e7} { // the second is a million times too wide
+			t.Run(fmt.Sprint(fault, "/", high), func(t *testing.T) {
+				r, air := sensors(fault, 1, 1)
+				r.setup.High = high
+				expectSameOnShares(t, r, air)
+			})
 		}
 	}
-}
-
-func TestStepsDependOnlyOnPublicSizesAndDecidedBits(t *testing.T) {
-	everyMethod(t, func(t *testing.T, crowd func(int) (run, []float64)) {
-		one, _ := crowd(1)
-		other, _ := crowd(2)
-		other.setup.References = one.setup.References
-		_, steps := one.onTheToy(t)
-		_, others := other.onTheToy(t)
-		for i := range min(len(steps), len(others)) {
-			if steps[i] == others[i] {
-				continue
-			}
-			if !strings.HasPrefix(steps[i], "decide") {
-				t.Errorf("step %d is %q for one crowd, and %q for another", i, steps[i], others[i])
-			}
-			return
-		}
-		if len(steps) != len(others) {
-			t.Errorf("%d steps for one crowd, and %d for another", len(steps), len(others))
-		}
-	})
 }
 
 func TestExactRoundsAgreeWithThePlainBackEnd(t *testing.T) {
@@ -199,8 +139,8 @@ func TestExactRoundsAgreeWithThePlainBackEnd(t *testing.T) {
 			t.Skip("its rounds always have noise")
 		}
 		inRounds := r.solve(t).Truths
-		for _, want := range r.inTheClear().Estimates {
-			if got := inRounds[want.Object]; found(got) && math.Abs(got.Value-want.Value)+math.Abs(got.Uncertainty-want.Uncertainty) > 1e-3*want.Uncertainty+1e-9 {
+		for j, want := range r.inTheClear(t).Truths {
+			if got := inRounds[j]; found(got) && math.Abs(got.Value-want.Value)+math.Abs(got.Uncertainty-want.Uncertainty) > 1e-3*want.Uncertainty+1e-9 {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
 		}

@@ -22,6 +22,7 @@ type calibration struct {
 	left            int // iterations
 	centre, width   *vec.Vector
 	offset, stretch term
+	slope           *vec.Vector // the stretch for each unit of t
 	settled         *vec.Vector // the estimates before calibration
 	// moved is how far each has gone since, as a share that is within ±1.
 	moved *vec.Vector
@@ -34,7 +35,7 @@ type calibration struct {
 
 func (m *robust) newCalibration() *calibration {
 	zero, first := m.constant(0), m.crowdNoise.Times(firstSpread)
-	c := &calibration{robust: m, left: calibrations, settled: m.value, moved: zero, centre: zero}
+	c := &calibration{robust: m, left: calibrations, settled: m.value, moved: zero, centre: zero, slope: zero}
 	c.offset, c.stretch = term{zero, zero, first, zero}, term{zero, zero, first, zero}
 	// A quotient may have few good bits, and the estimates may lie in a tiny part of the range, so each pass refines the last.
 	for range 3 {
@@ -50,28 +51,28 @@ func (c *calibration) overObjects(v *vec.Vector) *vec.Vector {
 	return vec.Means(c.crowdNoise.Ratio(c.robust.variance, heaviest*float64(c.Users)), v)()[0]
 }
 
-func (c *calibration) z() *vec.Vector {
-	return c.from.To(vec.Reading).Sub(c.centre).Ratio(c.width, mostOwnGain)
-}
-func (c *calibration) gain() *vec.Vector { return c.stretch.value.Ratio(c.width, mostOwnGain).Plus(1) }
-
 // variance is what the fitted offset and stretch add to a user's.
 func (c *calibration) variance() *vec.Vector { return c.offset.variance.Add(c.stretch.variance) }
 
 // correct takes the offsets and gains off residuals, and scales the estimates' errors as each user sees them.
-func (c *calibration) correct(raw, deviation *vec.Vector) (residual, scaled *vec.Vector) {
-	return raw.Sub(c.offset.value).Sub(c.stretch.value.Mul(c.z())).Clamp(-1, 1), deviation.Mul(c.gain()).Clamp(-1, 1)
+func (c *calibration) correct(raw *vec.Vector) (residual, deviation *vec.Vector) {
+	return raw.Sub(c.offset.value).Sub(c.slope.Mul(c.from.To(vec.Reading).Sub(c.centre))), c.deviation.Mul(c.slope.Plus(1))
 }
 
 // fit has each user fit its own terms, and asks for what the crowd's have in common.
 func (c *calibration) fit(raw, weight *vec.Vector) (pool func()) {
-	z, present := c.z(), c.readings.AtMost(1)
-	poolOffsets := c.offset.fit(present, c.noise, weight.Sum(vec.User), weight.Mul(raw.Sub(c.stretch.value.Mul(z)).Clamp(-1, 1)).Sum(vec.User))
-	poolStretches := c.stretch.fit(present, c.noise, weight.Mul(z.Square()).Sum(vec.User), weight.Mul(z).Mul(raw.Sub(c.offset.value)).Sum(vec.User))
+	// Each user's sums are scaled, and not each of its readings.
+	t, present := c.from.To(vec.Reading).Sub(c.centre), c.readings.AtMost(1)
+	weighted := weight.Mul(t)
+	sumOfT := weighted.Sum(vec.User)
+	poolOffsets := c.offset.fit(present, c.noise, weight.Sum(vec.User), weight.Mul(raw).Sum(vec.User).Sub(c.slope.Mul(sumOfT)))
+	squares, products := weighted.Mul(t).Within(0, 2).Sum(vec.User), weighted.Mul(raw).Sum(vec.User).Sub(c.offset.value.Mul(sumOfT))
+	poolStretches := c.stretch.fit(present, c.noise, squares.Ratio(c.width.Square(), mostOwnGain*mostOwnGain), products.Ratio(c.width, mostOwnGain*mostOwnGain))
+	c.slope = c.stretch.value.Ratio(c.width, mostOwnGain)
 
 	n, moved := c.readings, c.moved.To(vec.Reading)
 	size := c.perUser(moved.Square())
-	products := c.perUser(moved).Square().Mul(n).Sub(size).Ratio(n.Plus(-1).AtLeast(1), 1)
+	products = c.perUser(moved).Square().Mul(n).Sub(size).Ratio(n.Plus(-1).AtLeast(1), 1)
 	moves, users := vec.Means(present, products, size), present.Count(vec.Everyone)
 	return func() {
 		poolOffsets(c.crowdNoise)
@@ -102,7 +103,7 @@ func (c *calibration) unlearnt() *vec.Vector {
 
 // checks are on the crowd's scale.
 func (c *calibration) checks() (y, noise *vec.Vector) {
-	gain := c.gain().AtLeast(leastOwnGain)
+	gain := c.slope.Plus(1).AtLeast(leastOwnGain)
 	y = c.values(vec.Check).Sub(c.centre).Sub(c.offset.value).Ratio(gain, 1).Add(c.centre)
 	return y, c.noise.Add(c.offset.variance).Ratio(gain.Square(), 1).To(vec.Check)
 }

@@ -22,6 +22,9 @@ const (
 	Releases = firstWeights + 5
 )
 
+// BudgetShares split a privacy budget among the releases. One figure for the whole crowd needs little, and the last estimates need most.
+var BudgetShares = [Releases]float64{0.20, 0.04, 0.16, 0.02, 0.20, 0.02, 0.36}
+
 const (
 	// A count must reach clearCount standard errors for its object to be kept, and more
 	// if that would let through over mostUnseen objects that nobody saw.

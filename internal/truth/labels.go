@@ -27,7 +27,7 @@ func belowTop(scores *vec.Vector) *vec.Vector { return scores.Sub(scores.Top()).
 
 func softmax(scores *vec.Vector) *vec.Vector {
 	powers := belowTop(scores).Exp()
-	return powers.Ratio(powers.Total().Within(1, float64(scores.Width)), 1)
+	return powers.Share(powers.Total().Within(1, float64(scores.Width)))
 }
 
 // winners marks the labels with the best score.

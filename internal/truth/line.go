@@ -51,7 +51,7 @@ type line struct {
 func (c *crowd) newLine(index vec.Index, read, noise, typical *vec.Vector) *line {
 	values := make([]float64, len(c.References))
 	for i, r := range c.References {
-		values[i] = c.scale(r.Value)
+		values[i] = c.Scale(r.Value)
 	}
 	origin, variance := stat.PopMeanVariance(values, nil)
 	return &line{

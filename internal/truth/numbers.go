@@ -68,16 +68,24 @@ func (m *numbers) review(ending Phase, residual, typical *vec.Vector, checks fun
 // more closely, and be too many for chance. They matter where the result fell between two camps.
 var disputes = [...]struct{ beyond, deviation, fewest float64 }{{4, 0.4, 2}, {0.25, 0.15, 8}}
 
-// askDispute looks at the whole run. For each object it would take many more sums.
+// askDispute judges each object if its sums stay secret, and otherwise the whole run.
 func (m *numbers) askDispute(residual, typical *vec.Vector) func() *vec.Vector {
+	of, readings, objects := vec.Object, m.observers, m.constant(1)
+	if !m.SecretSums {
+		of, readings, objects = vec.Everyone, m.observers.Sum(vec.Everyone), m.ones(vec.Object).Sum(vec.Everyone)
+	}
 	// A third of the readings, and more than one for each object, or a lone user would agree with itself.
-	enough := m.observers.Sum(vec.Everyone).Times(1.0 / 3).Max(m.ones(vec.Object).Sum(vec.Everyone).Times(1.5)).Plus(-0.1)
+	enough := readings.Times(1.0 / 3).Max(objects.Times(1.5)).Plus(-0.1)
+	above := residual.Above(0)
 	logs, disputed := residual.Square().AtLeast(leastVariance).Log().Sub(typical.Log()).Times(0.5), func() *vec.Vector { return m.constant(0) }
 	for _, d := range disputes {
-		for _, side := range []*vec.Vector{residual.Above(0), residual.Below(0)} {
+		past := logs.Plus(-math.Log(d.beyond))
+		beyond := past.Above(0)
+		for _, side := range []*vec.Vector{above, above.Complement()} {
 			// The moments are weighted by size, so that readings that are barely beyond hardly count.
-			size := logs.Plus(-math.Log(d.beyond)).AtLeast(0).Mul(side)
-			count, moments, others := size.Above(0).Count(vec.Everyone), vec.Means(size, size, size.Square()), disputed
+			counted := beyond.Mul(side)
+			size := past.Mul(counted).Within(0, math.Inf(1))
+			count, moments, others := counted.Count(of), vec.MeansBy(of, size, size, size.Square()), disputed
 			disputed = func() *vec.Vector {
 				moment := moments()
 				return moment[1].Sub(moment[0].Square()).Below(d.deviation * d.deviation).Mul(enough.AtLeast(d.fewest - 0.5).Less(count)).Max(others())

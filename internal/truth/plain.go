@@ -26,9 +26,9 @@ func NewPlain(s *Setup, users [][]Value) *Plain {
 				answers[r.Value] = answer
 				p.append(vec.Answer, r.Value, int32(user), 0, answer)
 			}
-			p.append(vec.Submitted, s.scale(r.Value), int32(user), int32(r.Object), answer)
-			if _, known := s.reference(r.Object); known {
-				p.append(vec.Check, s.scale(r.Value), int32(user), int32(r.Object), answer)
+			p.append(vec.Submitted, s.Scale(r.Value), int32(user), int32(r.Object), answer)
+			if _, known := s.Reference(r.Object); known {
+				p.append(vec.Check, s.Scale(r.Value), int32(user), int32(r.Object), answer)
 			}
 		}
 	}

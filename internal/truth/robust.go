@@ -85,7 +85,7 @@ func (m *robust) measureSpread() step {
 // two, the prior is stronger, or whoever happened to be nearest the estimate would take over.
 func (m *robust) withPrior(own *vec.Vector) *vec.Vector {
 	prior := m.usual.Inverse().Plus(1).Times(priorReadings)
-	share := prior.Ratio(m.readings.Add(prior), 1)
+	share := prior.Share(m.readings.Add(prior))
 	return m.crowdNoise.Mul(share).Add(own.Mul(share.Complement())).Clamp(leastVariance, 1)
 }
 
@@ -97,7 +97,7 @@ func (m *robust) setVariance(variance *vec.Vector) {
 // studentWeight is at most a little over 1, and falls as a squared residual passes the user's variance.
 func (m *robust) studentWeight(squared *vec.Vector) *vec.Vector {
 	scale := m.noise.Times(degrees)
-	return scale.Ratio(scale.Add(squared), 1).Times((degrees + 1.0) / degrees)
+	return scale.Share(scale.Add(squared)).Times((degrees + 1.0) / degrees)
 }
 
 // weigh is one iteration. Each reading's weight is sent as a share of its object's last total,
@@ -109,35 +109,34 @@ func (m *robust) weigh() step {
 	residual, deviation, gain := raw, m.deviation.To(vec.Reading), m.constant(1)
 	var pool func()
 	if c != nil {
-		residual, deviation = c.correct(raw, deviation)
+		residual, deviation = c.correct(raw)
 	}
 	squared := residual.Square()
 	if early || c != nil { // in between, wild readings are being shed, and the estimates' variance would only slow that
 		squared = squared.Add(deviation.Square())
 	}
 	weight := m.studentWeight(squared)
-	own := m.perUser(weight.Mul(squared))
+	own := m.perUser(weight.Mul(squared).Within(0, degrees+1))
 	if c == nil {
 		m.noise = m.withPrior(own)
 	} else {
 		m.noise = m.withPrior(own.Add(c.variance()))
 		pool = c.fit(raw, weight)
-		residual, deviation = c.correct(raw, m.deviation.To(vec.Reading))
-		gain = c.gain()
+		residual, deviation = c.correct(raw)
+		gain = c.slope.Plus(1)
 	}
 
 	relative := m.noise.Ratio(m.crowdNoise, mostOwnGain*mostOwnGain).AtLeast(vec.LeastWeight)
-	limit := relative.Ratio(relative.Add(gain.Square().Times(1.0/(heaviest-1))), 1).Times((degrees + 1.0) * heaviest / (heaviest - 1))
+	limit := relative.Share(relative.Add(gain.Square().Times(1.0 / (heaviest - 1)))).Times((degrees + 1.0) * heaviest / (heaviest - 1))
 	if early && c == nil {
 		limit = limit.Mul(m.restraint)
 	}
-	all := m.noise.Times(degrees).Add(residual.Square()).Add(deviation.Square())
-	ask := func(product *vec.Vector, most float64) *vec.Vector {
-		return product.Ratio(all, most).Mul(limit).SumInSteps(vec.Object, shareStep)
-	}
-	shares, steps := ask(deviation.Square(), 1), ask(deviation.Mul(residual), 0.5)
+	deviations := deviation.Square()
+	all := m.noise.Times(degrees).Add(residual.Square()).Add(deviations)
+	ask := func(share *vec.Vector) *vec.Vector { return share.Mul(limit).SumInSteps(vec.Object, shareStep) }
+	shares, steps := ask(deviations.Share(all)), ask(deviation.Mul(residual).Div(all).Within(-0.5, 0.5))
 	if c != nil && c.left == 1 {
-		c.squares = ask(residual.Square(), 1)
+		c.squares = ask(residual.Square().Share(all))
 	}
 	takeCrowd := m.askCrowd(raw)
 	return step{Weights, func() step {
@@ -164,7 +163,7 @@ func (m *robust) weigh() step {
 func (m *robust) askCrowd(raw *vec.Vector) (take func()) {
 	const steepestFall, steepestRise = 0x1p10, 0x1p16 // in one iteration
 	last := m.crowdNoise
-	found := vec.Means(m.share, last.Ratio(m.noise, steepestFall), last.Ratio(last.Add(m.perUser(raw.Square())), 1))
+	found := vec.Means(m.share, last.Ratio(m.noise, steepestFall), last.Share(last.Add(m.perUser(raw.Square()))))
 	return func() {
 		mean := found()
 		m.crowdNoise = last.Ratio(mean[0].AtLeast(1/steepestRise), 1).AtLeast(leastVariance)

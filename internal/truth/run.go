@@ -1,7 +1,7 @@
 package truth
 
 import (
-	"math"
+	"cmp"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -79,6 +79,8 @@ type crowd struct {
 	checked bool
 	// referencesSeen counts those that any user saw.
 	referencesSeen *vec.Vector
+	// A look-up is costly on shares, so each is made once.
+	known, hasKnown [vec.Indexes]*vec.Vector
 }
 
 func (c *crowd) values(index vec.Index) *vec.Vector {
@@ -104,12 +106,17 @@ func (c *crowd) columns(n int) *vec.Vector {
 
 // references has zero where there is none, and hasReference says where that is.
 func (c *crowd) references(index vec.Index) *vec.Vector {
-	low, high := c.bounds()
-	return c.lookup(index, low, high, func(object int) float64 { value, _ := c.reference(object); return value })
+	if low, high := c.bounds(); c.known[index] == nil {
+		c.known[index] = c.lookup(index, low, high, func(object int) float64 { value, _ := c.Reference(object); return value })
+	}
+	return c.known[index]
 }
 
 func (c *crowd) hasReference(index vec.Index) *vec.Vector {
-	return c.lookup(index, 0, 1, func(object int) float64 { _, known := c.reference(object); return vec.Bit(known) })
+	if c.hasKnown[index] == nil {
+		c.hasKnown[index] = c.lookup(index, 0, 1, func(object int) float64 { _, known := c.Reference(object); return vec.Bit(known) })
+	}
+	return c.hasKnown[index]
 }
 
 // count is for the methods whose counts are exact.
@@ -133,6 +140,7 @@ type Run struct {
 // NewRun asks for the opening's counts.
 func NewRun(setup Setup, backend vec.Backend) *Run {
 	c := &crowd{Setup: &setup, space: &vec.Space{Backend: backend, Users: setup.Users, Objects: setup.Objects, References: len(setup.References), Tolerance: setup.Tolerance}}
+	c.space.Readings = cmp.Or(setup.Readings, setup.Objects)
 	r := &Run{crowd: c, method: methodsFor(setup.Labels > 0)[setup.Method](c)}
 	r.counts, r.step = r.method.count(), step{Opening, r.start}
 	if len(setup.References) > 0 && setup.Method != Clipped {
@@ -178,54 +186,34 @@ func (r *Run) Next() {
 // Phase is that of the sums that were asked for last.
 func (r *Run) Phase() Phase { return r.step.phase }
 
-// Estimate is what a run found for one object.
-type Estimate struct {
-	Object int
-	Value  float64 // as in a [Value]
-	// Uncertainty is a standard error, or the chance that a label is wrong. It is zero if it is not known.
-	Uncertainty float64
-	Observers   int
-	// Tied is a label that neither the votes nor the weights set apart from another.
-	Tied bool
-	// Disputed says that a third or more of the observers agree with one another against the value.
-	Disputed bool
-}
-
-// Result is a run's estimates, for the objects that it kept.
-type Result struct {
-	Estimates []Estimate
-	// Typical is what [Setup.Reliability] compares a user with. It is zero if it is not known.
-	Typical float64
-	// UsedReferences is false if too few users saw any.
+// Findings are a run's estimates on the unit scale, as vectors or in the clear. Typical has
+// one entry, and the others one for each kept object. Object is its number in the task.
+type Findings[T *vec.Vector | []float64] struct {
+	Object, Value, Uncertainty, Observers, Tied, Disputed T
+	// Typical is a typical user's squared error, or its share of wrong labels.
+	Typical T
+	// UsedReferences is false if they have had no part in the values.
 	UsedReferences bool
 }
 
-// Result opens the latest estimates. There are some after the first [Run.Next].
-func (r *Run) Result() Result {
+// Findings are the latest. There are some after the first [Run.Next], unless no object is kept.
+func (r *Run) Findings() (f Findings[*vec.Vector], some bool) {
 	if r.empty {
-		return Result{}
+		return f, false
 	}
 	c, e := r.crowd, r.method.estimates()
-	open := func(v *vec.Vector) []float64 { return c.space.Backend.Open(v.To(vec.Object)) }
-	objects := open(c.lookup(vec.Object, 0, float64(c.Objects), func(object int) float64 { return float64(object) }))
-	values, uncertainties, observers, tied, disputed := open(e.value), open(e.uncertainty), open(c.observers), open(e.tied), open(e.disputed)
-	result := Result{Estimates: make([]Estimate, len(objects)), Typical: c.space.Backend.Open(e.typical)[0], UsedReferences: e.usedReferences}
-	for i, object := range objects {
-		value, uncertainty := values[i], uncertainties[i]
-		if c.Labels == 0 {
-			value, uncertainty = c.Low+(value+0.5)*(c.High-c.Low), uncertainty*(c.High-c.Low)
-		}
-		result.Estimates[i] = Estimate{int(object), value, uncertainty, int(math.Round(observers[i])), tied[i] != 0, disputed[i] != 0}
-	}
-	return result
+	objects := c.lookup(vec.Object, 0, float64(c.Objects), func(object int) float64 { return float64(object) })
+	return Findings[*vec.Vector]{objects, e.value.To(vec.Object), e.uncertainty.To(vec.Object), c.observers, e.tied.To(vec.Object), e.disputed.To(vec.Object), e.typical, e.usedReferences}, true
 }
 
-// Solve runs a method to its end, on a back end whose totals are in at once.
-func Solve(setup Setup, backend vec.Backend) (Result, Phase) {
-	r := NewRun(setup, backend)
-	r.Open()
-	for r.Keep(); !r.Phase().Final(); {
-		r.Next()
+// Space is that of the run's vectors.
+func (r *Run) Space() *vec.Space { return r.crowd.space }
+
+// Result opens the latest findings, on a back end that has them in the clear.
+func (r *Run) Result(open func(*vec.Vector) []float64) Findings[[]float64] {
+	f, some := r.Findings()
+	if !some {
+		return Findings[[]float64]{Typical: []float64{0}}
 	}
-	return r.Result(), r.Phase()
+	return Findings[[]float64]{open(f.Object), open(f.Value), open(f.Uncertainty), open(f.Observers), open(f.Tied), open(f.Disputed), open(f.Typical), f.UsedReferences}
 }

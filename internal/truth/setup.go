@@ -19,8 +19,10 @@ type Setup struct {
 	Objects, Sites int
 	MinObservers   int
 	References     []Value // known answers, in the objects' order
-	// Users is at least the number in the cohort.
-	Users int
+	// Users is at least the number in the cohort, and Readings the most that one has, if that is limited.
+	Users, Readings int
+	// SecretSums says that nobody sees a total, so a method can ask for more of them.
+	SecretSums bool
 
 	// Tolerance is how far, as a share, the back end may move each term of a sum over users.
 	Tolerance float64
@@ -58,8 +60,8 @@ func methodsFor(labels bool) map[string]func(*crowd) method {
 // Methods lists the names that [Setup.Method] takes, for labels or for numbers.
 func Methods(labels bool) []string { return slices.Sorted(maps.Keys(methodsFor(labels))) }
 
-// scale puts a value on the scale that the methods work in.
-func (s *Setup) scale(value float64) float64 {
+// Scale puts a value on the scale that the methods work in.
+func (s *Setup) Scale(value float64) float64 {
 	if s.Labels > 0 {
 		return value
 	}
@@ -79,10 +81,10 @@ func (s *Setup) nextReference(object int) (i int, found bool) {
 	return slices.BinarySearchFunc(s.References, object, func(r Value, object int) int { return r.Object - object })
 }
 
-// reference is an object's, scaled.
-func (s *Setup) reference(object int) (value float64, known bool) {
+// Reference is an object's, scaled.
+func (s *Setup) Reference(object int) (value float64, known bool) {
 	if i, known := s.nextReference(object); known {
-		return s.scale(s.References[i].Value), true
+		return s.Scale(s.References[i].Value), true
 	}
 	return 0, false
 }

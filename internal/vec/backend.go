@@ -32,7 +32,7 @@ const (
 // OfUsers reports whether each entry belongs to one user.
 func (i Index) OfUsers() bool { return i >= User }
 
-// Operation is a step on entries. The last three take one operand.
+// Operation is a step on entries. The last four take one operand.
 type Operation uint8
 
 // The operations.
@@ -51,6 +51,8 @@ const (
 	Sqrt
 	Log
 	Exp
+	// Nearest rounds to a whole number.
+	Nearest
 )
 
 // Entries are a vector's numbers, in its back end's own form.
@@ -77,6 +79,4 @@ type Backend interface {
 	Keep(observers *Vector, least float64)
 	// Decide makes a bit public.
 	Decide(bit *Vector) bool
-	// Open reveals a part of the result.
-	Open(v *Vector) []float64
 }

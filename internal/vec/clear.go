@@ -34,7 +34,7 @@ func (c *Clear) Lookup(index Index, figure func(object int) float64) Entries {
 	return figures
 }
 
-// Open implements [Backend].
+// Open gives all of a vector's entries.
 func (c *Clear) Open(v *Vector) []float64 { return v.expand(c.Sizes[v.Index], v.Width) }
 
 // Decide implements [Backend].

@@ -50,14 +50,15 @@ func compute(op Operation, result, a, b Floats, low, high float64) {
 }
 
 var slowOperations = [...]func(a, b float64) float64{
-	Divide: func(a, b float64) float64 { return a / b },
-	Min:    func(a, b float64) float64 { return min(a, b) },
-	Max:    func(a, b float64) float64 { return max(a, b) },
-	Less:   func(a, b float64) float64 { return Bit(a < b) },
-	Round:  roundToPowerOfTwo,
-	Sqrt:   func(a, _ float64) float64 { return math.Sqrt(max(a, 0)) },
-	Log:    func(a, _ float64) float64 { return math.Log(a) },
-	Exp:    func(a, _ float64) float64 { return math.Exp(a) },
+	Divide:  func(a, b float64) float64 { return a / b },
+	Min:     func(a, b float64) float64 { return min(a, b) },
+	Max:     func(a, b float64) float64 { return max(a, b) },
+	Less:    func(a, b float64) float64 { return Bit(a < b) },
+	Round:   roundToPowerOfTwo,
+	Sqrt:    func(a, _ float64) float64 { return math.Sqrt(max(a, 0)) },
+	Log:     func(a, _ float64) float64 { return math.Log(a) },
+	Exp:     func(a, _ float64) float64 { return math.Exp(a) },
+	Nearest: func(a, _ float64) float64 { return math.Floor(a + 0.5) },
 }
 
 // roundToPowerOfTwo rounds to the largest power of two that is at most step.

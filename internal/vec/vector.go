@@ -20,6 +20,8 @@ type Vector struct {
 type Space struct {
 	Backend                    Backend
 	Users, Objects, References int
+	// Readings is the most that one user has.
+	Readings int
 	// Tolerance is how far, as a share, the back end may move each term of a sum over users.
 	Tolerance float64
 }
@@ -103,6 +105,9 @@ func (v *Vector) Ratio(w *Vector, most float64) *Vector {
 	return v.apply(Divide, w, min(max(low, -most), most), min(high, most))
 }
 
+// Share is v/whole, for a whole that is the sum of v and other terms that are not negative. It needs no saturation.
+func (v *Vector) Share(whole *Vector) *Vector { return v.Div(whole).Within(0, 1) }
+
 // Min is the smaller of each pair.
 func (v *Vector) Min(w *Vector) *Vector {
 	return v.apply(Min, w, min(v.Low, w.Low), min(v.High, w.High))
@@ -124,6 +129,11 @@ func (v *Vector) Log() *Vector { return v.apply(Log, v, math.Log(v.Low), math.Lo
 
 // Exp is e to the power of each entry.
 func (v *Vector) Exp() *Vector { return v.apply(Exp, v, math.Exp(v.Low), math.Exp(v.High)) }
+
+// Nearest is the nearest whole number.
+func (v *Vector) Nearest() *Vector {
+	return v.apply(Nearest, v, math.Floor(v.Low+0.5), math.Floor(v.High+0.5))
+}
 
 // Round is for what users will be told. Its step must be above zero.
 func (v *Vector) Round(step *Vector) *Vector { return v.apply(Round, step, v.Low, v.High) }
@@ -199,7 +209,9 @@ func (v *Vector) SumInSteps(to Index, step float64) *Vector {
 	if v.Index.OfUsers() && !to.OfUsers() {
 		terms = float64(v.in.Users) * (1 + v.in.Tolerance)
 	} else if v.Index == Check {
-		terms = float64(v.in.References)
+		terms = float64(min(v.in.References, v.in.Readings))
+	} else if v.Index.OfUsers() {
+		terms = float64(v.in.Readings)
 	}
 	total := v.in.New(to, v.Width, min(v.Low, 0)*terms, max(v.High, 0)*terms)
 	total.Entries = v.in.Backend.Sum(total, v, step)
@@ -208,13 +220,19 @@ func (v *Vector) SumInSteps(to Index, step float64) *Vector {
 
 // Means asks for weighted means over the whole crowd. Call the result in the next step.
 func Means(weight *Vector, values ...*Vector) func() []*Vector {
-	totals, weights := make([]*Vector, len(values)), weight.Sum(Everyone)
+	return MeansBy(Everyone, weight, values...)
+}
+
+// MeansBy is [Means] for each entry of an index.
+func MeansBy(to Index, weight *Vector, values ...*Vector) func() []*Vector {
+	totals, weights := make([]*Vector, len(values)), weight.Sum(to)
 	for i, v := range values {
-		totals[i] = weight.Mul(v).Sum(Everyone)
+		totals[i] = weight.Mul(v).Sum(to)
 	}
 	return func() (found []*Vector) {
+		divisor := weights.AtLeast(LeastWeight)
 		for i, v := range values {
-			found = append(found, totals[i].Ratio(weights.AtLeast(LeastWeight), max(v.High, -v.Low)).Clamp(v.Low, v.High))
+			found = append(found, totals[i].Ratio(divisor, max(v.High, -v.Low)).Clamp(v.Low, v.High))
 		}
 		return found
 	}

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
@@ -25,7 +26,7 @@ type Outcome struct {
 	// Result has the user's own readings in place of what is withheld.
 	Result *task.Result
 	// Scores is the user's reliability. Nobody else learns it.
-	Scores []rounds.Score
+	Scores []plan.Score
 	// Standing is, for a recurring task, its reliability over recent windows, by quantity.
 	Standing []float64
 	LeftOut  []task.Omission

@@ -6,7 +6,7 @@ import (
 	"bytes"
 
 	"github.com/soothsum/soothsum/internal/history"
-	"github.com/soothsum/soothsum/internal/rounds"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -64,7 +64,7 @@ func (l *ledger) outcome(id wire.RunID) (*Outcome, error) {
 	}
 	outcome := &Outcome{Run: id, Result: window.Result, Standing: saved.Standing}
 	for quantity, reliability := range saved.Reliability {
-		outcome.Scores = append(outcome.Scores, rounds.Score{Quantity: int(quantity), Reliability: reliability})
+		outcome.Scores = append(outcome.Scores, plan.Score{Quantity: int(quantity), Reliability: reliability})
 	}
 	_, outcome.LeftOut, err = l.readings(id, window.Result.Task)
 	return outcome, err

@@ -1,4 +1,4 @@
-package rounds
+package plan
 
 import (
 	"github.com/soothsum/soothsum/internal/truth"
@@ -61,7 +61,7 @@ func (p *Plan) Scores(readings []task.Reading, result *task.Result, typical []fl
 	for q, own := range p.Split(readings) {
 		var comparisons []comparison
 		for _, r := range own {
-			if t := result.Truths[p.firstObject(q)+r.Object]; t.Status != task.StatusWithheld {
+			if t := result.Truths[p.FirstObject(q)+r.Object]; t.Status != task.StatusWithheld {
 				comparisons = append(comparisons, comparison{r.Value, t})
 			}
 		}

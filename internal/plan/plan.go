@@ -1,0 +1,74 @@
+// Package plan turns a task into its quantities' methods, and their findings into a result. Every back end goes through it.
+//
+// A task's quantities run side by side. Objects are numbered through all of them, in order.
+package plan
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/rand/v2"
+
+	"github.com/soothsum/soothsum/internal/truth"
+	"github.com/soothsum/soothsum/task"
+)
+
+// Plan is what every party knows of a run, whatever its protocol.
+type Plan struct {
+	Task       *task.Task
+	Quantities []truth.Setup
+	MaxUsers   int
+}
+
+// New checks a task, or one window of it.
+func New(t *task.Task) (*Plan, error) {
+	if err := t.CheckRun(); err != nil {
+		return nil, err
+	}
+	p, layout := &Plan{Task: t, MaxUsers: cmp.Or(t.ExpectedUsers, task.MaxUsers)}, t.Layout()
+	for _, b := range layout.Blocks {
+		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Objects: b.Sites * layout.Buckets, Sites: b.Sites, MinObservers: t.MinObservers}
+		if b.Kind == task.Number {
+			setup.Low, setup.High = b.Range[0], b.Range[1]
+		}
+		p.Quantities = append(p.Quantities, setup)
+	}
+	for q, known := range p.Split(t.Known) {
+		p.Quantities[q].References = known
+	}
+	return p, nil
+}
+
+// Objects counts those of all quantities.
+func (p *Plan) Objects() (n int) {
+	for _, s := range p.Quantities {
+		n += s.Objects
+	}
+	return n
+}
+
+// Split gives each quantity its readings, with its own objects numbered from zero.
+func (p *Plan) Split(readings []task.Reading) [][]truth.Value {
+	split, first := make([][]truth.Value, len(p.Quantities)), 0
+	for q, s := range p.Quantities {
+		for ; len(readings) > 0 && readings[0].Object < first+s.Objects; readings = readings[1:] {
+			split[q] = append(split[q], truth.Value{Object: readings[0].Object - first, Value: readings[0].Value})
+		}
+		first += s.Objects
+	}
+	return split
+}
+
+// FirstObject is the number of a quantity's first.
+func (p *Plan) FirstObject(quantity int) (first int) {
+	for _, s := range p.Quantities[:quantity] {
+		first += s.Objects
+	}
+	return first
+}
+
+// RandomStart is a [truth.Setup.Start] that a seed picks.
+func RandomStart(seed [32]byte) func(object int) float64 {
+	return func(object int) float64 {
+		return rand.New(rand.NewPCG(binary.BigEndian.Uint64(seed[:]), uint64(object))).Float64() - 0.5
+	}
+}
