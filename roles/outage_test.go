@@ -24,7 +24,8 @@ const shortWindow = 20 * time.Second
 // shortSeries has windows of 20 s, and so a join deadline of 5 s. It returns when the first one ends.
 func shortSeries(windows int) (terms *task.Task, firstEnd time.Time) {
 	first := time.Now().UTC().Truncate(shortWindow).Add(shortWindow)
-	return newTask(2, func(t *task.Task) {
+	// The method makes no difference to an outage, and crh has the fewest rounds to simulate.
+	return newTask(2, useCRH, func(t *task.Task) {
 		t.Every.Duration = shortWindow
 		t.Time = &task.Time{Start: task.MomentOf(first), End: task.MomentOf(first.Add(time.Duration(windows) * shortWindow))}
 	}), first.Add(shortWindow)
