@@ -17,8 +17,8 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// Authority admits users and tasks, deals the secrets, and releases one key a
-// round. It sees no upload and no result. It must not be run by a cloud's operator.
+// Authority admits users and tasks, deals the secrets, and releases one key a round or,
+// under mpc, computes on shares. It sees no upload and no result. It must not be run by a cloud's operator.
 type Authority struct {
 	// Bootstrap has the bootstrap nodes' addresses, which invites then name. With
 	// none, the authority serves as the bootstrap node and the relay too.

@@ -15,7 +15,7 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// Cloud owns a task and runs it. It sees only sums.
+// Cloud owns a task and runs it. It sees only sums or, under mpc, only the result.
 type Cloud struct {
 	// Invites has one from each of the task's authorities.
 	Invites []string
@@ -68,6 +68,7 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 	traffic, err := cloud.Run(ctx, config)
 	if err == nil && last != nil && last.Users > 0 {
 		c.report = last.Report()
+		c.report.Readings, c.report.ServerBytes = traffic.Rows, traffic.Servers
 		c.report.Seconds = time.Since(start).Seconds()
 		c.report.UploadBytesPerUser, c.report.DownloadBytesPerUser = traffic.Uploaded/int64(last.Users), traffic.Downloaded/int64(last.Users)
 	}

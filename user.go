@@ -29,6 +29,9 @@ type User struct {
 	AllowReuse bool
 	// Abandon gives up an unfinished run, which is otherwise resumed.
 	Abandon bool
+	// NoWait, for a task under mpc, returns once the upload is stored, with no outcome. A later Run
+	// replaces the upload if the readings have changed and the run is open, or else fetches its outcome.
+	NoWait bool
 	// OnOutcome, if set, is given each run's outcome before the cloud is told
 	// that it has arrived. After a crash it may be given the same one again. If it
 	// fails, the outcome is saved, and the next Run gives it again.
@@ -57,14 +60,23 @@ type Outcome struct {
 // Run takes part in one run, and returns its outcome. If the task recurs, it
 // takes part in each window until the task or ctx ends, and returns the last
 // outcome, which may be nil.
-func (u *User) Run(ctx context.Context) (last *Outcome, err error) {
+func (u *User) Run(ctx context.Context) (*Outcome, error) { return u.run(ctx, u.Readings, false) }
+
+// Withdraw takes back the user's uploads to a task under mpc, from every run that is still open. It needs no Readings.
+func (u *User) Withdraw(ctx context.Context) error {
+	_, err := u.run(ctx, task.Rows{}, true)
+	return err
+}
+
+func (u *User) run(ctx context.Context, readings task.Source, withdraw bool) (last *Outcome, err error) {
 	script := u.script()
 	config := user.Config{
-		Readings: u.Readings, Join: u.Task, Floors: floorsOr(u.Floors), AllowReuse: u.AllowReuse, Abandon: u.Abandon,
+		NoWait: u.NoWait, Withdraw: withdraw,
+		Readings: readings, Join: u.Task, Floors: floorsOr(u.Floors), AllowReuse: u.AllowReuse, Abandon: u.Abandon,
 		Wait: u.wait(), TaskWait: cmp.Or(u.TaskWait, DefaultTaskWait), Progress: u.progress(), Emit: u.emit(),
 		DitherSeed: script.Seed, Haste: script.Haste, BeforeUpload: script.BeforeUpload,
 	}
-	if u.Readings == nil {
+	if readings == nil {
 		return nil, errors.New("a user needs readings")
 	}
 	if config.Invites, config.Dir, err = u.participant(wire.User, u.Invites); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/multiformats/go-multiaddr"
 	madns "github.com/multiformats/go-multiaddr-dns"
 	manet "github.com/multiformats/go-multiaddr/net"
 
@@ -211,3 +212,35 @@ var (
 	ErrAnotherPeer = errors.New("a peer with another ID is there")
 	ErrNoSuchName  = errors.New("the name does not resolve")
 )
+
+// mostAddresses fit a greeting.
+const mostAddresses = 8
+
+// AddressesOf are where this node would dial a peer, for telling a third.
+func (n *Node) AddressesOf(id peer.ID) (encoded [][]byte) {
+	var addresses []multiaddr.Multiaddr
+	for _, conn := range n.Conns(id) {
+		addresses = append(addresses, conn.RemoteMultiaddr())
+	}
+	for _, address := range append(addresses, n.Host.Peerstore().Addrs(id)...) {
+		if isDirect(address) && len(encoded) < mostAddresses {
+			encoded = append(encoded, address.Bytes())
+		}
+	}
+	return encoded
+}
+
+// Reach makes one attempt to connect to a peer that may be on another network, at what [Node.AddressesOf] gave.
+func (n *Node) Reach(ctx context.Context, id peer.ID, encoded [][]byte) error {
+	target := peer.AddrInfo{ID: id}
+	for _, raw := range encoded[:min(len(encoded), mostAddresses)] {
+		if address, err := multiaddr.NewMultiaddrBytes(raw); err == nil && isDirect(address) {
+			target.Addrs = append(target.Addrs, address)
+		}
+	}
+	err := n.Dial(ctx, target)
+	if err != nil && n.Find(ctx, id) == nil {
+		return nil
+	}
+	return err
+}

@@ -54,9 +54,10 @@ func (n *Node) Protect(stream network.Stream) (release func()) {
 	return func() { n.Host.ConnManager().Unprotect(id, stream.ID()) }
 }
 
-// trust lifts the limits on one peer, for good. A relay and a cloud need that
-// of each other: their one connection has a stream for every user.
-func (n *Node) trust(id peer.ID) {
+// Trust lifts the limits on one peer, for good. A relay and a cloud need that
+// of each other: their one connection has a stream for every user. So do an mpc
+// task's servers, which have one for every open window.
+func (n *Node) Trust(id peer.ID) {
 	n.Host.ConnManager().Protect(id, "trusted")
 	_ = n.Host.Network().ResourceManager().ViewPeer(id, func(scope network.PeerScope) error { // which does not fail
 		scope.(rcmgr.ResourceScopeLimiter).SetLimit(rcmgr.NewFixedLimiter(rcmgr.InfiniteLimits).GetPeerLimits(id))

@@ -117,7 +117,7 @@ func TestAStrangerGetsFewStreams(t *testing.T) {
 	for name, transport := range everyTransport {
 		t.Run(name, func(t *testing.T) {
 			server, stranger := startRelay(t, transport), startNode(t, Config{})
-			stranger.trust(server.Host.ID()) // so that its own limits do not stop it first
+			stranger.Trust(server.Host.ID()) // so that its own limits do not stop it first
 			check(t, stranger.Dial(t.Context(), server.info()))
 			if accepted := streamsAccepted(t, stranger, server.Node, 1000); accepted == 0 || accepted > 32 {
 				t.Errorf("the server took %d streams", accepted)

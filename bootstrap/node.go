@@ -104,7 +104,7 @@ func New(config Config) (*Node, error) {
 	}
 	n.closers = []func() error{n.Host.Close, n.dht.Close}
 	for _, node := range bootstrap {
-		n.trust(node.ID)
+		n.Trust(node.ID)
 	}
 	return n, nil
 }

@@ -48,7 +48,7 @@ func (n *Node) ServeRelay(authority peer.ID) error {
 		return err
 	}
 	n.closers = append(n.closers, service.Close)
-	n.trust(authority)
+	n.Trust(authority)
 	n.Host.SetStreamHandler(wire.PassProtocol, g.inspect)
 	n.Host.Network().Notify(&network.NotifyBundle{DisconnectedF: func(_ network.Network, conn network.Conn) {
 		if id := conn.RemotePeer(); !n.connected(id) {
@@ -69,7 +69,7 @@ func (g *gate) inspect(conn network.Stream) {
 	g.passes.Store(id, pass.Host)
 	g.node.Host.ConnManager().Protect(id, "pass")
 	if pass.Host {
-		g.node.trust(id)
+		g.node.Trust(id)
 	}
 	_ = stream.Send(&wire.Empty{}, nil) // its sender will ask again
 }

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"log"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/task"
@@ -46,6 +50,9 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := terms.CheckProtocol(t); err != nil {
+		return fmt.Errorf("%s: %w", f.task, err)
+	}
 	var ofReferences strings.Builder
 	if err := checkReferences(t, log.New(&ofReferences, "", 0)); err != nil {
 		return err
@@ -67,6 +74,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err := source.Await(cmd.Context()); err != nil {
 		return err
 	}
+	series := t
 	if t.Recurs() {
 		if t, err = readings.Spanning(t, source); err != nil {
 			return err
@@ -83,7 +91,28 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err == nil {
 		f.showContribution(to, t, selection)
 	}
-	showLeftOut(to, selection)
+	if showLeftOut(to, selection); err != nil || t.Protocol != task.MPC {
+		return err
+	}
+	return checkUploads(series, t, selection.Users[0].Readings)
+}
+
+// checkUploads refuses more readings than max_readings, in any window of those that whole spans.
+func checkUploads(series, whole *task.Task, own []task.Reading) error {
+	layout, byWindow := whole.Layout(), map[time.Time][]task.Reading{}
+	for _, r := range own {
+		var start time.Time
+		if _, bucket, _ := layout.Locate(r.Object); series.Recurs() {
+			start, _ = cmp.Or(series.Window(layout.BucketStart(bucket)), whole).Period()
+		}
+		byWindow[start] = append(byWindow[start], r)
+	}
+	plan, err := mpc.NewPlan(whole)
+	for _, readings := range byWindow {
+		if err == nil {
+			err = plan.CheckReadings(readings)
+		}
+	}
 	return err
 }
 

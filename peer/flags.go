@@ -28,6 +28,7 @@ type roleFlags struct {
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
 	abandon, allowReuse, allowRevises bool
+	noWait, withdraw                  bool
 	script                            rehearsal.Script
 	testnetChild, testnetEvents       bool
 	testnetSeed                       []byte
@@ -51,7 +52,7 @@ var (
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
 		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "testnet-seed"}), run: runAuthority},
 		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http"}), run: runCloud},
-		"user":      {needs: []string{"readings"}, takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"join", "out", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
+		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "out", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
 )
 
@@ -79,6 +80,8 @@ func newRoleCommand() *cobra.Command {
 	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` of readings, with columns such as object and value, or time, lat, lon and value; - is standard input")
 	f.format.register(flags, "user: ")
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
+	flags.BoolVar(&f.noWait, "no-wait", false, "user: under mpc, exit once the upload is stored; the same command later fetches the result")
+	flags.BoolVar(&f.withdraw, "withdraw", false, "user: under mpc, take the upload back while the run is open")
 	flags.StringArrayVar(&f.outs, "out", nil, "cloud, user: "+outUsage)
 	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
 	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it; a cloud also takes over from any other copy of its folder")

@@ -123,7 +123,7 @@ func version() string {
 // completeChoices tells the shell which words a flag takes.
 func completeChoices(root *cobra.Command) {
 	choices := map[string][]string{
-		"role": slices.Sorted(maps.Keys(roles)), "kind": {task.Number, task.Label}, "method": {"robust", "confusion", "crh", "clipped"},
+		"role": slices.Sorted(maps.Keys(roles)), "kind": {task.Number, task.Label}, "protocol": {task.Rounds, task.MPC}, "method": {"robust", "confusion", "crh", "clipped"},
 		"date-order": {task.DayFirst, task.MonthFirst}, "decimal": {"point", "comma"},
 		"log-level": {"debug", "info", "warn", "error"}, "log-format": {"text", jsonLogs},
 	}

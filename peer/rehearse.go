@@ -112,9 +112,10 @@ func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&r.Users, "users", 0, "users in the made-up city (default 20)")
 	flags.IntVar(&r.Objects, "objects", 0, "streets in the made-up city (default 200)")
 	flags.StringVar(&r.Task, "task", "", "the task `file` (default: inferred from the readings)")
+	flags.StringVar(&r.Protocol, "protocol", "", "rounds, the paper's, or mpc, in which users upload once (default: the task's, or rounds)")
 	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number or label (default: what the file shows)")
 	flags.StringVar(&r.Method, "method", "", "robust or crh for numbers, confusion or crh for labels (default: the task's, or the first of each)")
-	flags.IntVar(&r.Authorities, "authorities", 0, "how many authorities deal keys (default: as many as the task names, or 1)")
+	flags.IntVar(&r.Authorities, "authorities", 0, "how many authorities deal keys (default: as many as the task names, or 1; mpc takes 2)")
 	flags.IntVar(&r.MinObservers, "min-observers", 0, "withhold objects with fewer observers (default: the task's floor, or 3)")
 	flags.BoolVar(&r.Exact, "exact", false, "turn the dither off")
 	flags.Float64Var(&r.Epsilon, "epsilon", 0, "make the run differentially private, with this budget (default: the task's)")
@@ -205,7 +206,7 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 		}
 		report.Scores = scenario.Score(slices.Collect(sheet.Lines))
 	}
-	report.Seconds = time.Since(start).Seconds()
+	report.Readings, report.Seconds = scenario.Readings(), time.Since(start).Seconds()
 	summarise(progress, report, strings.Join(r.outs, ", "))
 	if scenario.Task.Private() && report.Withheld > report.Objects/2 {
 		progress.Print("most objects are withheld: to stand out from the noise they need more users, fewer objects or a larger epsilon")
@@ -252,6 +253,9 @@ func summarise(to *log.Logger, report task.Report, out string) {
 	}
 	if report.DownloadBytesPerUser > 0 {
 		to.Printf("traffic for each user: %.1f kB up, %.1f kB down", float64(report.UploadBytesPerUser)/1000, float64(report.DownloadBytesPerUser)/1000)
+	}
+	if report.ServerBytes > 0 {
+		to.Printf("traffic between the servers: %.1f MB, or %.1f kB a reading", float64(report.ServerBytes)/1e6, float64(report.ServerBytes)/1000/float64(report.Readings))
 	}
 	to.Printf("result: %s", out)
 }

@@ -121,7 +121,16 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 }
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
-	user := soothsum.User{Task: f.join, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, Options: f.options(cmd)}
+	user := soothsum.User{Task: f.join, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, NoWait: f.noWait, Options: f.options(cmd)}
+	if f.readings == "" && !f.withdraw {
+		return errors.New("--role user needs --readings")
+	}
+	if f.withdraw {
+		if user.Invites, err = f.texts(); err != nil {
+			return err
+		}
+		return user.Withdraw(cmd.Context())
+	}
 	feed, err := f.format.follow(f.readings, cmd.InOrStdin())
 	if err != nil {
 		return err

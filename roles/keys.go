@@ -39,7 +39,12 @@ func (r *Run) Key(request *wire.KeyRequest, masks func(round mask.Round, segment
 }
 
 // MaxKeyBytes caps the authority's answer to a key request.
-func (r *Run) MaxKeyBytes() int { return max(r.Plan.MaxBytes(), wire.SmallMessage) }
+func (r *Run) MaxKeyBytes() int {
+	if r.MPC != nil {
+		return max(r.MPC.MaxShareBytes(), wire.SmallMessage)
+	}
+	return max(r.Plan.MaxBytes(), wire.SmallMessage)
+}
 
 // Masker is the secrets in a user's grants for this run, one from each authority.
 func (r *Run) Masker(grants ...*wire.Grant) (mask.Masker, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -28,6 +29,7 @@ type Run struct {
 	Bytes       []byte
 	Task        *task.Task
 	Plan        *rounds.Plan
+	MPC         *mpc.Plan // nil unless that is the task's protocol
 	Cloud       peer.ID
 	Authorities []peer.ID // in the task's order
 	// Outdated says that a release with other rounds began it, so that it cannot go on.
@@ -90,7 +92,10 @@ func ParseRun(encoded []byte) (*Run, error) {
 	if run.Authorities = run.Task.AuthorityIDs(); len(run.Authorities) == 0 {
 		return nil, errors.New("the run names no authority")
 	}
-	return run, nil
+	if run.Task.Protocol == task.MPC {
+		run.MPC, err = mpc.NewPlan(run.Task)
+	}
+	return run, err
 }
 
 // CheckTickets accepts only one ticket from each of the run's authorities, for

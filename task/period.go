@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -58,6 +59,9 @@ func (t *Task) Zone() *time.Location {
 	zone, _ := timestamp.LoadZone(t.Time.Timezone)
 	return zone
 }
+
+// Delay is that of the task's time, or zero.
+func (t *Task) Delay() time.Duration { return cmp.Or(t.Time, &Time{}).Delay.Duration }
 
 // span is a Time that has been read.
 type span struct {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 // Report is the figures of one run, as --report writes them.
 type Report struct {
+	Protocol  string  `json:"protocol"`
 	Users     int     `json:"users"`
 	UsersLeft int     `json:"users_left"`
 	Objects   int     `json:"objects"`
@@ -21,6 +23,10 @@ type Report struct {
 
 	UploadBytesPerUser   int64 `json:"upload_bytes_per_user"`
 	DownloadBytesPerUser int64 `json:"download_bytes_per_user"`
+
+	// Readings is exact in a rehearsal. An mpc cloud knows only how many rows it computed on, with their padding.
+	Readings    int64 `json:"readings,omitempty"`
+	ServerBytes int64 `json:"server_bytes,omitempty"` // under mpc, on all links between the three
 
 	// Scores has one for each quantity with known truths.
 	Scores []Score `json:"scores,omitempty"`
@@ -55,7 +61,7 @@ type Accuracy struct {
 
 // Report has the figures that the result itself gives.
 func (r *Result) Report() Report {
-	report := Report{Users: r.Users, UsersLeft: r.Users - r.Stayed, Objects: len(r.Truths), Rounds: r.Rounds, Converged: r.Converged}
+	report := Report{Protocol: cmp.Or(r.Task.Protocol, Rounds), Users: r.Users, UsersLeft: r.Users - r.Stayed, Objects: len(r.Truths), Rounds: r.Rounds, Converged: r.Converged}
 	for _, t := range r.Truths {
 		switch t.Status {
 		case StatusWithheld, StatusOwn:

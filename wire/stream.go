@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
+
 	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"google.golang.org/protobuf/proto"
@@ -25,6 +27,8 @@ const (
 	AuthorityProtocol protocol.ID = "/soothsum/authority/2"
 	PassProtocol      protocol.ID = "/soothsum/pass/1"
 	CloudProtocol     protocol.ID = "/soothsum/cloud/2"
+	UploadProtocol    protocol.ID = "/soothsum/upload/1"
+	ComputeProtocol   protocol.ID = "/soothsum/compute/1"
 )
 
 // Caps on one message, not counting its payload.
@@ -62,6 +66,14 @@ type Stream struct {
 func NewStream(conn io.ReadWriter) *Stream {
 	reader := bufio.NewReaderSize(conn, SmallMessage)
 	return &Stream{reader: reader, payload: io.LimitedReader{R: reader}, writer: conn}
+}
+
+// Raw is the connection with no frames, for bytes whose number both ends know.
+func (s *Stream) Raw() io.ReadWriter {
+	return struct {
+		io.Reader
+		io.Writer
+	}{s.reader, s.writer}
 }
 
 // Send writes one frame.
@@ -160,4 +172,17 @@ func ReceiveGreeting(conn interface{ SetReadDeadline(time.Time) error }, s *Stre
 		return err
 	}
 	return conn.SetReadDeadline(time.Time{})
+}
+
+// Call opens a computation's stream to an authority, and waits until that is ready. It resets the stream if not.
+func Call(conn network.Stream, s *Stream, call *Compute) error {
+	err := errors.Join(conn.SetDeadline(time.Now().Add(GreetingWait)), s.Send(call, nil))
+	if err == nil {
+		_, _, err = s.ReceiveFromAuthority(0)
+	}
+	if err != nil {
+		_ = conn.Reset()
+		return err
+	}
+	return conn.SetDeadline(time.Time{})
 }

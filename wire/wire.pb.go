@@ -310,6 +310,8 @@ type ToAuthority struct {
 	//	*ToAuthority_Key
 	//	*ToAuthority_Operate
 	//	*ToAuthority_Close
+	//	*ToAuthority_Finish
+	//	*ToAuthority_Fetch
 	Kind          isToAuthority_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -415,6 +417,24 @@ func (x *ToAuthority) GetClose() *Empty {
 	return nil
 }
 
+func (x *ToAuthority) GetFinish() *Finish {
+	if x != nil {
+		if x, ok := x.Kind.(*ToAuthority_Finish); ok {
+			return x.Finish
+		}
+	}
+	return nil
+}
+
+func (x *ToAuthority) GetFetch() []byte {
+	if x != nil {
+		if x, ok := x.Kind.(*ToAuthority_Fetch); ok {
+			return x.Fetch
+		}
+	}
+	return nil
+}
+
 type isToAuthority_Kind interface {
 	isToAuthority_Kind()
 }
@@ -447,6 +467,14 @@ type ToAuthority_Close struct {
 	Close *Empty `protobuf:"bytes,5,opt,name=close,proto3,oneof"` // the admitted run needs the authority no more
 }
 
+type ToAuthority_Finish struct {
+	Finish *Finish `protobuf:"bytes,8,opt,name=finish,proto3,oneof"` // in place of admit; payload: the sealed Outcome
+}
+
+type ToAuthority_Fetch struct {
+	Fetch []byte `protobuf:"bytes,9,opt,name=fetch,proto3,oneof"` // an mpc run that is over, whose outcome a user wants
+}
+
 func (*ToAuthority_Hello) isToAuthority_Kind() {}
 
 func (*ToAuthority_Ticket) isToAuthority_Kind() {}
@@ -461,6 +489,10 @@ func (*ToAuthority_Operate) isToAuthority_Kind() {}
 
 func (*ToAuthority_Close) isToAuthority_Kind() {}
 
+func (*ToAuthority_Finish) isToAuthority_Kind() {}
+
+func (*ToAuthority_Fetch) isToAuthority_Kind() {}
+
 type FromAuthority struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -473,6 +505,8 @@ type FromAuthority struct {
 	//	*FromAuthority_Run
 	//	*FromAuthority_Grant
 	//	*FromAuthority_Key
+	//	*FromAuthority_Outcome
+	//	*FromAuthority_Computed
 	Kind          isFromAuthority_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -587,6 +621,24 @@ func (x *FromAuthority) GetKey() *Empty {
 	return nil
 }
 
+func (x *FromAuthority) GetOutcome() *Empty {
+	if x != nil {
+		if x, ok := x.Kind.(*FromAuthority_Outcome); ok {
+			return x.Outcome
+		}
+	}
+	return nil
+}
+
+func (x *FromAuthority) GetComputed() int64 {
+	if x != nil {
+		if x, ok := x.Kind.(*FromAuthority_Computed); ok {
+			return x.Computed
+		}
+	}
+	return 0
+}
+
 type isFromAuthority_Kind interface {
 	isFromAuthority_Kind()
 }
@@ -623,6 +675,14 @@ type FromAuthority_Key struct {
 	Key *Empty `protobuf:"bytes,5,opt,name=key,proto3,oneof"` // payload: the key
 }
 
+type FromAuthority_Outcome struct {
+	Outcome *Empty `protobuf:"bytes,9,opt,name=outcome,proto3,oneof"` // payload: the sealed Outcome
+}
+
+type FromAuthority_Computed struct {
+	Computed int64 `protobuf:"varint,10,opt,name=computed,proto3,oneof"` // its share is saved, and it has sent so many bytes
+}
+
 func (*FromAuthority_Refusal) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Done) isFromAuthority_Kind() {}
@@ -638,6 +698,10 @@ func (*FromAuthority_Run) isFromAuthority_Kind() {}
 func (*FromAuthority_Grant) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Key) isFromAuthority_Kind() {}
+
+func (*FromAuthority_Outcome) isFromAuthority_Kind() {}
+
+func (*FromAuthority_Computed) isFromAuthority_Kind() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -680,11 +744,12 @@ type Admit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A cloud takes the next serial number, and a random token, each time that it
 	// starts or opens a window. It takes no other until it has been admitted with them.
-	Serial        uint64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
-	Token         []byte `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
-	Takeover      bool   `protobuf:"varint,3,opt,name=takeover,proto3" json:"takeover,omitempty"` // its operator says that this copy is the one to go on
-	Resumed       bool   `protobuf:"varint,4,opt,name=resumed,proto3" json:"resumed,omitempty"`   // this authority has admitted the run before
-	Keys          uint32 `protobuf:"varint,5,opt,name=keys,proto3" json:"keys,omitempty"`         // how many of the run's keys it may have asked for
+	Serial        uint64   `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Token         []byte   `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Takeover      bool     `protobuf:"varint,3,opt,name=takeover,proto3" json:"takeover,omitempty"` // its operator says that this copy is the one to go on
+	Resumed       bool     `protobuf:"varint,4,opt,name=resumed,proto3" json:"resumed,omitempty"`   // this authority has admitted the run before
+	Keys          uint32   `protobuf:"varint,5,opt,name=keys,proto3" json:"keys,omitempty"`         // how many of the run's keys it may have asked for
+	Open          [][]byte `protobuf:"bytes,6,rep,name=open,proto3" json:"open,omitempty"`          // the cloud's other runs that go on beside this one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -752,6 +817,13 @@ func (x *Admit) GetKeys() uint32 {
 		return x.Keys
 	}
 	return 0
+}
+
+func (x *Admit) GetOpen() [][]byte {
+	if x != nil {
+		return x.Open
+	}
+	return nil
 }
 
 // Hello redeems a token, and binds it to the credential for good.
@@ -1179,6 +1251,8 @@ type Offer struct {
 	// For a window of a recurring task: a user waits a random part of this many
 	// nanoseconds, so that its place in the queue does not give it away.
 	Scatter       int64 `protobuf:"varint,6,opt,name=scatter,proto3" json:"scatter,omitempty"`
+	Mpc           bool  `protobuf:"varint,7,opt,name=mpc,proto3" json:"mpc,omitempty"`
+	Start         int64 `protobuf:"zigzag64,8,opt,name=start,proto3" json:"start,omitempty"` // of its period, in Unix seconds
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1251,6 +1325,20 @@ func (x *Offer) GetCloud() []byte {
 func (x *Offer) GetScatter() int64 {
 	if x != nil {
 		return x.Scatter
+	}
+	return 0
+}
+
+func (x *Offer) GetMpc() bool {
+	if x != nil {
+		return x.Mpc
+	}
+	return false
+}
+
+func (x *Offer) GetStart() int64 {
+	if x != nil {
+		return x.Start
 	}
 	return 0
 }
@@ -1388,6 +1476,10 @@ type KeyRequest struct {
 	// With dealt keys there is one request, with only this set, and the answer
 	// is the cloud's own secrets.
 	Deal bool `protobuf:"varint,6,opt,name=deal,proto3" json:"deal,omitempty"`
+	// An mpc run has two requests. The first has only the list, and an empty answer. The
+	// second names the attempt at the computation whose share of the result is wanted.
+	List    *UploadList `protobuf:"bytes,7,opt,name=list,proto3" json:"list,omitempty"`
+	Attempt []byte      `protobuf:"bytes,8,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// The last request of a run has only this set, and the answer is the
 	// authority's Statement, as JSON.
 	Attest        bool `protobuf:"varint,15,opt,name=attest,proto3" json:"attest,omitempty"`
@@ -1465,6 +1557,20 @@ func (x *KeyRequest) GetDeal() bool {
 		return x.Deal
 	}
 	return false
+}
+
+func (x *KeyRequest) GetList() *UploadList {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
+func (x *KeyRequest) GetAttempt() []byte {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
 }
 
 func (x *KeyRequest) GetAttest() bool {
@@ -2296,6 +2402,380 @@ func (x *ResultFields) GetUnusedReferences() bool {
 	return false
 }
 
+// UploadList fixes what an mpc run computes on. All three servers have the same.
+type UploadList struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Seats            []uint32               `protobuf:"varint,1,rep,packed,name=seats,proto3" json:"seats,omitempty"` // for each upload, its seat at each authority
+	Nonces           []byte                 `protobuf:"bytes,2,opt,name=nonces,proto3" json:"nonces,omitempty"`       // end to end
+	ReferenceObjects []uint32               `protobuf:"varint,3,rep,packed,name=reference_objects,json=referenceObjects,proto3" json:"reference_objects,omitempty"`
+	ReferenceValues  []float64              `protobuf:"fixed64,4,rep,packed,name=reference_values,json=referenceValues,proto3" json:"reference_values,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *UploadList) Reset() {
+	*x = UploadList{}
+	mi := &file_wire_wire_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadList) ProtoMessage() {}
+
+func (x *UploadList) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadList.ProtoReflect.Descriptor instead.
+func (*UploadList) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *UploadList) GetSeats() []uint32 {
+	if x != nil {
+		return x.Seats
+	}
+	return nil
+}
+
+func (x *UploadList) GetNonces() []byte {
+	if x != nil {
+		return x.Nonces
+	}
+	return nil
+}
+
+func (x *UploadList) GetReferenceObjects() []uint32 {
+	if x != nil {
+		return x.ReferenceObjects
+	}
+	return nil
+}
+
+func (x *UploadList) GetReferenceValues() []float64 {
+	if x != nil {
+		return x.ReferenceValues
+	}
+	return nil
+}
+
+// Compute opens a stream between two of an mpc run's servers. The answer is a FromAuthority. The
+// computation's own bytes follow, and then an authority tells the cloud that it has saved its share.
+type Compute struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Attempt       []byte                 `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`     // random
+	List          []byte                 `protobuf:"bytes,3,opt,name=list,proto3" json:"list,omitempty"`           // the SHA-256 of the UploadList
+	Addresses     [][]byte               `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty"` // of the second authority, for the first
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Compute) Reset() {
+	*x = Compute{}
+	mi := &file_wire_wire_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Compute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Compute) ProtoMessage() {}
+
+func (x *Compute) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Compute.ProtoReflect.Descriptor instead.
+func (*Compute) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Compute) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Compute) GetAttempt() []byte {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *Compute) GetList() []byte {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
+func (x *Compute) GetAddresses() [][]byte {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+// Finish has an authority forget an mpc run, and keep its outcome for users to fetch.
+type Finish struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finish) Reset() {
+	*x = Finish{}
+	mi := &file_wire_wire_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finish) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finish) ProtoMessage() {}
+
+func (x *Finish) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finish.ProtoReflect.Descriptor instead.
+func (*Finish) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Finish) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+// Outcome is how an mpc run ended. It is sealed, so that the authorities can hold it and not read it.
+type Outcome struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Failure       *Refusal               `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
+	Result        []byte                 `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`   // ResultFields
+	Receipt       []byte                 `protobuf:"bytes,3,opt,name=receipt,proto3" json:"receipt,omitempty"` // as JSON
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outcome) Reset() {
+	*x = Outcome{}
+	mi := &file_wire_wire_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outcome) ProtoMessage() {}
+
+func (x *Outcome) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
+func (*Outcome) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Outcome) GetFailure() *Refusal {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+func (x *Outcome) GetResult() []byte {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *Outcome) GetReceipt() []byte {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
+// A user's stream to the cloud of an mpc run has a Join, an UploadState, an Upload, and another UploadState.
+type Upload struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Nonce         []byte                 `protobuf:"bytes,1,opt,name=nonce,proto3" json:"nonce,omitempty"`       // payload: the masked upload. With no nonce, it withdraws
+	Replaces      []byte                 `protobuf:"bytes,2,opt,name=replaces,proto3" json:"replaces,omitempty"` // the nonce in the UploadState, so that a stale stream changes nothing
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Upload) Reset() {
+	*x = Upload{}
+	mi := &file_wire_wire_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Upload) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Upload) ProtoMessage() {}
+
+func (x *Upload) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Upload.ProtoReflect.Descriptor instead.
+func (*Upload) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Upload) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+func (x *Upload) GetReplaces() []byte {
+	if x != nil {
+		return x.Replaces
+	}
+	return nil
+}
+
+type UploadState struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Refusal       *Refusal               `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	Nonce         []byte                 `protobuf:"bytes,2,opt,name=nonce,proto3" json:"nonce,omitempty"` // of the upload that is stored, if any
+	OutcomeKey    []byte                 `protobuf:"bytes,3,opt,name=outcome_key,json=outcomeKey,proto3" json:"outcome_key,omitempty"`
+	Closed        bool                   `protobuf:"varint,4,opt,name=closed,proto3" json:"closed,omitempty"`
+	ClosesIn      int64                  `protobuf:"varint,5,opt,name=closes_in,json=closesIn,proto3" json:"closes_in,omitempty"` // at the latest, in nanoseconds, unless there is an outage
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadState) Reset() {
+	*x = UploadState{}
+	mi := &file_wire_wire_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadState) ProtoMessage() {}
+
+func (x *UploadState) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadState.ProtoReflect.Descriptor instead.
+func (*UploadState) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *UploadState) GetRefusal() *Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+func (x *UploadState) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+func (x *UploadState) GetOutcomeKey() []byte {
+	if x != nil {
+		return x.OutcomeKey
+	}
+	return nil
+}
+
+func (x *UploadState) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+func (x *UploadState) GetClosesIn() int64 {
+	if x != nil {
+		return x.ClosesIn
+	}
+	return 0
+}
+
 var File_wire_wire_proto protoreflect.FileDescriptor
 
 const file_wire_wire_proto_rawDesc = "" +
@@ -2317,7 +2797,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\rR\x04seat\x12\x1c\n" +
-	"\tsignature\x18\x04 \x01(\fR\tsignature\"\xda\x02\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignature\"\xa3\x03\n" +
 	"\vToAuthority\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.soothsum.wire.HelloH\x00R\x05hello\x126\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x1c.soothsum.wire.TicketRequestH\x00R\x06ticket\x12\x1c\n" +
@@ -2325,8 +2805,10 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x05admit\x18\x03 \x01(\v2\x14.soothsum.wire.AdmitH\x00R\x05admit\x12-\n" +
 	"\x03key\x18\x04 \x01(\v2\x19.soothsum.wire.KeyRequestH\x00R\x03key\x124\n" +
 	"\aoperate\x18\x06 \x01(\v2\x18.soothsum.wire.OperationH\x00R\aoperate\x12,\n" +
-	"\x05close\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05closeB\x06\n" +
-	"\x04kind\"\x89\x03\n" +
+	"\x05close\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x05close\x12/\n" +
+	"\x06finish\x18\b \x01(\v2\x15.soothsum.wire.FinishH\x00R\x06finish\x12\x16\n" +
+	"\x05fetch\x18\t \x01(\fH\x00R\x05fetchB\x06\n" +
+	"\x04kind\"\xd9\x03\n" +
 	"\rFromAuthority\x122\n" +
 	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalH\x00R\arefusal\x12*\n" +
 	"\x04done\x18\x02 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04done\x121\n" +
@@ -2335,15 +2817,19 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06offers\x18\x03 \x01(\v2\x15.soothsum.wire.OffersH\x00R\x06offers\x12(\n" +
 	"\x03run\x18\b \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03run\x12,\n" +
 	"\x05grant\x18\x04 \x01(\v2\x14.soothsum.wire.GrantH\x00R\x05grant\x12(\n" +
-	"\x03key\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03keyB\x06\n" +
+	"\x03key\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03key\x120\n" +
+	"\aoutcome\x18\t \x01(\v2\x14.soothsum.wire.EmptyH\x00R\aoutcome\x12\x1c\n" +
+	"\bcomputed\x18\n" +
+	" \x01(\x03H\x00R\bcomputedB\x06\n" +
 	"\x04kind\"\a\n" +
-	"\x05Empty\"\x7f\n" +
+	"\x05Empty\"\x93\x01\n" +
 	"\x05Admit\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
 	"\btakeover\x18\x03 \x01(\bR\btakeover\x12\x18\n" +
 	"\aresumed\x18\x04 \x01(\bR\aresumed\x12\x12\n" +
-	"\x04keys\x18\x05 \x01(\rR\x04keys\"S\n" +
+	"\x04keys\x18\x05 \x01(\rR\x04keys\x12\x12\n" +
+	"\x04open\x18\x06 \x03(\fR\x04open\"S\n" +
 	"\x05Hello\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
 	"\n" +
@@ -2377,14 +2863,16 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04pass\x18\x02 \x01(\v2\x13.soothsum.wire.PassR\x04pass\x12\x1a\n" +
 	"\bredeemed\x18\x03 \x01(\bR\bredeemed\x12\x1a\n" +
 	"\bunopened\x18\x04 \x03(\fR\bunopened\x12\x14\n" +
-	"\x05ended\x18\x05 \x03(\tR\x05ended\"\x9a\x01\n" +
+	"\x05ended\x18\x05 \x03(\tR\x05ended\"\xc2\x01\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
 	"\rcloud_present\x18\x03 \x01(\bR\fcloudPresent\x12\x16\n" +
 	"\x06opened\x18\x04 \x01(\bR\x06opened\x12\x14\n" +
 	"\x05cloud\x18\x05 \x01(\fR\x05cloud\x12\x18\n" +
-	"\ascatter\x18\x06 \x01(\x03R\ascatter\"5\n" +
+	"\ascatter\x18\x06 \x01(\x03R\ascatter\x12\x10\n" +
+	"\x03mpc\x18\a \x01(\bR\x03mpc\x12\x14\n" +
+	"\x05start\x18\b \x01(\x12R\x05start\"5\n" +
 	"\rTicketRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\"\x93\x01\n" +
@@ -2392,7 +2880,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06ticket\x18\x01 \x01(\v2\x15.soothsum.wire.TicketR\x06ticket\x12\x16\n" +
 	"\x06subset\x18\x02 \x01(\fR\x06subset\x12\x1a\n" +
 	"\bsubtract\x18\x03 \x01(\fR\bsubtract\x12'\n" +
-	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\xc0\x01\n" +
+	"\x04pass\x18\x04 \x01(\v2\x13.soothsum.wire.PassR\x04pass\"\x89\x02\n" +
 	"\n" +
 	"KeyRequest\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
@@ -2400,7 +2888,9 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x05seats\x18\x03 \x03(\rR\x05seats\x12.\n" +
 	"\x06layout\x18\x04 \x03(\v2\x16.soothsum.wire.SegmentR\x06layout\x12\x12\n" +
 	"\x04kept\x18\x05 \x03(\bR\x04kept\x12\x12\n" +
-	"\x04deal\x18\x06 \x01(\bR\x04deal\x12\x16\n" +
+	"\x04deal\x18\x06 \x01(\bR\x04deal\x12-\n" +
+	"\x04list\x18\a \x01(\v2\x19.soothsum.wire.UploadListR\x04list\x12\x18\n" +
+	"\aattempt\x18\b \x01(\fR\aattempt\x12\x16\n" +
 	"\x06attest\x18\x0f \x01(\bR\x06attest\"3\n" +
 	"\aSegment\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x12\n" +
@@ -2467,7 +2957,34 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x05users\x18\b \x01(\rR\x05users\x12\x16\n" +
 	"\x06stayed\x18\t \x01(\rR\x06stayed\x12+\n" +
 	"\x11unused_references\x18\n" +
-	" \x01(\bR\x10unusedReferencesB#Z!github.com/soothsum/soothsum/wireb\x06proto3"
+	" \x01(\bR\x10unusedReferences\"\x92\x01\n" +
+	"\n" +
+	"UploadList\x12\x14\n" +
+	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x16\n" +
+	"\x06nonces\x18\x02 \x01(\fR\x06nonces\x12+\n" +
+	"\x11reference_objects\x18\x03 \x03(\rR\x10referenceObjects\x12)\n" +
+	"\x10reference_values\x18\x04 \x03(\x01R\x0freferenceValues\"g\n" +
+	"\aCompute\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\fR\aattempt\x12\x12\n" +
+	"\x04list\x18\x03 \x01(\fR\x04list\x12\x1c\n" +
+	"\taddresses\x18\x04 \x03(\fR\taddresses\"\x1a\n" +
+	"\x06Finish\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\"m\n" +
+	"\aOutcome\x120\n" +
+	"\afailure\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalR\afailure\x12\x16\n" +
+	"\x06result\x18\x02 \x01(\fR\x06result\x12\x18\n" +
+	"\areceipt\x18\x03 \x01(\fR\areceipt\":\n" +
+	"\x06Upload\x12\x14\n" +
+	"\x05nonce\x18\x01 \x01(\fR\x05nonce\x12\x1a\n" +
+	"\breplaces\x18\x02 \x01(\fR\breplaces\"\xab\x01\n" +
+	"\vUploadState\x120\n" +
+	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalR\arefusal\x12\x14\n" +
+	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x12\x1f\n" +
+	"\voutcome_key\x18\x03 \x01(\fR\n" +
+	"outcomeKey\x12\x16\n" +
+	"\x06closed\x18\x04 \x01(\bR\x06closed\x12\x1b\n" +
+	"\tcloses_in\x18\x05 \x01(\x03R\bclosesInB#Z!github.com/soothsum/soothsum/wireb\x06proto3"
 
 var (
 	file_wire_wire_proto_rawDescOnce sync.Once
@@ -2482,7 +2999,7 @@ func file_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_wire_wire_proto_goTypes = []any{
 	(Refusal_Kind)(0),     // 0: soothsum.wire.Refusal.Kind
 	(*InviteFields)(nil),  // 1: soothsum.wire.InviteFields
@@ -2512,6 +3029,12 @@ var file_wire_wire_proto_goTypes = []any{
 	(*Vectors)(nil),       // 25: soothsum.wire.Vectors
 	(*Vector)(nil),        // 26: soothsum.wire.Vector
 	(*ResultFields)(nil),  // 27: soothsum.wire.ResultFields
+	(*UploadList)(nil),    // 28: soothsum.wire.UploadList
+	(*Compute)(nil),       // 29: soothsum.wire.Compute
+	(*Finish)(nil),        // 30: soothsum.wire.Finish
+	(*Outcome)(nil),       // 31: soothsum.wire.Outcome
+	(*Upload)(nil),        // 32: soothsum.wire.Upload
+	(*UploadState)(nil),   // 33: soothsum.wire.UploadState
 }
 var file_wire_wire_proto_depIdxs = []int32{
 	8,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
@@ -2520,35 +3043,40 @@ var file_wire_wire_proto_depIdxs = []int32{
 	17, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
 	10, // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
 	6,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	22, // 6: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
-	6,  // 7: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
-	9,  // 8: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
-	6,  // 9: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
-	13, // 10: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
-	6,  // 11: soothsum.wire.FromAuthority.run:type_name -> soothsum.wire.Empty
-	16, // 12: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
-	6,  // 13: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
-	12, // 14: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
-	14, // 15: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
-	9,  // 16: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
-	3,  // 17: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
-	9,  // 18: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
-	18, // 19: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
-	20, // 20: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	6,  // 21: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	3,  // 22: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
-	22, // 23: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
-	6,  // 24: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	23, // 25: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	6,  // 26: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	0,  // 27: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
-	25, // 28: soothsum.wire.Estimates.quantities:type_name -> soothsum.wire.Vectors
-	26, // 29: soothsum.wire.Vectors.vectors:type_name -> soothsum.wire.Vector
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	30, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
+	22, // 7: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 8: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
+	9,  // 9: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
+	6,  // 10: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
+	13, // 11: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
+	6,  // 12: soothsum.wire.FromAuthority.run:type_name -> soothsum.wire.Empty
+	16, // 13: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
+	6,  // 14: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
+	6,  // 15: soothsum.wire.FromAuthority.outcome:type_name -> soothsum.wire.Empty
+	12, // 16: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
+	14, // 17: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
+	9,  // 18: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
+	3,  // 19: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
+	9,  // 20: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
+	18, // 21: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
+	28, // 22: soothsum.wire.KeyRequest.list:type_name -> soothsum.wire.UploadList
+	20, // 23: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	6,  // 24: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	3,  // 25: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
+	22, // 26: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 27: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	23, // 28: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	6,  // 29: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
+	0,  // 30: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
+	25, // 31: soothsum.wire.Estimates.quantities:type_name -> soothsum.wire.Vectors
+	26, // 32: soothsum.wire.Vectors.vectors:type_name -> soothsum.wire.Vector
+	22, // 33: soothsum.wire.Outcome.failure:type_name -> soothsum.wire.Refusal
+	22, // 34: soothsum.wire.UploadState.refusal:type_name -> soothsum.wire.Refusal
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_wire_wire_proto_init() }
@@ -2564,6 +3092,8 @@ func file_wire_wire_proto_init() {
 		(*ToAuthority_Key)(nil),
 		(*ToAuthority_Operate)(nil),
 		(*ToAuthority_Close)(nil),
+		(*ToAuthority_Finish)(nil),
+		(*ToAuthority_Fetch)(nil),
 	}
 	file_wire_wire_proto_msgTypes[4].OneofWrappers = []any{
 		(*FromAuthority_Refusal)(nil),
@@ -2574,6 +3104,8 @@ func file_wire_wire_proto_init() {
 		(*FromAuthority_Run)(nil),
 		(*FromAuthority_Grant)(nil),
 		(*FromAuthority_Key)(nil),
+		(*FromAuthority_Outcome)(nil),
+		(*FromAuthority_Computed)(nil),
 	}
 	file_wire_wire_proto_msgTypes[9].OneofWrappers = []any{}
 	file_wire_wire_proto_msgTypes[18].OneofWrappers = []any{
@@ -2596,7 +3128,7 @@ func file_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_wire_proto_rawDesc), len(file_wire_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

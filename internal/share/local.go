@@ -1,6 +1,7 @@
 package share
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"sync"
@@ -12,18 +13,19 @@ func pipes() (links [Parties][Parties]io.ReadWriteCloser) {
 		for b := range a {
 			fromA, toB := io.Pipe()
 			fromB, toA := io.Pipe()
-			links[a][b], links[b][a] = pipe{fromB, toB}, pipe{fromA, toA}
+			links[a][b], links[b][a] = pipe{bufio.NewReader(fromB), toB, fromB}, pipe{bufio.NewReader(fromA), toA, fromA}
 		}
 	}
 	return links
 }
 
 type pipe struct {
-	*io.PipeReader
+	*bufio.Reader
 	*io.PipeWriter
+	incoming io.Closer
 }
 
-func (p pipe) Close() error { return errors.Join(p.PipeReader.Close(), p.PipeWriter.Close()) }
+func (p pipe) Close() error { return errors.Join(p.incoming.Close(), p.PipeWriter.Close()) }
 
 // Locally plays all three parties in this process, for a test or a measurement. If one fails, the others do.
 func Locally(play func(role Role, links [Parties]io.ReadWriter) error) error {

@@ -9,7 +9,6 @@
 package share
 
 import (
-	"bufio"
 	"crypto/aes"
 	"crypto/cipher"
 	"errors"
@@ -57,9 +56,8 @@ type Party struct {
 
 // link is what a party has in common with one other.
 type link struct {
-	peer   Role
-	reader *bufio.Reader
-	writer io.Writer
+	peer Role
+	conn io.ReadWriter
 	// pad is a stream that both can draw from.
 	pad                 cipher.Stream
 	outbox, sending     []byte
@@ -74,13 +72,13 @@ type Traffic struct {
 	Rounds int
 }
 
-// Run plays one role in a program. links has one to each other party, and random gives
+// Run plays one role in a program. links has one to each other party, with buffered reads, and random gives
 // their keys. After an error, close the links, which frees any write that is under way.
 func Run(role Role, links [Parties]io.ReadWriter, random io.Reader, program func(*Party)) (Traffic, error) {
 	p := &Party{role: role}
 	for peer, conn := range links {
 		if Role(peer) != role {
-			p.links[peer] = &link{peer: Role(peer), reader: bufio.NewReaderSize(conn, 4<<10), writer: conn}
+			p.links[peer] = &link{peer: Role(peer), conn: conn}
 		}
 	}
 	p.run(func() {
@@ -166,7 +164,7 @@ func (p *Party) send(to Role, n, size int) packed {
 func (p *Party) receive(from Role, n, size int) packed {
 	l := p.links[from]
 	received := room(&l.received, n*size)
-	if _, err := io.ReadFull(l.reader, received[:n*size]); err != nil {
+	if _, err := io.ReadFull(l.conn, received[:n*size]); err != nil {
 		p.fail(&LinkError{from, err})
 	}
 	return packed{received, size}
@@ -187,7 +185,7 @@ func (p *Party) flush() {
 		if len(l.outbox) > 0 && p.err == nil {
 			l.outbox, l.sending, l.sent = l.sending[:0], l.outbox, make(chan error, 1)
 			l.bytes += int64(len(l.sending))
-			go write(l.writer, l.sending, l.sent)
+			go write(l.conn, l.sending, l.sent)
 		}
 	}
 }

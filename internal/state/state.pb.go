@@ -120,12 +120,13 @@ func (x *Member) GetUnopened() [][]byte {
 type CloudMark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From the last wire.Admit that was accepted.
-	Serial        uint64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
-	Token         []byte `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
-	FinishedRun   []byte `protobuf:"bytes,3,opt,name=finished_run,json=finishedRun,proto3" json:"finished_run,omitempty"`          // the last that was signed for
-	Task          string `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`                                           // of the last run that was admitted
-	FinishedUntil int64  `protobuf:"zigzag64,5,opt,name=finished_until,json=finishedUntil,proto3" json:"finished_until,omitempty"` // the end of that task's last window that was signed for
-	Ended         bool   `protobuf:"varint,6,opt,name=ended,proto3" json:"ended,omitempty"`                                        // that task has had its last window
+	Serial        uint64         `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Token         []byte         `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	FinishedRun   []byte         `protobuf:"bytes,3,opt,name=finished_run,json=finishedRun,proto3" json:"finished_run,omitempty"`          // the last that was signed for
+	Task          string         `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`                                           // of the last run that was admitted
+	FinishedUntil int64          `protobuf:"zigzag64,5,opt,name=finished_until,json=finishedUntil,proto3" json:"finished_until,omitempty"` // the end of that task's last window that was signed for
+	Ended         bool           `protobuf:"varint,6,opt,name=ended,proto3" json:"ended,omitempty"`                                        // that task has had its last window
+	Outcomes      []*KeptOutcome `protobuf:"bytes,7,rep,name=outcomes,proto3" json:"outcomes,omitempty"`                                   // the oldest first
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,6 +203,66 @@ func (x *CloudMark) GetEnded() bool {
 	return false
 }
 
+func (x *CloudMark) GetOutcomes() []*KeptOutcome {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+// KeptOutcome is an mpc run whose outcome the authority holds.
+type KeptOutcome struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Since         int64                  `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"` // Unix seconds
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeptOutcome) Reset() {
+	*x = KeptOutcome{}
+	mi := &file_internal_state_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeptOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeptOutcome) ProtoMessage() {}
+
+func (x *KeptOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeptOutcome.ProtoReflect.Descriptor instead.
+func (*KeptOutcome) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *KeptOutcome) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *KeptOutcome) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
 // CloudSerial is what a cloud puts in wire.Admit.
 type CloudSerial struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -214,7 +275,7 @@ type CloudSerial struct {
 
 func (x *CloudSerial) Reset() {
 	*x = CloudSerial{}
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -226,7 +287,7 @@ func (x *CloudSerial) String() string {
 func (*CloudSerial) ProtoMessage() {}
 
 func (x *CloudSerial) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[2]
+	mi := &file_internal_state_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -239,7 +300,7 @@ func (x *CloudSerial) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSerial.ProtoReflect.Descriptor instead.
 func (*CloudSerial) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{2}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CloudSerial) GetSerial() uint64 {
@@ -276,13 +337,14 @@ type AuthorityRun struct {
 	OpeningSeats  []uint32 `protobuf:"varint,6,rep,packed,name=opening_seats,json=openingSeats,proto3" json:"opening_seats,omitempty"`
 	NothingKept   bool     `protobuf:"varint,7,opt,name=nothing_kept,json=nothingKept,proto3" json:"nothing_kept,omitempty"` // the opening withheld every object
 	NoiseSecret   []byte   `protobuf:"bytes,5,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"`  // of a differentially private run
+	Rounds        uint32   `protobuf:"varint,8,opt,name=rounds,proto3" json:"rounds,omitempty"`                              // of an mpc run, whose releases are its list's hash, and then its attempt
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuthorityRun) Reset() {
 	*x = AuthorityRun{}
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -294,7 +356,7 @@ func (x *AuthorityRun) String() string {
 func (*AuthorityRun) ProtoMessage() {}
 
 func (x *AuthorityRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[3]
+	mi := &file_internal_state_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -307,7 +369,7 @@ func (x *AuthorityRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorityRun.ProtoReflect.Descriptor instead.
 func (*AuthorityRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{3}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AuthorityRun) GetCloudMember() []byte {
@@ -373,6 +435,188 @@ func (x *AuthorityRun) GetNoiseSecret() []byte {
 	return nil
 }
 
+func (x *AuthorityRun) GetRounds() uint32 {
+	if x != nil {
+		return x.Rounds
+	}
+	return 0
+}
+
+// Share is one server's share of an mpc run's result.
+type Share struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       []byte                 `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Share         []byte                 `protobuf:"bytes,2,opt,name=share,proto3" json:"share,omitempty"`
+	Rounds        uint32                 `protobuf:"varint,3,opt,name=rounds,proto3" json:"rounds,omitempty"`
+	NothingKept   bool                   `protobuf:"varint,4,opt,name=nothing_kept,json=nothingKept,proto3" json:"nothing_kept,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_internal_state_state_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Share) GetAttempt() []byte {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *Share) GetShare() []byte {
+	if x != nil {
+		return x.Share
+	}
+	return nil
+}
+
+func (x *Share) GetRounds() uint32 {
+	if x != nil {
+		return x.Rounds
+	}
+	return 0
+}
+
+func (x *Share) GetNothingKept() bool {
+	if x != nil {
+		return x.NothingKept
+	}
+	return false
+}
+
+// CloudUpload is what the cloud knows of a stored upload.
+type CloudUpload struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seats         []uint32               `protobuf:"varint,1,rep,packed,name=seats,proto3" json:"seats,omitempty"`
+	Nonce         []byte                 `protobuf:"bytes,2,opt,name=nonce,proto3" json:"nonce,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudUpload) Reset() {
+	*x = CloudUpload{}
+	mi := &file_internal_state_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudUpload) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudUpload) ProtoMessage() {}
+
+func (x *CloudUpload) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudUpload.ProtoReflect.Descriptor instead.
+func (*CloudUpload) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CloudUpload) GetSeats() []uint32 {
+	if x != nil {
+		return x.Seats
+	}
+	return nil
+}
+
+func (x *CloudUpload) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+// CloudWait is an mpc run's deadline, and when users were last known to be able to upload, in Unix nanoseconds.
+type CloudWait struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Deadline      int64                  `protobuf:"zigzag64,1,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Clear         int64                  `protobuf:"zigzag64,2,opt,name=clear,proto3" json:"clear,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloudWait) Reset() {
+	*x = CloudWait{}
+	mi := &file_internal_state_state_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloudWait) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloudWait) ProtoMessage() {}
+
+func (x *CloudWait) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloudWait.ProtoReflect.Descriptor instead.
+func (*CloudWait) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CloudWait) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
+func (x *CloudWait) GetClear() int64 {
+	if x != nil {
+		return x.Clear
+	}
+	return 0
+}
+
 // Deal is mask.Deal.
 type Deal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -384,7 +628,7 @@ type Deal struct {
 
 func (x *Deal) Reset() {
 	*x = Deal{}
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +640,7 @@ func (x *Deal) String() string {
 func (*Deal) ProtoMessage() {}
 
 func (x *Deal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[4]
+	mi := &file_internal_state_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +653,7 @@ func (x *Deal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deal.ProtoReflect.Descriptor instead.
 func (*Deal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{4}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Deal) GetPositions() []uint32 {
@@ -438,7 +682,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +694,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[5]
+	mi := &file_internal_state_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +707,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{5}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Seat) GetMember() []byte {
@@ -505,7 +749,7 @@ type Opening struct {
 
 func (x *Opening) Reset() {
 	*x = Opening{}
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +761,7 @@ func (x *Opening) String() string {
 func (*Opening) ProtoMessage() {}
 
 func (x *Opening) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[6]
+	mi := &file_internal_state_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +774,7 @@ func (x *Opening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opening.ProtoReflect.Descriptor instead.
 func (*Opening) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Opening) GetTask() string {
@@ -599,7 +843,7 @@ type CloudSeats struct {
 
 func (x *CloudSeats) Reset() {
 	*x = CloudSeats{}
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +855,7 @@ func (x *CloudSeats) String() string {
 func (*CloudSeats) ProtoMessage() {}
 
 func (x *CloudSeats) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[7]
+	mi := &file_internal_state_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +868,7 @@ func (x *CloudSeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSeats.ProtoReflect.Descriptor instead.
 func (*CloudSeats) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{7}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CloudSeats) GetSeats() []uint32 {
@@ -648,7 +892,7 @@ type CloudRound struct {
 
 func (x *CloudRound) Reset() {
 	*x = CloudRound{}
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +904,7 @@ func (x *CloudRound) String() string {
 func (*CloudRound) ProtoMessage() {}
 
 func (x *CloudRound) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[8]
+	mi := &file_internal_state_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +917,7 @@ func (x *CloudRound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudRound.ProtoReflect.Descriptor instead.
 func (*CloudRound) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{8}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CloudRound) GetRound() uint32 {
@@ -722,7 +966,7 @@ type CloudSum struct {
 
 func (x *CloudSum) Reset() {
 	*x = CloudSum{}
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +978,7 @@ func (x *CloudSum) String() string {
 func (*CloudSum) ProtoMessage() {}
 
 func (x *CloudSum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[9]
+	mi := &file_internal_state_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +991,7 @@ func (x *CloudSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloudSum.ProtoReflect.Descriptor instead.
 func (*CloudSum) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{9}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CloudSum) GetSeats() []uint32 {
@@ -776,13 +1020,14 @@ type UserRun struct {
 	Standing      []float64              `protobuf:"fixed64,7,rep,packed,name=standing,proto3" json:"standing,omitempty"` // what the user began the run with
 	Invites       []string               `protobuf:"bytes,8,rep,name=invites,proto3" json:"invites,omitempty"`            // fingerprints of those that it takes part with
 	Processor     string                 `protobuf:"bytes,9,opt,name=processor,proto3" json:"processor,omitempty"`        // GOARCH, since others round differently
+	Upload        *UserUpload            `protobuf:"bytes,10,opt,name=upload,proto3" json:"upload,omitempty"`             // for an mpc run
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserRun) Reset() {
 	*x = UserRun{}
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +1039,7 @@ func (x *UserRun) String() string {
 func (*UserRun) ProtoMessage() {}
 
 func (x *UserRun) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[10]
+	mi := &file_internal_state_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +1052,7 @@ func (x *UserRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserRun.ProtoReflect.Descriptor instead.
 func (*UserRun) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{10}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UserRun) GetIdentity() []byte {
@@ -873,6 +1118,90 @@ func (x *UserRun) GetProcessor() string {
 	return ""
 }
 
+func (x *UserRun) GetUpload() *UserUpload {
+	if x != nil {
+		return x.Upload
+	}
+	return nil
+}
+
+// UserUpload is how far a user's upload has come.
+type UserUpload struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sent          []byte                 `protobuf:"bytes,1,opt,name=sent,proto3" json:"sent,omitempty"`     // the nonce of the last that it began to send, even if that is withdrawn
+	Stored        []byte                 `protobuf:"bytes,2,opt,name=stored,proto3" json:"stored,omitempty"` // and of the last that the cloud said it has
+	Withdrawn     bool                   `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	OutcomeKey    []byte                 `protobuf:"bytes,4,opt,name=outcome_key,json=outcomeKey,proto3" json:"outcome_key,omitempty"`
+	Start         int64                  `protobuf:"zigzag64,5,opt,name=start,proto3" json:"start,omitempty"` // as in wire.Offer
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserUpload) Reset() {
+	*x = UserUpload{}
+	mi := &file_internal_state_state_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserUpload) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserUpload) ProtoMessage() {}
+
+func (x *UserUpload) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserUpload.ProtoReflect.Descriptor instead.
+func (*UserUpload) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *UserUpload) GetSent() []byte {
+	if x != nil {
+		return x.Sent
+	}
+	return nil
+}
+
+func (x *UserUpload) GetStored() []byte {
+	if x != nil {
+		return x.Stored
+	}
+	return nil
+}
+
+func (x *UserUpload) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
+func (x *UserUpload) GetOutcomeKey() []byte {
+	if x != nil {
+		return x.OutcomeKey
+	}
+	return nil
+}
+
+func (x *UserUpload) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
 // UserSeries is what a user carries from window to window of a recurring task.
 type UserSeries struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -889,7 +1218,7 @@ type UserSeries struct {
 
 func (x *UserSeries) Reset() {
 	*x = UserSeries{}
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +1230,7 @@ func (x *UserSeries) String() string {
 func (*UserSeries) ProtoMessage() {}
 
 func (x *UserSeries) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[11]
+	mi := &file_internal_state_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +1243,7 @@ func (x *UserSeries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserSeries.ProtoReflect.Descriptor instead.
 func (*UserSeries) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{11}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *UserSeries) GetStanding() []float64 {
@@ -978,7 +1307,7 @@ type UserGiven struct {
 
 func (x *UserGiven) Reset() {
 	*x = UserGiven{}
-	mi := &file_internal_state_state_proto_msgTypes[12]
+	mi := &file_internal_state_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -990,7 +1319,7 @@ func (x *UserGiven) String() string {
 func (*UserGiven) ProtoMessage() {}
 
 func (x *UserGiven) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[12]
+	mi := &file_internal_state_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1003,7 +1332,7 @@ func (x *UserGiven) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserGiven.ProtoReflect.Descriptor instead.
 func (*UserGiven) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{12}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *UserGiven) GetHashes() []uint64 {
@@ -1074,7 +1403,7 @@ type UserOutcome struct {
 
 func (x *UserOutcome) Reset() {
 	*x = UserOutcome{}
-	mi := &file_internal_state_state_proto_msgTypes[13]
+	mi := &file_internal_state_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1415,7 @@ func (x *UserOutcome) String() string {
 func (*UserOutcome) ProtoMessage() {}
 
 func (x *UserOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[13]
+	mi := &file_internal_state_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1428,7 @@ func (x *UserOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserOutcome.ProtoReflect.Descriptor instead.
 func (*UserOutcome) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{13}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *UserOutcome) GetWindow() []byte {
@@ -1147,7 +1476,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_internal_state_state_proto_msgTypes[14]
+	mi := &file_internal_state_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1488,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[14]
+	mi := &file_internal_state_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1501,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{14}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Window) GetFormat() uint32 {
@@ -1266,7 +1595,7 @@ func (x *Window) GetReceipt() []byte {
 	return nil
 }
 
-// UserDeal lets a user resume a run whose authority has dealt and left.
+// UserDeal is a run and its grants, for one that the authorities may have forgotten: with dealt keys, or under mpc.
 type UserDeal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -1277,7 +1606,7 @@ type UserDeal struct {
 
 func (x *UserDeal) Reset() {
 	*x = UserDeal{}
-	mi := &file_internal_state_state_proto_msgTypes[15]
+	mi := &file_internal_state_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1289,7 +1618,7 @@ func (x *UserDeal) String() string {
 func (*UserDeal) ProtoMessage() {}
 
 func (x *UserDeal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[15]
+	mi := &file_internal_state_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1302,7 +1631,7 @@ func (x *UserDeal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserDeal.ProtoReflect.Descriptor instead.
 func (*UserDeal) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{15}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UserDeal) GetRun() []byte {
@@ -1329,7 +1658,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[16]
+	mi := &file_internal_state_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1341,7 +1670,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[16]
+	mi := &file_internal_state_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1354,7 +1683,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{16}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -1383,7 +1712,7 @@ type UserReadings struct {
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[17]
+	mi := &file_internal_state_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1724,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[17]
+	mi := &file_internal_state_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1737,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{17}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -1445,7 +1774,7 @@ type Omission struct {
 
 func (x *Omission) Reset() {
 	*x = Omission{}
-	mi := &file_internal_state_state_proto_msgTypes[18]
+	mi := &file_internal_state_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1786,7 @@ func (x *Omission) String() string {
 func (*Omission) ProtoMessage() {}
 
 func (x *Omission) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[18]
+	mi := &file_internal_state_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1799,7 @@ func (x *Omission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Omission.ProtoReflect.Descriptor instead.
 func (*Omission) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{18}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Omission) GetReason() string {
@@ -1515,18 +1844,22 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\n" +
 	"credential\x18\x06 \x01(\fR\n" +
 	"credential\x12\x1a\n" +
-	"\bunopened\x18\a \x03(\fR\bunopened\"\xad\x01\n" +
+	"\bunopened\x18\a \x03(\fR\bunopened\"\xe6\x01\n" +
 	"\tCloudMark\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12!\n" +
 	"\ffinished_run\x18\x03 \x01(\fR\vfinishedRun\x12\x12\n" +
 	"\x04task\x18\x04 \x01(\tR\x04task\x12%\n" +
 	"\x0efinished_until\x18\x05 \x01(\x12R\rfinishedUntil\x12\x14\n" +
-	"\x05ended\x18\x06 \x01(\bR\x05ended\"W\n" +
+	"\x05ended\x18\x06 \x01(\bR\x05ended\x127\n" +
+	"\boutcomes\x18\a \x03(\v2\x1b.soothsum.state.KeptOutcomeR\boutcomes\"5\n" +
+	"\vKeptOutcome\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
+	"\x05since\x18\x02 \x01(\x03R\x05since\"W\n" +
 	"\vCloudSerial\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
-	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xa9\x02\n" +
+	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xc1\x02\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
@@ -1536,7 +1869,19 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\battested\x18\x0f \x01(\bR\battested\x12#\n" +
 	"\ropening_seats\x18\x06 \x03(\rR\fopeningSeats\x12!\n" +
 	"\fnothing_kept\x18\a \x01(\bR\vnothingKept\x12!\n" +
-	"\fnoise_secret\x18\x05 \x01(\fR\vnoiseSecret\">\n" +
+	"\fnoise_secret\x18\x05 \x01(\fR\vnoiseSecret\x12\x16\n" +
+	"\x06rounds\x18\b \x01(\rR\x06rounds\"r\n" +
+	"\x05Share\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\fR\aattempt\x12\x14\n" +
+	"\x05share\x18\x02 \x01(\fR\x05share\x12\x16\n" +
+	"\x06rounds\x18\x03 \x01(\rR\x06rounds\x12!\n" +
+	"\fnothing_kept\x18\x04 \x01(\bR\vnothingKept\"9\n" +
+	"\vCloudUpload\x12\x14\n" +
+	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x14\n" +
+	"\x05nonce\x18\x02 \x01(\fR\x05nonce\"=\n" +
+	"\tCloudWait\x12\x1a\n" +
+	"\bdeadline\x18\x01 \x01(\x12R\bdeadline\x12\x14\n" +
+	"\x05clear\x18\x02 \x01(\x12R\x05clear\">\n" +
 	"\x04Deal\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\rR\tpositions\x12\x18\n" +
 	"\asecrets\x18\x02 \x01(\fR\asecrets\"J\n" +
@@ -1565,7 +1910,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06halted\x18\x06 \x01(\bR\x06haltedJ\x04\b\x04\x10\x05\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\fR\x03sum\"\x9a\x02\n" +
+	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xce\x02\n" +
 	"\aUserRun\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1f\n" +
 	"\vdither_seed\x18\x02 \x01(\fR\n" +
@@ -1576,7 +1921,17 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\trecurring\x18\x06 \x01(\bR\trecurring\x12\x1a\n" +
 	"\bstanding\x18\a \x03(\x01R\bstanding\x12\x18\n" +
 	"\ainvites\x18\b \x03(\tR\ainvites\x12\x1c\n" +
-	"\tprocessor\x18\t \x01(\tR\tprocessor\"\x98\x01\n" +
+	"\tprocessor\x18\t \x01(\tR\tprocessor\x122\n" +
+	"\x06upload\x18\n" +
+	" \x01(\v2\x1a.soothsum.state.UserUploadR\x06upload\"\x8d\x01\n" +
+	"\n" +
+	"UserUpload\x12\x12\n" +
+	"\x04sent\x18\x01 \x01(\fR\x04sent\x12\x16\n" +
+	"\x06stored\x18\x02 \x01(\fR\x06stored\x12\x1c\n" +
+	"\twithdrawn\x18\x03 \x01(\bR\twithdrawn\x12\x1f\n" +
+	"\voutcome_key\x18\x04 \x01(\fR\n" +
+	"outcomeKey\x12\x14\n" +
+	"\x05start\x18\x05 \x01(\x12R\x05start\"\x98\x01\n" +
 	"\n" +
 	"UserSeries\x12\x1a\n" +
 	"\bstanding\x18\x01 \x03(\x01R\bstanding\x12\x14\n" +
@@ -1646,38 +2001,45 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_internal_state_state_proto_goTypes = []any{
 	(*Member)(nil),       // 0: soothsum.state.Member
 	(*CloudMark)(nil),    // 1: soothsum.state.CloudMark
-	(*CloudSerial)(nil),  // 2: soothsum.state.CloudSerial
-	(*AuthorityRun)(nil), // 3: soothsum.state.AuthorityRun
-	(*Deal)(nil),         // 4: soothsum.state.Deal
-	(*Seat)(nil),         // 5: soothsum.state.Seat
-	(*Opening)(nil),      // 6: soothsum.state.Opening
-	(*CloudSeats)(nil),   // 7: soothsum.state.CloudSeats
-	(*CloudRound)(nil),   // 8: soothsum.state.CloudRound
-	(*CloudSum)(nil),     // 9: soothsum.state.CloudSum
-	(*UserRun)(nil),      // 10: soothsum.state.UserRun
-	(*UserSeries)(nil),   // 11: soothsum.state.UserSeries
-	(*UserGiven)(nil),    // 12: soothsum.state.UserGiven
-	(*UserOutcome)(nil),  // 13: soothsum.state.UserOutcome
-	(*Window)(nil),       // 14: soothsum.state.Window
-	(*UserDeal)(nil),     // 15: soothsum.state.UserDeal
-	(*Answer)(nil),       // 16: soothsum.state.Answer
-	(*UserReadings)(nil), // 17: soothsum.state.UserReadings
-	(*Omission)(nil),     // 18: soothsum.state.Omission
-	nil,                  // 19: soothsum.state.UserOutcome.ReliabilityEntry
+	(*KeptOutcome)(nil),  // 2: soothsum.state.KeptOutcome
+	(*CloudSerial)(nil),  // 3: soothsum.state.CloudSerial
+	(*AuthorityRun)(nil), // 4: soothsum.state.AuthorityRun
+	(*Share)(nil),        // 5: soothsum.state.Share
+	(*CloudUpload)(nil),  // 6: soothsum.state.CloudUpload
+	(*CloudWait)(nil),    // 7: soothsum.state.CloudWait
+	(*Deal)(nil),         // 8: soothsum.state.Deal
+	(*Seat)(nil),         // 9: soothsum.state.Seat
+	(*Opening)(nil),      // 10: soothsum.state.Opening
+	(*CloudSeats)(nil),   // 11: soothsum.state.CloudSeats
+	(*CloudRound)(nil),   // 12: soothsum.state.CloudRound
+	(*CloudSum)(nil),     // 13: soothsum.state.CloudSum
+	(*UserRun)(nil),      // 14: soothsum.state.UserRun
+	(*UserUpload)(nil),   // 15: soothsum.state.UserUpload
+	(*UserSeries)(nil),   // 16: soothsum.state.UserSeries
+	(*UserGiven)(nil),    // 17: soothsum.state.UserGiven
+	(*UserOutcome)(nil),  // 18: soothsum.state.UserOutcome
+	(*Window)(nil),       // 19: soothsum.state.Window
+	(*UserDeal)(nil),     // 20: soothsum.state.UserDeal
+	(*Answer)(nil),       // 21: soothsum.state.Answer
+	(*UserReadings)(nil), // 22: soothsum.state.UserReadings
+	(*Omission)(nil),     // 23: soothsum.state.Omission
+	nil,                  // 24: soothsum.state.UserOutcome.ReliabilityEntry
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	16, // 0: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
-	19, // 1: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
-	18, // 2: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
-	3,  // [3:3] is the sub-list for method output_type
-	3,  // [3:3] is the sub-list for method input_type
-	3,  // [3:3] is the sub-list for extension type_name
-	3,  // [3:3] is the sub-list for extension extendee
-	0,  // [0:3] is the sub-list for field type_name
+	2,  // 0: soothsum.state.CloudMark.outcomes:type_name -> soothsum.state.KeptOutcome
+	21, // 1: soothsum.state.UserRun.answers:type_name -> soothsum.state.Answer
+	15, // 2: soothsum.state.UserRun.upload:type_name -> soothsum.state.UserUpload
+	24, // 3: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
+	23, // 4: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_internal_state_state_proto_init() }
@@ -1691,7 +2053,7 @@ func file_internal_state_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

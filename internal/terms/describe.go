@@ -36,7 +36,7 @@ func Describe(t *task.Task) string {
 	for _, b := range layout.Blocks {
 		measures = append(measures, describeQuantity(&b.Quantity))
 	}
-	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), describeCover(t), describeFloors(t))
+	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), strings.Join(describeProtocol(t), ", "), describeFloors(t))
 }
 
 func isWindow(t *task.Task) bool {
@@ -55,12 +55,26 @@ func describeQuantity(q *task.Quantity) string {
 	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), q.Method)
 }
 
-func describeCover(t *task.Task) string {
-	if t.Exact {
-		return "EXACT (no dither)"
-	} else if !t.Private() {
-		return "dithered"
+func describeProtocol(t *task.Task) []string {
+	words := []string{"protocol rounds"}
+	switch {
+	case t.Protocol == task.MPC:
+		words = []string{"protocol mpc", fmt.Sprintf("one upload of up to %d readings", cmp.Or(t.MaxReadings, task.UsualMaxReadings))}
+	case t.Exact:
+		words = append(words, "EXACT (no dither)")
+	case !t.Private():
+		words = append(words, "dithered")
 	}
+	if t.Delay() > 0 {
+		words = append(words, fmt.Sprintf("a delay of %s", t.Time.Delay))
+	}
+	if t.Private() {
+		words = append(words, describeBudget(t))
+	}
+	return words
+}
+
+func describeBudget(t *task.Task) string {
 	total := ""
 	if t.TotalEpsilon > t.Epsilon {
 		total = fmt.Sprintf("; epsilon %g with the runs that revise it", t.TotalEpsilon)

@@ -1,6 +1,7 @@
 package terms
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,24 @@ import (
 
 // Trust says in plain words whom the task asks a user to trust, and with what.
 func Trust(t *task.Task) (lines []string) {
+	if lines = trustInRounds(t); t.Protocol == task.MPC {
+		lines = trustUnderMPC(t)
+	}
+	if t.Recurs() {
+		lines = append(lines, "You trust the relay not to work with the cloud. It knows your address, and the hours in which you take part.")
+	} else {
+		lines = append(lines, "The cloud sees your IP address, and when you are connected.")
+	}
+	if t.Revises {
+		lines = append(lines, "It revises earlier results, so you give again the readings that they had. If few users have changed theirs, the difference between the results can show how.")
+	}
+	if t.Exact {
+		lines = append(lines, "The sums are exact, so the cloud can link the objects that one user saw.")
+	}
+	return lines
+}
+
+func trustInRounds(t *task.Task) (lines []string) {
 	switch named := strings.Join(t.Authorities, ", "); len(t.Authorities) {
 	case 0:
 		lines = append(lines, "The task names no authority, so you trust whoever gives you your invites: at least one of them must not work with the cloud. If they all do, the cloud can read your readings.")
@@ -24,16 +43,20 @@ func Trust(t *task.Task) (lines []string) {
 	} else if !t.Dealt() {
 		lines = append(lines, fmt.Sprintf("You trust the cloud to leave masked an object that fewer than %d users saw. No authority can check that.", t.MinObservers))
 	}
-	if t.Recurs() {
-		lines = append(lines, "You trust the relay not to work with the cloud. It knows your address, and the hours in which you take part.")
-	} else {
-		lines = append(lines, "The cloud sees your IP address, and whether you leave early.")
+	return lines
+}
+
+func trustUnderMPC(t *task.Task) []string {
+	authorities := "the two authorities that give you your invites"
+	if len(t.Authorities) > 0 {
+		authorities = "the authorities " + strings.Join(t.Authorities, " and ")
 	}
-	if t.Revises {
-		lines = append(lines, "It revises earlier results, so you give again the readings that they had. If few users have changed theirs, the difference between the results can show how.")
+	lines := []string{
+		fmt.Sprintf("Three servers compute on your upload: the cloud, and %s. You trust that no two of them work together, and that each follows the protocol. Any two could read your readings.", authorities),
+		fmt.Sprintf("The cloud learns only the result, of at least %d users. All three learn roughly how many readings each upload has, but not whose it is. You trust the authorities to invite real, separate people.", t.MinUsers),
 	}
-	if t.Exact {
-		lines = append(lines, "The sums are exact, so the cloud can link the objects that one user saw.")
+	if t.Private() {
+		lines[1] = fmt.Sprintf("The cloud learns only the result, with noise from all three servers. It reveals no more of your readings than epsilon %g and delta %g allow.", t.Epsilon, t.Delta)
 	}
 	return lines
 }
@@ -48,6 +71,15 @@ func Accept(f task.Floors, t *task.Task) error {
 		return fmt.Errorf("task %q unmasks objects with as few as %d observers, and the floor is %d: --min-observers %[2]d would accept that", t.Name, t.MinObservers, f.MinObservers)
 	case t.Exact && !f.AllowExact:
 		return fmt.Errorf("task %q is exact, and without dither the cloud can link a user's objects: --allow-exact would accept that", t.Name)
+	}
+	return nil
+}
+
+// CheckProtocol refuses a task that must say which protocol it wants, and does not.
+func CheckProtocol(t *task.Task) error {
+	if t.Protocol == "" && t.Map != nil && !t.Private() {
+		return errors.New(`protocol: a task with a [map] must name one. With protocol = "rounds" the cloud sees which cells had one observer, ` +
+			`and so a lone walker's route. With protocol = "mpc" it does not, and users upload only once, but it takes two authorities`)
 	}
 	return nil
 }

@@ -177,7 +177,7 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 		case event.Dealt:
 			n.progress.Print("the keys are dealt: stopping the authority")
 			dismissAuthority()
-		case event.PageServed, event.Joined, event.Stalled, event.RoundClosed, event.Halted, event.ReferencesUnused:
+		case event.PageServed, event.Joined, event.Stalled, event.RoundClosed, event.Halted, event.Listed, event.Computed, event.Interrupted, event.ReferencesUnused:
 			wording.To(n.progress)(e)
 		}
 	}
@@ -214,7 +214,8 @@ func (n *network) startUsers() {
 			defer joined()
 			seated := false
 			err := n.runUser(k, invite, func(e event.Event) {
-				if _, ok := e.(event.Seated); ok {
+				switch e.(type) {
+				case event.Seated, event.Stored:
 					seated = true
 					joined()
 				}
@@ -239,5 +240,6 @@ func (n *network) runUser(k int, inviteFile string, follow func(event.Event)) er
 	return n.launch.follow(n.ctx, append([]string{
 		"--role", "user", "--dir", dir, "--invite-file", inviteFile, "--readings", dir + ".csv",
 		"--testnet-seed", hex.EncodeToString(seed[:]), "--testnet-leave-at", strconv.Itoa(n.LeaveAt[k]),
+		"--no-wait=" + strconv.FormatBool(n.Task.Protocol == task.MPC),
 	}, n.consent()...), follow)
 }

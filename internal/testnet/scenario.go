@@ -14,6 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/mpc"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/truth"
@@ -32,6 +34,7 @@ type Options struct {
 	References            string      // a file, in place of the task's
 	Kind                  string      // of the readings, if there is no Task
 	Method                string      // overrides the task's
+	Protocol              string      // likewise
 	MinObservers          int         // likewise, if not zero
 	Authorities           int
 	Exact                 bool
@@ -95,6 +98,9 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 		return nil, err
 	}
 	s.Authorities = cmp.Or(o.Authorities, len(s.Task.Authorities), 1)
+	if err := s.settleProtocol(o); err != nil {
+		return nil, err
+	}
 	s.Task.ExpectedUsers, s.Task.Authorities = len(s.Users), nil
 	s.Task.MinObservers = cmp.Or(o.MinObservers, s.Task.MinObservers)
 	s.Task.Exact = s.Task.Exact || o.Exact
@@ -111,6 +117,51 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 		return nil, err
 	}
 	return s, s.pickDropouts(ctx, o.Leave)
+}
+
+func (s *Scenario) settleProtocol(o Options) error {
+	t := s.Task
+	if t.Protocol = cmp.Or(o.Protocol, t.Protocol, task.Rounds); t.Protocol != task.MPC {
+		t.MaxReadings = 0
+		return checkSize(len(s.Users), t.Layout().Objects)
+	}
+	switch s.Authorities = 2; {
+	case o.Authorities != 0 && o.Authorities != s.Authorities:
+		return errors.New("mpc takes exactly 2 authorities")
+	case o.Leave > 0:
+		return errors.New("--leave is for rounds: under mpc, every user leaves once it has uploaded")
+	}
+	most := 1
+	common, err := plan.New(t)
+	if err != nil {
+		return err
+	}
+	for _, user := range s.Users {
+		for _, own := range common.Split(user.Readings) {
+			most = max(most, len(own))
+		}
+	}
+	if o.Task == "" || o.Readings == "" && t.MaxReadings == 0 && most > task.UsualMaxReadings {
+		t.MaxReadings = most
+	}
+	uploads, err := mpc.NewPlan(t)
+	for _, user := range s.Users {
+		if err != nil {
+			break
+		}
+		if err = uploads.CheckReadings(user.Readings); err != nil {
+			err = fmt.Errorf("user %q: %w", user.Name, err)
+		}
+	}
+	return err
+}
+
+// Readings counts all the users'.
+func (s *Scenario) Readings() (n int64) {
+	for _, user := range s.Users {
+		n += int64(len(user.Readings))
+	}
+	return n
 }
 
 func checkSize(users, objects int) error {
@@ -141,8 +192,7 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 			return err
 		}
 	}
-	plan, err := rounds.NewPlan(s.Task, 1)
-	if err != nil {
+	if err := s.Task.CheckRun(); err != nil {
 		return err
 	}
 	selection, err := readings.Select(s.Task, table)
@@ -159,8 +209,8 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 	if o.Task == "" && o.Kind == "" && s.Task.Kind == task.Number && s.looksLikeLabels() {
 		progress.Print("the values are a few whole numbers, and are averaged: if they are labels, pass --kind label")
 	}
-	if err := checkSize(len(s.Users), plan.Objects()); err != nil || o.Truth == "" {
-		return err
+	if o.Truth == "" {
+		return nil
 	}
 	answers, err := readings.ReadAnswers(unbounded(s.Task), o.Truth)
 	if err != nil {
@@ -228,6 +278,7 @@ func (s *Scenario) random(purpose string) *rand.Rand {
 func (s *Scenario) Literal() Scenario {
 	literal, t := *s, s.Task.SelfContained()
 	t.Exact, t.MinObservers, t.Start, t.Known = true, 1, "mean", nil
+	t.Protocol, t.MaxReadings = task.Rounds, 0
 	t.Epsilon, t.Delta, t.TotalEpsilon = 0, 0, 0
 	t.UseMethod(truth.CRH)
 	literal.Task, literal.LeaveAt = t, nil

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/mpc"
+	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/task"
 )
@@ -25,6 +27,9 @@ type batch struct {
 // Solve does the run's arithmetic with no masks and no network. It also
 // returns the bytes of words that the users would have uploaded in all.
 func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int64, err error) {
+	if s.Task.Protocol == task.MPC {
+		return s.solveUnderMPC(ctx)
+	}
 	batches, cloud := s.batches(), s.plan.NewCloud(len(s.Users), s.cloudSeed())
 	for !cloud.Done() {
 		batches = slices.DeleteFunc(batches, func(b batch) bool { return b.leaveAt > 0 && cloud.Round() >= b.leaveAt })
@@ -87,4 +92,17 @@ func sumAnswers(ctx context.Context, batches []batch, cloud *rounds.Cloud) (mask
 		cloud.Layout().Add(sums[0], sum)
 	}
 	return sums[0], err
+}
+
+func (s *Scenario) solveUnderMPC(ctx context.Context) (result *task.Result, uploaded int64, err error) {
+	plan, err := mpc.NewPlan(s.Task)
+	if err != nil {
+		return nil, 0, err
+	}
+	users := make([][]task.Reading, len(s.Users))
+	for k, user := range s.Users {
+		users[k] = user.Readings
+	}
+	result, err = plan.Solve(ctx, users, s.cloudSeed(), noise.Secret(s.cloudSeed()), s.noiseSecret(0), s.noiseSecret(1))
+	return result, int64(len(users)) * int64(plan.UploadBytes()), err
 }

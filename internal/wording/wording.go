@@ -49,7 +49,18 @@ func Of(e event.Event) string {
 		return line
 	case event.Halted:
 		return fmt.Sprintf("round %d needs %d users, and was missed by %s, so the run ends with the last estimates. "+
-			`A crowd that comes and goes is better served by protocol = "mpc", which this version does not have yet`, e.Round, e.Needs, Seats(e.Missing))
+			`A crowd that comes and goes is better served by protocol = "mpc"`, e.Round, e.Needs, Seats(e.Missing))
+	case event.Listed:
+		return fmt.Sprintf("closed with %d uploads; computing with the two authorities", e.Users)
+	case event.Computed:
+		return fmt.Sprintf("round %d (%s): computed on shares", e.Round, e.Phase)
+	case event.Interrupted:
+		return "the computation waits, and will begin again: " + e.Cause
+	case event.Stored:
+		return fmt.Sprintf("the cloud has stored the upload%s, in seat %d; the run closes within %s",
+			map[bool]string{true: " in place of the earlier one"}[e.Replaced], e.Seat, task.Duration{Duration: e.ClosesIn.Round(time.Second)})
+	case event.Withdrawn:
+		return "the upload is withdrawn"
 	case event.ReferencesUnused:
 		return fmt.Sprintf("warning: the references were not used to correct the other values: that takes %d users who saw them, and a run that gets to its end", e.MinObservers)
 	case event.Unconfirmed:

@@ -36,6 +36,14 @@ type answer struct {
 
 // attach has the run admitted, or admitted again.
 func (a *authorityLink) attach(patience time.Duration) error {
+	for {
+		if err := a.tryAttach(patience); !a.patient || !errors.Is(err, wire.ErrGaveUp) {
+			return err
+		}
+	}
+}
+
+func (a *authorityLink) tryAttach(patience time.Duration) error {
 	credential, err := a.store.Credential()
 	if err != nil {
 		return err
@@ -127,9 +135,13 @@ func (a *authorityLink) relayKeys() error {
 			a.config.Progress.Printf("the run is waiting for %s to answer", a.name)
 			continue
 		case <-overdue:
+			if a.patient {
+				a.hangUp() // its reader reports that, and the request is repeated
+				continue
+			}
 			return fmt.Errorf("%w for %s to give round %d's key; the run is saved, and the same command resumes it", wire.ErrGaveUp, a.name, request.GetRound())
 		case <-a.relieved.Done():
-			a.close()
+			a.protocol.farewell(a)
 			return nil
 		case <-a.ctx.Done():
 			return context.Cause(a.ctx)
@@ -151,16 +163,6 @@ func (a *authorityLink) reattach(patience time.Duration) error {
 		return fmt.Errorf("%w; the run is saved, and the same command resumes it", err)
 	default:
 		return err
-	}
-}
-
-// close has the authority forget the run's secrets. If that is lost, it does
-// so when this cloud next opens a run.
-func (a *authorityLink) close() {
-	go ask(a.stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Close{}}, nil)
-	select {
-	case <-a.answers:
-	case <-time.After(wire.FarewellWait):
 	}
 }
 

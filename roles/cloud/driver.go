@@ -9,9 +9,7 @@ import (
 	"time"
 
 	golog "github.com/ipfs/go-log/v2"
-	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multiaddr"
 	"google.golang.org/protobuf/proto"
 
@@ -55,163 +53,196 @@ type Config struct {
 
 // Traffic is what users' streams and announcements carried, in bytes, before
 // encryption and libp2p's own framing.
-type Traffic struct{ Uploaded, Downloaded int64 }
+type Traffic struct {
+	Uploaded, Downloaded int64
+	// Under mpc, Servers is what the three sent one another, and Rows what they computed on.
+	Servers, Rows int64
+}
 
-// driver runs a Machine on libp2p. Each event takes the lock, steps the
+// machine is what a driver needs of either protocol's logic.
+type machine interface {
+	Work() Work
+	Deadline() time.Time
+	Tick(now time.Time)
+	Key(now time.Time, request *wire.KeyRequest, key []byte)
+	Reachable(now time.Time, broken bool)
+	Fail(reason error)
+	Status() Status
+	joining() bool
+	makeDo(now time.Time) bool
+}
+
+// protocol is the part of a driver that differs between the two.
+type protocol interface {
+	// keysAsked is for [wire.Admit]. signed says that the authorities have signed for the result.
+	keysAsked() (keys uint32, signed bool, err error)
+	// otherRuns are those that are open beside this one.
+	otherRuns() [][]byte
+	// perform does the work that is the protocol's own.
+	perform(Work) error
+	// farewell is said on a link that the run needs no more.
+	farewell(*authorityLink)
+}
+
+// driver runs a machine on libp2p. Each event takes the lock, steps the
 // machine, and does the work that it asks for.
 type driver struct {
+	*host
 	config   Config
-	route    route
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	run      *roles.Run
-	store    *state.Store
-	node     *server.Server
-	topic    *pubsub.Topic
-	intake   *intake
-	meter    meter
-	seats    sync.Map // peer.ID → uint32, of those that have shown a ticket
+	protocol protocol
+	passKeys string // begins the keys of the run's passes
+	// patient waits for an authority for as long as it takes.
+	patient  bool
 	links    []*authorityLink
-	serial   state.CloudSerial
-	ready    chan struct{} // closed once there is a machine
 	over     chan struct{}
 	relieved context.Context // ends when the run needs the authority no more
 	relieve  context.CancelFunc
-	talking  sync.WaitGroup // sessions
 
-	mu       sync.Mutex
-	machine  *Machine
-	timer    *time.Timer
-	sessions map[uint32]*session
-	failure  error
-	closed   []RoundStatus
-	servers  []network.Conn // that users came through, at the last probe
-	relayed  bool           // some user has come through a relay
+	mu      sync.Mutex
+	machine machine
+	timer   *time.Timer
+	failure error
+	closed  []RoundStatus
+	servers []network.Conn // that users came through, at the last probe
+	relayed bool           // some user has come through a relay
+}
+
+// host is a cloud's node and folder, which the drivers of runs that are open together share.
+type host struct {
+	node   *server.Server
+	store  *state.Store
+	route  route
+	serial state.CloudSerial
+	meter  meter
+}
+
+func (h *host) newDriver(ctx context.Context, config Config) *driver {
+	d := &driver{host: h, config: config, over: make(chan struct{})}
+	d.ctx, d.stop = context.WithCancelCause(ctx)
+	d.relieved, d.relieve = context.WithCancel(context.WithoutCancel(ctx))
+	return d
+}
+
+// end returns once the last step has. None starts after it.
+func (d *driver) end(cause error) {
+	d.stop(cause)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.timer != nil {
+		d.timer.Stop()
+	}
 }
 
 // Run runs the task to its end, or resumes its unfinished run. A recurring task
 // runs until its last window.
 func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
-	if err := config.Task.Check(); err != nil {
+	config.Task, config.Bootstrap = roles.Under(config.Task, config.Invites.Authorities()...), config.Invites.Bootstrap()
+	if err := cmp.Or(config.Task.Check(), terms.CheckProtocol(config.Task)); err != nil {
 		return traffic, err
 	}
-	config.Task, config.Bootstrap = roles.Under(config.Task, config.Invites.Authorities()...), config.Invites.Bootstrap()
 	if config.Invites, err = roles.InvitesFor(config.Task, config.Invites); err != nil {
 		return traffic, err
 	}
 	if config.Watch == nil {
 		config.Watch = func(func() Status) {}
 	}
+	single, window := func(d *driver) error { return newRoundsDriver(d).serve(false) }, (*series).runWindow
+	if config.Task.Protocol == task.MPC {
+		single, window = collectOnce, (*series).collectWindows
+	}
 	if config.Task.Recurs() {
-		return traffic, runSeries(ctx, config)
+		return traffic, runSeries(ctx, config, window)
 	}
 	if err := readings.LoadReferences(config.Task, config.Progress); err != nil {
 		return traffic, err
 	}
 	for ; ; config.Abandon = false {
-		if traffic, err = withDriver(ctx, config, direct{}, func(d *driver) error { return d.serve(false) }); !errors.Is(err, wire.ErrAnotherRun) {
+		if traffic, err = withDriver(ctx, config, direct{}, single); !errors.Is(err, wire.ErrAnotherRun) {
 			return traffic, err
 		}
 	}
 }
 
-// withDriver lends a driver, which serves one run at most.
+// withDriver lends a driver on a host of its own.
 func withDriver(ctx context.Context, config Config, route route, use func(*driver) error) (Traffic, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	d := &driver{
-		config: config, route: route, ctx: ctx, stop: stop, intake: newIntake(config.Dir), sessions: map[uint32]*session{},
-		ready: make(chan struct{}), over: make(chan struct{}),
-	}
-	d.relieved, d.relieve = context.WithCancel(context.WithoutCancel(ctx))
-	var err error
-	if d.node, err = server.New("cloud", config.Config, false); err != nil {
+	node, err := server.New("cloud", config.Config, false)
+	if err != nil {
 		return Traffic{}, err
 	}
-	defer d.node.Close()
-	d.store = d.node.Store
+	defer node.Close()
+	d := (&host{node: node, store: node.Store, route: route}).newDriver(ctx, config)
 	err = use(d)
-	stop(err)
-	// No step starts after the stop, so this waits for the last one.
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if errors.Is(err, wire.ErrAnotherRun) {
-		config.Progress.Printf("%v; starting a new run", err)
-		err = cmp.Or(d.store.Save(state.Record{Key: everyRunRecord}), err)
-	}
-	return Traffic{d.meter.in.Load(), d.meter.out.Load()}, err
+	d.end(err)
+	return Traffic{d.meter.in.Load(), d.meter.out.Load(), d.meter.servers.Load(), d.meter.rows.Load()}, err
 }
 
-// serve takes a run to its end. afterOutage says that its users may still be finding their way back.
-func (d *driver) serve(afterOutage bool) error {
-	saved, err := d.chooseRun()
-	if err != nil {
-		return err
+// forget deletes the records of a run that is over, or that an authority no longer has. It passes on why.
+func (d *driver) forget(cause error, prefixes ...string) error {
+	if d.end(cause); errors.Is(cause, wire.ErrAnotherRun) {
+		d.config.Progress.Printf("%v; starting a new run", cause)
+	} else if _, failed := errors.AsType[runFailure](cause); cause != nil && !failed {
+		return cause
 	}
-	if err := d.listen(); err != nil {
-		return err
+	var deletions []state.Record
+	for _, prefix := range prefixes {
+		deletions = append(deletions, state.Record{Key: prefix})
 	}
-	defer d.hangUp()
-	began := time.Now()
-	if slices.ContainsFunc(saved, func(r state.Record) bool { return r.Key == handKey || r.Key == deliveredKey }) {
-		// The authorities may have left, and have been the only bootstrap nodes.
-		d.node.StayConnected(d.ctx)
-	} else if err := d.attach(); err != nil {
-		return err
-	}
-	if err := d.stayReachable(); err != nil {
-		return err
-	}
-	d.config.Progress.Printf("run %s of %s", d.run.ID, terms.Describe(d.run.Task))
+	return cmp.Or(d.store.Save(deletions...), cause)
+}
 
+func (d *driver) setup(afterOutage bool) Setup {
 	// The run's ID is random, and the same after a restart.
-	setup := Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(rounds.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter}
-	setup.AfterOutage = afterOutage || time.Since(began) > probeSlack
-	d.noteServers(len(saved) == 0)
-	if d.machine, err = NewMachine(time.Now(), d.run, setup, saved); err != nil {
-		return err
-	}
-	d.config.Watch(func() Status {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		status := d.machine.Status()
-		status.Rounds = slices.Clone(d.closed)
-		return status
-	})
-	d.timer = time.AfterFunc(time.Hour, func() { d.step(func(now time.Time) { d.machine.Tick(now) }) })
-	defer d.timer.Stop()
-	d.step(func(time.Time) {})
-	close(d.ready)
+	return Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(rounds.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter, AfterOutage: afterOutage}
+}
 
+// start does a new machine's first work.
+func (d *driver) start(m machine) {
+	d.machine, d.timer = m, time.AfterFunc(time.Hour, func() { d.step(m.Tick) })
+	d.step(func(time.Time) {})
+}
+
+func (d *driver) status() Status {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	status := d.machine.Status()
+	status.Rounds = slices.Clone(d.closed)
+	return status
+}
+
+// awaitEnd passes requests to the authorities until the run is over.
+func (d *driver) awaitEnd() error {
 	if err := d.onEveryLink((*authorityLink).relayKeys); err != nil {
 		return err
 	}
 	d.hangUp()
 	select {
 	case <-d.over:
-		d.flush()
-		// Last of all, so that a crash any earlier resumes this run and starts no other.
-		return cmp.Or(d.failure, d.store.Save(state.Record{Key: everyRunRecord}))
+		return nil
 	case <-d.ctx.Done():
 		return context.Cause(d.ctx)
 	}
 }
 
-// attach has every authority admit the run.
-func (d *driver) attach() error {
+// join readies the host to have runs admitted.
+func (d *driver) join() error {
 	if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
 		return err
 	}
 	if _, err := d.store.Credential(); err != nil { // made here, before the links race for it
 		return err
 	}
-	if err := d.takeSerial(); err != nil {
-		return err
-	}
+	return d.takeSerial()
+}
+
+// attach has every authority admit the run.
+func (d *driver) attach() error {
 	for _, invite := range d.config.Invites {
 		d.links = append(d.links, &authorityLink{driver: d, invite: invite, name: d.config.Invites.Name(invite), keys: make(chan *wire.KeyRequest, 1)})
 	}
-	if err := d.onEveryLink(func(a *authorityLink) error { return a.attach(d.config.Wait) }); err != nil {
+	if err := d.onEveryLink(func(a *authorityLink) error { return a.attach(d.config.Wait) }); err != nil || d.serial.Admitted {
 		return err
 	}
 	d.serial.Admitted = true
@@ -238,45 +269,16 @@ func (d *driver) hangUp() {
 	}
 }
 
-func (d *driver) listen() (err error) {
-	d.topic, err = d.node.Gossip(d.ctx, d.run.ID.Topic(), func(id peer.ID) bool {
-		_, seated := d.seats.Load(id)
-		return seated
-	})
-	if err != nil {
-		return err
-	}
-	subscriptions, err := d.topic.EventHandler()
-	if err != nil {
-		return err
-	}
-	go d.watch(subscriptions)
-	d.node.Host.SetStreamHandler(wire.CloudProtocol, d.handle)
-	return d.route.open(d)
-}
-
-// stayReachable uses the passes that came with the run's admission.
-func (d *driver) stayReachable() error {
-	records, err := d.store.Load(passPrefix)
+// stayReachable uses the passes that came with the run's admission, until ctx ends.
+func (d *driver) stayReachable(ctx context.Context) error {
+	records, err := d.store.Load(d.passKeys)
 	passes := make([]*wire.Pass, len(records))
 	for i, record := range records {
 		passes[i] = &wire.Pass{}
 		err = errors.Join(err, proto.Unmarshal(record.Value, passes[i]))
 	}
 	if err == nil {
-		d.node.StayReachable(d.ctx, passes...)
+		d.node.StayReachable(ctx, passes...)
 	}
 	return err
-}
-
-func (d *driver) watch(subscriptions *pubsub.TopicEventHandler) {
-	for {
-		change, err := subscriptions.NextPeerEvent(d.ctx)
-		if err != nil {
-			return
-		}
-		if seat, seated := d.seats.Load(change.Peer); seated && change.Type == pubsub.PeerJoin {
-			d.step(func(now time.Time) { d.machine.Subscribed(now, seat.(uint32)) })
-		}
-	}
 }

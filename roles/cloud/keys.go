@@ -3,7 +3,6 @@ package cloud
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
@@ -35,27 +34,12 @@ func (roundKeys) request(m *Machine, _ time.Time, kept []bool) {
 	})
 }
 
-// ask enters a stage that ends when every authority has answered a request.
-func (m *Machine) ask(next stage, request func(authority int) *wire.KeyRequest) {
-	m.stage, m.requests = next, nil
-	for authority := range m.run.Authorities {
-		m.requests = append(m.requests, request(authority))
-	}
-	m.work.Keys = slices.Clone(m.requests)
-}
-
-func attestation(int) *wire.KeyRequest { return &wire.KeyRequest{Attest: true} }
-
-func (m *Machine) attested() bool { return m.receipt.Authorities[0].Signature != nil }
-
 // Key takes an authority's answer. One to any but an open request is ignored.
 func (m *Machine) Key(now time.Time, request *wire.KeyRequest, key []byte) {
-	authority := slices.Index(m.requests, request)
-	if authority < 0 || request == nil || m.stage == over {
+	authority, last, open := m.answered(request)
+	if !open {
 		return
 	}
-	m.requests[authority] = nil
-	last := !slices.ContainsFunc(m.requests, func(open *wire.KeyRequest) bool { return open != nil })
 	var err error
 	switch {
 	case request.Deal:

@@ -1,64 +1,19 @@
-// Package cloud owns a task and runs its rounds. It adds masked uploads into
-// one running sum, has the authority unmask that sum, and updates the
-// estimates until they settle.
 package cloud
 
 import (
-	"crypto/hkdf"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/crypto"
-
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/event"
-	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
-
-// stage is where a run stands. It moves
-//
-//	joining → (dealing) → collecting ⇄ unmasking → attesting → delivering → over
-//
-// and, when too few users answer, from collecting straight to attesting. A
-// failure ends it from any stage.
-type stage int
-
-const (
-	joining    stage = iota // waiting for users
-	dealing                 // with dealt keys: waiting for the cloud's own secrets
-	collecting              // a round is announced, and takes uploads
-	unmasking               // its sum is saved, and waits for the key
-	attesting               // the result is found, and waits for the authorities' statements
-	delivering              // the result is out, and users are confirming it
-	over
-)
-
-// Work is what the machine asks of its driver, to be done in this order.
-type Work struct {
-	Save   []state.Record
-	Events []event.Event
-	// Result must be stored before it is sent.
-	Result  *task.Result
-	Publish *wire.Announcement
-	Sends   []Send
-	// Keys has a request for each authority. Answer with Machine.Key or Machine.Fail.
-	Keys []*wire.KeyRequest
-	// Probe asks whether users can reach the cloud. Answer with Machine.Reachable, once they can.
-	Probe bool
-	// Dealt says that the authorities are needed no more.
-	Dealt bool
-	// Over says that nothing more will come, and Failure why there is no result.
-	Over    bool
-	Failure error
-}
 
 // Send is one frame for one user's stream. Saved names the record that is the
 // payload, for rounds that are no longer in memory.
@@ -69,19 +24,12 @@ type Send struct {
 	Saved   string
 }
 
-// Machine is the cloud's logic for one run, with no I/O and no clock. After
-// each call, take its [Machine.Work], and call Tick again at [Machine.Deadline].
+// Machine is the cloud's logic for one run in rounds. It adds masked uploads into one running
+// sum, has the authorities unmask that sum, and updates the estimates until they settle.
 type Machine struct {
-	run *roles.Run
-	Setup
-	work Work
-
-	stage    stage
+	core
 	roster   roster
-	seating  seating
-	deadline time.Time // of this stage
 	resendAt time.Time // zero if nothing is due
-	watch    watch
 
 	keys         keySource
 	hand         mask.Hand // with dealt keys
@@ -91,42 +39,20 @@ type Machine struct {
 	announcement *wire.Announcement
 	sum          mask.Words
 	counted      []uint32 // the seats in sum, once the round is closed
-	// requests are the last made, one of each authority. An answered one is nil.
-	requests []*wire.KeyRequest
-	receipt  *wire.Receipt
-	signed   []byte // the receipt, once it is whole
-	result   []byte // encoded, from then on
-	salt     []byte
-
-	about   Status // the part that does not change
-	failure error
-}
-
-// Setup is what a machine needs beside its run.
-type Setup struct {
-	Identity crypto.PrivKey // signs the receipt
-	Seed     rounds.Seed
-	// ResendAfter is when a user that has not answered an announcement gets it
-	// on its stream. Zero is never.
-	ResendAfter time.Duration
-	// AfterOutage says that users may still be finding their way back.
-	AfterOutage bool
+	signed       []byte   // the receipt, once it is whole
+	result       []byte   // encoded, from then on
+	salt         []byte
 }
 
 // NewMachine starts a run, or resumes it from its saved records.
 func NewMachine(now time.Time, run *roles.Run, setup Setup, saved []state.Record) (*Machine, error) {
-	m := &Machine{run: run, Setup: setup, roster: newRoster(), seating: newSeating(), receipt: run.NewReceipt(), keys: roundKeys{}}
+	m := &Machine{core: newCore(run, setup), roster: newRoster(), keys: roundKeys{}}
 	if run.Task.Dealt() {
 		m.keys = dealtKeys{}
 	}
-	m.about = statusOf(run.Task)
-	m.about.Run = run.ID.String()
-	// It is the same after a restart, or users would see two announcements of one round.
-	secret, err := setup.Identity.Raw()
-	if err == nil {
-		m.salt, err = hkdf.Key(sha256.New, secret, run.ID[:], "soothsum salt", rounds.SaltBytes)
-	}
-	if err != nil {
+	// The salt is the same after a restart, or users would see two announcements of one round.
+	var err error
+	if m.salt, err = m.derive("soothsum salt", rounds.SaltBytes); err != nil {
 		return nil, err
 	}
 	if len(saved) > 0 {
@@ -140,15 +66,6 @@ func NewMachine(now time.Time, run *roles.Run, setup Setup, saved []state.Record
 	m.emit(event.AwaitingUsers{Expected: run.Task.ExpectedUsers, Least: least, Wait: run.Task.JoinWait().Duration})
 	return m, nil
 }
-
-// Work hands over what has become due since the last call.
-func (m *Machine) Work() Work {
-	work := m.work
-	m.work = Work{}
-	return work
-}
-
-func (m *Machine) emit(e event.Event) { m.work.Events = append(m.work.Events, e) }
 
 func (m *Machine) send(seat uint32, message *wire.FromCloud, payload []byte) {
 	m.work.Sends = append(m.work.Sends, Send{Seat: seat, Message: message, Payload: payload})
@@ -272,7 +189,7 @@ func (m *Machine) Tick(now time.Time) {
 		if full && (resend || m.roster.allSubscribed()) {
 			m.start(now)
 		} else {
-			m.probeIfDue(now)
+			m.probeIfDue(now, m.waitEnds())
 		}
 	case collecting:
 		if m.roster.owing == 0 {
@@ -280,7 +197,7 @@ func (m *Machine) Tick(now time.Time) {
 			m.Tick(now) // a result may have nobody to wait for
 			return
 		}
-		m.probeIfDue(now)
+		m.probeIfDue(now, m.waitEnds())
 		if resend {
 			for _, seat := range m.roster.awaited() {
 				m.sendAnnouncement(seat)
@@ -294,7 +211,7 @@ func (m *Machine) Tick(now time.Time) {
 			m.save(deliveredKey, []byte{1})
 			m.finish(nil)
 		}
-	case dealing, unmasking, attesting, over:
+	default:
 	}
 }
 
@@ -307,9 +224,4 @@ func (m *Machine) Fail(reason error) {
 		m.send(seat, wire.Refuse(reason, wire.Refusal_FAILED), nil)
 	}
 	m.finish(reason)
-}
-
-func (m *Machine) finish(failure error) {
-	m.stage, m.failure = over, failure
-	m.work.Over, m.work.Failure = true, failure
 }

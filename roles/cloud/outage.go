@@ -40,31 +40,54 @@ func (w *watch) next(waitEnds time.Time) time.Time {
 	return slices.MinFunc([]time.Time{w.clear.Add(w.period), waitEnds}, time.Time.Compare)
 }
 
-func (m *Machine) startWait(now time.Time, wait time.Duration) {
+func (m *core) startWait(now time.Time, wait time.Duration) {
 	m.deadline = now.Add(wait)
 	m.watch = watch{period: min(max(wait/20, 100*time.Millisecond), 10*time.Second), began: now, clear: now, asked: m.watch.asked, notice: stallNotice}
 }
 
-func (m *Machine) probeIfDue(now time.Time) {
-	if due := m.watch.next(m.waitEnds()); !due.IsZero() && !now.Before(due) {
+func (m *core) probeIfDue(now, waitEnds time.Time) {
+	if due := m.watch.next(waitEnds); !due.IsZero() && !now.Before(due) {
 		m.watch.asked, m.work.Probe = now, true
 	}
 }
 
-// Reachable answers a probe. broken says that a server has been away since the last one.
-func (m *Machine) Reachable(now time.Time, broken bool) {
+// A verdict is what a probe's answer means for the wait.
+type verdict int
+
+const (
+	stale verdict = iota // it was for an earlier wait
+	outage
+	goesOn
+	expired
+)
+
+// judge takes a probe's answer, and puts the deadline off after an outage.
+func (m *core) judge(now time.Time, broken bool, waitEnds time.Time) verdict {
 	w := m.watch
 	m.watch.asked, m.watch.clear = time.Time{}, now
-	switch outage := now.Sub(w.clear); {
-	case m.stage != joining && m.stage != collecting, w.asked.Before(w.began) && outage <= probeSlack:
-	case broken || now.Sub(w.asked) > probeSlack || outage > w.period+probeSlack:
-		m.putOff(now, outage)
-		m.emit(event.Outage{Lasted: outage, More: m.deadline.Sub(now)})
-	case w.asked.Before(m.waitEnds()):
+	switch lasted := now.Sub(w.clear); {
+	case m.stage != joining && m.stage != collecting, w.asked.Before(w.began) && lasted <= probeSlack:
+		return stale
+	case broken || now.Sub(w.asked) > probeSlack || lasted > w.period+probeSlack:
+		m.putOff(now, lasted)
+		m.emit(event.Outage{Lasted: lasted, More: m.deadline.Sub(now)})
+		return outage
+	case w.asked.Before(waitEnds):
+		return goesOn
+	}
+	return expired
+}
+
+// Reachable answers a probe. broken says that a server has been away since the last one.
+func (m *Machine) Reachable(now time.Time, broken bool) {
+	switch verdict := m.judge(now, broken, m.waitEnds()); {
+	case verdict == outage:
+		m.roster.waitUntil(m.backBy(now))
+	case verdict == goesOn:
 		m.noteStall(now)
-	case m.stage == joining:
+	case verdict == expired && m.joining():
 		m.start(now)
-	default:
+	case verdict == expired:
 		m.closeRound(now)
 	}
 	m.Tick(now)
@@ -81,10 +104,11 @@ func (m *Machine) makeDo(now time.Time) bool {
 	return true
 }
 
-func (m *Machine) putOff(now time.Time, outage time.Duration) {
-	back := now.Add(rejoinWait + m.run.Task.Scatter())
-	m.deadline = slices.MaxFunc([]time.Time{m.deadline.Add(outage), back}, time.Time.Compare)
-	m.roster.waitUntil(back)
+// backBy is when users should have found their way back, after an outage that has just ended.
+func (m *core) backBy(now time.Time) time.Time { return now.Add(rejoinWait + m.run.Task.Scatter()) }
+
+func (m *core) putOff(now time.Time, outage time.Duration) {
+	m.deadline = slices.MaxFunc([]time.Time{m.deadline.Add(outage), m.backBy(now)}, time.Time.Compare)
 }
 
 func (m *Machine) noteStall(now time.Time) {
@@ -94,4 +118,4 @@ func (m *Machine) noteStall(now time.Time) {
 	}
 }
 
-func (m *Machine) joining() bool { return m.stage == joining }
+func (m *core) joining() bool { return m.stage == joining }

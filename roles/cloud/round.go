@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/wording"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/event"
@@ -76,21 +75,11 @@ func (m *Machine) conclude(now time.Time) {
 
 func (m *Machine) signResult() {
 	result, typical := m.method.Result()
-	lines, cells := results.Digest(result.Lines())
-	statement, err := m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells})
-	m.receipt.Cloud = statement
-	result.Receipt = m.receipt.JSON()
-	if err == nil {
-		_, err = wire.ParseReceipt(result.Receipt) // the authorities may have signed for other rounds
-	}
-	if err != nil {
+	if err := m.sign(result); err != nil {
 		m.Fail(err)
 		return
 	}
 	m.work.Result, m.signed, m.result = result, result.Receipt, roles.EncodeResult(result, typical)
-	if result.UnusedReferences {
-		m.emit(event.ReferencesUnused{MinObservers: m.run.Task.MinObservers})
-	}
 }
 
 func (m *Machine) sendAnnouncement(seat uint32) {

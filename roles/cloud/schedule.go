@@ -28,19 +28,25 @@ func (s *series) nextWindow(d *driver) (window *task.Task, resumed bool, err err
 			return window, true, nil
 		}
 	}
-	from, taken := s.from, s.from
+	window, err = s.windowFrom(s.from, d.store)
+	return window, false, err
+}
+
+// windowFrom is the first that starts at a time or later. With no time, it is the first that is not in the history.
+func (s *series) windowFrom(from time.Time, store *state.Store) (window *task.Task, err error) {
+	taken := from
 	if from.IsZero() {
-		if from, taken, err = s.resumeAt(d.store); err != nil {
-			return nil, false, fmt.Errorf("cannot tell which window is next: %w", err)
+		if from, taken, err = s.resumeAt(store); err != nil {
+			return nil, fmt.Errorf("cannot tell which window is next: %w", err)
 		}
 	}
 	if window = s.Task.Window(slices.MaxFunc([]time.Time{from, taken}, time.Time.Compare)); window == nil {
-		return nil, false, errEnded
+		return nil, errEnded
 	}
 	if start, _ := window.Period(); start.Before(taken) { // as it can if the windows have been changed
 		window.Time.Start = task.MomentOf(taken.In(window.Zone()))
 	}
-	return window, false, nil
+	return window, nil
 }
 
 // continuing is the series' task for an unfinished run's window, or nil if the series has no such window.

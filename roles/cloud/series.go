@@ -14,8 +14,7 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// series runs a recurring task: a run for each window, in order, once it has
-// ended. Each has a host of its own, so nothing of one window's users outlives it.
+// series runs a recurring task: a run for each window, in order, once it has ended.
 type series struct {
 	Config
 	history history.Folder
@@ -25,7 +24,8 @@ type series struct {
 
 var errEnded = errors.New("the task has had its last window")
 
-func runSeries(ctx context.Context, config Config) error {
+// runSeries calls turn, on a new host each time, until the task ends.
+func runSeries(ctx context.Context, config Config, turn func(*series, *driver) error) error {
 	s := &series{Config: config, history: history.Folder(config.Dir)}
 	if err := readings.CheckReferences(config.Task, config.Progress); err != nil {
 		return err
@@ -35,7 +35,7 @@ func runSeries(ctx context.Context, config Config) error {
 		metrics.LastResult.WithLabelValues().Set(float64(stored.Unix()))
 	}
 	for backoff := (bootstrap.Backoff{}); ctx.Err() == nil; {
-		_, err := withDriver(ctx, s.Config, relayed{}, s.runWindow)
+		_, err := withDriver(ctx, s.Config, relayed{}, func(d *driver) error { return turn(s, d) })
 		refusal, _ := errors.AsType[*wire.RefusedError](err)
 		switch {
 		case ctx.Err() != nil: // a service ends by being told to
@@ -56,6 +56,7 @@ func runSeries(ctx context.Context, config Config) error {
 	return nil
 }
 
+// runWindow is a turn in rounds. Each window has a host of its own, so nothing of its users outlives it.
 func (s *series) runWindow(d *driver) error {
 	window, resumed, err := s.nextWindow(d)
 	if err != nil {
@@ -66,7 +67,8 @@ func (s *series) runWindow(d *driver) error {
 		return bootstrap.ErrNoRelay
 	}
 	s.from = start
-	if err := s.awaitEnd(d.ctx, window); err != nil {
+	s.sayWaiting(window, end.Add(window.Delay()))
+	if err := awaitTime(d.ctx, end.Add(window.Delay())); err != nil {
 		return err
 	}
 	s.sayLag(end)
@@ -76,23 +78,29 @@ func (s *series) runWindow(d *driver) error {
 		}
 	}
 	d.config.Task, d.config.Store = window, func(result *task.Result) error { return s.record(result, "") }
-	err = d.serve(resumed)
+	err = newRoundsDriver(d).serve(resumed)
 	s.Abandon = s.Abandon && !d.serial.Admitted
-	if _, failed := errors.AsType[runFailure](err); failed {
-		s.Progress.Printf("the window from %s is withheld: %v", start.Format(time.RFC3339), err)
-		err = s.record(task.Withheld(window), err.Error())
-	}
-	if err == nil {
+	if err = s.withholdIfFailed(window, err); err == nil {
 		s.from = end
 	}
 	return err
+}
+
+// withholdIfFailed records a window whose run is over with no result, and passes any other error on.
+func (s *series) withholdIfFailed(window *task.Task, err error) error {
+	if _, failed := errors.AsType[runFailure](err); !failed {
+		return err
+	}
+	start, _ := window.Period()
+	s.Progress.Printf("the window from %s is withheld: %v", start.Format(time.RFC3339), err)
+	return s.record(task.Withheld(window), err.Error())
 }
 
 // sayLag reports a window that is run only after later ones have ended.
 func (s *series) sayLag(end time.Time) {
 	lag := time.Since(end)
 	metrics.Lag.WithLabelValues().Set(lag.Seconds())
-	if next := s.Task.Window(end); next != nil && lag >= s.Task.Every.Duration {
+	if next := s.Task.Window(end); next != nil && lag >= s.Task.Every.Duration+s.Task.Delay() {
 		s.Progress.Printf("the cloud is behind: this window ended %s ago, and later ones are waiting", task.Duration{Duration: lag.Round(time.Second)})
 	}
 }
@@ -104,17 +112,20 @@ func (s *series) record(result *task.Result, withheld string) error {
 	return s.Store(result)
 }
 
-func (s *series) awaitEnd(ctx context.Context, window *task.Task) error {
+func (s *series) sayWaiting(window *task.Task, opens time.Time) {
 	status := statusOf(window)
-	status.Stage, status.Deadline = "waiting", status.End
+	status.Stage, status.Deadline = "waiting", opens
 	s.Watch(func() Status { return status })
-	if time.Now().Before(status.End) {
-		s.Progress.Printf("waiting for the window to end, at %s", status.End.Format(time.RFC3339))
+	if time.Now().Before(opens) {
+		s.Progress.Printf("waiting for the window to end, at %s", opens.Format(time.RFC3339))
 	}
+}
+
+func awaitTime(ctx context.Context, opens time.Time) error {
 	// A timer does not count the time for which a machine is suspended.
-	for time.Now().Before(status.End) {
+	for time.Now().Before(opens) {
 		select {
-		case <-time.After(min(time.Until(status.End), time.Minute)):
+		case <-time.After(min(time.Until(opens), time.Minute)):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

@@ -28,8 +28,8 @@ type session struct {
 	finished bool
 }
 
-// meter counts the bytes of all users' streams.
-type meter struct{ in, out atomic.Int64 }
+// meter counts for a [Traffic].
+type meter struct{ in, out, servers, rows atomic.Int64 }
 
 type meteredStream struct {
 	io.ReadWriter
@@ -48,7 +48,7 @@ func (s meteredStream) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (d *driver) handle(conn network.Stream) {
+func (d *roundsDriver) handle(conn network.Stream) {
 	s := &session{conn: conn, stream: wire.NewStream(meteredStream{conn, &d.meter})}
 	s.wake.L = &s.mu
 	err := d.converse(s)
@@ -62,7 +62,7 @@ func (s *session) refuse(reason error) error {
 	return reason
 }
 
-func (d *driver) converse(s *session) error {
+func (d *roundsDriver) converse(s *session) error {
 	var first wire.ToCloud
 	if err := wire.ReceiveGreeting(s.conn, s.stream, &first); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (d *driver) converse(s *session) error {
 	return err
 }
 
-func (d *driver) read(s *session, seat uint32) error {
+func (d *roundsDriver) read(s *session, seat uint32) error {
 	maxUpload := d.run.Plan.MaxBytes()
 	for {
 		var message wire.ToCloud
@@ -177,7 +177,7 @@ func (s *session) dequeue() []Send {
 	return sends
 }
 
-func (d *driver) write(s *session) {
+func (d *roundsDriver) write(s *session) {
 	for sends := s.dequeue(); len(sends) > 0; sends = s.dequeue() {
 		for _, send := range sends {
 			var err error
@@ -194,7 +194,7 @@ func (d *driver) write(s *session) {
 
 // flush gives users a moment to read their last message and hang up. Closing
 // the host first could discard that message.
-func (d *driver) flush() {
+func (d *roundsDriver) flush() {
 	hungUp := make(chan struct{})
 	go func() {
 		d.talking.Wait()

@@ -14,7 +14,7 @@ type Status struct {
 	Run string
 	// Start and End are the time that the objects cover, or zero.
 	Start, End time.Time
-	// Stage is waiting, joining, dealing, collecting, unmasking, attesting, delivering or over.
+	// Stage is waiting, joining, dealing, collecting, computing, unmasking, attesting, delivering or over.
 	Stage string
 	// Failure is why a run that is over has no result.
 	Failure string
@@ -41,13 +41,12 @@ func statusOf(t *task.Task) Status {
 	return Status{Task: t.Name, Start: start, End: end, Expected: t.ExpectedUsers}
 }
 
-var stageNames = [...]string{joining: "joining", dealing: "dealing", collecting: "collecting", unmasking: "unmasking", attesting: "attesting", delivering: "delivering", over: "over"}
+var stageNames = [...]string{joining: "joining", dealing: "dealing", collecting: "collecting",
+	closed: "computing", listing: "computing", computing: "computing", unmasking: "unmasking", attesting: "attesting", delivering: "delivering", over: "over"}
 
-// Status is the machine's, at this moment. Its driver adds the rounds.
-func (m *Machine) Status() Status {
+func (m *core) status(users, answered int) Status {
 	status := m.about
-	status.Stage, status.Users = stageNames[m.stage], m.roster.size()
-	status.Answered = m.answered()
+	status.Stage, status.Users, status.Answered = stageNames[m.stage], users, answered
 	if m.stage == joining || m.stage == collecting || m.stage == delivering {
 		status.Deadline = m.deadline
 	}
@@ -57,11 +56,12 @@ func (m *Machine) Status() Status {
 	return status
 }
 
-func (m *Machine) answered() int {
+// Status is the machine's, at this moment. Its driver adds the rounds.
+func (m *Machine) Status() Status {
 	if m.stage == joining || m.stage == dealing {
-		return 0
+		return m.status(m.roster.size(), 0)
 	}
-	return m.roster.size() - m.roster.owing
+	return m.status(m.roster.size(), m.roster.size()-m.roster.owing)
 }
 
 // follow keeps the list of rounds up to date.
@@ -69,6 +69,8 @@ func follow(closed []RoundStatus, e event.Event) []RoundStatus {
 	switch e := e.(type) {
 	case event.RoundClosed:
 		closed = append(closed, RoundStatus{Round: e.Round, Phase: e.Phase, Asked: e.Asked, Answered: e.Answered})
+	case event.Computed:
+		closed = append(closed[:min(e.Round, len(closed))], RoundStatus{Round: e.Round, Phase: e.Phase, Asked: e.Users, Answered: e.Users})
 	case event.Settled:
 		closed[len(closed)-1].Moved = e.Moved
 	}

@@ -36,10 +36,6 @@ func estimatesKey(round int) string { return fmt.Sprintf("%sestimates/%04d", rou
 // totalsKey holds a round's unmasked sum, as a state.CloudSum. The method's state follows from those.
 func totalsKey(round int) string { return fmt.Sprintf("%stotals/%04d", roundsPrefix, round) }
 
-func (m *Machine) save(key string, value []byte) {
-	m.work.Save = append(m.work.Save, state.Record{Key: key, Value: value})
-}
-
 func (m *Machine) saveRound() {
 	round := &state.CloudRound{Round: uint32(m.method.Round()), Seats: m.roster.seats(), Out: m.roster.list(func(p *presence) bool { return !p.member })}
 	round.Joined, round.Halted = uint32(m.joined), m.method.Halted()

@@ -4,24 +4,34 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/metrics"
-	"github.com/soothsum/soothsum/wire"
+	"github.com/soothsum/soothsum/roles/event"
 )
 
-// step gives the machine one input.
-func (d *driver) step(input func(now time.Time)) {
+// step gives the machine one input, and reports whether its work has been done.
+func (d *driver) step(input func(now time.Time)) (done bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.ctx.Err() != nil {
-		return
+		return false
 	}
 	input(time.Now())
-	metrics.Users.Set(float64(d.machine.roster.size()))
-	metrics.Answered.Set(float64(d.machine.answered()))
+	status := d.machine.Status()
+	metrics.Users.Set(float64(status.Users))
+	metrics.Answered.Set(float64(status.Answered))
 	if err := d.perform(d.machine.Work()); err != nil {
 		d.stop(err)
-	} else if deadline := d.machine.Deadline(); !deadline.IsZero() {
+		return false
+	}
+	if deadline := d.machine.Deadline(); !deadline.IsZero() {
 		d.timer.Reset(time.Until(deadline))
 	}
+	return true
+}
+
+// emit needs the lock.
+func (d *driver) emit(e event.Event) {
+	d.closed = follow(d.closed, e)
+	d.config.Emit(e)
 }
 
 func (d *driver) perform(work Work) error {
@@ -29,8 +39,7 @@ func (d *driver) perform(work Work) error {
 		return err
 	}
 	for _, e := range work.Events {
-		d.closed = follow(d.closed, e)
-		d.config.Emit(e)
+		d.emit(e)
 	}
 	if work.Result != nil {
 		if err := d.config.Store(work.Result); err != nil {
@@ -39,19 +48,8 @@ func (d *driver) perform(work Work) error {
 		metrics.Results.Inc()
 		metrics.LastResult.WithLabelValues().SetToCurrentTime()
 	}
-	if work.Publish != nil {
-		announcement := wire.Marshal(work.Publish)
-		d.meter.out.Add(int64(len(announcement) * len(d.sessions)))
-		if err := d.topic.Publish(d.ctx, announcement); err != nil {
-			return err
-		}
-		metrics.Rounds.Inc()
-		logger.Infow("announced", "run", d.run.ID.String(), "round", work.Publish.Round)
-	}
-	for _, send := range work.Sends {
-		if s := d.sessions[send.Seat]; s != nil {
-			s.enqueue(send)
-		}
+	if err := d.protocol.perform(work); err != nil {
+		return err
 	}
 	for authority, request := range work.Keys {
 		d.links[authority].keys <- request // the last one was taken, or this one could not follow it
@@ -66,9 +64,6 @@ func (d *driver) perform(work Work) error {
 		if work.Failure != nil {
 			d.failure = runFailure{work.Failure}
 			metrics.Failures.Inc()
-		}
-		for _, s := range d.sessions {
-			s.finish()
 		}
 		close(d.over)
 	}

@@ -53,6 +53,15 @@ type (
 		Round, Needs int
 		Missing      []uint32
 	}
+	// Listed closes an mpc run to uploads.
+	Listed struct{ Users int }
+	// Computed is a round that the servers of an mpc run have done.
+	Computed struct {
+		Round, Users int
+		Phase        string
+	}
+	// Interrupted says that an mpc run's computation must begin again.
+	Interrupted struct{ Cause string }
 	// ReferencesUnused says that the references had no part in a result's other values.
 	ReferencesUnused struct{ MinObservers int }
 	// Unconfirmed names the seats that did not say that they have the result.
@@ -63,6 +72,14 @@ type (
 		Seat    uint32
 		Relayed bool
 	}
+	// Stored says that the cloud has saved a user's upload, and how long its run has left at most.
+	Stored struct {
+		Seat     uint32
+		Replaced bool
+		ClosesIn time.Duration
+	}
+	// Withdrawn says that the cloud has deleted a user's upload.
+	Withdrawn struct{}
 	// Answered says that a user has sent its upload for a round.
 	Answered struct{ Round int }
 	// Missed says that a user was too late for a round, and can only wait for the result.
@@ -95,13 +112,17 @@ func (Answered) event()         {}
 func (Missed) event()           {}
 func (PageServed) event()       {}
 func (PageStays) event()        {}
-
-func (Settled) event() {}
-
-func (Outdated) event() {}
+func (Settled) event()          {}
+func (Outdated) event()         {}
+func (Listed) event()           {}
+func (Computed) event()         {}
+func (Interrupted) event()      {}
+func (Stored) event()           {}
+func (Withdrawn) event()        {}
 
 // All has one of each, for an encoder to register.
 var All = []Event{
 	Listening{}, AwaitingPeers{}, AwaitingMembers{}, AwaitingUsers{}, Joined{}, Dealt{}, Resumed{}, Stalled{}, Outage{}, RoundClosed{},
 	Halted{}, ReferencesUnused{}, Unconfirmed{}, Seated{}, Answered{}, Missed{}, PageServed{}, PageStays{}, Settled{}, Outdated{},
+	Listed{}, Computed{}, Interrupted{}, Stored{}, Withdrawn{},
 }

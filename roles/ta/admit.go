@@ -1,6 +1,7 @@
 package ta
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -34,7 +36,10 @@ func (m *Machine) Admit(cloud Member, from peer.ID, proposed *roles.Run, request
 		r.links++
 		return nil
 	}
-	m.closeRunsOf(cloud) // it runs one task at a time, so an earlier one is abandoned
+	if len(request.GetOpen()) > 2*task.MaxOpenWindows {
+		return errors.New("the cloud has too many runs open")
+	}
+	m.closeRunsOf(cloud, request.GetOpen()...) // it runs one task at a time, so any other is abandoned
 	r = &run{Run: proposed, progress: &state.AuthorityRun{CloudMember: cloud.bytes()}, seatOf: map[Member]int{}, links: 1}
 	if r.Task.Dealt() {
 		r.deal = deal(r.Task.ExpectedUsers)
@@ -82,17 +87,17 @@ func (m *Machine) Close(id wire.RunID) {
 	m.abandon(r)
 }
 
-func (m *Machine) closeRunsOf(cloud Member) {
-	for _, r := range m.runs {
-		if r.ownedBy(cloud) {
+func (m *Machine) closeRunsOf(cloud Member, except ...[]byte) {
+	for id, r := range m.runs {
+		if r.ownedBy(cloud) && !slices.ContainsFunc(except, func(open []byte) bool { return bytes.Equal(open, id[:]) }) {
 			m.abandon(r)
 		}
 	}
 }
 
 // recentUnopened is how many runs the authority can vouch for to one user. A user
-// hears of each before it joins the next, so few are needed.
-const recentUnopened = 16
+// hears of each before it joins the next, unless both are open at once, so few are needed.
+const recentUnopened = 16 + task.MaxOpenWindows
 
 // abandon notes, for each user whose readings stayed masked, that it can give them again.
 func (m *Machine) abandon(r *run) {

@@ -15,9 +15,12 @@ import (
 
 func (c *conversation) serveCloud() error {
 	var request wire.ToAuthority
-	encoded, err := c.stream.Receive(&request, wire.SmallMessage, roles.MaxRunBytes)
+	encoded, err := c.stream.Receive(&request, wire.LargeMessage, roles.MaxRunBytes)
 	if err != nil {
 		return err
+	}
+	if request.GetFinish() != nil {
+		return c.finishRun(request.GetFinish(), encoded)
 	}
 	run, err := roles.ParseRun(encoded)
 	if err != nil {
@@ -27,7 +30,9 @@ func (c *conversation) serveCloud() error {
 	if err := c.admitRun(run); err != nil {
 		return err
 	}
-	c.offersChanged()
+	if c.offersChanged(); run.MPC != nil {
+		c.server.Trust(run.Cloud)
+	}
 	defer func() {
 		c.mu.Lock()
 		c.machine.Detach(run.ID)
@@ -46,7 +51,7 @@ func (c *conversation) serveCloud() error {
 		return err
 	}
 	for {
-		if _, err := c.stream.Receive(&request, wire.LargeMessage, 0); err != nil {
+		if _, err := c.stream.Receive(&request, run.MaxRequestBytes(), 0); err != nil {
 			return err
 		}
 		if request.GetKey() == nil {

@@ -108,6 +108,9 @@ func (c *conversation) serveUser() error {
 	if _, err := c.stream.Receive(&request, wire.SmallMessage, 0); err != nil {
 		return err
 	}
+	if request.GetFetch() != nil {
+		return c.sendOutcome(request.GetFetch())
+	}
 	if request.GetTicket() == nil {
 		return c.describe(request.GetDescribe())
 	}

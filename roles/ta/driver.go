@@ -28,12 +28,14 @@ type Config struct {
 type authority struct {
 	server   *server.Server
 	progress *log.Logger
+	ctx      context.Context
 	stop     context.CancelCauseFunc
 
-	mu      sync.Mutex
-	machine *Machine
-	clouds  map[peer.ID]*conversation // the latest that each has had admitted, while it lasts
-	changed chan struct{}             // closed and replaced when the offers may have changed
+	mu       sync.Mutex
+	machine  *Machine
+	clouds   map[peer.ID]*conversation // the latest that each has had admitted, while it lasts
+	attempts map[wire.RunID]*attempt
+	changed  chan struct{} // closed and replaced when the offers may have changed
 
 	saving  sync.Mutex
 	failure error // once a save has failed, memory is ahead of the disk for good
@@ -49,7 +51,7 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	defer node.Close()
-	a := &authority{server: node, progress: config.Progress, stop: stop, changed: make(chan struct{}), clouds: map[peer.ID]*conversation{}}
+	a := &authority{server: node, progress: config.Progress, ctx: ctx, stop: stop, attempts: map[wire.RunID]*attempt{}, changed: make(chan struct{}), clouds: map[peer.ID]*conversation{}}
 	if a.machine, err = loadMachine(node.Store, node.Identity, config.Policy); err != nil {
 		return err
 	}
@@ -60,6 +62,7 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	node.Host.SetStreamHandler(wire.AuthorityProtocol, a.handle)
+	node.Host.SetStreamHandler(wire.ComputeProtocol, a.handleCompute)
 	if alone {
 		if err := node.ServeRelay(node.Host.ID()); err != nil {
 			return err

@@ -1,6 +1,6 @@
 // Package ta is the authority. It issues invites, admits tasks, deals each user
-// a secret subset, and releases one key a round. It never sees an upload, an
-// estimate or a result.
+// a secret subset, and releases one key a round, or under mpc computes with the cloud
+// and another authority. It never sees an upload, an estimate or a result.
 package ta
 
 import (
@@ -51,8 +51,10 @@ type run struct {
 	progress *state.AuthorityRun
 	seats    []*seat
 	seatOf   map[Member]int
-	deal     *mask.Deal // with dealt keys; the seats' subsets then go unused
-	links    int        // streams that its cloud has open
+	deal     *mask.Deal   // with dealt keys; the seats' subsets then go unused
+	list     *roles.List  // under mpc, once it has closed
+	share    *state.Share // of the latest attempt that got to its end
+	links    int          // streams that its cloud has open
 }
 
 type seat struct {
@@ -96,10 +98,16 @@ func (m *Machine) Offers(user Member) *wire.Offers {
 	var offers []*wire.Offer
 	for id, r := range m.runs {
 		if _, seated := r.seatOf[user]; seated || r.links > 0 {
-			offers = append(offers, &wire.Offer{Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened(), Cloud: []byte(r.Cloud), Scatter: int64(r.Task.Scatter())})
+			start, _ := r.Task.Period()
+			offers = append(offers, &wire.Offer{
+				Run: id[:], Name: r.Task.Name, CloudPresent: r.links > 0, Opened: r.opened(), Cloud: []byte(r.Cloud),
+				Scatter: int64(r.Task.Scatter()), Mpc: r.MPC != nil, Start: start.Unix(),
+			})
 		}
 	}
-	slices.SortFunc(offers, func(a, b *wire.Offer) int { return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Compare(a.Run, b.Run)) })
+	slices.SortFunc(offers, func(a, b *wire.Offer) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Start, b.Start), slices.Compare(a.Run, b.Run))
+	})
 	all := &wire.Offers{Offers: offers, Unopened: m.members[user].GetUnopened()}
 	for _, mark := range m.marks {
 		if mark.Ended {

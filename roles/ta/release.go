@@ -24,7 +24,7 @@ func releaseNumber(request *wire.KeyRequest) int {
 // the costly step, and needs no hold on the machine.
 type Release func() []byte
 
-// Release decides on a request for a round's key, the cloud's dealt secrets or a statement.
+// Release decides on a request for a round's key, the cloud's dealt secrets, a step of an mpc run, or a statement.
 func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, error) {
 	r, ok := m.runs[id]
 	if !ok {
@@ -33,6 +33,10 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 	switch {
 	case request.Attest:
 		return m.attest(r)
+	case r.MPC != nil && request.List != nil:
+		return m.fixList(r, request.List)
+	case r.MPC != nil:
+		return m.releaseShare(r, request.Attempt)
 	case request.Deal != (r.deal != nil):
 		return nil, errors.New("the request is for another kind of keys than the task's")
 	case request.Deal:
@@ -104,12 +108,19 @@ func (m *Machine) finishDeal(r *run, request *wire.KeyRequest) (Release, error) 
 	return func() []byte { return r.deal.Cloud().Add }, nil
 }
 
-func (r *run) checkForm(request *wire.KeyRequest) error {
-	for i, number := range request.Seats {
+func (r *run) checkSeats(seats []uint32) error {
+	for i, number := range seats {
 		// Ascending order rules out one user named five times.
-		if number >= uint32(len(r.seats)) || i > 0 && number <= request.Seats[i-1] {
+		if number >= uint32(len(r.seats)) || i > 0 && number <= seats[i-1] {
 			return errors.New("the request names a user twice, out of order, or with no ticket")
 		}
+	}
+	return nil
+}
+
+func (r *run) checkForm(request *wire.KeyRequest) error {
+	if err := r.checkSeats(request.Seats); err != nil {
+		return err
 	}
 	switch {
 	case len(request.Digest) != sha256.Size, request.Round > maxRounds:

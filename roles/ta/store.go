@@ -23,12 +23,17 @@ import (
 //	cloud/PEER          state.CloudMark
 //	member/SERIAL       state.Member
 //	opening/CODE        state.Opening
+//	outcome/ID          an mpc run's, sealed; only the driver reads it
 //	run/ID/admitted     the run
 //	run/ID/deal         state.Deal, with dealt keys
+//	run/ID/list         wire.UploadList, under mpc
 //	run/ID/progress     state.AuthorityRun
 //	run/ID/seat/NUMBER  state.Seat
+//	run/ID/share        state.Share, under mpc
 
 func runKey(id wire.RunID) string { return fmt.Sprintf("run/%x/", id[:]) }
+
+func outcomeKey(id []byte) string { return fmt.Sprintf("outcome/%x", id) }
 
 func (m *Machine) save(key string, value []byte) {
 	m.unsaved = append(m.unsaved, state.Record{Key: key, Value: value})
@@ -75,6 +80,8 @@ func (m *Machine) restore(record state.Record) error {
 		cloud, err := peer.Decode(name)
 		m.marks[cloud] = &state.CloudMark{}
 		return errors.Join(err, proto.Unmarshal(record.Value, m.marks[cloud]))
+	case "outcome":
+		return nil
 	case "opening":
 		m.openings[name] = &state.Opening{}
 		return proto.Unmarshal(record.Value, m.openings[name])
@@ -95,6 +102,16 @@ func (m *Machine) restore(record state.Record) error {
 	switch part {
 	case "progress":
 		return proto.Unmarshal(record.Value, r.progress)
+	case "share":
+		r.share = &state.Share{}
+		return proto.Unmarshal(record.Value, r.share)
+	case "list":
+		list := &wire.UploadList{}
+		err := proto.Unmarshal(record.Value, list)
+		if err == nil {
+			r.list, err = r.ReadList(list)
+		}
+		return err
 	case "deal":
 		var deal state.Deal
 		err := proto.Unmarshal(record.Value, &deal)

@@ -25,6 +25,7 @@ func choose(offers []*wire.Offer, name string, record func(*wire.Offer) *state.U
 			return offer, "", nil
 		case begun:
 			paused = offer.Name
+		case offer.CloudPresent && !offer.Opened && len(open) > 0 && open[len(open)-1].Name == offer.Name: // a later window
 		case offer.CloudPresent && !offer.Opened:
 			open = append(open, offer)
 		case offer.CloudPresent:

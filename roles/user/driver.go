@@ -37,6 +37,8 @@ type Config struct {
 	AllowReuse bool
 	// Abandon gives up any unfinished run in Dir, which is otherwise resumed.
 	Abandon bool
+	// Under mpc, NoWait returns once the uploads are stored, and Withdraw takes them back.
+	NoWait, Withdraw bool
 	// Wait is how long to keep trying a peer that cannot be reached.
 	Wait time.Duration
 	// TaskWait is how long to wait for a task to open.
@@ -109,7 +111,17 @@ func Run(ctx context.Context, config Config) error {
 			fail(err)
 		}
 	}()
-	err = attendAll(watched, config, ledger, source)
+	// Whether the task is under mpc shows when it is offered, unless the user has uploaded to it already.
+	pending := mpcTask(ledger.uploadedTo(config.Join))
+	if err = pending; pending == "" && config.Withdraw {
+		return errors.New("this user has no upload to withdraw")
+	} else if pending == "" || config.Abandon {
+		err = attendAll(watched, config, ledger, source)
+	}
+	if name, ok := errors.AsType[mpcTask](err); ok {
+		config.Join = string(name)
+		err = follow(watched, config, ledger, source)
+	}
 	if watched.Err() != nil && ctx.Err() == nil {
 		return context.Cause(watched)
 	}
@@ -119,12 +131,14 @@ func Run(ctx context.Context, config Config) error {
 func attendAll(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
 	for backoff := (bootstrap.Backoff{}); ; config.Abandon = false {
 		d := &driver{config: config, ledger: ledger, source: source}
-		err := d.attend(ctx)
+		err := d.connect(ctx, d.attend)
 		if d.run != nil {
 			config.Join = d.run.Task.Name
 		}
-		switch {
-		case errors.Is(err, errSeriesEnded):
+		switch _, underMPC := errors.AsType[mpcTask](err); {
+		case underMPC:
+			return err
+		case errors.Is(err, errSeriesEnded), errors.Is(err, errNoWindow):
 			config.Progress.Print(err)
 			return nil
 		case ctx.Err() != nil && d.inSeries(): // a service ends by being told to
@@ -154,7 +168,8 @@ func attendAll(ctx context.Context, config Config, ledger *ledger, source readin
 	}
 }
 
-func (d *driver) attend(ctx context.Context) error {
+// connect lends the driver a node.
+func (d *driver) connect(ctx context.Context, use func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	// A new peer ID for each run keeps the cloud from linking a user's runs.
@@ -166,7 +181,10 @@ func (d *driver) attend(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = d.node.Close() }() // whichever node it is by then
+	return use(ctx)
+}
 
+func (d *driver) attend(ctx context.Context) error {
 	recalled, err := d.recall()
 	if err == nil && !recalled {
 		err = d.enrol(ctx)
@@ -221,7 +239,11 @@ func (d *driver) prepare() error {
 			return err
 		}
 	}
+	return d.takeIdentity()
+}
 
+// takeIdentity readies the node to call the run's cloud.
+func (d *driver) takeIdentity() error {
 	identity, err := crypto.UnmarshalPrivateKey(d.record.Identity)
 	if err == nil && !identity.Equals(d.identity) {
 		err = d.become(identity)
@@ -229,5 +251,17 @@ func (d *driver) prepare() error {
 	if err == nil && d.run.Task.Recurs() {
 		err = d.node.HideFrom(d.run.Cloud)
 	}
+	var passes []*wire.Pass
+	for _, grant := range d.grants {
+		passes = append(passes, grant.Pass)
+	}
+	d.node.UsePass(passes...)
 	return err
+}
+
+func (d *driver) tickets() (tickets []*wire.Ticket) {
+	for _, grant := range d.grants {
+		tickets = append(tickets, grant.Ticket)
+	}
+	return tickets
 }

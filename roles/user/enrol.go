@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log"
 	mathrand "math/rand/v2"
 	"slices"
 	"time"
@@ -21,17 +22,24 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// enrol waits for a task at the first invite's authority, settles the readings for
-// it, and then gets a ticket and a subset from every authority.
+// enrol waits for a task at the first invite's authority, and registers for it.
 func (d *driver) enrol(ctx context.Context) error {
 	id, encodedRun, err := d.awaitTask(ctx, d.config.Invites[0])
 	if err != nil {
 		return err
 	}
-	invites, err := d.accept(id, encodedRun)
+	invites, err := d.accept(id, encodedRun, d.config.Progress)
 	if err != nil {
 		return err
 	}
+	if d.config.NoWait {
+		return &wire.RefusedError{By: "this user", Reason: `--no-wait is for protocol = "mpc": in this task, users answer every round`}
+	}
+	return d.register(ctx, invites, d.settleReadings)
+}
+
+// register has the readings settled, and then gets a ticket and a subset from every authority.
+func (d *driver) register(ctx context.Context, invites wire.Invites, settle func() error) (err error) {
 	// The others too may know of earlier runs that used up no reading.
 	for _, invite := range d.config.Invites[1:] {
 		err := d.call(ctx, invite, func(c *application) error {
@@ -42,7 +50,7 @@ func (d *driver) enrol(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.settleReadings(); err != nil {
+	if err := settle(); err != nil {
 		return err
 	}
 	// The first invite's goes first, since a run that it does not list is forgotten.
@@ -65,12 +73,18 @@ func (d *driver) awaitTask(ctx context.Context, invite wire.Invite) (id, run []b
 		if err != nil {
 			return err
 		}
-		c.expect(time.Now().Add(d.config.Wait+task.TransferTime(roles.MaxRunBytes)), "the task from "+c.name)
 		id = offer.Run
-		_, run, err = c.ask(&wire.ToAuthority{Kind: &wire.ToAuthority_Describe{Describe: id}})
+		run, err = d.download(c, &wire.ToAuthority{Kind: &wire.ToAuthority_Describe{Describe: id}})
 		return err
 	})
 	return id, run, err
+}
+
+// download asks for a run, or for its outcome.
+func (d *driver) download(c *application, request *wire.ToAuthority) ([]byte, error) {
+	c.expect(time.Now().Add(d.config.Wait+task.TransferTime(roles.MaxRunBytes)), "an answer from "+c.name)
+	_, payload, err := c.ask(request)
+	return payload, err
 }
 
 // A picker chooses among an authority's offers, or says what it is waiting for.
@@ -130,14 +144,25 @@ func (d *driver) pick(ctx context.Context, offers *wire.Offers) (*wire.Offer, st
 		return nil, "", fmt.Errorf("the run of task %q that this user had begun is over, and its result is with the cloud; run the command again to wait for a new task", unfinished[0])
 	}
 	chosen, waiting, err := choose(offers.GetOffers(), d.config.Join, d.ledger.record)
-	if chosen.GetScatter() > 0 && d.ledger.record(chosen) == nil { // so that the order of arrivals does not say who is who
-		select {
-		case <-time.After(mathrand.N(time.Duration(chosen.Scatter)) / time.Duration(max(d.config.Haste, 1))):
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
+	switch {
+	case chosen.GetMpc():
+		err = mpcTask(chosen.Name)
+	case chosen != nil && d.ledger.record(chosen) == nil:
+		err = d.scatter(ctx, chosen)
+	case chosen == nil && err == nil && d.config.NoWait && d.inSeries():
+		err = errNoWindow
 	}
 	return chosen, waiting, err
+}
+
+// scatter waits before a window, so that the order of arrivals does not say who is who.
+func (d *driver) scatter(ctx context.Context, window *wire.Offer) error {
+	select {
+	case <-time.After(mathrand.N(time.Duration(window.Scatter)+1) / time.Duration(max(d.config.Haste, 1))):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (d *driver) pickSame(_ context.Context, offers *wire.Offers) (*wire.Offer, string, error) {
@@ -148,14 +173,14 @@ func (d *driver) pickSame(_ context.Context, offers *wire.Offers) (*wire.Offer, 
 }
 
 // accept shows a run and checks its terms. It returns the invites in its authorities' order.
-func (d *driver) accept(id, encodedRun []byte) (invites wire.Invites, err error) {
+func (d *driver) accept(id, encodedRun []byte, progress *log.Logger) (invites wire.Invites, err error) {
 	if d.run, err = roles.ParseRun(encodedRun); err != nil {
 		return nil, err
 	}
 	if !bytes.Equal(d.run.ID[:], id) {
 		return nil, errAnotherAnswer
 	}
-	d.config.Progress.Printf("run %s of %s", d.run.ID, terms.Describe(d.run.Task))
+	progress.Printf("run %s of %s", d.run.ID, terms.Describe(d.run.Task))
 	invites, err = roles.InvitesFor(d.run.Task, d.config.Invites)
 	if err = cmp.Or(err, terms.Accept(d.config.Floors, d.run.Task)); err != nil {
 		return nil, &wire.RefusedError{By: "this user", Reason: err.Error()}
@@ -179,9 +204,9 @@ func (d *driver) recall() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if grants != nil && (d.config.Join == "" || d.config.Join == record.Task) {
+		if grants != nil && record.Upload == nil && (d.config.Join == "" || d.config.Join == record.Task) {
 			d.grants = grants
-			if _, err := d.accept(id[:], encodedRun); err != nil {
+			if _, err := d.accept(id[:], encodedRun, d.config.Progress); err != nil {
 				return true, err
 			}
 			return true, d.settleReadings()

@@ -48,11 +48,16 @@ type hashIn struct {
 
 func (l *ledger) newGuard(run *roles.Run) (*guard, error) {
 	g := &guard{earlier: map[string]*state.UserGiven{}, shared: map[*state.UserGiven]bool{}, given: &state.UserGiven{Epsilon: run.Task.Epsilon}}
+	var own *state.UserGiven
 	records, err := l.store.Load(givenPrefix)
 	for _, record := range records {
 		given := &state.UserGiven{}
 		if proto.Unmarshal(record.Value, given) != nil {
 			return nil, damaged(record.Key)
+		}
+		if record.Key == givenKey(run.ID[:]) { // an upload that is being replaced may yet be the one that counts
+			own = given
+			continue
 		}
 		g.earlier[record.Key] = given
 		for _, hash := range given.Hashes {
@@ -75,6 +80,9 @@ func (l *ledger) newGuard(run *roles.Run) (*guard, error) {
 		if series := l.series[name]; series.GetUnfinished() && series.End <= end.Add(time.Hour).UnixNano() {
 			series.End, series.Unfinished = min(series.End, start.UnixNano()), false
 		}
+	}
+	if own != nil {
+		g.given.Hashes, g.given.First, g.given.Last, g.given.AfterGap = own.Hashes, own.First, own.Last, own.AfterGap
 	}
 	return g, err
 }
@@ -146,8 +154,13 @@ func (l *ledger) give(run *roles.Run, g *guard) []state.Record {
 		return records
 	}
 	records = append(records, l.updateSeries(run.Task.Name, func(series *state.UserSeries) { series.Gap = false }))
-	// The authorities have had their say on the windows before, so the last two can be joined.
+	// The authorities have had their say on the windows that are over, so the last two can be joined.
 	var keys []string
+	for id, open := range l.runs {
+		if uploaded(open) {
+			delete(g.earlier, givenKey(id[:]))
+		}
+	}
 	for key, given := range g.earlier {
 		if given.Series == g.given.Series {
 			keys = append(keys, key)

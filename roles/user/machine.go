@@ -1,5 +1,5 @@
-// Package user is a participant that holds readings. It dials out only, answers
-// each round with a masked upload, and gets the result and its own score.
+// Package user is a participant that holds readings. It dials out only, sends a masked
+// upload for each round or, under mpc, just one, and gets the result and its own score.
 package user
 
 import (
@@ -194,15 +194,21 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 }
 
 func (m *Machine) conclude(encoded, receipt []byte) (Work, error) {
-	result, typical, err := m.run.DecodeResult(encoded)
-	if err != nil {
-		return Work{}, fmt.Errorf("the cloud's result: %w", err)
-	}
 	m.out = true // a straggling round needs no answer
-	outcome := &Outcome{Run: m.run.ID, Result: result, Scores: m.run.Plan.Scores(m.readings, result, typical)}
-	outcome.Result.FillOwn(m.readings)
-	if outcome.Result.Receipt = receipt; m.run.Task.Recurs() {
-		outcome.Standing = m.run.Plan.NextStanding(m.record.Standing, outcome.Scores)
+	outcome, err := NewOutcome(m.run, m.readings, m.record.Standing, encoded, receipt)
+	return Work{Outcome: outcome}, err
+}
+
+// NewOutcome compares a user's readings with the cloud's result. standing is the user's before this run.
+func NewOutcome(run *roles.Run, readings []task.Reading, standing []float64, encoded, receipt []byte) (*Outcome, error) {
+	result, typical, err := run.DecodeResult(encoded)
+	if err != nil {
+		return nil, fmt.Errorf("the cloud's result: %w", err)
 	}
-	return Work{Outcome: outcome}, nil
+	outcome := &Outcome{Run: run.ID, Result: result, Scores: run.Plan.Scores(readings, result, typical)}
+	outcome.Result.FillOwn(readings)
+	if outcome.Result.Receipt = receipt; run.Task.Recurs() {
+		outcome.Standing = run.Plan.NextStanding(standing, outcome.Scores)
+	}
+	return outcome, nil
 }

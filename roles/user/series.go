@@ -21,11 +21,16 @@ func (d *driver) inSeries() bool {
 	return d.ledger.follows(d.config.Join)
 }
 
+// isWindowsOwn reports whether the next window could go better than one that ended in this error.
+func isWindowsOwn(err error) bool {
+	refusal, refused := errors.AsType[*wire.RefusedError](err)
+	_, declined := errors.AsType[declinedError](err)
+	return declined || errors.Is(err, readings.ErrWrongFormat) || refused && refusal.Kind != wire.Refusal_REFUSED
+}
+
 // leaveWindow takes how a window went. It returns an error only if the next
 // one would go no better, and reports whether there is a next one.
 func (d *driver) leaveWindow(outcome error) (ended bool, err error) {
-	refusal, refused := errors.AsType[*wire.RefusedError](outcome)
-	_, declined := errors.AsType[declinedError](outcome)
 	switch {
 	case outcome == nil:
 	case errors.Is(outcome, wire.ErrGaveUp): // the run may yet be there
@@ -33,7 +38,7 @@ func (d *driver) leaveWindow(outcome error) (ended bool, err error) {
 		return false, nil
 	case errors.Is(outcome, readings.ErrNothingUsable):
 		d.config.Progress.Print("no usable readings in this window; waiting for the next")
-	case declined, errors.Is(outcome, readings.ErrWrongFormat), refused && refusal.Kind != wire.Refusal_REFUSED:
+	case isWindowsOwn(outcome):
 		d.config.Progress.Printf("%v; waiting for the next window", outcome)
 	default:
 		return true, outcome
@@ -107,4 +112,7 @@ func (d *driver) endSeries(ended []string) error {
 	return nil
 }
 
-var errSeriesEnded = errors.New("the task has had its last window")
+var (
+	errSeriesEnded = errors.New("the task has had its last window")
+	errNoWindow    = errors.New("no window is open")
+)

@@ -27,11 +27,6 @@ type arrival struct {
 
 // takePart answers the cloud's rounds, over as many streams as that takes.
 func (d *driver) takePart(ctx context.Context) error {
-	var passes []*wire.Pass
-	for _, grant := range d.grants {
-		passes = append(passes, grant.Pass)
-	}
-	d.node.UsePass(passes...)
 	topic, err := d.node.Gossip(ctx, d.run.ID.Topic(), func(id peer.ID) bool { return id == d.run.Cloud })
 	if err != nil {
 		return err
@@ -56,10 +51,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 
 	stream := wire.NewStream(conn)
-	join := &wire.Join{FromRound: uint32(d.machine.Connect())}
-	for _, grant := range d.grants {
-		join.Tickets = append(join.Tickets, grant.Ticket)
-	}
+	join := &wire.Join{FromRound: uint32(d.machine.Connect()), Tickets: d.tickets()}
 	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
 		return lostError{err}
 	}

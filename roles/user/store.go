@@ -23,7 +23,7 @@ import (
 //	run/ID               state.UserRun
 //	private/ID/readings  state.UserReadings, from joining to the result
 //	private/ID/outcome   state.UserOutcome, until it can be stored
-//	private/ID/deal      state.UserDeal, with dealt keys, from joining to the result
+//	private/ID/deal      state.UserDeal, with dealt keys or under mpc, from joining to the result
 type ledger struct {
 	store   *state.Store
 	invites []string // their fingerprints
@@ -76,7 +76,7 @@ func (l *ledger) prune(invite wire.Invite, offers []*wire.Offer) (unfinished []s
 	var deletions []state.Record
 	for id, record := range l.runs {
 		if slices.Contains(record.Invites, invite.Fingerprint()) && !slices.ContainsFunc(offers, func(o *wire.Offer) bool { return slices.Equal(o.Run, id[:]) }) {
-			if waiting, err := l.store.Get(l.privateKey(id) + "outcome"); waiting != nil || err != nil { // another task's
+			if waiting, err := l.store.Get(l.privateKey(id) + "outcome"); waiting != nil || err != nil || uploaded(record) { // it has yet to be delivered
 				continue
 			}
 			if len(record.Answers) > 0 && !record.Recurring {
@@ -108,7 +108,7 @@ func (l *ledger) retire(id wire.RunID) error {
 func (l *ledger) retireFormer(name string) error {
 	for id, run := range l.former {
 		outcome, err := l.store.Get(l.privateKey(id) + "outcome")
-		if err == nil && outcome == nil && (len(run.Answers) == 0 || run.Recurring && run.Task == name) {
+		if err == nil && outcome == nil && (!sent(run) || run.Recurring && run.Task == name) {
 			delete(l.former, id)
 			l.runs[id] = run
 			err = l.retire(id)
@@ -120,11 +120,29 @@ func (l *ledger) retireFormer(name string) error {
 	return nil
 }
 
+// sent reports whether anything masked may have left the device.
+func sent(run *state.UserRun) bool { return len(run.Answers) > 0 || run.Upload.GetSent() != nil }
+
+// uploaded reports whether an mpc run may count the user.
+func uploaded(run *state.UserRun) bool {
+	return run.GetUpload().GetSent() != nil && !run.Upload.Withdrawn
+}
+
+// uploadedTo is the task, of that name or any, in which an upload awaits its outcome. It is empty if there is none.
+func (l *ledger) uploadedTo(name string) (found string) {
+	for _, run := range l.runs {
+		if uploaded(run) && (name == "" || name == run.Task) {
+			found = max(found, run.Task)
+		}
+	}
+	return found
+}
+
 // secrets is the records that delete a run's. If the user sent it nothing, they
 // also take back its readings.
 func (l *ledger) secrets(id wire.RunID) []state.Record {
 	deletions := []state.Record{{Key: l.privateKey(id)}}
-	if run := l.runs[id]; run != nil && !run.Finished && len(run.Answers) == 0 {
+	if run := l.runs[id]; run != nil && !run.Finished && !sent(run) {
 		deletions = append(deletions, l.takeBack(id, run.Task)...)
 	}
 	return deletions

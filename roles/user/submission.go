@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"log"
 	"runtime"
 	"slices"
 
@@ -34,7 +35,7 @@ func decline(reason error) error {
 func (d *driver) settleReadings() (err error) {
 	d.record = d.ledger.runs[d.run.ID]
 	if d.record == nil {
-		return d.submit()
+		return d.submit(d.config.Progress)
 	}
 	if d.own, d.leftOut, err = d.ledger.readings(d.run.ID, d.run.Task); err != nil {
 		return err
@@ -52,29 +53,43 @@ func (d *driver) settleReadings() (err error) {
 	return nil
 }
 
-func (d *driver) submit() error {
+// selectReadings picks all of the user's for the run, or declines it. It returns the records that remember them.
+func (d *driver) selectReadings(progress *log.Logger) (given func() []state.Record, err error) {
 	t := d.run.Task
-	if err := d.ledger.retireFormer(t.Name); err != nil {
-		return err
-	}
 	guard, err := d.ledger.newGuard(d.run)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	selectOwn := d.selectAll
 	if t.Recurs() {
 		selectOwn = d.selectWindow
 	}
-	selection, err := selectOwn(guard)
+	selection, err := selectOwn(guard, progress)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := guard.decide(t, d.config.AllowReuse); err != nil {
-		return decline(err)
+	own := selection.Users[0].Readings
+	if err = guard.decide(t, d.config.AllowReuse); err == nil && d.run.MPC != nil {
+		err = d.run.MPC.CheckReadings(own)
 	}
-	d.own = selection.Users[0].Readings
+	if err != nil {
+		return nil, decline(err)
+	}
+	d.own, d.leftOut = own, nil
 	for _, omission := range selection.LeftOut {
 		d.leftOut = append(d.leftOut, omission.Omission)
+	}
+	return func() []state.Record { return d.ledger.give(d.run, guard) }, nil
+}
+
+func (d *driver) submit(progress *log.Logger) error {
+	t := d.run.Task
+	if err := d.ledger.retireFormer(t.Name); err != nil {
+		return err
+	}
+	given, err := d.selectReadings(progress)
+	if err != nil {
+		return err
 	}
 	var seed rounds.Seed
 	rand.Read(seed[:])
@@ -87,22 +102,22 @@ func (d *driver) submit() error {
 	}
 	d.record = record
 	d.config.Progress.Print("contributing readings, masked")
-	return d.ledger.save(d.run.ID, record, append(d.ledger.give(d.run, guard), d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut))...)
+	return d.ledger.save(d.run.ID, record, append(given(), d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut))...)
 }
 
 // selectAll picks a single run's readings. If there are none, the error says what was left out.
-func (d *driver) selectAll(g *guard) (readings.Selection, error) {
+func (d *driver) selectAll(g *guard, progress *log.Logger) (readings.Selection, error) {
 	selection, err := readings.SelectOwn(d.run.Task, d.source, g.see)
 	if err == nil {
-		selection.Tell(d.config.Progress, true)
+		selection.Tell(progress, true)
 	}
 	return selection, err
 }
 
 // selectWindow picks a window's readings. Rows at other times belong to other windows, and so are not left out.
-func (d *driver) selectWindow(g *guard) (readings.Selection, error) {
+func (d *driver) selectWindow(g *guard, progress *log.Logger) (readings.Selection, error) {
 	selection, err := readings.SelectOwn(d.run.Task, d.source, g.see)
-	selection.Tell(d.config.Progress, false)
+	selection.Tell(progress, false)
 	selection.LeftOut = slices.DeleteFunc(selection.LeftOut, (*readings.Omission).OutsidePeriod)
 	return selection, err
 }

@@ -3,7 +3,7 @@ import {$, element, notify, say, shape} from './dom.js';
 import {brief, clock, count, day, duration, plural, sentence} from './format.js';
 
 const stages = {
-  waiting: 'Waiting', joining: 'Users joining', dealing: 'Dealing keys', collecting: 'Collecting',
+  waiting: 'Waiting', joining: 'Users joining', dealing: 'Dealing keys', collecting: 'Collecting', computing: 'Computing',
   unmasking: 'Unmasking', attesting: 'Signing', delivering: 'Delivering', over: 'Finished',
 };
 
@@ -27,7 +27,7 @@ function stageNote({stage, rounds, deadline, now, start, end}) {
   const left = (Date.parse(deadline) - Date.parse(now)) / 1000, closed = (rounds.at(-1)?.round ?? -1) + 1;
   return [
     stage === 'waiting' && !(left > 0) && 'For the next run',
-    ['collecting', 'unmasking'].includes(stage) && closed > 0 && `Round ${closed}`,
+    ['collecting', 'computing', 'unmasking'].includes(stage) && closed > 0 && `Round ${closed}`,
     ['delivering', 'over'].includes(stage) && closed > 0 && `After ${plural(closed, 'round')}`,
     start && end && stage !== 'over' && (day(start) === day(end) ? `${clock(start)}–${clock(end)}` : `${day(start)} to ${day(end)}`),
     stage !== 'over' && left > 0 && `${stage === 'waiting' ? '' : 'up to '}${duration(left)} left`,

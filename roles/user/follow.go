@@ -1,0 +1,291 @@
+//go:build !js
+
+package user
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// mpcTask ends the wait for a task, once that turns out to be under mpc. It is the task's name.
+type mpcTask string
+
+func (t mpcTask) Error() string { return fmt.Sprintf("task %q is under mpc", string(t)) }
+
+// follower keeps a user in step with an mpc task: it uploads to each run that is open, of which a
+// recurring task can have several, and collects each outcome. It needs no server to be there in between.
+type follower struct {
+	*driver // talks to the first invite's authority, and has no run
+	offers  *wire.Offers
+	seen    map[wire.RunID]*openRun
+	// recheck is how often to look for late readings, or zero.
+	recheck time.Duration
+	recurs  bool
+	// exhausted says that the source has no readings for later windows.
+	exhausted bool
+	said      string
+}
+
+// openRun is one that the user has looked at. settled says that only late readings could change what it sends.
+type openRun struct {
+	*roles.Run
+	settled bool
+}
+
+func follow(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
+	f := &follower{driver: &driver{config: config, ledger: ledger, source: source}, seen: map[wire.RunID]*openRun{}, recurs: ledger.series[config.Join] != nil}
+	err := f.connect(ctx, func(ctx context.Context) error {
+		for {
+			done, err := f.turn(ctx)
+			if errors.Is(err, wire.ErrGaveUp) && f.waits() {
+				f.offers = nil
+				config.Progress.Printf("%v; trying again", err)
+			} else if done || err != nil {
+				return err
+			}
+		}
+	})
+	if ctx.Err() != nil && f.recurs { // a service ends by being told to
+		return nil
+	}
+	return err
+}
+
+// waits reports whether the user stays for as long as it takes.
+func (f *follower) waits() bool {
+	return !f.config.NoWait && !f.config.Withdraw && (f.recurs || slices.ContainsFunc(f.uploads(), func(id wire.RunID) bool { return f.ledger.runs[id].Upload.Stored != nil }))
+}
+
+// uploads are the runs that may count the user, the oldest first.
+func (f *follower) uploads() (ids []wire.RunID) {
+	for id, run := range f.ledger.runs {
+		if uploaded(run) && run.Task == f.config.Join {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, func(a, b wire.RunID) int {
+		return cmp.Compare(f.ledger.runs[a].Upload.Start, f.ledger.runs[b].Upload.Start)
+	})
+	return ids
+}
+
+// awaitChange returns when the authority's offers differ from the last, or it is time to look for late readings.
+func (f *follower) awaitChange(ctx context.Context) error {
+	var deadline time.Time
+	if f.recheck > 0 {
+		deadline = time.Now().Add(f.recheck)
+	} else if !f.waits() {
+		deadline = time.Now().Add(f.config.TaskWait)
+	}
+	return f.call(ctx, f.config.Invites[0], func(c *application) error {
+		heard := false
+		_, err := f.awaitOffer(ctx, c, deadline, "the task's cloud", func(_ context.Context, offers *wire.Offers) (*wire.Offer, string, error) {
+			if heard = true; proto.Equal(offers, f.offers) {
+				return nil, "", nil
+			}
+			f.offers = offers
+			return &wire.Offer{}, "", nil
+		})
+		if heard && f.recheck > 0 && errors.Is(err, wire.ErrGaveUp) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (f *follower) offer(id wire.RunID) *wire.Offer {
+	at := slices.IndexFunc(f.offers.Offers, func(o *wire.Offer) bool { return bytes.Equal(o.Run, id[:]) })
+	if at < 0 {
+		return nil
+	}
+	return f.offers.Offers[at]
+}
+
+func (f *follower) turn(ctx context.Context) (done bool, err error) {
+	if err := f.awaitChange(ctx); err != nil {
+		return false, err
+	}
+	if f.config.Withdraw {
+		return true, f.withdraw(ctx)
+	}
+	for _, id := range f.uploads() {
+		if f.offer(id) != nil {
+			continue
+		}
+		uncounted := slices.ContainsFunc(f.offers.Unopened, func(run []byte) bool { return bytes.Equal(run, id[:]) })
+		if err := f.excuse(f.collect(ctx, id, uncounted)); err != nil || !f.recurs {
+			return true, err
+		}
+		f.pass(f.run.Task)
+		f.run = nil
+	}
+	if _, err := f.ledger.prune(f.config.Invites[0], f.offers.Offers); err != nil {
+		return true, err
+	}
+	f.passClosed()
+	if err := f.contributeAll(ctx); err != nil {
+		return true, err
+	}
+	return f.conclude()
+}
+
+// excuse lets a recurring task go on after an error that is only one window's.
+func (f *follower) excuse(err error) error {
+	if f.recurs && isWindowsOwn(err) {
+		f.config.Progress.Printf("%v; going on with the next window", err)
+		return nil
+	}
+	return err
+}
+
+// pass lets go of the readings of a window that has closed, and of all before it.
+func (f *follower) pass(window *task.Task) { f.exhausted = f.source.Pass(window) }
+
+// passClosed forgets the runs that have closed. One that is not listed may only have a cloud that is away.
+func (f *follower) passClosed() {
+	for id, run := range f.seen {
+		start, _ := run.Task.Period()
+		later := func(o *wire.Offer) bool { return o.Name == run.Task.Name && o.Start > start.Unix() }
+		if offer := f.offer(id); offer.GetOpened() || offer == nil && slices.ContainsFunc(f.offers.Offers, later) {
+			if delete(f.seen, id); f.recurs && offer != nil {
+				f.pass(run.Task)
+			}
+		}
+	}
+}
+
+func (f *follower) contributeAll(ctx context.Context) error {
+	scattered := false
+	f.recheck = 0
+	for _, offer := range f.offers.Offers {
+		if !offer.Mpc || offer.Name != f.config.Join || offer.Opened || f.ledger.record(offer).GetFinished() || !offer.CloudPresent && !f.config.NoWait {
+			continue
+		}
+		id, err := wire.ParseRunID(offer.Run)
+		if err == nil && !scattered && f.seen[id] == nil && f.ledger.runs[id] == nil {
+			err, scattered = f.scatter(ctx, offer), true
+		}
+		if err == nil {
+			err = f.excuse(f.contributeTo(ctx, id))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *follower) contributeTo(ctx context.Context, id wire.RunID) error {
+	run, again := f.seen[id]
+	if again && run.Task.Delay() == 0 && run.settled {
+		return nil
+	}
+	encoded, err := f.describe(ctx, id)
+	d := &driver{config: f.config, ledger: f.ledger, source: f.source}
+	if err == nil {
+		err = d.contribute(ctx, encoded, again)
+	}
+	if d.run != nil {
+		f.seen[id], f.recurs = &openRun{d.run, !errors.Is(err, wire.ErrGaveUp)}, d.run.Task.Recurs()
+		if delay := d.run.Task.Delay(); delay > 0 {
+			f.recheck = min(max(delay/20, 250*time.Millisecond), 10*time.Minute)
+		}
+	}
+	stands := uploaded(f.ledger.runs[id]) && f.ledger.runs[id].Upload.Stored != nil
+	switch {
+	case errors.Is(err, wire.ErrAnotherRun) && stands:
+		f.config.Progress.Print("the run has closed, so the earlier upload is the one that counts")
+	case errors.Is(err, wire.ErrAnotherRun):
+		f.config.Progress.Print("the run has closed without this user; waiting for another")
+	case errors.Is(err, readings.ErrNothingUsable) && f.recurs:
+		if !again {
+			f.config.Progress.Print("no usable readings in this window")
+		}
+	case again && isWindowsOwn(err): // it has been told
+	case err != nil && stands:
+		return fmt.Errorf("%w; the earlier upload stands", err)
+	default:
+		return err
+	}
+	return nil
+}
+
+// describe gives a run's bytes.
+func (f *follower) describe(ctx context.Context, id wire.RunID) (encoded []byte, err error) {
+	if run := f.seen[id]; run != nil {
+		return run.Bytes, nil
+	}
+	if _, encoded, err = f.ledger.deal(id); encoded != nil || err != nil {
+		return encoded, err
+	}
+	err = f.call(ctx, f.config.Invites[0], func(c *application) (err error) {
+		encoded, err = f.download(c, &wire.ToAuthority{Kind: &wire.ToAuthority_Describe{Describe: id[:]}})
+		return err
+	})
+	if err == nil && sha256.Sum256(encoded) != id {
+		err = errAnotherAnswer
+	}
+	return encoded, err
+}
+
+// withdraw takes back every upload whose run is still open.
+func (f *follower) withdraw(ctx context.Context) error {
+	withdrawn := false
+	for _, id := range f.uploads() {
+		if offer := f.offer(id); offer == nil || offer.Opened {
+			continue
+		}
+		encoded, err := f.describe(ctx, id)
+		if err == nil {
+			err = (&driver{config: f.config, ledger: f.ledger}).contribute(ctx, encoded, true)
+		}
+		if withdrawn = withdrawn || err == nil; err != nil && !errors.Is(err, wire.ErrAnotherRun) {
+			return err
+		}
+	}
+	if !withdrawn {
+		return &wire.RefusedError{By: "the cloud", Reason: "the run has closed, so the upload can no longer be withdrawn"}
+	}
+	return nil
+}
+
+// conclude ends a turn, and reports whether it was the last.
+func (f *follower) conclude() (done bool, err error) {
+	pending, waiting := len(f.uploads()) > 0, "waiting for the next window"
+	switch {
+	case pending && f.config.NoWait:
+		f.config.Progress.Print("the result is not ready: the same command fetches it later")
+		return true, nil
+	case pending:
+		waiting = "waiting for the result; it is safe to stop, and the same command fetches it later"
+	case f.recurs && slices.Contains(f.offers.Ended, f.config.Join):
+		f.config.Progress.Print(errSeriesEnded)
+		return true, f.ledger.store.Save(f.ledger.updateSeries(f.config.Join, func(series *state.UserSeries) { series.Ended = true }))
+	case f.exhausted:
+		f.config.Progress.Print("the readings have ended")
+		return true, nil
+	case f.recurs && f.config.NoWait:
+		return true, nil
+	case !f.recurs:
+		waiting = fmt.Sprintf("waiting for a cloud to open task %q", f.config.Join)
+	}
+	if waiting != f.said {
+		f.config.Progress.Print(waiting)
+	}
+	f.said = waiting
+	return false, nil
+}

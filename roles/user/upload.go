@@ -1,0 +1,202 @@
+//go:build !js
+
+package user
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/metrics"
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+var quiet = log.New(io.Discard, "", 0)
+
+// contribute brings the cloud's copy of the user's upload into line with its readings. again says
+// that this process has looked at the run before, and so has told of its terms and of what is left out.
+func (d *driver) contribute(ctx context.Context, encodedRun []byte, again bool) error {
+	id, progress := sha256.Sum256(encodedRun), d.config.Progress
+	if again {
+		progress = quiet
+	}
+	invites, err := d.accept(id[:], encodedRun, progress)
+	if err != nil {
+		return err
+	}
+	if d.grants, _, err = d.ledger.deal(id); err != nil {
+		return err
+	}
+	d.record = d.ledger.runs[id]
+	if d.config.Withdraw {
+		return d.connect(ctx, d.upload)
+	}
+	earlier, _, err := d.ledger.readings(id, d.run.Task)
+	if err != nil {
+		return err
+	}
+	// The authorities may yet free some readings, so only a lack of them is final here.
+	given, err := d.selectReadings(progress)
+	if _, declined := errors.AsType[declinedError](err); err != nil && (!declined || d.record != nil) {
+		return err
+	}
+	if upload := d.record.GetUpload(); uploaded(d.record) && bytes.Equal(upload.Sent, upload.Stored) && slices.Equal(earlier, d.own) {
+		return nil
+	}
+	return d.connect(ctx, func(ctx context.Context) error {
+		settle := func() error { return d.ledger.store.Save(given()...) }
+		if d.record == nil {
+			settle = func() error { return d.submit(quiet) }
+		}
+		if d.grants != nil {
+			err = settle()
+		} else if err = d.register(ctx, invites, settle); err == nil {
+			err = d.ledger.saveDeal(d.run, d.grants)
+		}
+		if err != nil {
+			return err
+		}
+		return d.upload(ctx)
+	})
+}
+
+func (d *driver) upload(ctx context.Context) error {
+	if err := d.takeIdentity(); err != nil {
+		return err
+	}
+	return d.persist(ctx, "the cloud", func(ctx context.Context) error {
+		conn, err := d.node.Open(ctx, "the cloud", d.run.Cloud, wire.UploadProtocol, d.config.Wait)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+		_ = conn.SetDeadline(time.Now().Add(d.config.Wait + task.TransferTime(d.run.MPC.UploadBytes()))) // a stream that cannot, fails its read
+		return d.send(wire.NewStream(conn))
+	})
+}
+
+// exchange sends the cloud a message, and reads the state of the user's upload.
+func exchange(stream *wire.Stream, message proto.Message, payload []byte) (*wire.UploadState, error) {
+	answer := &wire.UploadState{}
+	_ = stream.Send(message, payload) // the read says why it failed, which may be a refusal
+	if _, err := stream.Receive(answer, wire.SmallMessage, 0); err != nil {
+		return nil, lostError{err}
+	}
+	if answer.Refusal != nil {
+		return nil, answer.Refusal.From("the cloud")
+	}
+	return answer, nil
+}
+
+// send uploads the readings, or withdraws them. Each upload has a fresh nonce, so no mask ever covers two.
+func (d *driver) send(stream *wire.Stream) error {
+	before, err := exchange(stream, &wire.Join{Tickets: d.tickets()}, nil)
+	if err != nil {
+		return err
+	}
+	start, _ := d.run.Task.Period()
+	upload := cmp.Or(d.record.Upload, &state.UserUpload{Start: start.Unix()})
+	d.record.Upload, upload.OutcomeKey = upload, before.OutcomeKey
+	// The cloud may have stored the last one, and its answer been lost.
+	if before.Closed && (d.config.Withdraw || before.Nonce == nil || !bytes.Equal(before.Nonce, upload.Sent)) {
+		return wire.ErrTooLate
+	} else if before.Closed {
+		return nil
+	}
+	request, masked := &wire.Upload{Replaces: before.Nonce}, []byte(nil)
+	if !d.config.Withdraw {
+		var nonce [mask.NonceBytes]byte
+		rand.Read(nonce[:])
+		if masked, err = d.run.MaskUpload(d.own, nonce, d.grants...); err != nil {
+			return err
+		}
+		request.Nonce, upload.Sent, upload.Withdrawn = nonce[:], nonce[:], false
+		if err := d.ledger.save(d.run.ID, d.record); err != nil {
+			return err
+		}
+	}
+	after, err := exchange(stream, request, masked)
+	switch {
+	case err != nil:
+		return err
+	case !bytes.Equal(after.Nonce, request.Nonce):
+		return lostError{errors.New("the cloud did not take the upload")}
+	case d.config.Withdraw:
+		upload.Withdrawn = true
+		d.config.Emit(event.Withdrawn{})
+		return d.ledger.save(d.run.ID, d.record)
+	}
+	upload.Stored = request.Nonce
+	if err := d.ledger.save(d.run.ID, d.record, d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut)); err != nil {
+		return err
+	}
+	metrics.Uploads.Inc()
+	d.config.Emit(event.Stored{Seat: d.grants[0].Ticket.GetSeat(), Replaced: before.Nonce != nil, ClosesIn: time.Duration(after.ClosesIn)})
+	return nil
+}
+
+// collect fetches the outcome of a run that is over, and is then done with the run.
+// uncounted says that the authority knows that none of the user's readings had a part in it.
+func (d *driver) collect(ctx context.Context, id wire.RunID, uncounted bool) error {
+	_, encodedRun, err := d.ledger.deal(id)
+	if err == nil {
+		d.run, err = roles.ParseRun(encodedRun)
+	}
+	if err != nil {
+		return err
+	}
+	var sealed []byte
+	err = d.call(ctx, d.config.Invites[0], func(c *application) (err error) {
+		sealed, err = d.download(c, &wire.ToAuthority{Kind: &wire.ToAuthority_Fetch{Fetch: id[:]}})
+		return err
+	})
+	upload, outcome := d.ledger.runs[id].Upload, &wire.Outcome{}
+	switch {
+	case errors.Is(err, wire.ErrAnotherRun):
+		err = &wire.RefusedError{By: "the cloud", Kind: wire.Refusal_FAILED, Reason: "it was given up, or its result is older than the authorities keep"}
+	case err != nil:
+		return err
+	case uncounted && upload.Stored == nil:
+		err = &wire.RefusedError{By: "the cloud", Kind: wire.Refusal_FAILED, Reason: "it closed before this user's upload had arrived"}
+	default:
+		if outcome, err = d.run.Unseal(sealed, upload.OutcomeKey); outcome.GetFailure() != nil {
+			err = outcome.Failure.From("the cloud")
+		}
+	}
+	if err != nil {
+		return errors.Join(err, d.ledger.retire(id))
+	}
+	return d.deliver(outcome)
+}
+
+func (d *driver) deliver(from *wire.Outcome) error {
+	own, leftOut, err := d.ledger.readings(d.run.ID, d.run.Task)
+	if err != nil {
+		return err
+	}
+	outcome, err := NewOutcome(d.run, own, d.ledger.series[d.run.Task.Name].GetStanding(), from.Result, from.Receipt)
+	if err != nil {
+		return errors.Join(err, d.ledger.retire(d.run.ID))
+	}
+	outcome.LeftOut = leftOut
+	if err := d.keep(outcome); err != nil {
+		return fmt.Errorf("%w; the same command fetches the result again", err)
+	}
+	return d.ledger.retire(d.run.ID)
+}
