@@ -85,7 +85,7 @@ func (c *Cloud) Page() http.Handler {
 		if status := c.status.Load(); status != nil {
 			return (*status)()
 		}
-		return cloud.Status{Task: c.Task.Name, Stage: "joining", Expected: c.Task.ExpectedUsers}
+		return cloud.Status{Task: c.Task.Name, Protocol: c.Task.Protocol, Stage: "joining", Expected: c.Task.ExpectedUsers}
 	}, published{c})
 }
 

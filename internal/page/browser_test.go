@@ -24,6 +24,7 @@ func TestInChromium(t *testing.T) {
 	t.Run("names stay text", func(t *testing.T) { testNamesStayText(t, b) })
 	t.Run("100,000 objects", func(t *testing.T) { testManyObjects(t, b) })
 	t.Run("run in progress", func(t *testing.T) { testRunInProgress(t, b) })
+	t.Run("run on shares", func(t *testing.T) { testRunOnShares(t, b) })
 }
 
 // awaitMap waits until the map is drawn at its final size, which the table and the history
@@ -145,4 +146,20 @@ func testRunInProgress(t *testing.T, b *browser) {
 	p.see("#matches", "1–5 of 5")
 	p.see("#stage", "Finished")
 	p.await(`$('#offline').hidden && $('#empty').hidden && $('#geojson').hidden`)
+}
+
+func testRunOnShares(t *testing.T, b *browser) {
+	f := oneOff(madeUp(streets(5), 0))
+	f.starts = nil
+	f.state = cloud.Status{Task: "Streets", Protocol: "mpc", Stage: "joining", Users: 38, Answered: 38, Expected: 40}
+	p := b.open(t, serve(t, f.handler()), desktop)
+	p.see("#stage", "Users uploading")
+	f.change(func() {
+		f.state.Stage, f.state.Rounds = "computing", []cloud.RoundStatus{{Phase: "opening", Asked: 38, Answered: 38}}
+	})
+	p.see("#stage-note", "Round 1")
+	p.see("#progress", "38 of 40")
+	p.see("#users-note", "have uploaded")
+	p.see("#convergence", "stay on shares")
+	p.await(`$('#steps .now').title === 'Computing' && document.querySelectorAll('#steps .done').length === 1`)
 }

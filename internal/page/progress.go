@@ -7,6 +7,7 @@ import (
 
 type progressReply struct {
 	Task     string       `json:"task"`
+	Protocol string       `json:"protocol,omitzero"`
 	Run      string       `json:"run,omitzero"`
 	Start    time.Time    `json:"start,omitzero"`
 	End      time.Time    `json:"end,omitzero"`
@@ -35,7 +36,7 @@ type roundReply struct {
 func (s *server) progress(*query) (*progressReply, error) {
 	status := s.status()
 	reply := &progressReply{
-		Task: status.Task, Run: status.Run, Start: status.Start, End: status.End,
+		Task: status.Task, Protocol: status.Protocol, Run: status.Run, Start: status.Start, End: status.End,
 		Stage: status.Stage, Failure: status.Failure, Deadline: status.Deadline, Now: time.Now().UTC(),
 		Users: status.Users, Answered: status.Answered, Expected: status.Expected, Rounds: []roundReply{},
 	}

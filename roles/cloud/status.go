@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/soothsum/soothsum/roles/event"
@@ -9,7 +10,7 @@ import (
 
 // Status is how far a cloud has come. It holds counts, and nothing of any one user.
 type Status struct {
-	Task string
+	Task, Protocol string
 	// Run is empty while a recurring task waits for a window to end.
 	Run string
 	// Start and End are the time that the objects cover, or zero.
@@ -38,7 +39,7 @@ type RoundStatus struct {
 
 func statusOf(t *task.Task) Status {
 	start, end := t.Period()
-	return Status{Task: t.Name, Start: start, End: end, Expected: t.ExpectedUsers}
+	return Status{Task: t.Name, Protocol: cmp.Or(t.Protocol, task.Rounds), Start: start, End: end, Expected: t.ExpectedUsers}
 }
 
 var stageNames = [...]string{joining: "joining", dealing: "dealing", collecting: "collecting",

@@ -6,6 +6,8 @@ const stages = {
   waiting: 'Waiting', joining: 'Users joining', dealing: 'Dealing keys', collecting: 'Collecting', computing: 'Computing',
   unmasking: 'Unmasking', attesting: 'Signing', delivering: 'Delivering', over: 'Finished',
 };
+// Users of an mpc run upload while they join, and have no part in its rounds.
+const {dealing, collecting, ...mpcStages} = {...stages, joining: 'Users uploading', unmasking: 'Opening the result'};
 
 export function fill(id, part, whole) {
   $(id).style.width = `${whole ? Math.min(100, 100 * part / whole) : 0}%`;
@@ -14,30 +16,33 @@ export function fill(id, part, whole) {
 export function showProgress(status) {
   document.body.classList.toggle('failed', Boolean(status.failure));
   notify('failure', status.failure && sentence(`The run has no result: ${status.failure}`));
-  say('stage', status.failure ? 'Failed' : stages[status.stage] ?? (status.stage || 'Starting'));
-  const reached = Object.keys(stages).indexOf(status.stage);
-  $('steps').replaceChildren(...Object.values(stages).slice(1).map((title, i) =>
+  const mpc = status.protocol === 'mpc', titles = mpc ? mpcStages : stages;
+  say('stage', status.failure ? 'Failed' : titles[status.stage] ?? (status.stage || 'Starting'));
+  const reached = Object.keys(titles).indexOf(status.stage);
+  $('steps').replaceChildren(...Object.values(titles).slice(1).map((title, i) =>
     element('span', {title, className: i + 1 < reached || status.stage === 'over' ? 'done' : i + 1 === reached ? 'now' : ''})));
-  say('stage-note', stageNote(status));
-  showUsers(status);
-  showConvergence(status.rounds);
+  say('stage-note', stageNote(status, mpc));
+  showUsers(status, mpc);
+  showConvergence(status.rounds, mpc);
 }
 
-function stageNote({stage, rounds, deadline, now, start, end}) {
+function stageNote({stage, rounds, deadline, now, start, end}, mpc) {
   const left = (Date.parse(deadline) - Date.parse(now)) / 1000, closed = (rounds.at(-1)?.round ?? -1) + 1;
+  const inRound = mpc ? stage === 'computing' : ['collecting', 'computing', 'unmasking'].includes(stage);
   return [
     stage === 'waiting' && !(left > 0) && 'For the next run',
-    ['collecting', 'computing', 'unmasking'].includes(stage) && closed > 0 && `Round ${closed}`,
+    inRound && closed > 0 && `Round ${closed}`,
     ['delivering', 'over'].includes(stage) && closed > 0 && `After ${plural(closed, 'round')}`,
     start && end && stage !== 'over' && (day(start) === day(end) ? `${clock(start)}–${clock(end)}` : `${day(start)} to ${day(end)}`),
     stage !== 'over' && left > 0 && `${stage === 'waiting' ? '' : 'up to '}${duration(left)} left`,
   ].filter(Boolean).join(' · ');
 }
 
-function showUsers({stage, users, answered, expected, rounds}) {
+function showUsers({stage, users, answered, expected, rounds}, mpc) {
   const last = rounds.at(-1);
   let [part, whole, note] = [users, expected, 'have joined'];
-  if (['collecting', 'unmasking'].includes(stage)) [part, whole, note] = [answered, users, 'have answered this round'];
+  if (mpc) note = stage === 'waiting' ? 'upload when a run opens' : 'have uploaded';
+  else if (['collecting', 'unmasking'].includes(stage)) [part, whole, note] = [answered, users, 'have answered this round'];
   else if (last && !['joining', 'dealing'].includes(stage)) [part, whole, note] = [last.answered, last.asked, 'answered the last round'];
   else if (stage === 'waiting') note = 'join when a run opens';
   say('users', stage === 'waiting' && !part ? '–' : count(part));
@@ -47,9 +52,10 @@ function showUsers({stage, users, answered, expected, rounds}) {
 }
 
 // The scale is logarithmic, since each round moves a fraction of the one before.
-function showConvergence(rounds) {
+function showConvergence(rounds, mpc) {
   const chart = $('convergence'), moves = rounds.filter(round => round.moved > 0);
-  if (!moves.length) return chart.replaceChildren(element('p', {className: 'quiet'}, 'No estimates have moved yet'));
+  const reason = mpc ? 'The estimates stay on shares, so no server sees them move' : 'No estimates have moved yet';
+  if (!moves.length) return chart.replaceChildren(element('p', {className: 'quiet'}, reason));
   const powers = moves.map(round => Math.log10(round.moved)), first = moves[0].round, last = moves.at(-1).round;
   const low = Math.floor(Math.min(...powers)), high = Math.max(low + 1, Math.ceil(Math.max(...powers)));
   const left = 50, right = chart.clientWidth - 6, bottom = chart.clientHeight - 16;
