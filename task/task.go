@@ -23,7 +23,8 @@ const (
 	// MaxWords limits an upload, which has two for each number and one for each label.
 	MaxWords = 10_000_000
 	// MaxRows limits an mpc run's users times the rows of an upload, and MaxMPCLabels its labels.
-	MaxRows, MaxMPCLabels = 10_000_000, 32
+	MaxRows      = 10_000_000
+	MaxMPCLabels = 32
 	// UsualMaxReadings is the default of [Task.MaxReadings].
 	UsualMaxReadings = 1024
 	MaxNameBytes     = names.MaxBytes
@@ -32,7 +33,10 @@ const (
 )
 
 // The protocols. In Rounds, users answer round after round. In MPC, each uploads once.
-const Rounds, MPC = "rounds", "mpc"
+const (
+	Rounds = "rounds"
+	MPC    = "mpc"
+)
 
 // Task says what a run finds out, and on what terms.
 type Task struct {

@@ -127,15 +127,18 @@ func (c *loneCloud) finish(result *task.Result, dir string) error {
 	if err := os.WriteFile(filepath.Join(dir, "truths.csv"), result.CSV(), 0o600); err != nil {
 		return err
 	}
-	// getrusage's peak would include the parent's, from before the exec.
+	peak, err := peakBytes()
+	return errors.Join(err, c.out.Encode(demand{CPU: meter.CPU(), PeakBytes: peak}))
+}
+
+// peakBytes is this process's. getrusage's would include the parent's, from before the exec.
+func peakBytes() (int, error) {
 	status, err := os.ReadFile("/proc/self/status")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var kibibytes int
 	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	if _, err := fmt.Sscan(peak, &kibibytes); err != nil {
-		return err
-	}
-	return c.out.Encode(demand{CPU: meter.CPU(), PeakBytes: kibibytes << 10})
+	_, err = fmt.Sscan(peak, &kibibytes)
+	return kibibytes << 10, err
 }

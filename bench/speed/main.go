@@ -21,10 +21,14 @@ func main() {
 		err = againstTheWire(*peer)
 	case "scale":
 		err = scale(*peer, *data)
+	case "mpc":
+		err = onShares()
+	case serverCommand:
+		err = playServer()
 	case loneCloudCommand:
 		err = serveLoneCloud()
 	default:
-		err = fmt.Errorf("%q is not one of alternatives, wire and scale", flag.Arg(0))
+		err = fmt.Errorf("%q is not one of alternatives, wire, scale and mpc", flag.Arg(0))
 	}
 	if err != nil {
 		log.Fatal(err)

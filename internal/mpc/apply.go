@@ -83,7 +83,10 @@ func (b *backend) apply(op vec.Operation, s shape, x, y *node) *node {
 	switch {
 	case s.low == s.high:
 		return b.constant(s.index, slices.Repeat([]float64{s.low}, s.width)...)
-	case op == vec.Round, op == vec.Max && x.low >= y.high, op == vec.Min && x.high <= y.low: // nothing is sent, so nothing need be rounded
+	case op == vec.Round: // only the step's public bound can make anything cheaper to send
+		step := y.low
+		return b.newNode(s, recipe{operands: []*node{x}, compute: func() share.Fixed { return x.get().InSteps(step) }})
+	case op == vec.Max && x.low >= y.high, op == vec.Min && x.high <= y.low:
 		return b.widen(x, s.width)
 	}
 	return b.hoist(s, op > vec.Multiply, func(s shape, of ...*node) *node { return b.step(op, s, of[0], of[1]) }, x, y)

@@ -67,7 +67,8 @@ func (b *backend) spread(x *node, to vec.Index) *node {
 		}
 	case vec.Answer:
 		n.compute = func() share.Fixed {
-			return p.Reshare(p.Dot(b.given.get(), x.get(), n.Len(), b.answers(x.width, func(label, row, answer int) share.Product { return share.Product{Sum: row, X: label, Y: answer} })), x.bound())
+			toRows := b.answers(x.width, func(label, row, answer int) share.Product { return share.Product{Sum: row, X: label, Y: answer} })
+			return p.Reshare(p.Dot(b.given.get(), x.get(), n.Len(), toRows), x.bound())
 		}
 	default:
 		n.coarse, n.compute = x, func() share.Fixed { return x.get().Map(share.Repeat(b.stretches(x.index, to), x.width)) }
@@ -99,17 +100,18 @@ func (b *backend) Sum(total, v *vec.Vector, step float64) vec.Entries {
 	var n *node
 	// A term is rounded before it is added, so that one user moves only its own terms.
 	var terms func(step float64) share.Terms
-	switch {
-	case s.index == vec.Answer:
+	switch s.index {
+	case vec.Answer:
 		given := b.givenAt(x.index)
 		return b.newNode(s, recipe{operands: []*node{given, x}, terms: func() share.Terms {
-			return p.Dot(given.get(), x.get(), b.sizes[s.index]*s.width, b.answers(s.width, func(label, row, answer int) share.Product { return share.Product{Sum: answer, X: label, Y: row} }))
+			toAnswers := b.answers(s.width, func(label, row, answer int) share.Product { return share.Product{Sum: answer, X: label, Y: row} })
+			return p.Dot(given.get(), x.get(), b.sizes[s.index]*s.width, toAnswers)
 		}})
-	case s.index == vec.Object: // a dead reading is in no group
-		terms = func(step float64) share.Terms { return b.byObject.Sum(x.asTerms().InSteps(step), s.width) }
-	case s.index == vec.Listed:
+	case vec.Object: // a dead reading is in no group
+		terms = func(step float64) share.Terms { return b.byObject.Sum(x.asTerms().InSteps(step), s.width, s.bound()) }
+	case vec.Listed:
 		x = b.mask(x)
-		terms = func(step float64) share.Terms { return b.byListed.Sum(x.asTerms().InSteps(step), s.width) }
+		terms = func(step float64) share.Terms { return b.byListed.Sum(x.asTerms().InSteps(step), s.width, s.bound()) }
 	default:
 		x = b.mask(x)
 		sums := share.Stretches(b.stretches(s.index, x.index), s.width)

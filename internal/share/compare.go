@@ -112,9 +112,10 @@ func (p *Party) Nearest(x Fixed) Fixed {
 		whole := Terms{exact: true, words: func(int, int) []word {
 			words := make([]word, x.Len())
 			for i := range words {
-				if p.role == First {
+				switch p.role {
+				case First:
 					words[i] = x.a[i].right(uint(x.frac))
-				} else if p.role == Dealer {
+				case Dealer:
 					words[i] = x.a[i].add(x.b[i]).right(uint(x.frac))
 				}
 			}

@@ -78,6 +78,9 @@ func (x Fixed) at(frac int) Fixed {
 	})
 }
 
+// InSteps rounds to within half the step. Each component is rounded, so its last place is a quarter of that.
+func (x Fixed) InSteps(step float64) Fixed { return x.at(min(x.frac, 3-magnitude(step))) }
+
 // quantise finds the fewest bits after the point that hold public numbers exactly, or else well enough.
 func quantise(values []float64, atLeast int) (frac int, bound float64, exact bool) {
 	frac, exact = math.MinInt32, true

@@ -12,8 +12,9 @@ import (
 type Precision int
 
 const (
-	// Rough is good to about 11 bits, and Fine to about 17.
+	// Rough is good to about 11 bits.
 	Rough Precision = iota
+	// Fine is good to about 17.
 	Fine
 )
 

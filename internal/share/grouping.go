@@ -1,6 +1,7 @@
 package share
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -9,7 +10,7 @@ import (
 // followed by an entry for the group, so a prefix sum adds them up. Rows in no group come last.
 type Grouping struct {
 	party        *Party
-	order        *permutation // of the rows, and then the groups
+	order        *Permutation // of the rows, and then the groups
 	rows, groups int
 }
 
@@ -33,7 +34,7 @@ func (p *Party) Group(r Records, groups int, ends []int) (g *Grouping, repeats F
 			keys.words[i] = keys.words[i].xor(public)
 		}
 	}
-	g = &Grouping{p, p.sort(keys, keyBits), r.Len(), groups}
+	g = &Grouping{p, p.Sort(keys, keyBits), r.Len(), groups}
 	// The sort is stable, so a repeat follows straight on the row that it repeats.
 	keys.words = p.inOrder(g.order, keys.words, keys.group(), false, func(x []word) []word {
 		for i := len(x) - 1; i > 0; i-- {
@@ -48,8 +49,35 @@ func (g *Grouping) inOrder(t Terms, f func([]word) []word) Terms {
 	return t.then(true, func(x []word, size int) []word { return g.party.inOrder(g.order, x, group{size: size}, t.paired, f) })
 }
 
-// Sum adds up each group's rows, of so many columns.
-func (g *Grouping) Sum(rows Terms, width int) Terms {
+// Sum adds up each group's rows, of so many columns. No sum may pass the bound, so that the rows can travel in few bits.
+func (g *Grouping) Sum(rows Terms, width int, bound float64) Terms {
+	// The rows' rounding errors add up too.
+	return g.party.narrowly(g.sum(rows, width), func(frac int) int { return valueBits(bound+math.Ldexp(2*float64(g.rows), -frac), frac) })
+}
+
+// narrowly works paired terms out in just the bits that their sum needs, and then extends them. Offset
+// to lie in the lower half of its ring, a sum has wrapped round just if either term's top bit is set.
+func (p *Party) narrowly(t Terms, bits func(frac int) int) Terms {
+	return Terms{frac: t.frac, exact: t.exact, paired: true, words: func(frac, size int) []word {
+		narrow := bytesFor(bits(frac) + 2)
+		words, top := t.words(frac, narrow), uint(8*narrow-1)
+		var offset word
+		if p.role == First {
+			offset = word{1, 0}.left(top - 1)
+		}
+		for i, w := range words {
+			words[i] = w.add(offset).low(top + 1)
+		}
+		// Twice the OR of two bits is their sum plus their XOR.
+		differ := p.number(Bit{a: planes(words, int(top), 1)[0], n: len(words), paired: true}).words(int(top), size)
+		for i, w := range words {
+			words[i] = w.low(top).sub(differ[i]).sub(offset)
+		}
+		return words
+	}}
+}
+
+func (g *Grouping) sum(rows Terms, width int) Terms {
 	all := rows.Map(Map{apply: func(x []word) []word { return append(x, make([]word, g.groups*width)...) }})
 	return g.inOrder(all, func(x []word) []word { return prefixSums(x, width) }).Map(Map{apply: func(x []word) []word {
 		sums := slices.Clone(x[g.rows*width:])
@@ -76,7 +104,7 @@ func head(n int) Map { return Map{apply: func(x []word) []word { return x[:n] }}
 // Selection picks some groups, in their order, and pads them with others to a public number.
 type Selection struct {
 	party *Party
-	order *permutation
+	order *Permutation
 	n     int
 }
 

@@ -111,11 +111,15 @@ func (p *Party) backward(s shuffle, x []word, g group) []word {
 
 // Shuffle puts n rows of records in an order that nobody knows. Each of the three lacks one of its three parts. It uses r up.
 func (p *Party) Shuffle(r Records, n int) Records {
-	by := &permutation{shuffle: p.newShuffle(n)}
+	return Records{p.permute(p.newOrder(n), r.words, r.group(), false), r.size}
+}
+
+func (p *Party) newOrder(n int) *Permutation {
+	by := &Permutation{shuffle: p.newShuffle(n)}
 	if p.role != Dealer {
 		by.opened = randomOrder(p.links[p.other()].draw(1, keyBytes), n)
 	}
-	return Records{p.permute(by, r.words, r.group(), false), r.size}
+	return by
 }
 
 // openOrder opens terms that have been through a fresh shuffle, and so are a uniformly random permutation to either of the pair.
@@ -188,8 +192,8 @@ func (p *Party) zerosFirst(bit Fixed) Terms {
 	return p.Terms(ifZero).Add(p.Multiply(bit, fromEnd.Add(p.Constant(bit, float64(n))).Sub(ifZero)))
 }
 
-// permutation is a secret order that can be applied many times. It is one that the pair know, followed by a shuffle.
-type permutation struct {
+// Permutation is a secret order that can be applied many times. It is one that the pair know, followed by a shuffle.
+type Permutation struct {
 	opened order
 	shuffle
 }
@@ -206,18 +210,18 @@ func (p *Party) numbered(r Records, shift int) Records {
 }
 
 // remember takes records that hold where each came from, and uses them up.
-func (p *Party) remember(sources Records) *permutation {
+func (p *Party) remember(sources Records) *Permutation {
 	s, g := p.newShuffle(sources.Len()), sources.group()
 	p.hand(sources.words, g, Second)
-	return &permutation{p.openOrder(p.backward(s, sources.words, g), g), s}
+	return &Permutation{p.openOrder(p.backward(s, sources.words, g), g), s}
 }
 
-func (p *Party) permutationTo(positions Terms, n int) *permutation {
+func (p *Party) permutationTo(positions Terms, n int) *Permutation {
 	return p.remember(p.place(p.numbered(Records{words: make([]word, n)}, 0), positions))
 }
 
-// sort finds the stable order of the records' low bits, one bit at a time.
-func (p *Party) sort(keys Records, keyBits int) *permutation {
+// Sort finds the stable order of the records' low bits, one bit at a time.
+func (p *Party) Sort(keys Records, keyBits int) *Permutation {
 	r := p.numbered(keys, keyBits)
 	for left := keyBits; left > 0; left-- {
 		bit := Bit{a: make([]uint64, limbs(r.Len())), n: r.Len()}
@@ -232,7 +236,7 @@ func (p *Party) sort(keys Records, keyBits int) *permutation {
 }
 
 // permute uses x up. paired says that the dealer has no terms in it.
-func (p *Party) permute(by *permutation, x []word, g group, paired bool) []word {
+func (p *Party) permute(by *Permutation, x []word, g group, paired bool) []word {
 	if !paired {
 		p.fold(x, g)
 	}
@@ -240,7 +244,7 @@ func (p *Party) permute(by *permutation, x []word, g group, paired bool) []word 
 }
 
 // inOrder permutes x, applies a linear function, and puts the result back in x's order. The dealer has no terms in that.
-func (p *Party) inOrder(by *permutation, x []word, g group, paired bool, f func([]word) []word) []word {
+func (p *Party) inOrder(by *Permutation, x []word, g group, paired bool, f func([]word) []word) []word {
 	x = p.backward(by.shuffle, f(p.permute(by, x, g, paired)), g)
 	p.fold(x, g)
 	return by.opened.scatter(x)

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"math/big"
@@ -9,14 +10,10 @@ import (
 	"testing"
 )
 
-func keysFor(seed int, role Role) io.Reader {
-	return rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(role)})
-}
-
-func play(t testing.TB, seed int, program func(*Party)) {
+func play(t testing.TB, program func(*Party)) {
 	t.Helper()
 	if err := Locally(func(role Role, links [Parties]io.ReadWriter) error {
-		_, err := Run(role, links, keysFor(seed, role), program)
+		_, err := Run(role, links, rand.NewChaCha8([32]byte{byte(role)}), program)
 		return err
 	}); err != nil {
 		t.Fatal(err)
@@ -42,7 +39,7 @@ func (x word) big() *big.Int {
 func compute(t *testing.T, program func(*Party) Fixed) []float64 {
 	t.Helper()
 	var held [Parties]Fixed
-	play(t, 1, func(p *Party) { held[p.role] = program(p) })
+	play(t, func(p *Party) { held[p.role] = program(p) })
 	first, second, dealer := held[First], held[Second], held[Dealer]
 	if !slices.Equal(first.a, second.a) || !slices.Equal(first.b, dealer.a) || !slices.Equal(second.b, dealer.b) {
 		t.Fatal("the components are not replicated")
@@ -230,12 +227,121 @@ func TestGroupingsSumAndSpread(t *testing.T) {
 			}
 		}
 		check("repeats", repeats, func(p *Party, _, _ *Grouping, repeats Fixed) Terms { return p.Terms(repeats) })
-		check("sum", sums, func(p *Party, g, _ *Grouping, _ Fixed) Terms { return g.Sum(p.Terms(p.secret(values, 0, 100)), 2) })
-		check("narrow sum", narrowSums, func(p *Party, _, g *Grouping, _ Fixed) Terms { return g.Sum(p.Terms(p.secret(values, 0, 100)), 2) })
+		check("sum", sums, func(p *Party, g, _ *Grouping, _ Fixed) Terms { return g.Sum(p.Terms(p.secret(values, 0, 100)), 2, 1e5) })
+		check("narrow sum", narrowSums, func(p *Party, _, g *Grouping, _ Fixed) Terms { return g.Sum(p.Terms(p.secret(values, 0, 100)), 2, 1e5) })
 		spread := make([]float64, rows)
 		for i := range spread {
 			spread[i] = stays[i] * float64(1+slices.Index(selected, keys[i]))
 		}
 		check("spread", spread, func(p *Party, _, g *Grouping, _ Fixed) Terms { return g.Spread(p.Terms(p.positions(n, 1)), 1) })
 	}
+}
+
+func TestSumsAtTheirBoundsDoNotWrap(t *testing.T) {
+	for _, f := range formats {
+		values := sample(1, f.frac, math.Ldexp(1, -f.frac), f.bound, true)
+		keys := rand.New(rand.NewPCG(1, 1)).Perm(len(values))
+		got := compute(t, func(p *Party) Fixed {
+			g, _ := p.Group(p.recordsOf(keys), len(keys), []int{len(keys)})
+			return p.Reshare(g.Sum(p.Terms(p.secret(values, f.frac, f.bound)), 1, f.bound), f.bound)
+		})
+		expect(t, "sum", got, func(group int) (float64, float64) { return values[slices.Index(keys, group)], 0 })
+	}
+}
+
+// known applies what a party knows of a shuffle to the numbers from zero.
+func (s shuffle) known(n int) []word {
+	numbers := make([]word, n)
+	for i := range numbers {
+		numbers[i].lo = uint64(i)
+	}
+	return s[Second].gather(s[First].gather(numbers))
+}
+
+// expectUniform is a chi-squared test, at about one chance in a million.
+func expectUniform(t *testing.T, name string, counts map[string]int, outcomes, draws int) {
+	t.Helper()
+	expected, statistic := float64(draws)/float64(outcomes), 0.0
+	for _, count := range counts {
+		statistic += (float64(count) - expected) * (float64(count) - expected) / expected
+	}
+	if len(counts) != outcomes || statistic > float64(outcomes)+8*math.Sqrt(2*float64(outcomes)) {
+		t.Errorf("%s is not uniform: %v", name, counts)
+	}
+}
+
+// Each party undoes the parts of a shuffle that it knows. What is left must not depend on the secret order, which is fixed here.
+func TestAnOpenedOrderIsUniformToEachParty(t *testing.T) {
+	const draws = 4000
+	var remembered, shuffled [Parties]map[string]int
+	for role := range Parties {
+		remembered[role], shuffled[role] = map[string]int{}, map[string]int{}
+	}
+	play(t, func(p *Party) {
+		for range draws {
+			by := p.Sort(p.recordsOf([]int{2, 0, 1}), 2)
+			remembered[p.role][fmt.Sprint(by.opened, by.known(3))]++
+			by = p.newOrder(3)
+			r := p.recordsOf([]int{0, 1, 2})
+			r.words = p.permute(by, r.words, r.group(), false)
+			shuffled[p.role][fmt.Sprint(p.RevealBytes(r), by.opened, by.known(3))]++
+		}
+	})
+	for role := range Parties {
+		// Six orders, times those of the parts that the party knows.
+		expectUniform(t, "a shuffle", shuffled[role], map[Role]int{First: 216, Second: 216, Dealer: 36}[role], draws)
+	}
+	expectUniform(t, "a sort, to the first", remembered[First], 36, draws)
+	expectUniform(t, "a sort, to the second", remembered[Second], 36, draws)
+}
+
+// A sort's steps each open an order too.
+func TestEveryStepOfASortOpensAUniformOrder(t *testing.T) {
+	const draws = 600
+	steps := [3]map[string]int{{}, {}, {}}
+	play(t, func(p *Party) {
+		opened := 0
+		p.Opened = func(values []uint64) {
+			if p.role == First {
+				steps[opened%3][fmt.Sprint(values)]++
+				opened++
+			}
+		}
+		for range draws {
+			p.Sort(p.recordsOf([]int{2, 0, 1}), 2)
+		}
+	})
+	for _, counts := range steps {
+		expectUniform(t, "a step", counts, 6, draws)
+	}
+}
+
+// With the same secret in every entry, what a party holds must still differ in each, and so must its sum.
+func TestWhatAPartyHoldsIsRandom(t *testing.T) {
+	const n = 4096
+	balanced := func(name string, ones int) {
+		if math.Abs(float64(ones)-n/2) > 3*math.Sqrt(n) {
+			t.Errorf("%s has %d ones in %d", name, ones, n)
+		}
+	}
+	play(t, func(p *Party) {
+		zero := p.Public([]float64{0}, n)
+		numbers, bit := p.Reshare(p.Multiply(zero, zero), 1000), p.Bits(p.recordsOf(make([]int, n)), 0, 1)[0]
+		handed, folded := make([]word, n), make([]word, n)
+		p.hand(handed, group{size: 1}, Second)
+		p.fold(folded, group{size: 1})
+		output := p.Output(p.Terms(zero))
+		var counts [6]int
+		for i := range n {
+			sum := numbers.a[i].add(numbers.b[i])
+			for k, v := range [...]uint64{sum.lo, sum.lo >> (10 + secrecy - 1), (bit.a[i/64] ^ bit.b[i/64]) >> (i % 64), uint64(output[OutputBytes*i]), handed[i].lo, folded[i].lo} {
+				counts[k] += int(v & 1)
+			}
+		}
+		for k, name := range []string{"a number's lowest bit", "a number's highest bit", "a bit", "an output", "a handed term", "a folded term"} {
+			if k < 4 || k == 4 && p.role != First || k == 5 && p.role != Dealer {
+				balanced(fmt.Sprint(name, " at party ", p.role), counts[k])
+			}
+		}
+	})
 }

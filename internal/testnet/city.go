@@ -47,10 +47,19 @@ func (s *Scenario) makeUp(users, objects int, kind string) error {
 	}
 	random := s.random("city")
 	for _, setup := range plan.Quantities {
-		if setup.Labels > 0 {
-			s.walk(random, newScenery(random, setup))
-		} else {
-			s.walk(random, newAir(random, setup))
+		walk := int(math.Ceil(float64(setup.Objects) * min(1, max(0.05, observersPerStreet/float64(users)))))
+		if s.Task.Dealt() {
+			walk = setup.Objects
+		}
+		walks, truths := Walks(random, setup, users, walk)
+		first := len(s.Known)
+		for j, value := range truths {
+			s.Known = append(s.Known, task.Reading{Object: first + j, Value: value})
+		}
+		for k, readings := range walks {
+			for _, r := range readings {
+				s.Users[k].Readings = append(s.Users[k].Readings, task.Reading{Object: first + r.Object, Value: r.Value})
+			}
 		}
 	}
 	return nil
@@ -75,16 +84,13 @@ type field struct {
 	sensor func(fault int) (read func(object int) float64)
 }
 
-// walk gives every user its readings of the next quantity.
-func (s *Scenario) walk(random *rand.Rand, f field) {
-	first, objects, users := len(s.Known), len(f.truths), len(s.Users)
-	for j, value := range f.truths {
-		s.Known = append(s.Known, task.Reading{Object: first + j, Value: value})
+// Walks makes up one quantity's true values, and each user's readings of a stretch of so many objects.
+func Walks(random *rand.Rand, setup truth.Setup, users, walk int) (walks [][]task.Reading, truths []float64) {
+	newField := newAir
+	if setup.Labels > 0 {
+		newField = newScenery
 	}
-	walk := int(math.Ceil(float64(objects) * min(1, max(0.05, observersPerStreet/float64(users)))))
-	if s.Task.Dealt() {
-		walk = objects
-	}
+	f, objects := newField(random, setup), setup.Objects
 	for k, rank := range random.Perm(users) {
 		fault := -1
 		if rank < int(faultyShare*float64(users)) {
@@ -95,11 +101,12 @@ func (s *Scenario) walk(random *rand.Rand, f field) {
 		readings := make([]task.Reading, walk)
 		for i := range readings {
 			j := (start + i) % objects
-			readings[i] = task.Reading{Object: first + j, Value: read(j)}
+			readings[i] = task.Reading{Object: j, Value: read(j)}
 		}
 		wrapped := min(walk, objects-start)
-		s.Users[k].Readings = slices.Concat(s.Users[k].Readings, readings[wrapped:], readings[:wrapped])
+		walks = append(walks, slices.Concat(readings[wrapped:], readings[:wrapped]))
 	}
+	return walks, f.truths
 }
 
 func newAir(random *rand.Rand, setup truth.Setup) field {

@@ -206,11 +206,12 @@ func (v *Vector) SumInSteps(to Index, step float64) *Vector {
 		v = v.Sum(User)
 	}
 	terms := float64(v.in.Objects)
-	if v.Index.OfUsers() && !to.OfUsers() {
+	switch {
+	case v.Index.OfUsers() && !to.OfUsers():
 		terms = float64(v.in.Users) * (1 + v.in.Tolerance)
-	} else if v.Index == Check {
+	case v.Index == Check:
 		terms = float64(min(v.in.References, v.in.Readings))
-	} else if v.Index.OfUsers() {
+	case v.Index.OfUsers():
 		terms = float64(v.in.Readings)
 	}
 	total := v.in.New(to, v.Width, min(v.Low, 0)*terms, max(v.High, 0)*terms)

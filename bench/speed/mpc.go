@@ -1,0 +1,217 @@
+package main
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	mathrand "math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/soothsum/soothsum/bench/meter"
+	"github.com/soothsum/soothsum/bench/prio"
+	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/mpc"
+	"github.com/soothsum/soothsum/internal/share"
+	"github.com/soothsum/soothsum/internal/testnet"
+	"github.com/soothsum/soothsum/task"
+)
+
+// primitiveSize is how many numbers each primitive is timed on.
+const primitiveSize = 200_000
+
+// A primitive works on numbers in 16.31 fixed point, as MP-SPDZ's figures do. Those
+// are of version 0.4.2, replicated-ring-party, on a machine like this one.
+type primitive struct {
+	name       string
+	theirBytes int
+	theirCPU   time.Duration
+	// prepare is not timed. It returns what is.
+	prepare func(p *share.Party, x share.Fixed, keys share.Records) func()
+}
+
+var primitives = []primitive{
+	{"Multiply", 56, 150, func(p *share.Party, x share.Fixed, _ share.Records) func() {
+		return func() { p.Reshare(p.Multiply(x, x).InSteps(0x1p-31), 0x1p15) }
+	}},
+	{"Compare", 68, 260, func(p *share.Party, x share.Fixed, _ share.Records) func() { return func() { p.Negative(x) } }},
+	{"Divide", 907, 3800, func(p *share.Party, x share.Fixed, _ share.Records) func() {
+		return func() { p.Reshare(p.Multiply(x, p.Inverse(x, 0x1p-31, share.Rough)).InSteps(0x1p-31), 0x1p15) }
+	}},
+	{"Apply a shuffle", 48, 250, func(p *share.Party, x share.Fixed, _ share.Records) func() {
+		order := p.Select(p.Constant(x, 1), x.Len())
+		return func() { p.Reshare(order.Of(p.Terms(x), 1), 0x1p15) }
+	}},
+	{"Sort on 17 bits", 5335, 37_000, func(p *share.Party, _ share.Fixed, keys share.Records) func() { return func() { p.Sort(keys, 17) } }},
+}
+
+func primitiveWork(role share.Role, name string) serverWork {
+	return func(links [share.Parties]io.ReadWriter, cost *spent) error {
+		values, keys := make([]int64, primitiveSize), make([]byte, 3*primitiveSize)
+		for i := range values {
+			values[i] = 1 + mathrand.Int64N(1<<36)
+		}
+		rand.Read(keys)
+		var before share.Traffic
+		var cpu time.Duration
+		traffic, err := share.Run(role, links, rand.Reader, func(p *share.Party) {
+			chosen := primitives[slices.IndexFunc(primitives, func(p primitive) bool { return p.name == name })]
+			x := p.Reshare(share.Own(values, 31), 0x1p15)
+			timed := chosen.prepare(p, x, share.NewRecords(keys, 3))
+			p.Reveal(p.Public([]float64{0}, 1)) // so that the dealer does not run ahead
+			before, cpu = p.Traffic(), meter.CPU()
+			timed()
+			cpu = meter.CPU() - cpu
+		})
+		cost.Primitive, cost.PrimitiveBytes = cpu, traffic.Bytes-before.Bytes
+		return err
+	}
+}
+
+// crowdShape is a testnet's city in which each user walks so many streets, and each street has ten observers.
+type crowdShape struct {
+	Users, Readings, MaxReadings, Labels int
+	// Unseen is how many more objects are listed.
+	Unseen int
+}
+
+func (c crowdShape) plan() (*mpc.Plan, int, error) {
+	t, streets := task.Default(), c.Users*c.Readings/10
+	if t.Name, t.Protocol, t.MaxReadings, t.Range = "city", task.MPC, c.MaxReadings, []float64{0, 500}; c.Labels > 0 {
+		t.Range = nil
+	}
+	for l := range c.Labels {
+		t.Labels = append(t.Labels, fmt.Sprint(l))
+	}
+	for j := range streets + c.Unseen {
+		t.Objects = append(t.Objects, fmt.Sprint(j))
+	}
+	p, err := mpc.NewPlan(&t)
+	return p, streets, err
+}
+
+func (c crowdShape) readings(p *mpc.Plan, streets int) [][]task.Reading {
+	setup := p.Quantities[0]
+	setup.Objects = streets
+	users, _ := testnet.Walks(mathrand.New(mathrand.NewPCG(1, 1)), setup, c.Users, c.Readings)
+	return users
+}
+
+func (c crowdShape) work(role share.Role) (serverWork, error) {
+	p, streets, err := c.plan()
+	if err != nil {
+		return nil, err
+	}
+	subsets := [...]mask.Subset{share.Second: {1}, share.Dealer: {2}}
+	masked := func(upload []byte, user int, by ...mask.Subset) []byte {
+		for _, subset := range by {
+			subset.MaskUpload([32]byte{}, [mask.NonceBytes]byte{byte(user), byte(user >> 8), byte(user >> 16)}, upload)
+		}
+		return upload
+	}
+	in := mpc.Input{Role: role, Users: c.Users, Random: rand.Reader, Term: func(user int) []byte { return masked(make([]byte, p.UploadBytes()), user, subsets[role]) }}
+	if role == share.First {
+		var uploads [][]byte
+		for user, own := range c.readings(p, streets) {
+			uploads = append(uploads, masked(p.Upload(own), user, subsets[share.Second:]...))
+		}
+		in.Term = func(user int) []byte { return uploads[user] }
+	}
+	return func(links [share.Parties]io.ReadWriter, cost *spent) error {
+		out, err := p.Compute(in, links)
+		cost.Rounds, cost.Trips = out.Rounds, out.Traffic.Rounds
+		return err
+	}, nil
+}
+
+func onShares() error {
+	if err := cmp.Or(timeUpload(), timePrimitives()); err != nil {
+		return err
+	}
+	meter.Table("Whole runs, over all three servers", "Method", "Users", "Readings a user", "Unseen objects", "Rounds", "Trips", "Bytes a reading", "CPU a reading",
+		"× bare libp2p", "Cores busy", "A server's peak memory")
+	usual := crowdShape{Users: 500, Readings: 200, MaxReadings: 256}
+	for _, c := range []crowdShape{
+		{50, 200, 256, 0, 0}, usual, {5000, 200, 256, 0, 0}, {500, 200, 256, 0, 1_000_000}, {4000, 5, 256, 0, 0}, {200, 200, 256, 2, 0}, {200, 200, 256, 10, 0},
+	} {
+		ours, err := job{Crowd: c}.run()
+		if err != nil {
+			return err
+		}
+		bare, err := job{Bare: &[...][share.Parties]int64{ours[0].Sent, ours[1].Sent, ours[2].Sent}}.run()
+		if err != nil {
+			return err
+		}
+		cpu, bytes, peak := ours.total()
+		bareCPU, _, _ := bare.total()
+		method, readings := map[bool]string{true: fmt.Sprintf("`confusion`, %d labels", c.Labels), false: "`robust`"}[c.Labels > 0], c.Users*c.Readings
+		meter.Row(method, meter.Count(c.Users), meter.Count(c.Readings), meter.Count(c.Unseen), meter.Count(ours[0].Rounds), meter.Count(ours[0].Trips),
+			meter.Bytes(bytes/readings), meter.Time(cpu/time.Duration(readings)), meter.Ratio(cpu, bareCPU), meter.Ratio(cpu, ours[share.First].Wall), meter.Bytes(peak))
+	}
+	return onePlainSum(usual)
+}
+
+func timePrimitives() error {
+	meter.Table("One number, over all three servers", "Primitive", "Bytes", "MP-SPDZ's", "CPU", "MP-SPDZ's")
+	for _, p := range primitives {
+		b, err := job{Primitive: p.name}.run()
+		if err != nil {
+			return err
+		}
+		meter.Row(p.name, meter.Count(int(b[0].PrimitiveBytes+b[1].PrimitiveBytes+b[2].PrimitiveBytes)/primitiveSize), meter.Count(p.theirBytes),
+			meter.Time((b[0].Primitive+b[1].Primitive+b[2].Primitive)/primitiveSize), meter.Time(p.theirCPU))
+	}
+	return nil
+}
+
+func timeUpload() error {
+	const repeats = 1000
+	meter.Table("A user with 1,024 readings", "Objects", "Upload", "CPU to pack and mask it")
+	for _, objects := range []int{1024, task.MaxObjects} {
+		c := crowdShape{Users: 10, Readings: 1024, Unseen: objects - 1024}
+		p, streets, err := c.plan()
+		if err != nil {
+			return err
+		}
+		own, subset := c.readings(p, streets)[0], mask.NewSubset()
+		var cpu time.Duration
+		runtime.GC()
+		meter.Add(&cpu, func() {
+			for range repeats {
+				upload := p.Upload(own)
+				subset.MaskUpload([32]byte{}, [mask.NonceBytes]byte{}, upload)
+				subset.MaskUpload([32]byte{}, [mask.NonceBytes]byte{1}, upload)
+			}
+		})
+		meter.Row(meter.Count(objects), meter.Bytes(p.UploadBytes()), meter.Time(cpu/repeats))
+	}
+	return nil
+}
+
+// onePlainSum has Prio3 add up a count and a 16-bit reading for each street, which gives only their unweighted means.
+func onePlainSum(c crowdShape) error {
+	const sample = 4
+	p, streets, err := c.plan()
+	if err != nil {
+		return err
+	}
+	var vectors [][]int64
+	for _, own := range c.readings(p, streets)[:sample] {
+		vector := make([]int64, 2*streets)
+		for _, r := range own {
+			vector[2*r.Object], vector[2*r.Object+1] = 1, int64(r.Value/500*math.MaxUint16)
+		}
+		vectors = append(vectors, vector)
+	}
+	r, err := prio.Sum(vectors)
+	if err != nil || !slices.Equal(r.Sum, meter.PlainSum(vectors)) {
+		return cmp.Or(err, errors.New("Prio3's sum is wrong"))
+	}
+	meter.Table(fmt.Sprintf("One plain sum of the city of %d users, by Prio3, scaled from %d", c.Users, sample), "A user's upload", "A user's CPU", "Both servers' CPU a reading")
+	meter.Row(meter.Bytes(r.Upload), meter.Time(r.Users/sample), meter.Time(r.Servers/time.Duration(sample*c.Readings)))
+	return nil
+}
