@@ -11,7 +11,7 @@ import (
 func newAuditCommand() *cobra.Command {
 	var r rehearsalFlags
 	cmd := &cobra.Command{
-		Use: "audit", Short: "Measure what the cloud could work out about users, in a rehearsal on this machine", Args: cobra.NoArgs,
+		Use: "audit", Short: "Measure what the cloud, or a reader of the result, could work out about users, in a rehearsal", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if r.Truth != "" {
 				return errors.New("an audit has no use for --truth: `peer solve` measures the error")

@@ -1,6 +1,7 @@
 // Package audit measures what a curious cloud could work out about users. It
 // rehearses a run many times, records what the cloud sees, and scores the known
-// ways to read that against the readings, which only a rehearsal has.
+// ways to read that against the readings, which only a rehearsal has. Under mpc, the
+// cloud sees no totals, and so the attacks have only the rounded result.
 package audit
 
 import (
@@ -41,7 +42,7 @@ func Run(ctx context.Context, s *testnet.Scenario) (*Report, error) {
 			"Audit one district or one period, with all its users", len(s.Users), words, maxWords, maxWork)
 	}
 	trials := min(max(min(trialWork/work, trialObjects/plan.Objects()), fewestTrials), mostTrials)
-	report := &Report{Seed: s.Seed, Users: len(s.Users), MinObservers: s.Task.MinObservers, Trials: trials}
+	report := &Report{Protocol: s.Task.Protocol, Seed: s.Seed, Users: len(s.Users), MinObservers: s.Task.MinObservers, Trials: trials}
 	for q, measured := range s.Task.Measured() {
 		a := newAuditor(s, plan, q, trials)
 		findings, err := a.audit(ctx)
@@ -97,7 +98,7 @@ func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
 			f.SeenByAll++
 		}
 	}
-	for _, attack := range []func(context.Context) ([]Section, error){a.namedUsers, a.routes, a.thinObjects, a.eachUser, a.votes} {
+	for _, attack := range []func(context.Context) ([]Section, error){a.namedUsers, a.routes, a.thinObjects, a.eachUser, a.votes, a.homes} {
 		sections, err := attack(ctx)
 		if err != nil {
 			return f, err
@@ -108,7 +109,7 @@ func (a *auditor) audit(ctx context.Context) (f Findings, err error) {
 	return f, nil
 }
 
-// play runs both protocols.
+// play runs the task's protocol and the paper's.
 func (a *auditor) play(ctx context.Context, c crowd) (views [columns]*view, err error) {
 	if views[soothsum], err = a.playAs(ctx, *a.scenario, c); err != nil {
 		return views, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,6 +129,29 @@ func TestVotesAreDecodedInThePaperAndFewHere(t *testing.T) {
 	}
 }
 
+func TestUnderMPCOnlyTheRoundedResultIsRead(t *testing.T) {
+	o := testnet.Options{Protocol: task.MPC}
+	if v := auditorOf(t, o).whole[soothsum]; v.hasTotals() || v.counts != nil || slices.ContainsFunc(v.observers, func(n float64) bool { return n != 3 && n != 6 }) {
+		t.Errorf("the view has totals, or exact counts: %v", v.observers)
+	}
+	if scores := scoresOf(t, o, (*auditor).eachUser)["user_objects/mean"]; scores[soothsum] != scores[published] || scores[literal] < scores[soothsum]+0.2 {
+		t.Errorf("a user's objects score %.2f", scores)
+	}
+}
+
+func TestHomesAreFoundWhereTheirFiguresShow(t *testing.T) {
+	for _, protocol := range []string{task.Rounds, task.MPC} {
+		scores := scoresOf(t, testnet.Options{Protocol: protocol}, (*auditor).homes)
+		if busy, floor := scores["homes/busy"], scores["homes/floor"]; busy[published] < 10*scores["homes/chance"][published] || floor[published] < 0.8 {
+			t.Errorf("%s: busy homes score %.2f, and those at the floor %.2f", protocol, busy, floor)
+		}
+		// Only a cloud under rounds sees the counts of withheld objects.
+		if lone := scores["homes/lone"]; lone[published] > 0 || lone[literal] < 0.9 || lone[soothsum] > 0.9 != (protocol == task.Rounds) {
+			t.Errorf("%s: lone homes score %.2f", protocol, lone)
+		}
+	}
+}
+
 func TestAPrivateRunIsReadFromItsNoisySums(t *testing.T) {
 	for _, kind := range []string{task.Number, task.Label} {
 		o := testnet.Options{Kind: kind, Users: 200, Objects: 40, Epsilon: 32}
@@ -157,6 +181,7 @@ func TestOddScenariosGiveAReport(t *testing.T) {
 		for _, o := range []testnet.Options{
 			{Users: 5, Objects: 1}, {Users: 5, Objects: 30}, {Users: 40, Objects: 3}, {Users: 12, Objects: 40, Leave: 0.3},
 			{Users: 12, Objects: 40, Leave: 1}, {Users: 12, Objects: 40, MinObservers: 9}, {Objects: 40, MinObservers: 19},
+			{Users: 5, Objects: 1, Protocol: task.MPC}, {Users: 12, Objects: 60, MinObservers: 8, Protocol: task.MPC},
 		} {
 			o.Kind, o.Method = method.Kind, method.Method
 			report, err := Run(t.Context(), city(t, o))

@@ -33,6 +33,9 @@ func (r *recorder) record(phase truth.Phase, told, totals []*vec.Vector) {
 	}
 	var sums [][]float64
 	for _, v := range totals {
+		if phase == truth.Opening && v.Index == vec.Listed && r.counts == nil {
+			r.counts = v.Entries.(vec.Floats)
+		}
 		if v.Index != vec.Everyone {
 			sums = append(sums, r.ofKept(v))
 		}

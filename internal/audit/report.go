@@ -21,6 +21,7 @@ const (
 
 // Report is an audit's outcome.
 type Report struct {
+	Protocol     string     `json:"protocol"`
 	Seed         uint64     `json:"seed"`
 	Users        int        `json:"users"`
 	MinObservers int        `json:"min_observers"`
@@ -35,7 +36,7 @@ type Findings struct {
 	Method   string `json:"method"`
 	Objects  int    `json:"objects"`
 	Withheld int    `json:"withheld"`
-	// SeenByAll counts the objects whose observers the cloud can name from their number.
+	// SeenByAll counts the objects that every user saw. Under rounds, their counts show that.
 	SeenByAll int       `json:"seen_by_all"`
 	Sections  []Section `json:"attacks"`
 }
@@ -87,34 +88,49 @@ func (r *Report) Write(path string) error {
 	return results.WriteWhole(path, task.PublicFile, func(w io.Writer) error { _, err := w.Write(append(text, '\n')); return err })
 }
 
-const (
-	rowFormat = "%-68s%9s%14s%9s\n"
-	legend    = `
-soothsum      from all that the cloud sees in this task
-result alone  from the published values, uncertainties and counts
-literal       from the paper's protocol: crh, exact sums, no floors
-Higher is more exposed. An AUC of 0.50 is a guess, and 1.00 is certainty.
-`
-)
+// A heading names a column of the table, and says what its attacks were given.
+type heading struct {
+	column      int
+	name, given string
+}
+
+func (r *Report) headings() []heading {
+	paper := heading{literal, "literal", "the paper's protocol: crh, exact sums, no floors"}
+	if r.Protocol == task.MPC {
+		return []heading{{soothsum, "soothsum", "the rounded result: under mpc, no server sees a total"}, paper}
+	}
+	return []heading{{soothsum, "soothsum", "all that the cloud sees in this task"}, {published, "result alone", "the published values, uncertainties and counts"}, paper}
+}
 
 // String is the report as a table for each quantity.
 func (r *Report) String() string {
 	var b strings.Builder
-	b.WriteString(legend)
+	line := func(title string, cell func(heading) string) {
+		fmt.Fprintf(&b, "\n%-68s", title)
+		for _, h := range r.headings() {
+			fmt.Fprintf(&b, "%*s", len(h.name)+2, cell(h))
+		}
+	}
+	for _, h := range r.headings() {
+		fmt.Fprintf(&b, "\n%-14sfrom %s", h.name, h.given)
+	}
+	b.WriteString("\nHigher is more exposed. An AUC of 0.50 is a guess, and 1.00 is certainty.\n")
 	for _, f := range r.Quantities {
 		fmt.Fprintf(&b, "\n%s: %d users, %d of %d objects withheld\n", strings.TrimPrefix(f.Name+", method "+f.Method, ", "), r.Users, f.Withheld, f.Objects)
-		if f.SeenByAll > 0 {
+		if f.SeenByAll > 0 && r.Protocol == task.MPC {
+			fmt.Fprintf(&b, "Every user saw %d of the objects.\n", f.SeenByAll)
+		} else if f.SeenByAll > 0 {
 			fmt.Fprintf(&b, "Every user saw %d of the objects, which their counts reveal.\n", f.SeenByAll)
 		}
 		if len(f.Sections) == 0 {
 			b.WriteString("There is nothing to read.\n")
 		}
 		for _, s := range f.Sections {
-			fmt.Fprintf(&b, "\n"+rowFormat, s.Title+" ("+s.Unit+")", "soothsum", "result alone", "literal")
+			line(s.Title+" ("+s.Unit+")", func(h heading) string { return h.name })
 			for _, row := range s.Rows {
-				fmt.Fprintf(&b, rowFormat, "  "+row.Name, s.format(row.Scores[soothsum]), s.format(row.Scores[published]), s.format(row.Scores[literal]))
+				line("  "+row.Name, func(h heading) string { return s.format(row.Scores[h.column]) })
 			}
-			fmt.Fprintf(&b, "  > %s\n", strings.ReplaceAll(s.Meaning, ". ", ".\n  > "))
+			fmt.Fprintf(&b, "\n  > %s\n", strings.ReplaceAll(s.Meaning, ". ", ".\n  > "))
 		}
 	}
 	return b.String()

@@ -141,9 +141,11 @@ func (t *guessTally) add(fold int, v *view, probed []truth.Value, tolerance floa
 	}
 }
 
-// share scores each fold by the way that did best in the other.
-func (t *guessTally) share() float64 {
-	return (t.hits[0][floats.MaxIdx(t.hits[1][:])] + t.hits[1][floats.MaxIdx(t.hits[0][:])]) / t.readings
+func (t *guessTally) share() float64 { return crossPicked(t.hits[0][:], t.hits[1][:]) / t.readings }
+
+// crossPicked adds two folds' hits, each by the way that did best in the other.
+func crossPicked(one, other []float64) float64 {
+	return one[floats.MaxIdx(other)] + other[floats.MaxIdx(one)]
 }
 
 func (v *view) guesses(i int) []float64 {

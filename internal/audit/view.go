@@ -22,6 +22,8 @@ type view struct {
 	rounds    []round   // those that carried objects, from the opening on
 	result    []task.Truth
 
+	// counts has every object's observers, withheld or not, if the cloud saw those.
+	counts []float64
 	// extras are any other totals that have one figure for each object.
 	extras [][]float64
 }
@@ -69,7 +71,9 @@ func newView(setup truth.Setup, truths []task.Truth, seen []rounds.View, quantit
 		r.record(round.Phase, round.Told[quantity], round.Totals[quantity])
 	}
 	if len(v.rounds) == 0 {
-		return v.resultAlone()
+		alone := v.resultAlone()
+		alone.counts = v.counts
+		return alone
 	}
 	v.findSignals()
 	return v
