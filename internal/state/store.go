@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	sync "sync"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -37,8 +38,9 @@ var (
 
 // Store holds one peer's records, and the lock on its folder.
 type Store struct {
-	dir string
-	db  *bbolt.DB
+	dir     string
+	db      *bbolt.DB
+	erasing sync.RWMutex
 }
 
 // ErrLocked means that another process has the folder.
@@ -66,7 +68,7 @@ func open(dir, role string, wait time.Duration) (*Store, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot open the state in %s: %w", dir, err)
 	}
-	return &Store{dir, db}, nil
+	return &Store{dir: dir, db: db}, nil
 }
 
 // create builds a store aside and links it into place. bbolt's own first write
@@ -127,6 +129,8 @@ func (s *Store) Save(records ...Record) error {
 
 // Load returns the records whose keys begin with prefix, in the keys' order.
 func (s *Store) Load(prefix string) (records []Record, err error) {
+	s.erasing.RLock()
+	defer s.erasing.RUnlock()
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		bucket := tx.Bucket(recordsBucket)
 		cursor := bucket.Cursor()
@@ -140,6 +144,8 @@ func (s *Store) Load(prefix string) (records []Record, err error) {
 
 // Get returns a record's value, or nil.
 func (s *Store) Get(key string) (value []byte, err error) {
+	s.erasing.RLock()
+	defer s.erasing.RUnlock()
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		value = bytes.Clone(get(tx.Bucket(recordsBucket), []byte(key)))
 		return nil

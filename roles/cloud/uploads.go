@@ -83,6 +83,9 @@ func (d *uploadsDriver) play() error {
 	if err := d.awaitEnd(); err != nil {
 		return err
 	}
+	if err := d.store.Erase(); err != nil {
+		return err
+	}
 	for _, invite := range d.config.Invites {
 		if err := d.finish(invite); err != nil {
 			return err

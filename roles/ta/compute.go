@@ -147,6 +147,10 @@ func (c *conversation) finishRun(request *wire.Finish, sealed []byte) error {
 		return err
 	}
 	c.offersChanged()
+	if err := c.server.Store.Erase(); err != nil {
+		c.stop(err)
+		return err
+	}
 	c.progress.Printf("run %.4x is over, and its secrets are forgotten", request.Run)
 	return c.ready()
 }
