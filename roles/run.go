@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
@@ -96,6 +97,14 @@ func ParseRun(encoded []byte) (*Run, error) {
 		run.MPC, err = mpc.NewPlan(run.Task)
 	}
 	return run, err
+}
+
+// Window is the start of the run's window. It is zero unless the task recurs.
+func (r *Run) Window() (start time.Time) {
+	if r.Task.Recurs() {
+		start, _ = r.Task.Period()
+	}
+	return start
 }
 
 // CheckTickets accepts only one ticket from each of the run's authorities, for

@@ -2650,8 +2650,7 @@ func (x *Outcome) GetReceipt() []byte {
 // A user's stream to the cloud of an mpc run has a Join, an UploadState, an Upload, and another UploadState.
 type Upload struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nonce         []byte                 `protobuf:"bytes,1,opt,name=nonce,proto3" json:"nonce,omitempty"`       // payload: the masked upload. With no nonce, it withdraws
-	Replaces      []byte                 `protobuf:"bytes,2,opt,name=replaces,proto3" json:"replaces,omitempty"` // the nonce in the UploadState, so that a stale stream changes nothing
+	Nonce         []byte                 `protobuf:"bytes,1,opt,name=nonce,proto3" json:"nonce,omitempty"` // payload: the masked upload. With no nonce, it withdraws
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2689,13 +2688,6 @@ func (*Upload) Descriptor() ([]byte, []int) {
 func (x *Upload) GetNonce() []byte {
 	if x != nil {
 		return x.Nonce
-	}
-	return nil
-}
-
-func (x *Upload) GetReplaces() []byte {
-	if x != nil {
-		return x.Replaces
 	}
 	return nil
 }
@@ -2974,10 +2966,9 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\aOutcome\x120\n" +
 	"\afailure\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalR\afailure\x12\x16\n" +
 	"\x06result\x18\x02 \x01(\fR\x06result\x12\x18\n" +
-	"\areceipt\x18\x03 \x01(\fR\areceipt\":\n" +
+	"\areceipt\x18\x03 \x01(\fR\areceipt\"\x1e\n" +
 	"\x06Upload\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\fR\x05nonce\x12\x1a\n" +
-	"\breplaces\x18\x02 \x01(\fR\breplaces\"\xab\x01\n" +
+	"\x05nonce\x18\x01 \x01(\fR\x05nonce\"\xab\x01\n" +
 	"\vUploadState\x120\n" +
 	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalR\arefusal\x12\x14\n" +
 	"\x05nonce\x18\x02 \x01(\fR\x05nonce\x12\x1f\n" +

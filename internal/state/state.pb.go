@@ -338,6 +338,7 @@ type AuthorityRun struct {
 	NothingKept   bool     `protobuf:"varint,7,opt,name=nothing_kept,json=nothingKept,proto3" json:"nothing_kept,omitempty"` // the opening withheld every object
 	NoiseSecret   []byte   `protobuf:"bytes,5,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"`  // of a differentially private run
 	Rounds        uint32   `protobuf:"varint,8,opt,name=rounds,proto3" json:"rounds,omitempty"`                              // of an mpc run, whose releases are its list's hash, and then its attempt
+	Refusal       string   `protobuf:"bytes,9,opt,name=refusal,proto3" json:"refusal,omitempty"`                             // why an mpc run can go no further
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,6 +441,13 @@ func (x *AuthorityRun) GetRounds() uint32 {
 		return x.Rounds
 	}
 	return 0
+}
+
+func (x *AuthorityRun) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
 }
 
 // Share is one server's share of an mpc run's result.
@@ -1128,9 +1136,9 @@ func (x *UserRun) GetUpload() *UserUpload {
 // UserUpload is how far a user's upload has come.
 type UserUpload struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sent          []byte                 `protobuf:"bytes,1,opt,name=sent,proto3" json:"sent,omitempty"`     // the nonce of the last that it began to send, even if that is withdrawn
-	Stored        []byte                 `protobuf:"bytes,2,opt,name=stored,proto3" json:"stored,omitempty"` // and of the last that the cloud said it has
-	Withdrawn     bool                   `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	Sent          []byte                 `protobuf:"bytes,1,opt,name=sent,proto3" json:"sent,omitempty"`            // the nonce of the last that it began to send, even if that is withdrawn
+	Stored        []byte                 `protobuf:"bytes,2,opt,name=stored,proto3" json:"stored,omitempty"`        // and of the last that the cloud said it has
+	Withdrawn     bool                   `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"` // the cloud has said that it holds none
 	OutcomeKey    []byte                 `protobuf:"bytes,4,opt,name=outcome_key,json=outcomeKey,proto3" json:"outcome_key,omitempty"`
 	Start         int64                  `protobuf:"zigzag64,5,opt,name=start,proto3" json:"start,omitempty"` // as in wire.Offer
 	unknownFields protoimpl.UnknownFields
@@ -1859,7 +1867,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\vCloudSerial\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
-	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xc1\x02\n" +
+	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xdb\x02\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x1a\n" +
 	"\breleases\x18\x02 \x03(\fR\breleases\x12\x14\n" +
@@ -1870,7 +1878,8 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\ropening_seats\x18\x06 \x03(\rR\fopeningSeats\x12!\n" +
 	"\fnothing_kept\x18\a \x01(\bR\vnothingKept\x12!\n" +
 	"\fnoise_secret\x18\x05 \x01(\fR\vnoiseSecret\x12\x16\n" +
-	"\x06rounds\x18\b \x01(\rR\x06rounds\"r\n" +
+	"\x06rounds\x18\b \x01(\rR\x06rounds\x12\x18\n" +
+	"\arefusal\x18\t \x01(\tR\arefusal\"r\n" +
 	"\x05Share\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\fR\aattempt\x12\x14\n" +
 	"\x05share\x18\x02 \x01(\fR\x05share\x12\x16\n" +

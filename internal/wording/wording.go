@@ -32,7 +32,9 @@ func Of(e event.Event) string {
 	case event.AwaitingUsers:
 		return awaitingUsers(e)
 	case event.Joined:
-		return joined(e)
+		return counted(e.Users, e.Expected, "joined")
+	case event.Uploaded:
+		return counted(e.Users, e.Expected, "uploaded"+forWindow(e.Window))
 	case event.Dealt:
 		return "the keys are dealt, and the authority can leave"
 	case event.Resumed:
@@ -51,16 +53,15 @@ func Of(e event.Event) string {
 		return fmt.Sprintf("round %d needs %d users, and was missed by %s, so the run ends with the last estimates. "+
 			`A crowd that comes and goes is better served by protocol = "mpc"`, e.Round, e.Needs, Seats(e.Missing))
 	case event.Listed:
-		return fmt.Sprintf("closed with %d uploads; computing with the two authorities", e.Users)
+		return fmt.Sprintf("closed with %d uploads%s; computing with the two authorities", e.Users, forWindow(e.Window))
 	case event.Computed:
 		return fmt.Sprintf("round %d (%s): computed on shares", e.Round, e.Phase)
 	case event.Interrupted:
 		return "the computation waits, and will begin again: " + e.Cause
 	case event.Stored:
-		return fmt.Sprintf("the cloud has stored the upload%s, in seat %d; the run closes within %s",
-			map[bool]string{true: " in place of the earlier one"}[e.Replaced], e.Seat, task.Duration{Duration: e.ClosesIn.Round(time.Second)})
+		return stored(e)
 	case event.Withdrawn:
-		return "the upload is withdrawn"
+		return "the upload" + forWindow(e.Window) + " is withdrawn"
 	case event.ReferencesUnused:
 		return fmt.Sprintf("warning: the references were not used to correct the other values: that takes %d users who saw them, and a run that gets to its end", e.MinObservers)
 	case event.Unconfirmed:
@@ -82,25 +83,50 @@ func Of(e event.Event) string {
 }
 
 func awaitingUsers(e event.AwaitingUsers) string {
+	verb := "join"
+	if e.Uploads {
+		verb = "upload"
+	}
 	switch wait := (task.Duration{Duration: e.Wait}); e.Expected {
 	case 0:
-		return fmt.Sprintf("waiting %s for users to join; at least %d must", wait, e.Least)
+		return fmt.Sprintf("waiting %s for users to %s; at least %d must", wait, verb, e.Least)
 	case e.Least:
-		return fmt.Sprintf("waiting for all %d users to join, for up to %s", e.Expected, wait)
+		return fmt.Sprintf("waiting for all %d users to %s, for up to %s", e.Expected, verb, wait)
 	default:
-		return fmt.Sprintf("waiting for %d users to join, or for %s if at least %d have", e.Expected, wait, e.Least)
+		return fmt.Sprintf("waiting for %d users to %s, or for %s if at least %d have", e.Expected, verb, wait, e.Least)
 	}
 }
 
-// joined reports each of a small crowd, and each fifth of a large one.
-func joined(e event.Joined) string {
+// counted reports each of a small crowd, and each fifth of a large one.
+func counted(users, expected int, done string) string {
 	switch {
-	case e.Expected == 0 && (e.Users <= 10 || e.Users%10 == 0):
-		return fmt.Sprintf("%d users have joined", e.Users)
-	case e.Expected > 0 && (e.Users == e.Expected || e.Users%max(1, e.Expected/5) == 0):
-		return fmt.Sprintf("%d of %d users have joined", e.Users, e.Expected)
+	case expected == 0 && users == 1:
+		return "1 user has " + done
+	case expected == 0 && (users <= 10 || users%10 == 0):
+		return fmt.Sprintf("%d users have %s", users, done)
+	case expected > 0 && (users == expected || users%max(1, expected/5) == 0):
+		return fmt.Sprintf("%d of %d users have %s", users, expected, done)
 	}
 	return ""
+}
+
+func stored(e event.Stored) string {
+	line := "the cloud has stored the upload" + forWindow(e.Window)
+	if e.Replaced {
+		line += ", in place of the earlier one"
+	}
+	if left := e.ClosesIn.Round(time.Second); left > 0 {
+		line += fmt.Sprintf("; the run closes within %s", task.Duration{Duration: left})
+	}
+	return line
+}
+
+// forWindow tells apart the windows that are open together.
+func forWindow(start time.Time) string {
+	if start.IsZero() {
+		return ""
+	}
+	return " for the window from " + start.Format(time.RFC3339)
 }
 
 // Seats names users as they, and the authority's operator, know them.

@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -49,6 +48,7 @@ func MaskedKey(id wire.RunID, seat uint32) string {
 type Collector struct {
 	core
 	uploads    map[uint32]*state.CloudUpload // by the seat at the first authority
+	visits     map[uint32]*Visit             // the latest of each seat, until it is answered
 	outcomeKey []byte
 	list       *roles.List
 	shares     [share.Parties][]byte
@@ -60,7 +60,7 @@ type Collector struct {
 
 // NewCollector starts a run, or resumes it from those of its records that [StateKey] begins.
 func NewCollector(now time.Time, run *roles.Run, setup Setup, saved []state.Record) (m *Collector, err error) {
-	m = &Collector{core: newCore(run, setup), uploads: map[uint32]*state.CloudUpload{}}
+	m = &Collector{core: newCore(run, setup), uploads: map[uint32]*state.CloudUpload{}, visits: map[uint32]*Visit{}}
 	if m.outcomeKey, err = m.derive("soothsum outcome", roles.OutcomeKeyBytes); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,10 @@ func NewCollector(now time.Time, run *roles.Run, setup Setup, saved []state.Reco
 	}
 	if m.joining() {
 		m.saveWait(now)
-		m.emit(event.AwaitingUsers{Expected: run.Task.ExpectedUsers, Least: run.Task.MinUsers, Wait: m.deadline.Sub(now).Round(time.Second)})
+		m.emit(event.AwaitingUsers{Expected: run.Task.ExpectedUsers, Least: run.Task.MinUsers, Wait: m.deadline.Sub(now).Round(time.Second), Uploads: true})
+		if len(m.uploads) > 0 {
+			m.count()
+		}
 		m.Tick(now)
 	}
 	return m, nil
@@ -114,7 +117,6 @@ func (m *Collector) resume(now time.Time, saved []state.Record) error {
 	case wait.Deadline != 0:
 		m.deadline = time.Unix(0, wait.Deadline)
 		m.putOff(now, max(now.Sub(time.Unix(0, wait.Clear)), 0))
-		m.emit(event.Joined{Users: len(m.uploads), Expected: m.run.Task.ExpectedUsers})
 	}
 	return nil
 }
@@ -126,19 +128,34 @@ func (m *Collector) saveWait(now time.Time) {
 	m.saveOwn(waitRecord, wire.Marshal(&state.CloudWait{Deadline: m.deadline.UnixNano(), Clear: now.UnixNano()}))
 }
 
-// State is what a user whose tickets have been checked is told of its upload.
-func (m *Collector) State(now time.Time, seats []uint32) *wire.UploadState {
-	return &wire.UploadState{Nonce: m.uploads[seats[0]].GetNonce(), OutcomeKey: m.outcomeKey, Closed: !m.joining(), ClosesIn: int64(max(m.deadline.Sub(now), 0))}
+// A Visit is one stream of a user whose tickets have been checked.
+type Visit struct{ seats []uint32 }
+
+// Arrive begins a visit, and voids the user's earlier ones: a request that is held up on the way must not undo a later one.
+func (m *Collector) Arrive(seats []uint32) *Visit {
+	m.visits[seats[0]] = &Visit{seats}
+	return m.visits[seats[0]]
 }
 
-// Upload stores, replaces or withdraws a user's upload, unless the run has closed or the request is stale.
+// State is what a user is told of its upload.
+func (m *Collector) State(now time.Time, visit *Visit) *wire.UploadState {
+	upload := &wire.UploadState{Nonce: m.uploads[visit.seats[0]].GetNonce(), OutcomeKey: m.outcomeKey, Closed: !m.joining()}
+	if m.joining() {
+		upload.ClosesIn = int64(max(m.deadline.Sub(now), 0))
+	}
+	return upload
+}
+
+// Upload stores, replaces or withdraws a user's upload, unless the run has closed or the visit is void.
 // Once its work is saved, [Collector.State] tells the user which. An error is a reason to give the user.
-func (m *Collector) Upload(now time.Time, seats []uint32, request *wire.Upload, masked []byte) error {
-	seat, withdrawn := seats[0], len(request.Nonce) == 0
+func (m *Collector) Upload(now time.Time, visit *Visit, request *wire.Upload, masked []byte) error {
+	seats, seat, withdrawn := visit.seats, visit.seats[0], len(request.Nonce) == 0
+	if !m.joining() || m.visits[seat] != visit {
+		return nil
+	}
+	delete(m.visits, seat)
 	earlier, record := m.uploads[seat], fmt.Sprintf("%s%010d", uploadRecords, seat)
 	switch {
-	case !m.joining() || !bytes.Equal(request.Replaces, earlier.GetNonce()):
-		return nil
 	case !m.seating.add(seats):
 		return errors.New("one of the tickets has already been shown with others")
 	case withdrawn:
@@ -155,10 +172,14 @@ func (m *Collector) Upload(now time.Time, seats []uint32, request *wire.Upload, 
 		m.save(MaskedKey(m.run.ID, seat), masked)
 	}
 	if withdrawn != (earlier == nil) {
-		m.emit(event.Joined{Users: len(m.uploads), Expected: m.run.Task.ExpectedUsers})
+		m.count()
 	}
 	m.Tick(now)
 	return nil
+}
+
+func (m *Collector) count() {
+	m.emit(event.Uploaded{Users: len(m.uploads), Expected: m.run.Task.ExpectedUsers, Window: m.run.Window()})
 }
 
 // Deadline is when Tick is next needed. It is zero if time changes nothing.
@@ -224,7 +245,7 @@ func (m *Collector) submit(list *wire.UploadList) {
 		m.Fail(err)
 		return
 	}
-	m.emit(event.Listed{Users: m.list.Users})
+	m.emit(event.Listed{Users: m.list.Users, Window: m.run.Window()})
 	m.ask(listing, func(int) *wire.KeyRequest { return &wire.KeyRequest{List: list} })
 }
 

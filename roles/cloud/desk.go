@@ -43,23 +43,27 @@ func openDesk(d *driver, goesOn func(*task.Task) bool) (k *desk, saved []*roles.
 	if saved, err = d.savedRuns(); err != nil {
 		return nil, nil, err
 	}
-	others, progress := slices.DeleteFunc(slices.Clone(saved), func(r *roles.Run) bool { return goesOn(r.Task) && !d.config.Abandon }), map[wire.RunID]string{}
-	for _, run := range others {
-		progress[run.ID] = uploadsKey(run.ID) + uploadRecords
+	others := map[*roles.Run][]string{} // with the records that would show some progress
+	for _, run := range saved {
+		if !goesOn(run.Task) || d.config.Abandon {
+			others[run] = []string{uploadsKey(run.ID) + uploadRecords, uploadsKey(run.ID) + outcomeRecord}
+		}
 	}
 	if encoded, err := d.store.Get(runKey); encoded != nil || err != nil {
 		inRounds, parseErr := roles.ParseRun(encoded)
 		if err := cmp.Or(err, parseErr); err != nil {
 			return nil, nil, err
 		}
-		others, progress[inRounds.ID] = append(others, inRounds), roundsPrefix
+		others[inRounds] = []string{roundsPrefix}
 	}
-	for _, run := range others {
-		if begun, err := d.store.Load(progress[run.ID]); err != nil || len(begun) > 0 && !run.Outdated && !d.config.Abandon {
-			return nil, nil, cmp.Or(err, d.otherTerms(run))
+	for run, progress := range others {
+		for _, key := range progress {
+			if begun, err := d.store.Load(key); err != nil || len(begun) > 0 && !run.Outdated && !d.config.Abandon {
+				return nil, nil, cmp.Or(err, d.otherTerms(run))
+			}
 		}
 	}
-	if len(others) > 0 {
+	if len(others) > 0 { // a folder's runs are all of one task
 		d.config.Progress.Print(givingUp)
 		saved, err = nil, d.store.Save(state.Record{Key: everyRunRecord})
 	}
@@ -129,7 +133,12 @@ func (k *desk) receive(conn network.Stream, stream *wire.Stream) error {
 	case <-d.ctx.Done():
 		return context.Cause(d.ctx)
 	}
-	if err := d.tell(stream, seats, func(time.Time) error { return nil }); err != nil {
+	var visit *Visit
+	err = d.tell(stream, func(now time.Time) (*wire.UploadState, error) {
+		visit = d.machine.Arrive(seats)
+		return d.machine.State(now, visit), nil
+	})
+	if err != nil {
 		return err
 	}
 	var request wire.Upload
@@ -140,16 +149,17 @@ func (k *desk) receive(conn network.Stream, stream *wire.Stream) error {
 		return err
 	}
 	relayed := k.node.Relayed(conn.Conn().RemotePeer())
-	return d.tell(stream, seats, func(now time.Time) error {
+	return d.tell(stream, func(now time.Time) (*wire.UploadState, error) {
 		d.relayed = d.relayed || relayed
-		return d.machine.Upload(now, seats, &request, masked)
+		err := d.machine.Upload(now, visit, &request, masked)
+		return d.machine.State(now, visit), err
 	})
 }
 
 // tell sends a user the state of its upload after a step, once that is on disk.
-func (d *uploadsDriver) tell(stream *wire.Stream, seats []uint32, step func(time.Time) error) (err error) {
+func (d *uploadsDriver) tell(stream *wire.Stream, step func(time.Time) (*wire.UploadState, error)) (err error) {
 	var upload *wire.UploadState
-	saved := d.step(func(now time.Time) { err, upload = step(now), d.machine.State(now, seats) })
+	saved := d.step(func(now time.Time) { upload, err = step(now) })
 	switch {
 	case err != nil:
 		return userFault{err}

@@ -39,7 +39,7 @@ func runSeries(ctx context.Context, config Config, turn func(*series, *driver) e
 		refusal, _ := errors.AsType[*wire.RefusedError](err)
 		switch {
 		case ctx.Err() != nil: // a service ends by being told to
-		case errors.Is(err, wire.ErrAnotherRun):
+		case errors.Is(err, wire.ErrAnotherRun), errors.Is(err, errWindowLost):
 		case s.Abandon && refusal != nil && refusal.FinishedUntil.After(s.from):
 			config.Progress.Printf("going on from %s: another copy of this cloud ran the windows before that", refusal.FinishedUntil.In(s.Task.Zone()).Format(time.RFC3339))
 			s.from = refusal.FinishedUntil

@@ -13,6 +13,7 @@ import (
 	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // collectWindows is a turn under mpc. It opens each window when that has ended, while a delay
@@ -36,6 +37,9 @@ func (s *series) collectWindows(d *driver) error {
 	s.Abandon = s.Abandon && !d.serial.Admitted
 	return cmp.Or(context.Cause(d.ctx), err)
 }
+
+// errWindowLost ends a turn, so that the next opens a new run for a window that an authority has forgotten.
+var errWindowLost = errors.New("an authority has forgotten a window")
 
 func (s *series) openWindows(k *desk, saved []*roles.Run, open *sync.WaitGroup) error {
 	// One that is being computed must not hold the next back, or a slow run would shorten its wait.
@@ -67,6 +71,9 @@ func (s *series) openWindows(k *desk, saved []*roles.Run, open *sync.WaitGroup) 
 			defer room.Release(1)
 			// The history is written first, so that a crash between the two skips no window.
 			if err := d.forget(s.withholdIfFailed(run.Task, d.play())); err != nil {
+				if errors.Is(err, wire.ErrAnotherRun) { // as their own cause, that would have the other windows forgotten too
+					err = errWindowLost
+				}
 				k.stop(err)
 				return
 			}

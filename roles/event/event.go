@@ -20,9 +20,16 @@ type (
 	AwaitingUsers struct {
 		Expected, Least int
 		Wait            time.Duration
+		// Uploads says that the run is under mpc, where a user takes part by uploading.
+		Uploads bool
 	}
 	// Joined counts a run's users so far.
 	Joined struct{ Users, Expected int }
+	// Uploaded counts the uploads that an mpc run holds. Window is its start, if its task recurs.
+	Uploaded struct {
+		Users, Expected int
+		Window          time.Time
+	}
 	// Dealt says that the run needs its authorities no more.
 	Dealt struct{}
 	// Resumed says that a cloud has taken up a saved run.
@@ -54,7 +61,10 @@ type (
 		Missing      []uint32
 	}
 	// Listed closes an mpc run to uploads.
-	Listed struct{ Users int }
+	Listed struct {
+		Users  int
+		Window time.Time
+	}
 	// Computed is a round that the servers of an mpc run have done.
 	Computed struct {
 		Round, Users int
@@ -74,12 +84,12 @@ type (
 	}
 	// Stored says that the cloud has saved a user's upload, and how long its run has left at most.
 	Stored struct {
-		Seat     uint32
 		Replaced bool
 		ClosesIn time.Duration
+		Window   time.Time
 	}
 	// Withdrawn says that the cloud has deleted a user's upload.
-	Withdrawn struct{}
+	Withdrawn struct{ Window time.Time }
 	// Answered says that a user has sent its upload for a round.
 	Answered struct{ Round int }
 	// Missed says that a user was too late for a round, and can only wait for the result.
@@ -114,6 +124,7 @@ func (PageServed) event()       {}
 func (PageStays) event()        {}
 func (Settled) event()          {}
 func (Outdated) event()         {}
+func (Uploaded) event()         {}
 func (Listed) event()           {}
 func (Computed) event()         {}
 func (Interrupted) event()      {}
@@ -124,5 +135,5 @@ func (Withdrawn) event()        {}
 var All = []Event{
 	Listening{}, AwaitingPeers{}, AwaitingMembers{}, AwaitingUsers{}, Joined{}, Dealt{}, Resumed{}, Stalled{}, Outage{}, RoundClosed{},
 	Halted{}, ReferencesUnused{}, Unconfirmed{}, Seated{}, Answered{}, Missed{}, PageServed{}, PageStays{}, Settled{}, Outdated{},
-	Listed{}, Computed{}, Interrupted{}, Stored{}, Withdrawn{},
+	Uploaded{}, Listed{}, Computed{}, Interrupted{}, Stored{}, Withdrawn{},
 }

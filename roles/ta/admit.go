@@ -87,6 +87,18 @@ func (m *Machine) Close(id wire.RunID) {
 	m.abandon(r)
 }
 
+// Refuse ends a run whose cloud has been refused: one that keeps to the protocol cannot go on from there.
+// An mpc run stays until [Machine.Finish], so that its users can fetch the reason.
+func (m *Machine) Refuse(id wire.RunID, reason error) {
+	r := m.runs[id]
+	if r == nil || r.MPC == nil {
+		m.Close(id)
+		return
+	}
+	r.progress.Refusal = reason.Error()
+	m.saveProgress(r)
+}
+
 func (m *Machine) closeRunsOf(cloud Member, except ...[]byte) {
 	for id, r := range m.runs {
 		if r.ownedBy(cloud) && !slices.ContainsFunc(except, func(open []byte) bool { return bytes.Equal(open, id[:]) }) {

@@ -106,7 +106,7 @@ func (c *conversation) releaseKey(run *roles.Run, request *wire.KeyRequest) erro
 			return &wire.SetbackError{Reason: err}
 		}
 		if release, err = m.Release(run.ID, request); err != nil {
-			m.Close(run.ID) // a cloud that keeps to the protocol cannot go on from a refusal
+			m.Refuse(run.ID, err)
 		}
 		return err
 	})

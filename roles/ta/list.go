@@ -68,6 +68,8 @@ func (m *Machine) Compute(now time.Time, from peer.ID, call *wire.Compute) (*Com
 	switch {
 	case r == nil || r.list == nil || from != r.Cloud && from != r.Authorities[0]:
 		return nil, errors.New("this authority has no list of uploads for the run")
+	case r.progress.Refusal != "":
+		return nil, errors.New(r.progress.Refusal)
 	case !bytes.Equal(call.List, r.list.Hash[:]):
 		return nil, errors.New("the servers have different lists of uploads")
 	case len(r.progress.Releases) > 1:

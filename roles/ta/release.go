@@ -31,6 +31,8 @@ func (m *Machine) Release(id wire.RunID, request *wire.KeyRequest) (Release, err
 		return nil, errors.New("the run is over")
 	}
 	switch {
+	case r.progress.Refusal != "":
+		return nil, errors.New(r.progress.Refusal)
 	case request.Attest:
 		return m.attest(r)
 	case r.MPC != nil && request.List != nil:

@@ -111,21 +111,37 @@ func Run(ctx context.Context, config Config) error {
 			fail(err)
 		}
 	}()
-	// Whether the task is under mpc shows when it is offered, unless the user has uploaded to it already.
-	pending := mpcTask(ledger.uploadedTo(config.Join))
-	if err = pending; pending == "" && config.Withdraw {
-		return errors.New("this user has no upload to withdraw")
-	} else if pending == "" || config.Abandon {
-		err = attendAll(watched, config, ledger, source)
+	if config.NoWait { // it has one chance to upload, so it needs the whole of a stream
+		if err := source.Await(ctx); err != nil {
+			return err
+		}
 	}
-	if name, ok := errors.AsType[mpcTask](err); ok {
-		config.Join = string(name)
-		err = follow(watched, config, ledger, source)
-	}
+	err = takeTurns(watched, config, ledger, source)
 	if watched.Err() != nil && ctx.Err() == nil {
 		return context.Cause(watched)
 	}
 	return err
+}
+
+// takeTurns goes by the task's protocol, which shows when it is offered, and can change between windows.
+func takeTurns(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
+	name := ledger.uploadedTo(config.Join)
+	if name == "" && config.Withdraw {
+		return errors.New("this user has no upload to withdraw")
+	}
+	for ; ; name, config.Abandon = "", false {
+		if name == "" || config.Abandon && !config.Withdraw {
+			err := attendAll(ctx, config, ledger, source)
+			offered, underMPC := errors.AsType[mpcTask](err)
+			if name = string(offered); !underMPC {
+				return err
+			}
+		}
+		config.Join = name
+		if err := follow(ctx, config, ledger, source); !errors.Is(err, errInRounds) {
+			return err
+		}
+	}
 }
 
 func attendAll(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {

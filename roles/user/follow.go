@@ -26,6 +26,9 @@ type mpcTask string
 
 func (t mpcTask) Error() string { return fmt.Sprintf("task %q is under mpc", string(t)) }
 
+// errInRounds ends a follower's part, once its task has changed to the other protocol.
+var errInRounds = errors.New("the task is no longer under mpc")
+
 // follower keeps a user in step with an mpc task: it uploads to each run that is open, of which a
 // recurring task can have several, and collects each outcome. It needs no server to be there in between.
 type follower struct {
@@ -35,39 +38,52 @@ type follower struct {
 	// recheck is how often to look for late readings, or zero.
 	recheck time.Duration
 	recurs  bool
-	// exhausted says that the source has no readings for later windows.
-	exhausted bool
-	said      string
+	// passed is the latest window that has closed.
+	passed *task.Task
+	said   string
+	// withdrawn says that some upload has been.
+	withdrawn bool
+	// refused is why some window did not get the user's readings. One that does not wait ends with it.
+	refused error
 }
 
-// openRun is one that the user has looked at. settled says that only late readings could change what it sends.
+// openRun is one that the user has looked at.
 type openRun struct {
 	*roles.Run
+	// settled says that only late readings could change what the user sends.
 	settled bool
+	// told is the last reason given for not uploading.
+	told string
 }
 
 func follow(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
-	f := &follower{driver: &driver{config: config, ledger: ledger, source: source}, seen: map[wire.RunID]*openRun{}, recurs: ledger.series[config.Join] != nil}
-	err := f.connect(ctx, func(ctx context.Context) error {
-		for {
-			done, err := f.turn(ctx)
-			if errors.Is(err, wire.ErrGaveUp) && f.waits() {
-				f.offers = nil
-				config.Progress.Printf("%v; trying again", err)
-			} else if done || err != nil {
-				return err
-			}
-		}
-	})
+	f := &follower{driver: &driver{config: config, ledger: ledger, source: source}, seen: map[wire.RunID]*openRun{}, recurs: ledger.follows(config.Join)}
+	for _, id := range f.uploads() {
+		f.recurs = ledger.runs[id].Recurring
+	}
+	// After a broken upload it asks the authority first: the cloud may have finished and left.
+	err := f.connect(ctx, func(ctx context.Context) error { return f.persist(ctx, "the cloud", f.keepUp) })
 	if ctx.Err() != nil && f.recurs { // a service ends by being told to
 		return nil
 	}
 	return err
 }
 
+func (f *follower) keepUp(ctx context.Context) error {
+	for f.offers = nil; ; {
+		done, err := f.turn(ctx)
+		if errors.Is(err, wire.ErrGaveUp) && f.waits() {
+			f.offers = nil
+			f.config.Progress.Printf("%v; trying again", err)
+		} else if done || err != nil {
+			return err
+		}
+	}
+}
+
 // waits reports whether the user stays for as long as it takes.
 func (f *follower) waits() bool {
-	return !f.config.NoWait && !f.config.Withdraw && (f.recurs || slices.ContainsFunc(f.uploads(), func(id wire.RunID) bool { return f.ledger.runs[id].Upload.Stored != nil }))
+	return !f.config.NoWait && !f.config.Withdraw && (f.recurs || len(f.uploads()) > 0)
 }
 
 // uploads are the runs that may count the user, the oldest first.
@@ -127,11 +143,17 @@ func (f *follower) turn(ctx context.Context) (done bool, err error) {
 			continue
 		}
 		uncounted := slices.ContainsFunc(f.offers.Unopened, func(run []byte) bool { return bytes.Equal(run, id[:]) })
-		if err := f.excuse(f.collect(ctx, id, uncounted)); err != nil || !f.recurs {
+		collector := *f.driver
+		err := collector.collect(ctx, id, uncounted)
+		if !f.recurs || err != nil && !isWindowsOwn(err) {
 			return true, err
 		}
-		f.pass(f.run.Task)
-		f.run = nil
+		if err != nil {
+			f.config.Progress.Printf("the window from %s has no result: %v", collector.run.Window().Format(time.RFC3339), err)
+		}
+		if !errors.Is(err, errGivenUp) { // or else another run of that window may follow
+			f.pass(collector.run.Task)
+		}
 	}
 	if _, err := f.ledger.prune(f.config.Invites[0], f.offers.Offers); err != nil {
 		return true, err
@@ -143,17 +165,11 @@ func (f *follower) turn(ctx context.Context) (done bool, err error) {
 	return f.conclude()
 }
 
-// excuse lets a recurring task go on after an error that is only one window's.
-func (f *follower) excuse(err error) error {
-	if f.recurs && isWindowsOwn(err) {
-		f.config.Progress.Printf("%v; going on with the next window", err)
-		return nil
-	}
-	return err
-}
-
 // pass lets go of the readings of a window that has closed, and of all before it.
-func (f *follower) pass(window *task.Task) { f.exhausted = f.source.Pass(window) }
+func (f *follower) pass(window *task.Task) {
+	f.passed = window
+	f.source.Pass(window)
+}
 
 // passClosed forgets the runs that have closed. One that is not listed may only have a cloud that is away.
 func (f *follower) passClosed() {
@@ -168,19 +184,30 @@ func (f *follower) passClosed() {
 	}
 }
 
+// open lists the task's runs that may still take the user's upload.
+func (f *follower) open() []*wire.Offer {
+	return slices.DeleteFunc(slices.Clone(f.offers.Offers), func(o *wire.Offer) bool {
+		return o.Name != f.config.Join || o.Opened || f.ledger.record(o).GetFinished()
+	})
+}
+
 func (f *follower) contributeAll(ctx context.Context) error {
 	scattered := false
 	f.recheck = 0
-	for _, offer := range f.offers.Offers {
-		if !offer.Mpc || offer.Name != f.config.Join || offer.Opened || f.ledger.record(offer).GetFinished() || !offer.CloudPresent && !f.config.NoWait {
-			continue
-		}
+	for _, offer := range f.open() {
 		id, err := wire.ParseRunID(offer.Run)
-		if err == nil && !scattered && f.seen[id] == nil && f.ledger.runs[id] == nil {
+		switch {
+		case err != nil:
+			return err
+		case !offer.Mpc && offer.CloudPresent && len(f.uploads()) == 0:
+			return errInRounds
+		case !offer.Mpc, !offer.CloudPresent && !f.config.NoWait:
+			continue
+		case !scattered && f.seen[id] == nil && f.ledger.runs[id] == nil:
 			err, scattered = f.scatter(ctx, offer), true
 		}
 		if err == nil {
-			err = f.excuse(f.contributeTo(ctx, id))
+			err = f.contributeTo(ctx, id)
 		}
 		if err != nil {
 			return err
@@ -199,29 +226,44 @@ func (f *follower) contributeTo(ctx context.Context, id wire.RunID) error {
 	if err == nil {
 		err = d.contribute(ctx, encoded, again)
 	}
-	if d.run != nil {
-		f.seen[id], f.recurs = &openRun{d.run, !errors.Is(err, wire.ErrGaveUp)}, d.run.Task.Recurs()
-		if delay := d.run.Task.Delay(); delay > 0 {
+	if !again {
+		run = &openRun{Run: d.run}
+	}
+	if run.Run != nil {
+		f.seen[id], f.recurs = run, run.Task.Recurs()
+		if delay := run.Task.Delay(); delay > 0 {
 			f.recheck = min(max(delay/20, 250*time.Millisecond), 10*time.Minute)
 		}
 	}
-	stands := uploaded(f.ledger.runs[id]) && f.ledger.runs[id].Upload.Stored != nil
-	switch {
-	case errors.Is(err, wire.ErrAnotherRun) && stands:
-		f.config.Progress.Print("the run has closed, so the earlier upload is the one that counts")
-	case errors.Is(err, wire.ErrAnotherRun):
-		f.config.Progress.Print("the run has closed without this user; waiting for another")
-	case errors.Is(err, readings.ErrNothingUsable) && f.recurs:
-		if !again {
-			f.config.Progress.Print("no usable readings in this window")
-		}
-	case again && isWindowsOwn(err): // it has been told
-	case err != nil && stands:
-		return fmt.Errorf("%w; the earlier upload stands", err)
-	default:
-		return err
+	reason, err := f.explain(err, f.ledger.runs[id])
+	if run.settled = err == nil; reason != run.told && reason != "" {
+		f.config.Progress.Print(reason)
 	}
-	return nil
+	run.told = reason
+	return err
+}
+
+// explain words a failure to upload that the user can go on from. It passes any other on.
+func (f *follower) explain(err error, record *state.UserRun) (reason string, _ error) {
+	if errors.Is(err, wire.ErrAnotherRun) && uploaded(record) {
+		return "the run has closed, and counts the last upload that reached it", nil
+	} else if errors.Is(err, wire.ErrAnotherRun) {
+		return "the run has closed without this user; waiting for another", nil
+	}
+	nothing := errors.Is(err, readings.ErrNothingUsable)
+	if nothing && f.recurs {
+		err = errors.New("no usable readings in this window")
+	}
+	if err != nil && record.GetUpload().GetStored() != nil {
+		err = fmt.Errorf("%w; the earlier upload stands", err)
+	}
+	if f.recurs && (nothing || isWindowsOwn(err)) {
+		if !nothing {
+			f.refused = err
+		}
+		return err.Error(), nil
+	}
+	return "", err
 }
 
 // describe gives a run's bytes.
@@ -244,7 +286,6 @@ func (f *follower) describe(ctx context.Context, id wire.RunID) (encoded []byte,
 
 // withdraw takes back every upload whose run is still open.
 func (f *follower) withdraw(ctx context.Context) error {
-	withdrawn := false
 	for _, id := range f.uploads() {
 		if offer := f.offer(id); offer == nil || offer.Opened {
 			continue
@@ -253,11 +294,11 @@ func (f *follower) withdraw(ctx context.Context) error {
 		if err == nil {
 			err = (&driver{config: f.config, ledger: f.ledger}).contribute(ctx, encoded, true)
 		}
-		if withdrawn = withdrawn || err == nil; err != nil && !errors.Is(err, wire.ErrAnotherRun) {
+		if f.withdrawn = f.withdrawn || err == nil; err != nil && !errors.Is(err, wire.ErrAnotherRun) {
 			return err
 		}
 	}
-	if !withdrawn {
+	if !f.withdrawn {
 		return &wire.RefusedError{By: "the cloud", Reason: "the run has closed, so the upload can no longer be withdrawn"}
 	}
 	return nil
@@ -267,15 +308,19 @@ func (f *follower) withdraw(ctx context.Context) error {
 func (f *follower) conclude() (done bool, err error) {
 	pending, waiting := len(f.uploads()) > 0, "waiting for the next window"
 	switch {
+	case f.config.NoWait && f.refused != nil:
+		return true, f.refused
 	case pending && f.config.NoWait:
 		f.config.Progress.Print("the result is not ready: the same command fetches it later")
 		return true, nil
+	case !f.config.NoWait && slices.ContainsFunc(f.open(), func(o *wire.Offer) bool { return !o.CloudPresent }):
+		waiting = "waiting for the cloud to come back; any change to the readings is sent then"
 	case pending:
 		waiting = "waiting for the result; it is safe to stop, and the same command fetches it later"
 	case f.recurs && slices.Contains(f.offers.Ended, f.config.Join):
 		f.config.Progress.Print(errSeriesEnded)
 		return true, f.ledger.store.Save(f.ledger.updateSeries(f.config.Join, func(series *state.UserSeries) { series.Ended = true }))
-	case f.exhausted:
+	case f.passed != nil && f.source.Pass(f.passed): // a stream may have ended since
 		f.config.Progress.Print("the readings have ended")
 		return true, nil
 	case f.recurs && f.config.NoWait:

@@ -157,7 +157,7 @@ func (l *ledger) give(run *roles.Run, g *guard) []state.Record {
 	// The authorities have had their say on the windows that are over, so the last two can be joined.
 	var keys []string
 	for id, open := range l.runs {
-		if uploaded(open) {
+		if open.Upload != nil { // a withdrawn one too may yet be uploaded again
 			delete(g.earlier, givenKey(id[:]))
 		}
 	}

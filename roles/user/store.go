@@ -96,11 +96,11 @@ func (l *ledger) save(id wire.RunID, record *state.UserRun, with ...state.Record
 }
 
 // retire drops a run's secrets and readings, and keeps the user from joining it again.
-func (l *ledger) retire(id wire.RunID) error {
+func (l *ledger) retire(id wire.RunID, with ...state.Record) error {
 	if l.runs[id].GetFinished() {
 		return nil
 	}
-	return l.save(id, &state.UserRun{Finished: true, Invites: l.invites}, l.secrets(id)...)
+	return l.save(id, &state.UserRun{Finished: true, Invites: l.invites}, append(l.secrets(id), with...)...)
 }
 
 // retireFormer gives up the runs of other invites that a new run of a task leaves

@@ -18,7 +18,7 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// declinedError is a user's reason to stay out of one run.
+// declinedError is why a user stays out of one run.
 type declinedError struct{ *wire.RefusedError }
 
 func (e declinedError) Unwrap() error { return e.RefusedError }
@@ -96,6 +96,10 @@ func (d *driver) submit(progress *log.Logger) error {
 	record := &state.UserRun{
 		DitherSeed: cmp.Or(d.config.DitherSeed, &seed)[:], Task: t.Name, Recurring: t.Recurs(),
 		Standing: d.ledger.series[t.Name].GetStanding(), Invites: d.ledger.invites, Processor: runtime.GOARCH,
+	}
+	if d.run.MPC != nil {
+		start, _ := t.Period()
+		record.Upload = &state.UserUpload{Start: start.Unix()}
 	}
 	if record.Identity, err = crypto.MarshalPrivateKey(d.identity); err != nil {
 		return err

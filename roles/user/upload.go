@@ -79,16 +79,17 @@ func (d *driver) upload(ctx context.Context) error {
 	if err := d.takeIdentity(); err != nil {
 		return err
 	}
-	return d.persist(ctx, "the cloud", func(ctx context.Context) error {
-		conn, err := d.node.Open(ctx, "the cloud", d.run.Cloud, wire.UploadProtocol, d.config.Wait)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
-		_ = conn.SetDeadline(time.Now().Add(d.config.Wait + task.TransferTime(d.run.MPC.UploadBytes()))) // a stream that cannot, fails its read
-		return d.send(wire.NewStream(conn))
-	})
+	conn, err := d.node.Open(ctx, "the cloud", d.run.Cloud, wire.UploadProtocol, d.config.Wait)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
+	_ = conn.SetDeadline(time.Now().Add(d.config.Wait + task.TransferTime(d.run.MPC.UploadBytes()))) // a stream that cannot, fails its read
+	if d.config.Withdraw {
+		return d.takeBack(wire.NewStream(conn))
+	}
+	return d.send(wire.NewStream(conn))
 }
 
 // exchange sends the cloud a message, and reads the state of the user's upload.
@@ -99,57 +100,82 @@ func exchange(stream *wire.Stream, message proto.Message, payload []byte) (*wire
 		return nil, lostError{err}
 	}
 	if answer.Refusal != nil {
-		return nil, answer.Refusal.From("the cloud")
+		return nil, declinedError{answer.Refusal.From("the cloud")}
 	}
 	return answer, nil
 }
 
-// send uploads the readings, or withdraws them. Each upload has a fresh nonce, so no mask ever covers two.
+var errNotTaken = lostError{errors.New("the cloud did not take the request")}
+
+// send uploads the readings. Each upload has a fresh nonce, so no mask ever covers two.
 func (d *driver) send(stream *wire.Stream) error {
 	before, err := exchange(stream, &wire.Join{Tickets: d.tickets()}, nil)
 	if err != nil {
 		return err
 	}
-	start, _ := d.run.Task.Period()
-	upload := cmp.Or(d.record.Upload, &state.UserUpload{Start: start.Unix()})
-	d.record.Upload, upload.OutcomeKey = upload, before.OutcomeKey
 	// The cloud may have stored the last one, and its answer been lost.
-	if before.Closed && (d.config.Withdraw || before.Nonce == nil || !bytes.Equal(before.Nonce, upload.Sent)) {
-		return wire.ErrTooLate
-	} else if before.Closed {
-		return nil
+	upload := d.record.Upload
+	upload.OutcomeKey, upload.Stored, upload.Withdrawn = before.OutcomeKey, before.Nonce, before.Nonce == nil
+	if before.Closed {
+		return cmp.Or(d.ledger.save(d.run.ID, d.record), wire.ErrTooLate)
 	}
-	request, masked := &wire.Upload{Replaces: before.Nonce}, []byte(nil)
-	if !d.config.Withdraw {
-		var nonce [mask.NonceBytes]byte
-		rand.Read(nonce[:])
-		if masked, err = d.run.MaskUpload(d.own, nonce, d.grants...); err != nil {
-			return err
-		}
-		request.Nonce, upload.Sent, upload.Withdrawn = nonce[:], nonce[:], false
-		if err := d.ledger.save(d.run.ID, d.record); err != nil {
-			return err
-		}
-	}
-	after, err := exchange(stream, request, masked)
-	switch {
-	case err != nil:
+	var nonce [mask.NonceBytes]byte
+	rand.Read(nonce[:])
+	masked, err := d.run.MaskUpload(d.own, nonce, d.grants...)
+	if err != nil {
 		return err
-	case !bytes.Equal(after.Nonce, request.Nonce):
-		return lostError{errors.New("the cloud did not take the upload")}
-	case d.config.Withdraw:
-		upload.Withdrawn = true
-		d.config.Emit(event.Withdrawn{})
-		return d.ledger.save(d.run.ID, d.record)
 	}
-	upload.Stored = request.Nonce
+	upload.Sent, upload.Withdrawn = nonce[:], false
+	if err := d.ledger.save(d.run.ID, d.record); err != nil {
+		return err
+	}
+	after, err := exchange(stream, &wire.Upload{Nonce: nonce[:]}, masked)
+	if _, lost := errors.AsType[lostError](err); lost {
+		return err
+	}
+	if err != nil || !bytes.Equal(after.Nonce, nonce[:]) {
+		if upload.Withdrawn = before.Nonce == nil; after.GetClosed() {
+			err = wire.ErrTooLate
+		}
+		return cmp.Or(d.ledger.save(d.run.ID, d.record), err, error(errNotTaken))
+	}
+	upload.Stored = nonce[:]
 	if err := d.ledger.save(d.run.ID, d.record, d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut)); err != nil {
 		return err
 	}
 	metrics.Uploads.Inc()
-	d.config.Emit(event.Stored{Seat: d.grants[0].Ticket.GetSeat(), Replaced: before.Nonce != nil, ClosesIn: time.Duration(after.ClosesIn)})
+	d.config.Emit(event.Stored{Replaced: before.Nonce != nil, ClosesIn: time.Duration(after.ClosesIn), Window: d.run.Window()})
 	return nil
 }
+
+// takeBack withdraws the upload.
+func (d *driver) takeBack(stream *wire.Stream) error {
+	held, err := exchange(stream, &wire.Join{Tickets: d.tickets()}, nil)
+	if err == nil && !held.Closed {
+		// If the answer is lost, the user must not go on thinking that its upload is stored.
+		d.record.Upload.Stored = nil
+		if err = d.ledger.save(d.run.ID, d.record); err == nil {
+			held, err = exchange(stream, &wire.Upload{}, nil)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	d.record.Upload.Stored, d.record.Upload.Withdrawn = held.Nonce, held.Nonce == nil
+	switch err := d.ledger.save(d.run.ID, d.record); {
+	case err != nil:
+		return err
+	case held.Nonce == nil:
+		d.config.Emit(event.Withdrawn{Window: d.run.Window()})
+		return nil
+	case held.Closed:
+		return wire.ErrTooLate
+	}
+	return errNotTaken
+}
+
+// errGivenUp is why a run that is over has no outcome.
+var errGivenUp = &wire.RefusedError{By: "the cloud", Kind: wire.Refusal_FAILED, Reason: "it was given up, or its result is older than the authorities keep"}
 
 // collect fetches the outcome of a run that is over, and is then done with the run.
 // uncounted says that the authority knows that none of the user's readings had a part in it.
@@ -166,23 +192,23 @@ func (d *driver) collect(ctx context.Context, id wire.RunID, uncounted bool) err
 		sealed, err = d.download(c, &wire.ToAuthority{Kind: &wire.ToAuthority_Fetch{Fetch: id[:]}})
 		return err
 	})
-	upload, outcome := d.ledger.runs[id].Upload, &wire.Outcome{}
-	switch {
-	case errors.Is(err, wire.ErrAnotherRun):
-		err = &wire.RefusedError{By: "the cloud", Kind: wire.Refusal_FAILED, Reason: "it was given up, or its result is older than the authorities keep"}
-	case err != nil:
+	if errors.Is(err, wire.ErrAnotherRun) {
+		return cmp.Or(d.ledger.retire(id), error(errGivenUp))
+	} else if err != nil {
 		return err
+	}
+	upload := d.ledger.runs[id].Upload
+	outcome, err := d.run.Unseal(sealed, upload.OutcomeKey)
+	switch {
+	case err != nil:
+	case outcome.Failure != nil:
+		err = outcome.Failure.From("the cloud")
 	case uncounted && upload.Stored == nil:
-		err = &wire.RefusedError{By: "the cloud", Kind: wire.Refusal_FAILED, Reason: "it closed before this user's upload had arrived"}
+		err = &wire.RefusedError{By: "the cloud", Kind: wire.Refusal_FAILED, Reason: "it closed without this user's upload"}
 	default:
-		if outcome, err = d.run.Unseal(sealed, upload.OutcomeKey); outcome.GetFailure() != nil {
-			err = outcome.Failure.From("the cloud")
-		}
+		return d.deliver(outcome)
 	}
-	if err != nil {
-		return errors.Join(err, d.ledger.retire(id))
-	}
-	return d.deliver(outcome)
+	return cmp.Or(d.ledger.retire(id), err)
 }
 
 func (d *driver) deliver(from *wire.Outcome) error {
@@ -190,13 +216,18 @@ func (d *driver) deliver(from *wire.Outcome) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := NewOutcome(d.run, own, d.ledger.series[d.run.Task.Name].GetStanding(), from.Result, from.Receipt)
+	name := d.run.Task.Name
+	outcome, err := NewOutcome(d.run, own, d.ledger.series[name].GetStanding(), from.Result, from.Receipt)
 	if err != nil {
-		return errors.Join(err, d.ledger.retire(d.run.ID))
+		return cmp.Or(d.ledger.retire(d.run.ID), err)
 	}
 	outcome.LeftOut = leftOut
-	if err := d.keep(outcome); err != nil {
+	if err := d.config.Store(outcome); err != nil {
 		return fmt.Errorf("%w; the same command fetches the result again", err)
 	}
-	return d.ledger.retire(d.run.ID)
+	if outcome.Standing == nil {
+		return d.ledger.retire(d.run.ID)
+	}
+	// In one write, or a crash could count the window twice in the standing.
+	return d.ledger.retire(d.run.ID, d.ledger.updateSeries(name, func(series *state.UserSeries) { series.Standing = outcome.Standing }))
 }
