@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,8 @@ type crashSite struct {
 	address     string
 	cloudInvite string
 	invites     []string
+	// second is the other authority, under mpc.
+	second *secondAuthority
 }
 
 func newCrashSite(t *testing.T) *crashSite {
@@ -46,15 +49,21 @@ func newCrashSite(t *testing.T) *crashSite {
 	return s
 }
 
-// startRole starts the users 0 to 4, the cloud as 5, and the authority as 6.
+// startRole starts the users 0 to 4, the cloud as 5, and the authorities as 6 and 7.
 func (s *crashSite) startRole(l laptop, role int) *process {
+	var flags []string
+	if s.second != nil && role <= 5 {
+		flags = []string{"--invite", s.second.invites[role]}
+	}
 	switch role {
 	case 5:
-		return l.startCloud(s.cloudInvite, s.path("task.toml"))
+		return l.startCloud(s.cloudInvite, s.path("task.toml"), flags...)
 	case 6:
 		return l.start("--role", "ta", "--listen", s.address)
+	case 7:
+		return l.start("--role", "ta", "--listen", s.second.address, "--dir", s.path("second"))
 	}
-	return l.startUser(s.invites[role], s.path(fmt.Sprint(role, ".csv")), "--out", s.path(fmt.Sprint("truths", role, ".csv")), "--testnet-seed", fmt.Sprintf("%064x", role))
+	return l.startUser(s.invites[role], s.path(fmt.Sprint(role, ".csv")), append(flags, "--out", s.path(fmt.Sprint("truths", role, ".csv")), "--testnet-seed", fmt.Sprintf("%064x", role))...)
 }
 
 func (s *crashSite) startRoles(roles ...int) (started []*process) {
@@ -79,60 +88,95 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Whenever any peer prints a line, some peer may be killed, wherever it is.
+// killAnywhere runs the peers until the cloud and the users have a result. Whenever any peer prints a
+// line, one of the victims may be killed, wherever it is. The last victim is the highest role.
+func (s *crashSite) killAnywhere(seed uint64, victims ...int) {
+	s.authority.signal(syscall.SIGTERM).succeeds()
+	random, lines, finished := rand.New(rand.NewPCG(seed, 0)), make(chan struct{}, 1), make(chan struct{})
+	var withResult sync.Map
+	var results atomic.Int32
+	start := func(role int) *process {
+		l := s.laptop
+		l.watch = writerFunc(func(printed []byte) {
+			if bytes.Contains(printed, []byte("result: ")) {
+				if _, again := withResult.LoadOrStore(role, true); !again && results.Add(1) == 6 {
+					close(finished)
+				}
+			}
+			select {
+			case lines <- struct{}{}:
+			default:
+			}
+		})
+		return s.startRole(l, role)
+	}
+	peers := make([]*process, victims[len(victims)-1]+1)
+	for role := range peers {
+		peers[role] = start(role)
+	}
+	for kills, late := 0, 0; ; {
+		select {
+		case <-finished:
+			if s.t.Logf("%d kills, %d of them once the run had begun", kills+late, late); kills == 0 {
+				s.t.Error("nobody was killed")
+			}
+			return
+		case <-time.After(90 * time.Second):
+			for role, p := range peers {
+				s.t.Logf("role %d:\n%s%s", role, &p.stdout, &p.stderr)
+			}
+			s.t.Fatal("the run is stuck")
+		case <-lines:
+			// The wait for users would otherwise use up all the kills.
+			count, most := &kills, 17
+			if said := peers[5].stdout.String(); strings.Contains(said, "round 0") || strings.Contains(said, "closed with") {
+				count, most = &late, 8
+			}
+			if role := victims[random.IntN(len(victims))]; *count < most && random.IntN(3) == 0 {
+				_ = peers[role].Process.Kill() // it may have finished
+				if peers[role].Wait() != nil {
+					peers[role] = start(role)
+					*count++
+				}
+			}
+		}
+	}
+}
+
+func (s *crashSite) wantEverywhere(want string) {
+	for _, name := range []string{"truths", "truths0", "truths1", "truths2", "truths3", "truths4"} {
+		if s.read(name+".csv") != want {
+			s.t.Errorf("%s is another result", name)
+		}
+	}
+}
+
 func TestKillNineAnywhere(t *testing.T) {
 	want := undisturbed(t)
 	for seed := range *crashRuns {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s, random := newCrashSite(t), rand.New(rand.NewPCG(seed, 0))
-			s.authority.signal(syscall.SIGTERM).succeeds()
-			lines, finished := make(chan struct{}, 1), make(chan struct{})
-			var withResult sync.Map
-			var results atomic.Int32
-			start := func(role int) *process {
-				l := s.laptop
-				l.watch = writerFunc(func(printed []byte) {
-					if bytes.Contains(printed, []byte("result:")) {
-						if _, again := withResult.LoadOrStore(role, true); !again && results.Add(1) == 6 {
-							close(finished)
-						}
-					}
-					select {
-					case lines <- struct{}{}:
-					default:
-					}
-				})
-				return s.startRole(l, role)
+			s := newCrashSite(t)
+			s.killAnywhere(seed, 0, 1, 2, 3, 4, 5, 5, 6, 6) // the servers are hit twice as often as a user
+			s.wantEverywhere(want)
+		})
+	}
+}
+
+// The run needs all five uploads, and a user never repeats one that was acknowledged, so losing any would leave it stuck.
+func TestKillNineAnywhereUnderMPC(t *testing.T) {
+	for seed := range *crashRuns {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s := newCrashSite(t)
+			s.second = s.startSecondAuthority(5)
+			s.second.signal(syscall.SIGTERM).succeeds()
+			s.write("task.toml", "name = 't'\nprotocol = 'mpc'\nmethod = 'crh'\nobjects = ['a', 'b']\nrange = [0, 100]\nexpected_users = 5\n")
+			for k := range 5 {
+				s.write(fmt.Sprint(k, ".csv"), fmt.Sprintf("object,value\na,%.1f\nb,%.1f\n", 20.3+float64(k)/10, 70.7-float64(k)/10))
 			}
-			var peers [7]*process
-			for role := range peers {
-				peers[role] = start(role)
-			}
-			kills := 0
-			for running := true; running; {
-				select {
-				case <-finished:
-					running = false
-				case <-time.After(90 * time.Second):
-					for role, p := range peers {
-						t.Logf("role %d:\n%s%s", role, &p.stdout, &p.stderr)
-					}
-					t.Fatal("the run is stuck")
-				case <-lines:
-					// The servers are hit twice as often as a user.
-					if role := []int{0, 1, 2, 3, 4, 5, 5, 6, 6}[random.IntN(9)]; kills < 25 && random.IntN(3) == 0 {
-						_ = peers[role].Process.Kill() // it may have finished
-						if peers[role].Wait() != nil {
-							peers[role], kills = start(role), kills+1
-						}
-					}
-				}
-			}
-			t.Logf("%d kills", kills)
-			for _, name := range []string{"truths", "truths0", "truths1", "truths2", "truths3", "truths4"} {
-				if s.read(name+".csv") != want || kills == 0 {
-					t.Errorf("after %d kills, %s is not the undisturbed result", kills, name)
-				}
+			s.killAnywhere(seed, 0, 1, 2, 3, 4, 5, 5, 5, 6, 6, 7, 7)
+			truths := s.read("truths.csv")
+			if s.wantEverywhere(truths); !regexp.MustCompile(`\na,20\.\d+,.*,ok\nb,70\.\d+,.*,ok\n`).MatchString(truths) {
+				t.Errorf("the result is\n%s", truths)
 			}
 		})
 	}

@@ -167,7 +167,7 @@ func loseAuthority(t *testing.T, after time.Duration) {
 			r.stop()
 		}
 		check(t, os.RemoveAll(filepath.Join(s.dir, "ta")))
-		s.startAuthority(s.startRelays(), 5)
+		s.authority, s.cloudInvite, s.userInvites = s.startAuthority("ta", s.startRelays("ta", s.relays[:]), 5)
 		users = s.startUsers(s.connect(broadband), s.seriesUsers(terms)...)
 		c = s.startCloud(c.at, terms, func(config *cloud.Config) { config.Abandon = true })
 		s.finish(append(users, c)...)

@@ -117,6 +117,8 @@ type callerLog struct {
 	ids map[peer.ID]bool
 }
 
+func newCallerLog() *callerLog { return &callerLog{ids: map[peer.ID]bool{}} }
+
 func (l *callerLog) watch(h host.Host) {
 	h.Network().Notify(&network.NotifyBundle{ConnectedF: func(_ network.Network, conn network.Conn) {
 		l.mu.Lock()
@@ -137,7 +139,7 @@ func TestSimnetRecurringTaskHidesAddressesAndChangesPeerIDs(t *testing.T) {
 			t.Every.Duration, t.JoinDeadline.Duration = period, period/2
 			t.Time = &task.Time{Start: task.Moment(first.Format(time.RFC3339)), End: task.Moment(first.Add(windows * period).Format(time.RFC3339))}
 		})
-		callers := &callerLog{ids: map[peer.ID]bool{}}
+		callers := newCallerLog()
 		c := s.startCloud(s.connect(dataCentre), terms, func(config *cloud.Config) {
 			// An honest cloud would not listen. This one gives out an address that anyone can dial.
 			config.Options = append(config.Options, libp2p.ListenAddrs(config.Listen...), libp2p.WithFxOption(fx.Invoke(callers.watch)))

@@ -48,6 +48,7 @@ type simRole struct {
 
 	mu      sync.Mutex
 	results []*task.Result
+	outcome *user.Outcome // a user's last
 }
 
 // onSimnet runs a scenario in virtual time, with invites for that many users.
@@ -58,7 +59,7 @@ func onSimnet(t *testing.T, users int, scenario func(*testing.T, *simSite)) {
 			s.packets.Close()
 			time.Sleep(2 * time.Minute) // for libp2p's timers to run out
 		})
-		s.startAuthority(s.startRelays(), users)
+		s.authority, s.cloudInvite, s.userInvites = s.startAuthority("ta", s.startRelays("ta", s.relays[:]), users)
 		began := time.Now()
 		scenario(t, s)
 		t.Logf("%s of virtual time", time.Since(began).Round(time.Second))
@@ -113,22 +114,22 @@ func (s *simSite) peerID(name, role string) peer.ID {
 	return must(peer.IDFromPrivateKey(must(store.Identity())))
 }
 
-func (s *simSite) startRelays() (addresses []multiaddr.Multiaddr) {
-	authority := s.peerID("ta", "ta")
-	for k := range s.relays {
-		name, at := fmt.Sprint("relay", k), s.connect(dataCentre)
+func (s *simSite) startRelays(authorityName string, relays []*simRole) (addresses []multiaddr.Multiaddr) {
+	authority := s.peerID(authorityName, "ta")
+	for k := range relays {
+		name, at := fmt.Sprint(authorityName, "-relay", k), s.connect(dataCentre)
 		addresses = append(addresses, multiaddr.StringCast(fmt.Sprintf("%s/p2p/%s", at.serverAddress(), s.peerID(name, "bootstrap"))))
-		s.relays[k] = s.start(at, func(ctx context.Context, r *simRole) error {
+		relays[k] = s.start(at, func(ctx context.Context, r *simRole) error {
 			return server.ServeBootstrap(ctx, s.serverConfig(name, r), authority)
 		})
 	}
 	return addresses
 }
 
-func (s *simSite) startAuthority(relays []multiaddr.Multiaddr, users int) {
+func (s *simSite) startAuthority(name string, relays []multiaddr.Multiaddr, users int) (authority *simRole, forCloud wire.Invites, forUsers []wire.Invite) {
 	at := s.connect(dataCentre)
 	serve := func(ctx context.Context, r *simRole) error {
-		config := ta.Config{Config: s.serverConfig("ta", r), Policy: ta.Policy{Floors: task.DefaultFloors}}
+		config := ta.Config{Config: s.serverConfig(name, r), Policy: ta.Policy{Floors: task.DefaultFloors}}
 		config.Bootstrap = relays
 		return ta.Serve(ctx, config)
 	}
@@ -137,11 +138,12 @@ func (s *simSite) startAuthority(relays []multiaddr.Multiaddr, users int) {
 	first := s.start(at, serve)
 	time.Sleep(time.Second)
 	first.stop()
-	operator := must(ta.NewOperator(s.t.Context(), filepath.Join(s.dir, "ta"), log.Default()))
-	s.cloudInvite = must(operator.Invite(s.t.Context(), wire.Cloud, 1, &wire.Operation{}))
-	s.userInvites = must(operator.Invite(s.t.Context(), wire.User, users, &wire.Operation{}))
-	s.authority = s.start(at, serve)
+	operator := must(ta.NewOperator(s.t.Context(), filepath.Join(s.dir, name), log.Default()))
+	forCloud = must(operator.Invite(s.t.Context(), wire.Cloud, 1, &wire.Operation{}))
+	forUsers = must(operator.Invite(s.t.Context(), wire.User, users, &wire.Operation{}))
+	authority = s.start(at, serve)
 	time.Sleep(time.Second)
+	return authority, forCloud, forUsers
 }
 
 func (s *simSite) startCloud(at *premises, terms *task.Task, changes ...func(*cloud.Config)) *simRole {
@@ -179,7 +181,7 @@ func (s *simSite) startUsers(at *premises, configs ...user.Config) (users []*sim
 		users = append(users, s.start(at, func(ctx context.Context, r *simRole) error {
 			config.Progress, config.Options = log.New(r, "", log.Ltime), at.options()
 			config.Emit = wording.To(config.Progress)
-			config.Store = func(outcome *user.Outcome) error { return r.keep(outcome.Result) }
+			config.Store = func(outcome *user.Outcome) error { r.outcome = outcome; return r.keep(outcome.Result) }
 			return user.Run(ctx, config)
 		}))
 	}

@@ -1,0 +1,261 @@
+package roles_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+const (
+	waitsForUploads = "users to upload"
+	uploadStored    = "the cloud has stored the upload"
+)
+
+func expecting(users int) func(*task.Task) { return func(t *task.Task) { t.ExpectedUsers = users } }
+
+func closingAfter(wait time.Duration) func(*task.Task) {
+	return func(t *task.Task) { t.JoinDeadline.Duration = wait }
+}
+
+// shifted is a copy of the readings, each higher by some amount.
+func shifted(readings []task.Reading, by float64) []task.Reading {
+	readings = slices.Clone(readings)
+	for i := range readings {
+		readings[i].Value += by
+	}
+	return readings
+}
+
+func TestMPCUsersWhoNeverMeetFetchTheResultOnceTheCloudHasLeft(t *testing.T) {
+	t.Parallel()
+	terms, crowd := newTask(6, underMPC, expecting(5)), newCrowd(5, 6, seesAll)
+	for j := range crowd[4] {
+		crowd[4][j].Value += float64(25 - j%2*50)
+	}
+	onTwoNetworks(t, 5, func(t *testing.T, s *mpcSite) {
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		s.visitAll(uploadStored, configs[:4]...)
+		if u := s.visitAll("the result is not ready", configs[0])[0]; strings.Contains(u.String(), uploadStored) {
+			t.Error("the same readings were uploaded again")
+		}
+		s.visitAll(uploadStored, configs[4])
+		result := s.wantSolved(c, terms, crowd)
+		c.Await(t, "5 of 5 users have uploaded")
+		s.authority, s.second = s.restart(s.authority), s.restart(s.second)
+		for k, u := range s.wantFetched(result, configs...) {
+			if reliability := u.outcome.Scores[0].Reliability; reliability < 0.1 != (k == 4) {
+				t.Errorf("user %d has a reliability of %.2f", k, reliability)
+			}
+		}
+		s.wantForgotten()
+	})
+}
+
+func TestMPCCountsEachUsersLastWord(t *testing.T) {
+	t.Parallel()
+	const objects = 4
+	terms := newTask(objects+1, underMPC, useCRH, closingAfter(2*time.Minute), func(t *task.Task) { t.MaxReadings = objects })
+	crowd := newCrowd(8, objects, seesAll)
+	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		tooMany := configs[7]
+		tooMany.Readings = simRows(terms, append(crowd[7], task.Reading{Object: objects, Value: 50}))
+		if err := s.fails(s.visit(tooMany), "there are 5 readings, and the task's max_readings is 4"); !wire.IsRefusal(err) || c.at.bytesWith(s.home) > 0 {
+			t.Errorf("%v came after %d bytes to the cloud", err, c.at.bytesWith(s.home))
+		}
+		_ = s.fails(s.visit(withdrawing(configs[0])), "no upload to withdraw")
+		s.visitAll(uploadStored, configs[:7]...)
+
+		for k := range 3 {
+			crowd[k] = shifted(crowd[k], 20)
+			configs[k].Readings = simRows(terms, crowd[k])
+		}
+		s.visitAll("in place of the earlier one", configs[:3]...)
+		tooMany.Dir, tooMany.Invites = configs[3].Dir, configs[3].Invites
+		_ = s.fails(s.visit(tooMany), "the earlier upload stands")
+		s.visitAll("the upload is withdrawn", withdrawing(configs[5]), withdrawing(configs[6]))
+		s.visitAll(uploadStored, configs[5])
+
+		// The cloud's folder holds them all, whatever becomes of the task file.
+		c.stop()
+		_ = s.fails(s.launch(newTask(objects, underMPC)), "holds an unfinished run")
+		_ = s.fails(s.launch(newTask(objects+1)), "holds an unfinished run")
+		_ = s.fails(s.launch(newTask(objects, underMPC, func(t *task.Task) { t.Every.Duration = time.Minute })), "holds an unfinished run")
+		result := s.wantSolved(s.open(terms, "6 users have uploaded"), terms, crowd[:6])
+		_ = s.fails(s.visit(withdrawing(configs[0])), "can no longer be withdrawn")
+		s.wantFetched(result, configs[:6]...)
+
+		// Readings that were counted are used up, and those that were withdrawn or refused are not.
+		s.open(newTask(objects, underMPC), waitsForUploads)
+		_ = s.fails(s.visit(configs[0]), "an earlier run has had some of these readings")
+		s.visitAll(uploadStored, configs[6:]...)
+	})
+}
+
+func TestMPCTellsEveryoneWhyARunHasNoResult(t *testing.T) {
+	t.Parallel()
+	terms, crowd := newTask(2, underMPC, useCRH, closingAfter(time.Minute)), newCrowd(6, 2, seesAll)
+	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		s.visitAll(uploadStored, configs[:3]...)
+		patient := configs[3]
+		patient.NoWait = false
+		for _, r := range []*simRole{s.visit(patient), c, s.visit(configs[0]), s.visit(configs[1]), s.visit(configs[2])} {
+			if err := s.fails(r, "4 had uploaded at the deadline, and min_users is 5"); !errors.Is(err, wire.ErrTooFewUsers) {
+				t.Errorf("%v is of another kind", err)
+			}
+		}
+
+		// That used up no reading.
+		terms.ExpectedUsers = 6
+		c = s.open(terms, waitsForUploads)
+		s.visitAll(uploadStored, configs...)
+		s.wantFetched(s.wantSolved(c, terms, crowd), configs...)
+
+		// Without one user, a second result would show that user's readings.
+		terms.ExpectedUsers = 5
+		c = s.open(terms, waitsForUploads)
+		for k := range configs {
+			configs[k].AllowReuse = true
+		}
+		s.visitAll(uploadStored, configs[:4]...)
+		configs[4].NoWait = false
+		for _, r := range []*simRole{s.visit(configs[4]), c, s.visit(configs[0]), s.visit(configs[1])} {
+			_ = s.fails(r, "this is a rerun")
+		}
+		s.wantForgotten()
+	})
+}
+
+func TestMPCUserThatCouldNotReachTheCloudUploadsLater(t *testing.T) {
+	t.Parallel()
+	terms, crowd := newTask(2, underMPC, useCRH, expecting(5)), newCrowd(5, 2, seesAll)
+	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		c.at.unplug() // the authorities still offer its run, so the user gets its tickets
+		if err := s.fails(s.visit(configs[0]), "the cloud"); !errors.Is(err, wire.ErrGaveUp) {
+			t.Errorf("%v is of another kind", err)
+		}
+		c.at.plugIn()
+		s.visitAll(uploadStored, configs...)
+		s.wantSolved(c, terms, crowd)
+	})
+}
+
+func TestMPCNamesAnAbsentServerAndWaitsForIt(t *testing.T) {
+	t.Parallel()
+	terms, crowd := newTask(2, underMPC, useCRH, expecting(5)), newCrowd(5, 2, seesAll)
+	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		s.visitAll(uploadStored, configs[:4]...)
+		configs[4].NoWait = false
+		u := s.startUsers(s.home, configs[4])[0]
+		c.Await(t, "computed on shares")
+		s.second.at.unplug()
+		time.Sleep(10 * time.Minute)
+		name := s.cloudInvite.Name(s.cloudInvite[1])
+		if said := c.String(); len(c.results) > 0 || !strings.Contains(said, "waiting for "+name) || strings.Contains(said, "waiting for "+s.cloudInvite.Name(s.cloudInvite[0])) {
+			t.Errorf("without %s, the cloud printed:\n%s", name, said)
+		}
+		s.second.at.plugIn()
+		s.wantResults(c, []*simRole{u}, s.wantSolved(c, terms, crowd))
+	})
+}
+
+func TestMPCWithSeveralQuantitiesAndLateReferences(t *testing.T) {
+	t.Parallel()
+	const objects = 3
+	crowd := newCrowd(5, objects, seesAll)
+	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
+		start, references := time.Now().UTC().Add(-time.Hour), filepath.Join(s.dir, "references.csv")
+		terms := newTask(objects, underMPC, expecting(5), func(t *task.Task) {
+			t.Time = &task.Time{Start: task.MomentOf(start), End: task.MomentOf(start.Add(time.Hour))}
+			t.Time.Bucket.Duration, t.Time.Delay.Duration, t.References = time.Hour, 20*time.Minute, &task.References{File: references}
+		})
+		configs := s.leavers(terms, crowd)
+		addLabels(terms, crowd)
+		for k := range configs {
+			var rows task.Rows
+			for _, r := range crowd[k][:objects] {
+				rows = append(rows, task.Row{Time: start, Object: terms.Objects[r.Object], Quantity: "level", Value: r.Value},
+					task.Row{Time: start, Object: terms.Objects[r.Object], Quantity: "parity", Label: []string{"even", "odd"}[int(r.Value)%2]})
+			}
+			configs[k].Readings = rows
+		}
+		row := func(object string, value int) string {
+			return fmt.Sprintf("%s,%s,level,%d\n", start.Format(time.RFC3339), object, value)
+		}
+		check(t, os.WriteFile(references, []byte("time,object,quantity,value\n"+row("o0", 25)), 0o600))
+		c := s.open(terms, waitsForUploads)
+		s.visitAll(uploadStored, configs[:4]...)
+		time.Sleep(15 * time.Minute) // past the usual deadline
+		check(t, os.WriteFile(references, []byte("time,object,quantity,value\n"+row("o0", 25)+row("o1", 26)), 0o600))
+		s.visitAll(uploadStored, configs[4])
+
+		known := *terms
+		known.Known = []task.Reading{{Object: 0, Value: 25}, {Object: 1, Value: 26}}
+		result := s.wantSolved(c, &known, crowd)
+		if got := result.Truths; got[0].Value != 25 || got[1].Value != 26 {
+			t.Errorf("the references are not in the result:\n%s", result.CSV())
+		}
+		if u := s.wantFetched(result, configs[0])[0]; len(u.outcome.Scores) != 2 {
+			t.Errorf("a user has the scores %v", u.outcome.Scores)
+		}
+	})
+}
+
+func TestMPCWithEpsilonSpendsTheUsersBudget(t *testing.T) {
+	t.Parallel()
+	terms := newTask(2, underMPC, expecting(12), func(t *task.Task) { t.Epsilon, t.Delta = 10, 1e-5 })
+	crowd := newCrowd(12, 2, seesAll)
+	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		s.finish(s.startUsers(s.home, configs...)...)
+		s.finish(c)
+		result := c.results[0]
+		if s.wantReceipt(result); result.Users != len(crowd) || solvedLike(result, terms, crowd) == nil {
+			t.Errorf("the result has no noise, or not every user:\n%s", result.CSV())
+		}
+		s.wantFetched(result, configs[0])
+		s.open(terms, waitsForUploads)
+		configs[0].AllowReuse = true
+		_ = s.fails(s.visit(configs[0]), "would bring the epsilon spent on these readings to 20")
+	})
+}
+
+var wideArea = flag.Bool("wide-area", false, "run TestMPCOverWideAreaLinks, which reports a time")
+
+// It reports virtual time, in which computing takes none.
+func TestMPCOverWideAreaLinks(t *testing.T) {
+	if !*wideArea {
+		t.Skip("a measurement: pass -wide-area")
+	}
+	const users, readings, objects = 200, 60, 1200
+	terms := newTask(objects, underMPC, expecting(users))
+	crowd := newCrowd(users, objects, func(k, j int) bool { return (j+37*k)%objects < readings })
+	onTwoNetworks(t, users, func(t *testing.T, s *mpcSite) {
+		// A packet crosses two lines each way.
+		line := accessLine{bitsPerSecond: 100e6, delay: 10 * time.Millisecond}
+		s.mu.Lock()
+		s.cloudAt.line, s.authority.at.line, s.second.at.line = line, line, line
+		s.mu.Unlock()
+		s.authority, s.second = s.restart(s.authority), s.restart(s.second)
+		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
+		s.visitAll(uploadStored, configs[1:]...)
+		s.startUsers(s.home, configs[0])
+		c.Await(t, "closed with 200 uploads")
+		closed := time.Now()
+		result := s.wantSolved(c, terms, crowd)
+		t.Logf("%d users with %d readings each: %s from the close to the result, in %d rounds, with %.1f MB between the servers", users, readings,
+			time.Since(closed).Round(100*time.Millisecond), result.Rounds, float64(c.at.bytesWith(s.authority.at, s.second.at)+s.authority.at.bytesWith(s.second.at))/1e6)
+	})
+}
