@@ -148,7 +148,7 @@ func (b *backend) widen(x *node, width int) *node {
 	wide := b.newNode(shape{x.index, width, x.low, x.high}, recipe{operands: []*node{x}, compute: func() share.Fixed {
 		return x.get().Map(share.Repeat(share.Even(x.Len(), width), 1))
 	}})
-	wide.zeroIfDead = x.zeroIfDead
+	wide.copies, wide.zeroIfDead = true, x.zeroIfDead
 	return wide
 }
 

@@ -67,26 +67,24 @@ func (b *backend) spread(x *node, to vec.Index) *node {
 		}
 	case vec.Answer:
 		n.compute = func() share.Fixed {
-			toRows := b.answers(x.width, func(label, row, answer int) share.Product { return share.Product{Sum: row, X: label, Y: answer} })
-			return p.Reshare(p.Dot(b.given.get(), x.get(), n.Len(), toRows), x.bound())
+			toRows := b.answers(func(label, row, answer int) share.Product { return share.Product{Sum: row, X: label, Y: answer} })
+			return p.Reshare(p.Dot(b.given.get(), x.get(), b.sizes[to], x.width, toRows), x.bound())
 		}
 	default:
-		n.coarse, n.compute = x, func() share.Fixed { return x.get().Map(share.Repeat(b.stretches(x.index, to), x.width)) }
+		n.copies, n.coarse, n.compute = true, x, func() share.Fixed { return x.get().Map(share.Repeat(b.stretches(x.index, to), x.width)) }
 	}
 	return n
 }
 
-// answers pairs each column of each row with that of each of its user's answers. label is the entry of given that joins the two.
-func (b *backend) answers(width int, product func(label, row, answer int) share.Product) iter.Seq[share.Product] {
+// answers pairs each row with each of its user's answers. label is the entry of given that joins the two.
+func (b *backend) answers(product func(label, row, answer int) share.Product) iter.Seq[share.Product] {
 	return func(yield func(share.Product) bool) {
 		row, labels := 0, b.setup.Labels
 		for user, end := range b.ends {
 			for ; row < end; row++ {
 				for label := range labels {
-					for column := range width {
-						if !yield(product(row*labels+label, row*width+column, (user*labels+label)*width+column)) {
-							return
-						}
+					if !yield(product(row*labels+label, row, user*labels+label)) {
+						return
 					}
 				}
 			}
@@ -104,8 +102,8 @@ func (b *backend) Sum(total, v *vec.Vector, step float64) vec.Entries {
 	case vec.Answer:
 		given := b.givenAt(x.index)
 		return b.newNode(s, recipe{operands: []*node{given, x}, terms: func() share.Terms {
-			toAnswers := b.answers(s.width, func(label, row, answer int) share.Product { return share.Product{Sum: answer, X: label, Y: row} })
-			return p.Dot(given.get(), x.get(), b.sizes[s.index]*s.width, toAnswers)
+			toAnswers := b.answers(func(label, row, answer int) share.Product { return share.Product{Sum: answer, X: label, Y: row} })
+			return p.Dot(given.get(), x.get(), b.sizes[s.index], s.width, toAnswers)
 		}})
 	case vec.Object: // a dead reading is in no group
 		terms = func(step float64) share.Terms { return b.byObject.Sum(x.asTerms().InSteps(step), s.width, s.bound()) }

@@ -41,6 +41,8 @@ type node struct {
 	// that spreading it to the readings costs less than working them out there.
 	coarse   *node
 	spreadIt bool
+	// copies marks a node that only repeats its operand. It is made anew for each use, since it is large and cheap.
+	copies bool
 	// These are kept so that each is worked out once.
 	inverse, masked *node
 
@@ -101,12 +103,28 @@ func (n *node) prepare() {
 	}
 }
 
+// awaitOperands keeps a step from holding copies while it waits.
+func (n *node) awaitOperands() {
+	for _, operand := range n.operands {
+		if operand.task != nil {
+			n.b.party.Wait(operand.task)
+		} else {
+			operand.awaitOperands()
+		}
+	}
+}
+
 func (n *node) start() {
-	if n.task != nil {
+	if n.copies {
+		n.prepare()
+	}
+	if n.copies || n.task != nil {
 		return
 	}
 	n.task = n.b.party.Go(func() {
-		if n.prepare(); n.terms == nil || n.linear() && !slices.ContainsFunc(n.operands, (*node).pending) {
+		n.prepare()
+		n.awaitOperands()
+		if n.terms == nil || n.linear() && !slices.ContainsFunc(n.operands, (*node).pending) {
 			n.value = n.compute()
 		} else {
 			n.value = n.b.party.Reshare(n.terms(), n.bound())
@@ -117,6 +135,9 @@ func (n *node) start() {
 
 // get waits for the values.
 func (n *node) get() share.Fixed {
+	if n.copies {
+		return n.compute().Within(n.bound())
+	}
 	n.start()
 	n.b.party.Wait(n.task)
 	return n.value.Within(n.bound())

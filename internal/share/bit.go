@@ -170,8 +170,7 @@ func (p *Party) number(bits ...Bit) Terms {
 			one := word{uint64(Second - p.role), 0}
 			for i, term := range r {
 				m := -(x.a[i/64] >> (i % 64) & 1)
-				flipped := one.sub(term).xor(term)
-				sum[i] = sum[i].add(term.xor(word{flipped.lo & m, flipped.hi & m}).left(uint(place + frac)))
+				sum[i] = sum[i].add(term.xor(one.sub(term).xor(term).and(m)).left(uint(place + frac)))
 			}
 		}
 		return sum

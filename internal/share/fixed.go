@@ -134,19 +134,24 @@ func (x Fixed) Sub(y Fixed) Fixed { return x.combine(y, true) }
 
 func (x Fixed) combine(y Fixed, subtract bool) Fixed {
 	frac := fit(max(x.frac, y.frac), max(x.bound, y.bound), max(x.reach, y.reach))
-	x, y = x.at(frac), y.at(frac)
+	up, otherUp := frac-x.frac, frac-y.frac
 	combine := func(a, b []word) []word {
 		sum := make([]word, len(a))
-		for i := range sum {
-			if subtract {
-				sum[i] = a[i].sub(b[i])
-			} else {
-				sum[i] = a[i].add(b[i])
+		for i, v := range b[:len(a)] {
+			u := a[i]
+			if up != 0 {
+				u = u.scale(up)
+			}
+			if otherUp != 0 {
+				v = v.scale(otherUp)
+			}
+			if sum[i] = u.add(v); subtract {
+				sum[i] = u.sub(v)
 			}
 		}
 		return sum
 	}
-	return Fixed{combine(x.a, y.a), combine(x.b, y.b), frac, x.bound + y.bound, x.reach + y.reach, x.exact && y.exact}
+	return Fixed{combine(x.a, y.a), combine(x.b, y.b), frac, x.bound + y.bound, x.reach + y.reach, x.exact && y.exact && min(up, otherUp) >= 0}
 }
 
 // Times multiplies by public numbers, which are repeated to the vector's length.
@@ -225,11 +230,11 @@ func Repeat(ends []int, width int) Map {
 	return Map{most: 1, apply: func(words []word) []word {
 		repeated, at := make([]word, ends[len(ends)-1]*width), 0
 		for row, end := range ends {
-			for ; at < end; at++ {
-				for column, w := range words[row*width:][:width] {
-					repeated[at*width+column] = w
-				}
+			stretch := repeated[at*width : end*width]
+			for filled := copy(stretch, words[row*width:][:width]); filled < len(stretch); {
+				filled += copy(stretch[filled:], stretch[:filled])
 			}
+			at = end
 		}
 		return repeated
 	}}

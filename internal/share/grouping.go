@@ -46,6 +46,7 @@ func (p *Party) Group(r Records, groups int, ends []int) (g *Grouping, repeats F
 }
 
 func (g *Grouping) inOrder(t Terms, f func([]word) []word) Terms {
+	t.length = max(t.length, g.rows+g.groups)
 	return t.then(true, func(x []word, size int) []word { return g.party.inOrder(g.order, x, group{size: size}, t.paired, f) })
 }
 
@@ -58,7 +59,7 @@ func (g *Grouping) Sum(rows Terms, width int, bound float64) Terms {
 // narrowly works paired terms out in just the bits that their sum needs, and then extends them. Offset
 // to lie in the lower half of its ring, a sum has wrapped round just if either term's top bit is set.
 func (p *Party) narrowly(t Terms, bits func(frac int) int) Terms {
-	return Terms{frac: t.frac, exact: t.exact, paired: true, words: func(frac, size int) []word {
+	return Terms{frac: t.frac, exact: t.exact, paired: true, length: t.length, words: func(frac, size int) []word {
 		narrow := bytesFor(bits(frac) + 2)
 		words, top := t.words(frac, narrow), uint(8*narrow-1)
 		var offset word

@@ -200,33 +200,47 @@ func write(to io.Writer, bytes []byte, done chan<- error) {
 	done <- nil
 }
 
+// chunkSize is how many words are padded at a time, so that the pad never leaves the cache.
+const chunkSize = 1024
+
+// take adds in what another party has sent.
+func (p *Party) take(x []word, g group, from Role) {
+	for chunk := range slices.Chunk(x, chunkSize) {
+		g.add(chunk, p.receive(from, len(chunk), g.size))
+	}
+}
+
 // hand moves the terms of the pair to one of them, under a pad that the dealer takes on.
 func (p *Party) hand(x []word, g group, to Role) {
 	from := Second - to
-	switch p.role {
-	case from:
-		g.add(x, p.dealt(from, len(x), g.size))
-		p.send(to, len(x), g.size).fill(x)
-		clear(x)
-	case Dealer:
-		g.subtract(x, p.dealt(from, len(x), g.size))
+	for chunk := range slices.Chunk(x, chunkSize) {
+		switch p.role {
+		case from:
+			g.add(chunk, p.dealt(from, len(chunk), g.size))
+			p.send(to, len(chunk), g.size).fill(chunk)
+			clear(chunk)
+		case Dealer:
+			g.subtract(chunk, p.dealt(from, len(chunk), g.size))
+		}
 	}
 	if p.exchange(); p.role == to {
-		g.add(x, p.receive(from, len(x), g.size))
+		p.take(x, g, from)
 	}
 }
 
 // fold moves the dealer's terms to the pair, and leaves each of theirs uniformly random.
 func (p *Party) fold(x []word, g group) {
-	switch p.role {
-	case First:
-		g.add(x, p.dealt(First, len(x), g.size))
-	case Second:
-		g.add(x, p.receive(Dealer, len(x), g.size))
-	default:
-		g.subtract(x, p.dealt(First, len(x), g.size))
-		p.send(Second, len(x), g.size).fill(x)
-		clear(x)
+	for chunk := range slices.Chunk(x, chunkSize) {
+		switch p.role {
+		case First:
+			g.add(chunk, p.dealt(First, len(chunk), g.size))
+		case Second:
+			g.add(chunk, p.receive(Dealer, len(chunk), g.size))
+		default:
+			g.subtract(chunk, p.dealt(First, len(chunk), g.size))
+			p.send(Second, len(chunk), g.size).fill(chunk)
+			clear(chunk)
+		}
 	}
 }
 
@@ -240,10 +254,10 @@ func (p *Party) open(x []word, g group, tellDealer bool) []uint64 {
 	}
 	switch p.exchange(); {
 	case p.role != Dealer:
-		g.add(x, p.receive(p.other(), len(x), g.size))
+		p.take(x, g, p.other())
 	case tellDealer:
-		g.add(x, p.receive(First, len(x), g.size))
-		g.add(x, p.receive(Second, len(x), g.size))
+		p.take(x, g, First)
+		p.take(x, g, Second)
 	default:
 		return nil
 	}

@@ -8,6 +8,7 @@ type scheduler struct {
 	current        *Task
 	ready, waiting []*Task // to run in this round, and in the next
 	unfinished     map[*Task]func()
+	inTurn         *Task // the last to ask for one
 	rounds         int
 	err            error
 }
@@ -58,7 +59,7 @@ func (s *scheduler) Go(step func()) *Task {
 		t.yield = yield
 		step()
 		delete(s.unfinished, t)
-		s.ready, *t = append(s.ready, t.followers...), Task{done: true}
+		s.finish(t)
 	})
 	s.ready = append(s.ready, t)
 	return t
@@ -88,6 +89,17 @@ func (s *scheduler) Together(n int, step func(i int)) {
 		s.Wait(t)
 	}
 }
+
+// takeTurn keeps long steps from running side by side, which would take memory and save no time to speak of.
+func (s *scheduler) takeTurn() (done func()) {
+	before, own := s.inTurn, &Task{}
+	if s.inTurn = own; before != nil {
+		s.Wait(before)
+	}
+	return func() { s.finish(own) }
+}
+
+func (s *scheduler) finish(t *Task) { s.ready, *t = append(s.ready, t.followers...), Task{done: true} }
 
 // exchange waits for the next round.
 func (s *scheduler) exchange() {

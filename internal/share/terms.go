@@ -15,11 +15,13 @@ type Terms struct {
 	exact bool
 	// paired says that the dealer's terms are zero.
 	paired bool
+	// length is that of the longest vector on the way.
+	length int
 }
 
 // Terms is x as a sum of terms.
 func (p *Party) Terms(x Fixed) Terms {
-	return Terms{frac: x.frac, exact: x.exact, paired: true, words: func(frac, _ int) []word {
+	return Terms{frac: x.frac, exact: x.exact, paired: true, length: x.Len(), words: func(frac, _ int) []word {
 		words := make([]word, x.Len())
 		for i := range words {
 			switch p.role {
@@ -44,43 +46,55 @@ func Own(values []int64, frac int) Terms {
 	}}
 }
 
-// cross is a party's term of one product. It takes the product whole, and then drops bits, so nothing can wrap.
-func (p *Party) cross(xa, xb, ya, yb word, drop int) word {
-	switch p.role {
-	case First:
-		yb = yb.add(ya)
-	case Dealer:
-		if xa, yb = xa.add(xb), ya.add(yb); drop > 0 {
-			return product(xa, yb).drop(uint(drop))
+// cross adds a party's terms of the products x[i]·y[i] to sums. It takes each product whole, and then drops bits, so nothing can wrap.
+func (p *Party) cross(sums []word, x, y Fixed, drop int) {
+	xa, xb, ya, yb := x.a[:len(sums)], x.b[:len(sums)], y.a[:len(sums)], y.b[:len(sums)]
+	// The first party has m·m′ + m·p′ + p·m′, the second m·q′ + q·m′, and the dealer the rest.
+	var own uint64
+	if p.role == First {
+		own = math.MaxUint64
+	}
+	switch {
+	case p.role == Dealer && drop > 0:
+		for i := range sums {
+			sums[i] = sums[i].add(product(xa[i].add(xb[i]), ya[i].add(yb[i])).drop(uint(drop)))
 		}
-		return xa.mul(yb).left(uint(-drop))
+	case p.role == Dealer:
+		for i := range sums {
+			sums[i] = sums[i].add(xa[i].add(xb[i]).mul(ya[i].add(yb[i])).left(uint(-drop)))
+		}
+	case drop > 0:
+		for i := range sums {
+			sums[i] = sums[i].add(product(xa[i], yb[i].add(ya[i].and(own))).add(product(xb[i], ya[i])).drop(uint(drop)))
+		}
+	default:
+		for i := range sums {
+			sums[i] = sums[i].add(xa[i].mul(yb[i].add(ya[i].and(own))).add(xb[i].mul(ya[i])).left(uint(-drop)))
+		}
 	}
-	if drop > 0 {
-		return product(xa, yb).add(product(xb, ya)).drop(uint(drop))
-	}
-	return xa.mul(yb).add(xb.mul(ya)).left(uint(-drop))
 }
 
 // Multiply is x·y, number by number.
 func (p *Party) Multiply(x, y Fixed) Terms {
-	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, words: func(frac, _ int) []word {
+	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, length: x.Len(), words: func(frac, _ int) []word {
 		words := make([]word, x.Len())
-		for i := range words {
-			words[i] = p.cross(x.a[i], x.b[i], y.a[i], y.b[i], x.frac+y.frac-frac)
-		}
+		p.cross(words, x, y, x.frac+y.frac-frac)
 		return words
 	}}
 }
 
-// Product names two factors, and the sum that their product goes to.
+// Product names a factor in x, and rows of y and of the sums. Each column's product goes to that column's sum.
 type Product struct{ Sum, X, Y int }
 
-// Dot is n sums of products.
-func (p *Party) Dot(x, y Fixed, n int, products iter.Seq[Product]) Terms {
-	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, words: func(frac, _ int) []word {
-		words := make([]word, n)
+// Dot is so many rows of sums of products.
+func (p *Party) Dot(x, y Fixed, rows, width int, products iter.Seq[Product]) Terms {
+	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, length: x.Len(), words: func(frac, _ int) []word {
+		words, factor := make([]word, rows*width), Fixed{a: make([]word, width), b: make([]word, width)}
 		for k := range products {
-			words[k.Sum] = words[k.Sum].add(p.cross(x.a[k.X], x.b[k.X], y.a[k.Y], y.b[k.Y], x.frac+y.frac-frac))
+			for column := range width {
+				factor.a[column], factor.b[column] = x.a[k.X], x.b[k.X]
+			}
+			p.cross(words[k.Sum*width:][:width], factor, Fixed{a: y.a[k.Y*width:], b: y.b[k.Y*width:]}, x.frac+y.frac-frac)
 		}
 		return words
 	}}
@@ -93,7 +107,7 @@ func (t Terms) Add(u Terms) Terms { return t.combine(u, word.add) }
 func (t Terms) Sub(u Terms) Terms { return t.combine(u, word.sub) }
 
 func (t Terms) combine(u Terms, op func(a, b word) word) Terms {
-	return Terms{frac: max(t.frac, u.frac), exact: t.exact && u.exact, paired: t.paired && u.paired, words: func(frac, size int) []word {
+	return Terms{frac: max(t.frac, u.frac), exact: t.exact && u.exact, paired: t.paired && u.paired, length: max(t.length, u.length), words: func(frac, size int) []word {
 		words := t.words(frac, size)
 		for i, w := range u.words(frac, size) {
 			words[i] = op(words[i], w)
@@ -108,7 +122,7 @@ func (t Terms) Map(m Map) Terms {
 }
 
 func (t Terms) then(paired bool, f func(words []word, size int) []word) Terms {
-	return Terms{frac: t.frac, exact: t.exact, paired: paired, words: func(frac, size int) []word { return f(t.words(frac, size), size) }}
+	return Terms{frac: t.frac, exact: t.exact, paired: paired, length: t.length, words: func(frac, size int) []word { return f(t.words(frac, size), size) }}
 }
 
 // InSteps rounds each term to a multiple of a power of two that is at most the step, if that is above zero.
@@ -130,31 +144,35 @@ func (p *Party) reshare(t Terms, bound float64, frac int) Fixed {
 	// Three bits more keep m from wrapping.
 	length := uint(valueBits(bound, frac) + secrecy + 3)
 	g := group{size: bytesFor(int(length))}
+	if t.length > 4*blockSize {
+		defer p.takeTurn()()
+	}
 	words := t.words(frac, g.size)
 	x := Fixed{a: words, b: make([]word, len(words)), frac: frac, bound: bound, reach: math.Ldexp(leeway, int(length)-2-frac), exact: t.exact && frac >= t.frac}
-	if !t.paired {
-		p.fold(words, g)
+	for from := 0; from < len(words); from += chunkSize {
+		chunk := x.slice(from, min(from+chunkSize, len(words)))
+		if !t.paired {
+			p.fold(chunk.a, g)
+		}
+		if p.role == Dealer {
+			p.dealt(First, chunk.Len(), g.size).unpack(chunk.a, length-2)
+			p.dealt(Second, chunk.Len(), g.size).unpack(chunk.b, length-2)
+			continue
+		}
+		p.dealt(p.role, chunk.Len(), g.size).unpack(chunk.b, length-2)
+		message := p.send(p.other(), chunk.Len(), g.size)
+		for i, w := range chunk.a {
+			chunk.a[i] = w.sub(chunk.b[i])
+			message.set(i, chunk.a[i])
+		}
 	}
-	if p.role == Dealer {
-		for peer, component := range [...][]word{First: x.a, Second: x.b} {
-			drawn := p.dealt(Role(peer), len(words), g.size)
-			for i := range component {
-				component[i] = drawn.at(i).signed(length - 2)
+	if p.exchange(); p.role != Dealer {
+		for chunk := range slices.Chunk(words, chunkSize) {
+			theirs := p.receive(p.other(), len(chunk), g.size)
+			for i, w := range chunk {
+				chunk[i] = w.add(theirs.at(i)).signed(length)
 			}
 		}
-		p.exchange()
-		return x
-	}
-	drawn, message := p.dealt(p.role, len(words), g.size), p.send(p.other(), len(words), g.size)
-	for i, w := range words {
-		x.b[i] = drawn.at(i).signed(length - 2)
-		words[i] = w.sub(x.b[i])
-		message.set(i, words[i])
-	}
-	p.exchange()
-	theirs := p.receive(p.other(), len(words), g.size)
-	for i, w := range words {
-		words[i] = w.add(theirs.at(i)).signed(length)
 	}
 	return x
 }

@@ -32,6 +32,8 @@ func (x word) sub(y word) word {
 
 func (x word) xor(y word) word { return word{x.lo ^ y.lo, x.hi ^ y.hi} }
 
+func (x word) and(mask uint64) word { return word{x.lo & mask, x.hi & mask} }
+
 func (x word) mul(y word) word {
 	hi, lo := bits.Mul64(x.lo, y.lo)
 	return word{lo, hi + x.lo*y.hi + x.hi*y.lo}
@@ -91,7 +93,7 @@ func product(x, y word) wide {
 	h3, _ = bits.Add64(h3, 0, carry)
 	// Read as unsigned, a negative factor is 2¹²⁸ too large.
 	xSign, ySign := uint64(int64(x.hi)>>63), uint64(int64(y.hi)>>63)
-	return wide{word{l0, second}, word{l3, h3}.sub(word{y.lo & xSign, y.hi & xSign}).sub(word{x.lo & ySign, x.hi & ySign})}
+	return wide{word{l0, second}, word{l3, h3}.sub(y.and(xSign)).sub(x.and(ySign))}
 }
 
 func (x wide) add(y wide) wide {
@@ -133,6 +135,13 @@ func (p packed) set(i int, x word) {
 	b := p.bytes[i*p.size : i*p.size+wordBytes]
 	binary.LittleEndian.PutUint64(b, x.lo)
 	binary.LittleEndian.PutUint64(b[8:], x.hi)
+}
+
+// unpack reads the low bits of each as a signed number.
+func (p packed) unpack(words []word, bits uint) {
+	for i := range words {
+		words[i] = p.at(i).signed(bits)
+	}
 }
 
 func (p packed) fill(words []word) {
