@@ -142,14 +142,14 @@ func (t *Task) checkTerms() *fieldError {
 }
 
 func (t *Task) checkSize() *fieldError {
-	c, words, listed := t.Layout(), 0.0, nameBytes(t.Objects)
+	c, words, listed := t.Layout(), 0.0, names.Bytes(t.Objects)
 	var objects float64 // an int could overflow
 	for _, b := range c.Blocks {
 		n := float64(b.Sites) * float64(c.Buckets)
 		objects, words = objects+n, words+n*float64(max(len(b.Labels), 2))
 	}
 	for _, q := range t.Quantities {
-		listed += nameBytes(q.Objects)
+		listed += names.Bytes(q.Objects)
 	}
 	if err := firstBroken(
 		rule{objects > MaxObjects, "objects", fmt.Sprintf("places, times and quantities multiply to %.0f, more than the limit of %d: use larger cells or buckets, or split the task", objects, MaxObjects)},
@@ -169,6 +169,7 @@ func (t *Task) checkProtocol() *fieldError {
 	return firstBroken(
 		rule{!mpc && t.Protocol != "" && t.Protocol != Rounds, "protocol", fmt.Sprintf(`%q is neither "rounds" nor "mpc"`, t.Protocol)},
 		rule{t.MaxReadings < 0 || !mpc && t.MaxReadings > 0, "max_readings", `must be above 0, and is for protocol = "mpc"`},
+		rule{!mpc && len(layout.Levels) > 1, "max_cell", `is for protocol = "mpc"`},
 		rule{mpc && t.Dealt(), "keys", `dealt keys are for protocol = "rounds"`},
 		rule{mpc && t.Exact, "exact", `is for protocol = "rounds": mpc has no dither to turn off`},
 		rule{mpc && len(t.Authorities) != 0 && len(t.Authorities) != 2, "authorities", `protocol = "mpc" takes exactly 2, and an invite from each`},
@@ -188,13 +189,6 @@ func (t *Task) Admits(readings []Reading) bool {
 		last = r.Object
 	}
 	return true
-}
-
-func nameBytes(list []string) (n int) {
-	for _, name := range list {
-		n += len(name) + 1
-	}
-	return n
 }
 
 // CheckName refuses what would not do as a name in a task.

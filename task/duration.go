@@ -1,10 +1,10 @@
 package task
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 	"time"
+
+	"github.com/soothsum/soothsum/internal/timestamp"
 )
 
 // MaxDuration keeps sums of deadlines far from overflowing.
@@ -13,30 +13,15 @@ const MaxDuration = 10 * 366 * 24 * time.Hour
 // Duration is written as in "90s", "1h30m" or "2d".
 type Duration struct{ time.Duration }
 
-// String leaves out the units that are zero: "1h", and not "1h0m0s".
-func (d Duration) String() string {
-	text := d.Duration.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
+// String is as in "1h", and not "1h0m0s".
+func (d Duration) String() string { return timestamp.FormatDuration(d.Duration) }
 
 // MarshalText implements encoding.TextMarshaler.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
-	days, rest, hasDays := strings.Cut(string(text), "d")
-	if !hasDays {
-		days, rest = "0", days
-	}
-	inDays, daysErr := time.ParseDuration(days + "h")
-	d.Duration, err = time.ParseDuration(cmp.Or(rest, "0"))
-	if d.Duration += 24 * min(inDays, MaxDuration); err != nil || daysErr != nil || inDays < 0 || d.Duration <= 0 || d.Duration > MaxDuration {
+	if d.Duration, err = timestamp.ParseDuration(string(text)); err != nil || d.Duration <= 0 || d.Duration > MaxDuration {
 		return durationError(text)
 	}
 	return nil

@@ -2,12 +2,9 @@ package task
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -101,37 +98,12 @@ func (t *Task) Files() (paths []string) {
 
 // locate puts the file, and the line if there is one, before an error.
 func locate(path string, text []byte, err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		key, hint := unknown.Errors[0].Key(), ""
-		if len(key) > 1 {
-			hint = fmt.Sprintf(": if it is meant for the whole task, move it above [%s]", key[0])
-		}
-		return fmt.Errorf("%s:%d: a task has no field %q%s", path, line, strings.Join(key, "."), hint)
-	}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := syntax.Position()
-		problem := strings.TrimPrefix(syntax.Error(), "toml: ")
-		if strings.HasPrefix(problem, "cannot ") { // the rest names Go types
-			problem = "this is the wrong type of value for " + strings.Join(syntax.Key(), ".")
-		}
-		return fmt.Errorf("%s:%d: %s", path, line, cmp.Or(textfile.Typesetting(text, line, column), problem))
-	}
-	assignment, from := "", 0
 	if field, ok := errors.AsType[*fieldError](err); ok {
-		assignment = `(` + field.field + `[ \t]*=|\[+` + field.field + `\])`
-		if tables := quantityTable.FindAllIndex(text, field.quantity); len(tables) > 0 {
-			from = tables[len(tables)-1][0]
-		}
-	} else if bare, ok := errors.AsType[durationError](err); ok { // the library places only quoted ones
+		return textfile.LocateTOML(path, text, err, `(`+field.field+`[ \t]*=|\[+`+field.field+`\])`, field.quantity)
+	}
+	assignment := ""
+	if bare, ok := errors.AsType[durationError](err); ok { // the library places only quoted ones
 		assignment = `(\w+_deadline|every|bucket|delay)[ \t]*=[ \t]*` + regexp.QuoteMeta(string(bare))
 	}
-	if at := regexp.MustCompile(`(?m)^[ \t]*` + assignment).FindIndex(text[from:]); at != nil && assignment != "" {
-		from += at[0]
-	} else if from == 0 {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(text[:from], []byte("\n")), err)
+	return textfile.LocateTOML(path, text, err, assignment, 0)
 }
-
-var quantityTable = regexp.MustCompile(`(?m)^[ \t]*\[\[quantity\]\]`)

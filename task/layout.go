@@ -17,6 +17,8 @@ type Layout struct {
 	// CellWidth by CellHeight degrees. All four are zero with no map.
 	Columns, Rows         int
 	CellWidth, CellHeight float64
+	// Levels has where the sites of each size of cell end. With max_cell, larger ones follow the smallest.
+	Levels []int
 
 	grid *grid.Grid // nil with no map
 	span *span      // nil with no time
@@ -42,11 +44,12 @@ func (t *Task) Layout() *Layout {
 	}
 	if l.grid != nil {
 		l.Columns, l.Rows, l.CellWidth, l.CellHeight = l.grid.Shape()
+		l.Levels = l.grid.Levels()
 	}
 	for _, q := range t.Measured() {
 		b := Block{Quantity: q, index: len(l.Blocks), First: l.Objects, Sites: max(1, len(q.Objects))}
 		if l.grid != nil {
-			b.Sites = l.grid.Cells()
+			b.Sites = l.Levels[len(l.Levels)-1]
 		}
 		b.objects = b.Sites * l.Buckets
 		l.Blocks, l.Objects = append(l.Blocks, b), l.Objects+b.objects
@@ -76,6 +79,16 @@ func (l *Layout) Locate(object int) (block, bucket, site int) {
 
 // Cell finds the site that holds a point. The task must have a map.
 func (l *Layout) Cell(lat, lon float64) (site int, inside bool) { return l.grid.Cell(lat, lon) }
+
+// Parent is the object that one's readings are pooled into, if there is any.
+func (l *Layout) Parent(object int) (parent int, ok bool) {
+	if len(l.Levels) < 2 {
+		return 0, false
+	}
+	o := l.object(object)
+	site, ok := l.grid.Parent(o.site)
+	return o.Object(o.bucket, site), ok
+}
 
 // Bucket finds the one that holds a time in the task's period.
 func (l *Layout) Bucket(at time.Time) int { return l.span.Index(at) }

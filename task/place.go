@@ -4,6 +4,7 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/soothsum/soothsum/internal/grid"
+	"github.com/soothsum/soothsum/internal/results"
 )
 
 // Map is an area, in degrees, that is cut into cells from its south-west corner.
@@ -14,6 +15,8 @@ type Map struct {
 	East  float64 `toml:"east"`
 	// Cell is the length of a side in metres, at the area's middle latitude.
 	Cell float64 `toml:"cell"`
+	// MaxCell, under MPC, has the readings of a cell under the floor count in the cell of twice the size, up to this.
+	MaxCell float64 `toml:"max_cell,omitempty"`
 }
 
 const leastCell = 5
@@ -26,6 +29,7 @@ func (m *Map) check() *fieldError {
 		rule{!(m.South >= -85 && grid.Ticks(m.South) < grid.Ticks(m.North) && m.North <= 85), "south", "south and north must be latitudes from -85 to 85, and south the lower"},
 		rule{!(m.West >= -180 && grid.Ticks(m.West) < grid.Ticks(m.East) && m.East <= 180), "west", "west and east must be longitudes from -180 to 180, and west the lower"},
 		rule{!(m.Cell >= leastCell && m.Cell <= 1e6), "cell", "give a cell's side in metres, from 5 to 1000000, as in cell = 250"},
+		rule{m.MaxCell != 0 && !(m.MaxCell >= 2*m.Cell && m.MaxCell <= 1024*m.Cell), "max_cell", "must be from 2 to 1024 times cell"},
 	)
 }
 
@@ -33,8 +37,8 @@ func (m *Map) grid() *grid.Grid {
 	if m == nil {
 		return nil
 	}
-	return grid.New(orb.Bound{Min: orb.Point{m.West, m.South}, Max: orb.Point{m.East, m.North}}, m.Cell)
+	return grid.New(orb.Bound{Min: orb.Point{m.West, m.South}, Max: orb.Point{m.East, m.North}}, m.Cell, m.MaxCell)
 }
 
 // formatDegrees loses nothing of a cell's centre, which lies on a half tick.
-func formatDegrees(degrees float64) string { return formatNumber(degrees, 8) }
+func formatDegrees(degrees float64) string { return results.Number(degrees, 8) }

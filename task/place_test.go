@@ -57,7 +57,7 @@ func TestEveryPointFallsInTheCellThatHoldsIt(t *testing.T) {
 		m.North, m.East = m.South+0.05, m.West+0.2
 		g, point := m.grid(), orb.Point{m.West + 0.2*random.Float64(), m.South + 0.05*random.Float64()}
 		cell, inside := g.Cell(point.Lat(), point.Lon())
-		if !inside || cell >= g.Cells() || !g.Bound(cell).Pad(1/1e7).Contains(point) {
+		if !inside || cell >= g.Levels()[0] || !g.Bound(cell).Pad(1/1e7).Contains(point) {
 			t.Fatalf("%+v: %v is put in %v", m, point, g.Bound(cell))
 		}
 		if first := g.Bound(0); math.Abs(geo.BoundHeight(first)/m.Cell-1) > 0.01 || math.Abs(geo.BoundWidth(first)/m.Cell-1) > 0.01 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/internal/results"
 )
 
@@ -79,20 +80,13 @@ func (r Report) String() string {
 	if r.Withheld == r.Objects {
 		ending = "ended with NO VALUES, as no object has enough observers"
 	} else if !r.Converged {
-		ending = "ended UNCONVERGED after " + counted(r.Rounds, "round")
+		ending = "ended UNCONVERGED after " + names.Counted(r.Rounds, "round")
 	}
 	disputed := ""
 	if r.Disputed > 0 {
 		disputed = fmt.Sprintf(", %d disputed", r.Disputed)
 	}
-	return fmt.Sprintf("%s: %d users (%d left early), %s (%d withheld%s)", ending, r.Users, r.UsersLeft, counted(r.Objects, "object"), r.Withheld, disputed)
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%s: %d users (%d left early), %s (%d withheld%s)", ending, r.Users, r.UsersLeft, names.Counted(r.Objects, "object"), r.Withheld, disputed)
 }
 
 // Write saves the report as JSON, whole or not at all.

@@ -4,10 +4,11 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/paulmach/orb"
+
+	"github.com/soothsum/soothsum/internal/results"
 )
 
 // Reading is one value for one object: a number in its quantity's unit, or the index of a label.
@@ -80,6 +81,7 @@ type Line struct {
 	Quantity string
 	Time     string
 	Lat, Lon string // of the cell's centre
+	Size     string // of the cell's side in metres, in a task with max_cell
 	// Cell is the object's part of the map.
 	Cell orb.Bound
 	// IsLabel says that Value is text, and not a number.
@@ -146,11 +148,14 @@ func (l *Layout) line(j int, t Truth) Line {
 		line.Cell = l.grid.Bound(o.site)
 		line.Lat, line.Lon = formatDegrees(line.Cell.Center().Lat()), formatDegrees(line.Cell.Center().Lon())
 	}
+	if len(l.Levels) > 1 {
+		line.Size = results.Number(l.grid.Metres(o.site), 2)
+	}
 	switch {
 	case t.Status == StatusWithheld:
 	case line.IsLabel:
 		if line.Value = o.Labels[int(t.Value)]; t.Status != StatusReference && t.Status != StatusOwn {
-			line.Uncertainty = formatNumber(t.Uncertainty, 6)
+			line.Uncertainty = results.Number(t.Uncertainty, 6)
 		}
 	default:
 		step := 1e-8 * (o.Range[1] - o.Range[0])
@@ -158,22 +163,11 @@ func (l *Layout) line(j int, t Truth) Line {
 			step = min(step, t.Uncertainty/10)
 		}
 		decimals := max(0, int(math.Ceil(-math.Log10(step))))
-		if line.Value = formatNumber(t.Value, decimals); t.Uncertainty > 0 {
-			line.Uncertainty = formatNumber(t.Uncertainty, decimals)
+		if line.Value = results.Number(t.Value, decimals); t.Uncertainty > 0 {
+			line.Uncertainty = results.Number(t.Uncertainty, decimals)
 		}
 	}
 	return line
-}
-
-func formatNumber(v float64, decimals int) string {
-	text := strconv.FormatFloat(v, 'f', decimals, 64)
-	if decimals > 0 {
-		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
-	}
-	if text == "-0" {
-		return "0"
-	}
-	return text
 }
 
 // LinesOf has the lines of some objects, each with its number.

@@ -39,6 +39,9 @@ func (t *Task) ResultColumns() []string {
 	if t.Map != nil {
 		columns = append(columns, "lat", "lon")
 	}
+	if t.Map != nil && t.Map.MaxCell > 0 {
+		columns = append(columns, "size")
+	}
 	return columns
 }
 

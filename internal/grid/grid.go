@@ -31,25 +31,71 @@ func (a axis) edges(i int) (from, to float64) {
 	return float64(low) / ticksPerDegree, float64(min(low+a.step, a.to)) / ticksPerDegree
 }
 
-// Grid numbers cells from west to east, and then from south to north.
-type Grid struct{ lat, lon axis }
+// level is the cells of one size.
+type level struct{ lat, lon axis }
 
-// New makes cells with sides of so many metres, at the area's middle latitude.
-func New(area orb.Bound, metres float64) *Grid {
+func (l level) cells() int64 { return int64(l.lat.cells()) * int64(l.lon.cells()) }
+
+// Grid numbers cells from west to east, and then from south to north. The smallest come
+// first, and then each level of those that are twice as large.
+type Grid struct {
+	level  // the smallest
+	levels []level
+	metres float64
+}
+
+// New makes cells with sides of so many metres, at the area's middle latitude, and larger ones up to most.
+func New(area orb.Bound, metres, most float64) *Grid {
 	middle := orb.Point{0, area.Center().Lat()}
 	metresPerDegree := func(east, north float64) float64 {
 		return geo.Distance(middle, orb.Point{east, middle.Lat() + north})
 	}
-	return &Grid{
+	g := &Grid{metres: metres, level: level{
 		lat: axis{Ticks(area.Bottom()), Ticks(area.Top()), Ticks(metres / metresPerDegree(0, 1))},
 		lon: axis{Ticks(area.Left()), Ticks(area.Right()), Ticks(metres / metresPerDegree(1, 0))},
+	}}
+	for l := g.level; g.levels == nil || metres <= most; metres *= 2 {
+		g.levels = append(g.levels, l)
+		l.lat.step, l.lon.step = 2*l.lat.step, 2*l.lon.step
 	}
+	return g
 }
 
-// Cells stops counting far above any task's limit, so that it fits an int.
-func (g *Grid) Cells() int { return int(min(int64(g.lat.cells())*int64(g.lon.cells()), math.MaxInt32)) }
+// Levels has where each level's cells end. It stops counting far above any task's limit, so that they fit an int.
+func (g *Grid) Levels() (ends []int) {
+	var n int64
+	for _, l := range g.levels {
+		n = min(n+l.cells(), math.MaxInt32)
+		ends = append(ends, int(n))
+	}
+	return ends
+}
 
-// Cell finds the one that holds a point.
+// locate also gives the number of the level's first cell.
+func (g *Grid) locate(cell int) (level, row, column, first int) {
+	for ; cell >= first+int(g.levels[level].cells()); level++ {
+		first += int(g.levels[level].cells())
+	}
+	columns := g.levels[level].lon.cells()
+	return level, (cell - first) / columns, (cell - first) % columns, first
+}
+
+// Parent is the cell of twice the size that holds one, unless that is of the largest.
+func (g *Grid) Parent(cell int) (parent int, ok bool) {
+	level, row, column, first := g.locate(cell)
+	if level+1 == len(g.levels) {
+		return 0, false
+	}
+	return first + int(g.levels[level].cells()) + row/2*g.levels[level+1].lon.cells() + column/2, true
+}
+
+// Metres is the side of a whole cell of this one's level.
+func (g *Grid) Metres(cell int) float64 {
+	level, _, _, _ := g.locate(cell)
+	return math.Ldexp(g.metres, level)
+}
+
+// Cell finds the smallest that holds a point.
 func (g *Grid) Cell(lat, lon float64) (cell int, inside bool) {
 	row, inLat := g.lat.cell(lat)
 	column, inLon := g.lon.cell(lon)
@@ -58,12 +104,13 @@ func (g *Grid) Cell(lat, lon float64) (cell int, inside bool) {
 
 // Bound is a cell's part of the map.
 func (g *Grid) Bound(cell int) orb.Bound {
-	south, north := g.lat.edges(cell / g.lon.cells())
-	west, east := g.lon.edges(cell % g.lon.cells())
+	level, row, column, _ := g.locate(cell)
+	south, north := g.levels[level].lat.edges(row)
+	west, east := g.levels[level].lon.edges(column)
 	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}
 }
 
-// Name gives the centre to about a metre. With no sign, it is no formula.
+// Name gives the centre to about a metre, and the size of any but the smallest. With no sign, it is no formula.
 func (g *Grid) Name(cell int) string {
 	half := func(degrees float64, sides string) string {
 		if degrees < 0 {
@@ -72,10 +119,14 @@ func (g *Grid) Name(cell int) string {
 		return strconv.FormatFloat(math.Abs(degrees), 'f', 5, 64) + sides[:1]
 	}
 	centre := g.Bound(cell).Center()
-	return half(centre.Lat(), "NS") + " " + half(centre.Lon(), "EW")
+	name := half(centre.Lat(), "NS") + " " + half(centre.Lon(), "EW")
+	if metres := g.Metres(cell); metres > g.metres {
+		name += " " + strconv.FormatFloat(metres, 'f', -1, 64) + "m"
+	}
+	return name
 }
 
-// Shape is how many cells the grid has each way, and a whole one's sides in degrees.
+// Shape is how many of the smallest cells the grid has each way, and a whole one's sides in degrees.
 func (g *Grid) Shape() (columns, rows int, width, height float64) {
 	return g.lon.cells(), g.lat.cells(), float64(g.lon.step) / ticksPerDegree, float64(g.lat.step) / ticksPerDegree
 }

@@ -44,3 +44,19 @@ func unquoted(line string) string {
 	}
 	return line
 }
+
+// Bytes is the size of a list, with one name to a line.
+func Bytes(list []string) (n int) {
+	for _, name := range list {
+		n += len(name) + 1
+	}
+	return n
+}
+
+// Counted is as in "1 round" or "2 rounds".
+func Counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -24,6 +24,9 @@ func Digest[L Line](lines iter.Seq[L]) (ofLines, ofCells string) {
 		for _, field := range [...]string{l.Object, l.Value, l.Uncertainty, strconv.Itoa(l.Observers), l.Status, l.Quantity, l.Time, l.Lat, l.Lon} {
 			text = append(append(strconv.AppendInt(text, int64(len(field)), 10), ':'), field...)
 		}
+		if l.Size != "" { // most lines have none, as in the receipts that are already signed
+			text = append(append(append(text, '('), l.Size...), ')')
+		}
 		lineHash.Write(text)
 		if !l.Cell.IsZero() {
 			placed, text = true, text[:0]

@@ -55,6 +55,8 @@ func (l *line) set(column, text string) (err error) {
 		l.Quantity = text
 	case "time":
 		l.Time = text
+	case "size":
+		l.Size = text
 	case "lat":
 		l.Lat = text
 	case "lon":

@@ -27,6 +27,7 @@ type fields = struct {
 	Object, Value, Uncertainty       string
 	Observers                        int
 	Status, Quantity, Time, Lat, Lon string
+	Size                             string
 	Cell                             orb.Bound
 	IsLabel                          bool
 }
@@ -112,6 +113,8 @@ func (l *line) cell(column string) (text string, number bool) {
 		return l.Quantity, false
 	case "time":
 		return l.Time, false
+	case "size":
+		return l.Size, true
 	case "lat":
 		return l.Lat, true
 	default:

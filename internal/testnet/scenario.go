@@ -122,7 +122,9 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 func (s *Scenario) settleProtocol(o Options) error {
 	t := s.Task
 	if t.Protocol = cmp.Or(o.Protocol, t.Protocol, task.Rounds); t.Protocol != task.MPC {
-		t.MaxReadings = 0
+		if t.MaxReadings = 0; t.Map != nil {
+			t.Map.MaxCell = 0
+		}
 		return checkSize(len(s.Users), t.Layout().Objects)
 	}
 	switch s.Authorities = 2; {
