@@ -16,7 +16,6 @@ linters:
         - (net.Conn).Close
         - (net.Listener).Close
         - os.Remove
-        - (*github.com/soothsum/soothsum/task.Feed).Close
         - os.RemoveAll
         - (*github.com/soothsum/soothsum/internal/state.Store).Close
         - (*github.com/soothsum/soothsum/bootstrap.Node).Close

@@ -21,21 +21,22 @@ import (
 const shownReadings = 12
 
 type checkFlags struct {
-	task, readings string
-	format         formatFlags
-	all            bool
+	task     string
+	readings []string
+	format   formatFlags
+	all      bool
 }
 
 func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
-		Use: "check --task FILE [--readings FILE]", Short: "Show, offline, whom a task asks you to trust and what a file would contribute", Args: cobra.NoArgs,
+		Use: "check --task FILE [--readings FILE]", Short: "Show, offline, whom a task asks you to trust and what a file would contribute", Args: moreReadings,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.task, "task", "", "the task `file`")
-	flags.StringVar(&f.readings, "readings", "", "a CSV `file` of one user's readings")
+	flags.StringArrayVar(&f.readings, "readings", nil, readingsUsage)
 	f.format.register(flags, "")
 	flags.BoolVar(&f.all, "all", false, "list the whole contribution, and not only its start")
 	return cmd
@@ -58,14 +59,13 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	to.Printf("%s\n%s\nwhom it asks you to trust:\n  %s", terms.Describe(t), &ofReferences, strings.Join(terms.Trust(t), "\n  "))
-	if f.readings == "" {
+	if f.readings == nil {
 		return nil
 	}
 	feed, err := f.format.follow(f.readings, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
-	defer feed.Close()
 	source, err := readings.Open(feed)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil && selection.Notes == nil {
 		return err
 	}
-	to.Printf("\n%s", f.readings)
+	to.Printf("\n%s", strings.Join(f.readings, ", "))
 	for _, note := range slices.Concat(selection.Notes, selection.Warnings) {
 		to.Printf("  %s", note)
 	}

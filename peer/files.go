@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,11 +12,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
 
 const outUsage = "a `file` to write the result to, as CSV, or as .json or .geojson; repeat it for several"
+
+const readingsUsage = "a `file` or a folder of readings, as CSV, .xlsx, JSON, JSON Lines, GeoJSON or GPX, gzipped or not; repeat it for several"
 
 // formatFlags settle what a file of readings leaves open.
 type formatFlags struct {
@@ -22,16 +27,17 @@ type formatFlags struct {
 	columns, units []string
 }
 
-var formatFlagNames = []string{"column", "unit", "quantity", "date-order", "decimal", "timezone", "position"}
+var formatFlagNames = []string{"column", "unit", "quantity", "date-order", "decimal", "timezone", "position", "sheet"}
 
 func (f *formatFlags) register(flags *pflag.FlagSet, who string) {
-	flags.StringArrayVar(&f.columns, "column", nil, who+"`ROLE=NAME` picks the column for value, object, time, date, lat, lon, user, unit, quantity, or a quantity's name")
+	flags.StringArrayVar(&f.columns, "column", nil, who+"`ROLE=NAME` picks the column, or a nested field such as data.pm25, for value, object, time, date, lat, lon, user, unit, quantity, or a quantity's name")
 	flags.StringArrayVar(&f.units, "unit", nil, who+"`QUANTITY=UNIT`, or just the unit, is the one that the file's numbers are in, whatever it says")
 	flags.StringVar(&f.Quantity, "quantity", "", who+"the `name` of the one quantity to take from a file of several")
 	flags.StringVar(&f.DateOrder, "date-order", "", who+"dmy or mdy, for dates such as 03/04/2026")
 	flags.StringVar(&f.Decimal, "decimal", "", who+"point or comma, for numbers such as 1,234")
 	flags.StringVar(&f.Timezone, "timezone", "", who+"the `zone` of times that name none, such as Europe/Berlin (default: the task's)")
 	flags.StringVar(&f.Position, "position", "", who+"`LAT,LON` of a sensor that does not move")
+	flags.StringVar(&f.Sheet, "sheet", "", who+"the `name` of a workbook's sheet, if several could hold the readings")
 }
 
 func (f *formatFlags) format() (task.Format, error) {
@@ -58,15 +64,55 @@ func (f *formatFlags) format() (task.Format, error) {
 }
 
 // follow takes "-" for standard input.
-func (f *formatFlags) follow(path string, stdin io.Reader) (*task.Feed, error) {
+func (f *formatFlags) follow(paths []string, stdin io.Reader) (*task.Feed, error) {
 	format, err := f.format()
 	if err != nil {
 		return nil, err
 	}
-	if path == "-" {
-		return task.FollowStream("standard input", stdin, format)
+	var feeds []*task.Feed
+	for i, path := range paths {
+		var feed *task.Feed
+		switch {
+		case path == "":
+			err = errors.New("--readings is empty: name a file")
+		case path != "-":
+			feed, err = task.Follow(path, format)
+		case slices.Contains(paths[:i], path):
+			err = errors.New("--readings names standard input twice")
+		default:
+			feed, err = task.FollowStream("standard input", stdin, format)
+		}
+		if err != nil {
+			return nil, err
+		}
+		feeds = append(feeds, feed)
 	}
-	return task.Follow(path, format)
+	feeds[0].With = feeds[1:]
+	return feeds[0], nil
+}
+
+// moreReadings takes the files after the first of a shell's pattern, as in --readings *.csv.
+func moreReadings(cmd *cobra.Command, args []string) error {
+	for _, path := range args {
+		if _, err := os.Stat(path); err != nil || !cmd.Flags().Changed("readings") {
+			return cobra.NoArgs(cmd, []string{path})
+		}
+		if err := cmd.Flags().Set("readings", path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkOutsideFolders refuses an output that the next run, or window, would take for readings.
+func checkOutsideFolders(output string, inputs []string) error {
+	folder, _ := os.Stat(filepath.Dir(output)) // one that is missing is the same as no input
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(folder, info) && readings.IsReadFromFolder(filepath.Base(output)) {
+			return fmt.Errorf("cannot write %s: it would be read as readings, with the rest of %s", output, input)
+		}
+	}
+	return nil
 }
 
 // checkOutputs checks each output that was asked for.
@@ -81,6 +127,9 @@ func checkOutputs(outputs, inputs []string) error {
 			return fmt.Errorf("two outputs name the same file, %s", path)
 		}
 		named[absolute] = true
+		if err := checkOutsideFolders(path, inputs); err != nil {
+			return err
+		}
 		if err := results.CheckOutput(path, inputs...); err != nil {
 			return err
 		}

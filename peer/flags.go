@@ -22,8 +22,8 @@ type roleFlags struct {
 	soothsum.Addresses
 	bootstrap, allowedReruns          []string
 	http, metrics, logFormat          string
-	task, readings, join, report      string
-	outs                              []string
+	task, join, report                string
+	readings, outs                    []string
 	format                            formatFlags
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
@@ -66,6 +66,7 @@ func newRoleCommand() *cobra.Command {
   peer invite --cloud; peer invite --count 5
   peer --role cloud --invite INVITE --task task.toml --out truths.csv
   peer --role user  --invite INVITE --readings mine.csv`,
+		Args: moreReadings,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
@@ -77,7 +78,7 @@ func newRoleCommand() *cobra.Command {
 	flags.StringArrayVar(&f.Announce, "announce", nil, "bootstrap, ta, cloud: a `multiaddr` to tell others in place of those it listens on")
 	flags.StringVar(&f.authority, "authority", "", "bootstrap: also be a relay, for the network of the authority with this `peer ID`")
 	flags.StringVar(&f.task, "task", "", "cloud: the task `file`")
-	flags.StringVar(&f.readings, "readings", "", "user: a CSV `file` of readings, with columns such as object and value, or time, lat, lon and value; - is standard input")
+	flags.StringArrayVar(&f.readings, "readings", nil, "user: "+readingsUsage+"; - is standard input")
 	f.format.register(flags, "user: ")
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
 	flags.BoolVar(&f.noWait, "no-wait", false, "user: under mpc, exit once the upload is stored; the same command later fetches the result")

@@ -95,7 +95,7 @@ func newSolveCommand() *cobra.Command {
 func newRehearsal(name, summary string, play player) *cobra.Command {
 	var r rehearsalFlags
 	cmd := &cobra.Command{
-		Use: name, Short: summary, Args: cobra.NoArgs,
+		Use: name, Short: summary, Args: moreReadings,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd, play) },
 	}
 	r.register(cmd.Flags())
@@ -105,7 +105,7 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 
 func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
-	flags.StringVar(&r.Readings, "readings", "", "a CSV `file` of all users' readings, with columns such as user, object and value (default: a made-up city)")
+	flags.StringArrayVar(&r.Readings, "readings", nil, readingsUsage+"; with a user column, a column for each user, or a file for each (default: a made-up city)")
 	r.format.register(flags, "")
 	flags.StringVar(&r.References, "references", "", "a CSV `file` of known answers for the run to use, in place of the task's")
 	flags.StringVar(&r.Truth, "truth", "", "a CSV `file` with the columns object and value, to measure the error against")
@@ -127,11 +127,11 @@ func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 
 func (r *rehearsalFlags) check(given func(flag string) bool) error {
 	switch {
-	case given("readings") && r.Readings == "":
+	case slices.Contains(r.Readings, ""):
 		return errors.New("--readings is empty: name a file")
-	case r.Readings != "" && (given("users") || given("objects")):
+	case r.Readings != nil && (given("users") || given("objects")):
 		return errors.New("--users and --objects size the made-up city, which --readings replaces")
-	case r.Readings == "" && r.Truth != "":
+	case r.Readings == nil && r.Truth != "":
 		return errors.New("--truth needs --readings")
 	case r.Task != "" && given("objects"):
 		return errors.New("--task lists the objects, so --objects cannot be given too")
@@ -163,7 +163,7 @@ func (r *rehearsalFlags) prepare(cmd *cobra.Command, progress *log.Logger) (scen
 	if scenario, err = testnet.NewScenario(cmd.Context(), r.Options, progress); err != nil {
 		return nil, err
 	}
-	if err := checkOutputs(append(r.outs, r.report), append(scenario.Task.Files(), r.Readings, r.Truth, r.Task)); err != nil {
+	if err := checkOutputs(append(r.outs, r.report), slices.Concat(scenario.Task.Files(), r.Readings, []string{r.Truth, r.Task})); err != nil {
 		return nil, err
 	}
 	progress.Printf("%s\nseed: %d", terms.Describe(scenario.Task), r.Seed)

@@ -122,7 +122,7 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 	user := soothsum.User{Task: f.join, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, NoWait: f.noWait, Options: f.options(cmd)}
-	if f.readings == "" && !f.withdraw {
+	if f.readings == nil && !f.withdraw {
 		return errors.New("--role user needs --readings")
 	}
 	if f.withdraw {
@@ -135,11 +135,10 @@ func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	defer feed.Close()
 	if user.Invites, err = f.texts(); err != nil {
 		return err
 	}
-	if err := checkOutputs(f.outs, append(f.inviteFiles, f.readings)); err != nil {
+	if err := checkOutputs(f.outs, append(f.inviteFiles, f.readings...)); err != nil {
 		return err
 	}
 	user.Readings, user.OnOutcome = feed, func(outcome *soothsum.Outcome) error { return f.keep(cmd, outcome) }

@@ -75,7 +75,7 @@ func (l *Listing) objectsRule() rule {
 func (t *Task) checkQuantities() *fieldError {
 	if err := firstBroken(
 		rule{len(t.Quantities) > MaxQuantities, "quantity", fmt.Sprintf("there are more than the limit of %d", MaxQuantities)},
-		rule{len(t.Quantities) > 0 && (t.Kind != "" || t.Unit != "" || t.Range != nil || t.Labels != nil), "quantity", "kind, unit, range and labels belong in each [[quantity]], and not above them too"},
+		rule{len(t.Quantities) > 0 && (t.Kind != "" || t.Unit != "" || t.Range != nil || t.Labels != nil || t.Spellings != nil), "quantity", "kind, unit, range, labels and spellings belong in each [[quantity]], and not above them too"},
 	); err != nil {
 		return err
 	}
@@ -106,6 +106,7 @@ func (m *Measure) notAMethod(name string) string {
 
 func (m *Measure) check() *fieldError {
 	l, labelProblem := names.CheckList(m.Labels)
+	spellingProblem := names.CheckSpellings(m.Labels, m.Spellings)
 	return firstBroken(
 		rule{m.Kind != Number && m.Kind != Label, "kind", fmt.Sprintf(`%q is neither "number" nor "label"`, m.Kind)},
 		rule{m.Unit != "" && names.Problem(m.Unit) != "", "unit", names.Problem(m.Unit)},
@@ -114,6 +115,7 @@ func (m *Measure) check() *fieldError {
 		rule{m.Kind == Label && (len(m.Labels) < 2 || len(m.Labels) > MaxLabels), "labels", fmt.Sprintf(`list from 2 to %d, as in labels = ["cat", "dog"]`, MaxLabels)},
 		rule{m.Kind == Label && m.Range != nil, "range", "is for numbers, and this has labels"},
 		rule{labelProblem != "", "labels", fmt.Sprintf("label %d: %s", l+1, labelProblem)},
+		rule{spellingProblem != "", "spellings", spellingProblem},
 		rule{!slices.Contains(methods(m.Kind), m.Method), "method", m.notAMethod(m.Method)},
 	)
 }

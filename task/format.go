@@ -3,10 +3,8 @@ package task
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
 
+	"github.com/soothsum/soothsum/internal/grid"
 	"github.com/soothsum/soothsum/internal/timestamp"
 )
 
@@ -25,6 +23,7 @@ type Format struct {
 	Timezone string `toml:"timezone,omitempty"`
 	// Position is "LAT,LON" for a sensor that does not move.
 	Position string `toml:"position,omitempty"`
+	Sheet    string `toml:"sheet,omitempty"` // of a workbook in which several could hold the readings
 }
 
 // The orders of a date such as 03/04/2026.
@@ -36,7 +35,7 @@ const (
 // Check reports a setting that is malformed.
 func (f *Format) Check() error {
 	_, zoneErr := timestamp.LoadZone(f.Timezone)
-	_, _, positioned := f.Place()
+	_, _, positioned := grid.ParsePoint(f.Position)
 	switch {
 	case f.DateOrder != "" && f.DateOrder != DayFirst && f.DateOrder != MonthFirst:
 		return fmt.Errorf("the date order %q is neither dmy nor mdy", f.DateOrder)
@@ -46,12 +45,4 @@ func (f *Format) Check() error {
 		return errors.New("the position must be a latitude and a longitude, as in 48.137,11.575")
 	}
 	return zoneErr
-}
-
-// Place reads Position.
-func (f *Format) Place() (lat, lon float64, ok bool) {
-	first, second, _ := strings.Cut(f.Position, ",")
-	lat, latErr := strconv.ParseFloat(strings.TrimSpace(first), 64)
-	lon, lonErr := strconv.ParseFloat(strings.TrimSpace(second), 64)
-	return lat, lon, latErr == nil && lonErr == nil && math.Abs(lat) <= 90 && math.Abs(lon) <= 180
 }

@@ -22,6 +22,8 @@ type Measure struct {
 	Range  []float64 `toml:"range,omitempty"` // the lowest and the highest number
 	Labels []string  `toml:"labels,omitempty"`
 	Method string    `toml:"method,omitempty"` // empty: the best for the kind
+	// Spellings has other ways in which a file may write a label.
+	Spellings map[string][]string `toml:"spellings,inline,omitempty"`
 }
 
 // Quantity is one of several things that a task measures.

@@ -33,44 +33,27 @@ type Rows []Row
 // Window gives the readings in memory for one window of a recurring task.
 type Window func(start, end time.Time) (Rows, error)
 
-// Feed is a CSV file that may grow or be replaced, or a stream of CSV.
+// Feed is a file that may grow or be replaced, a folder of such files, or a stream.
 type Feed struct {
 	Path   string
 	Format Format
 	// Stream, if set, is read to its end, once. Path then only names it in messages.
 	Stream io.Reader
-
-	pipe *os.File
+	// With are more files, folders or streams, such as a log's GPX track. They take this one's Format.
+	With []*Feed
 }
 
-// Follow makes a feed of a file. A pipe is read as a stream.
+// Follow makes a feed of a file or a folder. A pipe is read as a stream.
 func Follow(path string, format Format) (*Feed, error) {
-	if err := format.Check(); err != nil {
-		return nil, err
-	}
-	feed := &Feed{Path: path, Format: format}
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		feed.pipe, err = os.Open(path)
-		feed.Stream = feed.pipe
-	}
-	if err != nil {
+	if _, err := os.Stat(path); err != nil {
 		return nil, textfile.PathError(path, err)
 	}
-	return feed, nil
+	return &Feed{Path: path, Format: format}, format.Check()
 }
 
 // FollowStream makes a feed of a stream. name is for messages.
 func FollowStream(name string, stream io.Reader, format Format) (*Feed, error) {
 	return &Feed{Path: name, Format: format, Stream: stream}, format.Check()
-}
-
-// Close lets go of a pipe that [Follow] opened.
-func (f *Feed) Close() error {
-	if f.pipe == nil {
-		return nil
-	}
-	return f.pipe.Close()
 }
 
 // Omission is the readings that are left out for one reason.

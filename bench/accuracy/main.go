@@ -64,7 +64,7 @@ func scoreFolder(folder string, seeds int) (all []quantity, err error) {
 }
 
 func scoreSet(dir, kind string, seeds int) (quantities []quantity, err error) {
-	o := testnet.Options{Readings: filepath.Join(dir, "readings.csv"), Truth: filepath.Join(dir, "truth.csv"), Kind: kind}
+	o := testnet.Options{Readings: []string{filepath.Join(dir, "readings.csv")}, Truth: filepath.Join(dir, "truth.csv"), Kind: kind}
 	users, byDefault, err := scoreMethod(o, seeds)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,9 @@ package names
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,6 +43,21 @@ func CheckList(names []string) (index int, problem string) {
 		}
 	}
 	return 0, ""
+}
+
+// CheckSpellings says what is wrong with the other spellings of some labels, if anything.
+func CheckSpellings(labels []string, spellings map[string][]string) (problem string) {
+	all := slices.Clone(labels)
+	for _, label := range slices.Sorted(maps.Keys(spellings)) {
+		if !slices.Contains(labels, Canonical(label)) {
+			return fmt.Sprintf("%q is not one of the labels", label)
+		}
+		for _, spelling := range spellings[label] {
+			all = append(all, Canonical(spelling))
+		}
+	}
+	_, problem = CheckList(all)
+	return problem
 }
 
 // Problem keeps out names that could not be matched in a readings file,

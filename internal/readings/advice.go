@@ -15,6 +15,7 @@ var (
 	orderSetting    = setting{"date-order", "date_order"}
 	decimalSetting  = setting{"decimal", "decimal"}
 	zoneSetting     = setting{"timezone", "timezone"}
+	sheetSetting    = setting{"sheet", "sheet"}
 	positionSetting = setting{"position", "position"}
 )
 
@@ -22,7 +23,7 @@ var (
 type wording func(s setting, value string) string
 
 func asFlag(s setting, value string) string {
-	if strings.ContainsAny(value, " ()") {
+	if strings.ContainsAny(value, " ()*") {
 		value = "'" + value + "'"
 	}
 	return fmt.Sprintf("--%s %s", s.flag, value)

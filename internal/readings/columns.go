@@ -19,6 +19,13 @@ type columns struct {
 	values                                                   []valueColumn
 	// units is the row of units below the header, if the file has one.
 	units record
+	// owner is the user of every row, in a crowd that has a file for each.
+	owner string
+	// depth is that of the innermost list of records that any of the columns is in.
+	depth int
+	// points says that each row is a place, as in GPX and GeoJSON.
+	points bool
+	needs  needs
 	remarks
 
 	uses []string // which column serves for what, in words
@@ -29,6 +36,7 @@ type columns struct {
 type valueColumn struct {
 	column   int
 	quantity string
+	user     string // in a table with a column for each
 	// unit is the whole column's, and unitColumn has each row's.
 	unit       string
 	unitColumn int
@@ -36,28 +44,41 @@ type valueColumn struct {
 
 func (t *table) columns(n needs) (*columns, error) {
 	quantities := n.named()
-	h, err := t.findHeader(quantities)
-	c := &columns{header: h, err: err}
+	h, err := t.findHeader(n)
+	c := &columns{header: h, needs: n, user: absent, err: err}
 	c.checkRoles(columnSetting, t.format.Columns, slices.Concat(slices.Sorted(maps.Keys(aliases)), quantities))
 	if len(quantities) <= 1 {
 		c.checkRoles(unitSetting, t.format.Units, append([]string{"value"}, quantities...))
 	} else {
 		c.checkRoles(unitSetting, t.format.Units, quantities)
 	}
-	placed, fixed := n.place && t.format.Position == "", ", or give a fixed sensor's place with "+t.word(positionSetting, "LAT,LON")
-	c.user, c.quantity, c.kind = c.find("user"), c.find("quantity"), c.find("kind")
-	c.object = c.need("object", n.object, "")
+	placed, fixed := n.place && t.format.Position == "", ", or add a GPX track to the readings, or give a fixed sensor's place with "+t.word(positionSetting, "LAT,LON")
+	if c.userPattern() == "" || !n.user {
+		c.user = c.find("user")
+	}
+	c.quantity, c.kind = c.find("quantity"), c.find("kind")
+	// A table with a column for each user has its objects in the first, whatever that is called.
+	mayBeWide := n.user && c.user == absent && c.matches("value") == nil && c.chosen["value"] == "" && len(quantities) <= 1
+	if _, chosen := c.chosen["object"]; n.object && mayBeWide && !chosen && c.matches("object") == nil && len(c.names) > 3 && !slices.Contains(c.matches("time"), 0) {
+		c.object, c.uses = 0, append(c.uses, "object from the first column")
+	} else {
+		c.object = c.need("object", n.object, "")
+	}
 	c.findTime(n.time)
-	c.lat, c.lon = c.need("lat", placed, fixed), c.need("lon", placed, fixed)
+	c.lat, c.lon = c.need("lat", placed && n.track == nil, fixed), c.need("lon", placed && n.track == nil, fixed)
 	if n.place && !placed || c.lon == absent {
 		c.lat = absent
 	}
-	if !n.fingerprints && !n.time {
-		c.time = absent
-	}
-	c.findValues(n)
+	c.findValues(t, n, mayBeWide)
 	if c.err != nil {
 		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
+	}
+	if !n.fingerprints && !n.time && !n.labels() {
+		c.time = absent
+	}
+	if n.user && n.several && c.user == absent && c.values[0].user == "" {
+		c.owner = names.Canonical(t.path)
+		c.Warnings = append(c.Warnings, "there is no user column, so each such file is one user's")
 	}
 	c.findUnitsRow(t, n)
 	if _, chosen := c.chosen["timezone"]; n.time && c.zone == absent && !chosen {
@@ -66,8 +87,30 @@ func (t *table) columns(n needs) (*columns, error) {
 	if c.findUnits(t.title(h)); c.err != nil {
 		return nil, fmt.Errorf("%s: %w", t.locate(h.line), c.err)
 	}
-	c.Notes = []string{"columns: " + strings.Join(c.uses, ", ")}
+	if t.fields != nil {
+		c.points = t.fields.points
+		c.findDepth(t.fields.depths)
+	}
+	if c.export != ordinary {
+		c.Notes = append(c.Notes, "it is read as "+c.export.name)
+	}
+	if t.sheet != "" {
+		c.Notes = append(c.Notes, fmt.Sprintf("the sheet is %q", t.sheet))
+	}
+	c.Notes = append(c.Notes, "columns: "+strings.Join(c.uses, ", "))
 	return c, nil
+}
+
+func (c *columns) findDepth(depths []int) {
+	used := []int{c.user, c.object, c.quantity, c.time, c.lat}
+	for _, v := range c.values {
+		used = append(used, v.column)
+	}
+	for _, column := range used {
+		if column != absent {
+			c.depth = max(c.depth, depths[column])
+		}
+	}
 }
 
 func (c *columns) fail(err error) { c.err = cmp.Or(c.err, err) }
@@ -84,7 +127,7 @@ func (c *columns) find(role string) int {
 	column, err := c.column(role)
 	c.fail(err)
 	if column != absent {
-		c.uses = append(c.uses, fmt.Sprintf("%s from %q", role, c.names[column]))
+		c.uses = append(c.uses, fmt.Sprintf("%s from %q", role, c.called(column)))
 	}
 	return column
 }
@@ -119,7 +162,7 @@ func (c *columns) findTime(needed bool) {
 }
 
 // findValues takes a column for each quantity, unless each row says which it has.
-func (c *columns) findValues(n needs) {
+func (c *columns) findValues(t *table, n needs, mayBeWide bool) {
 	quantities := n.named()
 	if long := c.matches("value") != nil && (c.quantity != absent || c.kind != absent) || c.chosen["value"] != ""; !long {
 		for _, name := range quantities {
@@ -137,8 +180,9 @@ func (c *columns) findValues(n needs) {
 	switch column := c.find("value"); {
 	case column != absent:
 		c.values = []valueColumn{{column: column}}
-	case n.user && c.user == absent:
-		c.fail(c.lacks("value", "; a table with a column for each annotator or user must become rows of user,object,value"))
+	case mayBeWide && c.err == nil && c.findUserColumns(t):
+	case mayBeWide:
+		c.fail(c.lacks("value", ", and the users' with "+c.word(columnSetting, "user=NAME")+" or, if each has a column, "+c.word(columnSetting, "user=PREFIX*")))
 	case quantities != nil:
 		c.fail(c.lacks(quantities[0], ", and likewise for each quantity that the file has"))
 	default:
@@ -149,10 +193,12 @@ func (c *columns) findValues(n needs) {
 // findUnitsRow looks at the first row. One of units has words in place of
 // numbers, and no time, place or object that a reading could have.
 func (c *columns) findUnitsRow(t *table, n needs) {
-	if !slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return q.Kind == task.Number }) {
+	if t.fields != nil || c.export != toa5 && !slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return q.Kind == task.Number }) {
 		return
 	}
-	for r := range t.records(c) {
+	text := *t
+	text.rows = nil
+	for r := range text.records(c) {
 		object := cellAt(r.cells, c.object)
 		listed := slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return slices.Contains(q.Objects, object) })
 		dated := n.time && startsLikeNumber(c.moment(r.cells)) || n.place && startsLikeNumber(cellAt(r.cells, c.lat))
@@ -188,11 +234,30 @@ func (c *columns) about(word string) (columns []int) {
 	return columns
 }
 
+// beside lists the fields that are in one JSON object with a unit, as temperature.mean is with temperature.unit.
+func (c *columns) beside(unit int) (columns []int) {
+	if c.paths == nil {
+		return nil
+	}
+	around, nested := strings.CutSuffix(strings.TrimSuffix(strings.ToLower(c.paths[unit]), "s"), ".unit")
+	for _, v := range c.values {
+		if nested && strings.HasPrefix(strings.ToLower(c.paths[v.column]), around+".") {
+			columns = append(columns, v.column)
+		}
+	}
+	return columns
+}
+
 // headerUnit also takes, from a column that is not named just as its quantity is, a
 // header that is nothing but a unit, or whatever follows "in".
 func (c *columns) headerUnit(v *valueColumn) string {
 	name, unit := splitUnit(c.names[v.column])
-	if unit != "" || names.Fold(name) == names.Fold(v.quantity) {
+	if c.export == toa5 { // its row of units has them, and T(1) is an array's first
+		return ""
+	} else if _, note := names.CutNote(v.user); v.user != "" && note == "" && !plainlyUnit(unit) { // sensor_F is a name
+		return ""
+	}
+	if unit = cmp.Or(unit, c.export.unit(name)); unit != "" || names.Fold(name) == names.Fold(v.quantity) {
 		return unit
 	}
 	if plainlyUnit(name) || name == "F" {
@@ -231,8 +296,8 @@ func (c *columns) findUnits(title []titleLine) {
 	bare, own := c.matches("unit"), map[int]int{}
 	_, chosen := c.chosen["unit"]
 	for column, folded := range c.folded {
-		if named := unitHeader.FindStringSubmatch(folded); named != nil && !slices.Contains(bare, column) && !c.taken(c.names[column]) {
-			whose := c.about(named[1] + named[2])
+		if named := unitHeader.FindStringSubmatch(folded); named != nil && !slices.Contains(bare, column) && !c.taken(column) {
+			whose := append(c.about(named[1]+named[2]), c.beside(column)...)
 			for _, other := range whose {
 				if !chosen || bareName(c.names[other]) == named[1] {
 					own[other] = column
@@ -253,13 +318,13 @@ func (c *columns) findUnits(title []titleLine) {
 		if column, found := own[v.column]; found {
 			v.unitColumn = column
 		}
-		if v.unitColumn == absent && slices.Contains(bare, v.column+1) {
+		if v.unitColumn == absent && slices.Contains(bare, v.column+1) && v.user == "" {
 			v.unitColumn = v.column + 1
-		} else if v.unitColumn == absent && len(c.values) == 1 && len(bare) == 1 {
+		} else if v.unitColumn == absent && (len(c.values) == 1 || v.user != "") && len(bare) == 1 {
 			v.unitColumn = bare[0]
 		}
 		if v.unitColumn != absent {
-			c.uses = append(c.uses, fmt.Sprintf("unit from %q", c.names[v.unitColumn]))
+			c.uses = append(c.uses, fmt.Sprintf("unit from %q", c.called(v.unitColumn)))
 		}
 	}
 	if bare != nil && !slices.ContainsFunc(c.values, func(v valueColumn) bool { return v.unitColumn != absent }) {

@@ -1,61 +1,57 @@
 package readings
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
-	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/soothsum/soothsum/internal/textfile"
 	"github.com/soothsum/soothsum/task"
 )
 
-// feed is a CSV file that may grow or be replaced, or a stream of CSV. It holds
-// only the rows that a recurring task has not finished with.
+// feed is some files, folders and streams, which are read as one. It holds only
+// the rows that a recurring task has not finished with.
 type feed struct {
-	blank table // has its path and format
+	blank table // has the format
+	label string
 
-	mu sync.Mutex
-	// tables has one for each file that has been at the path. The last one grows.
-	tables  []*table
-	decoder io.Writer
-	header  *table // the last that was seen, with no rows
-	failure error
+	mu      sync.Mutex
+	named   []*file
+	folders []*folder
+	// track has the fixes of the GPX files that hold no readings.
+	track track
+}
 
-	file   *os.File // nil for a stream
-	offset int64
-	sum    uint32        // of the bytes up to offset, which shows that a file is still the same
-	ended  chan struct{} // closed at a stream's end
+// Read reads files or folders to their ends. It holds none of them open.
+func Read(format task.Format, paths ...string) (Source, error) { return read(format, asFlag, paths...) }
+
+func read(format task.Format, word wording, paths ...string) (Source, error) {
+	var parts []*task.Feed
+	for _, path := range paths {
+		parts = append(parts, &task.Feed{Path: path})
+	}
+	f, err := newFeed(parts, format, word)
+	if err != nil {
+		return nil, err
+	}
+	f.Close()
+	return f, f.Await(context.Background())
 }
 
 func follow(source *task.Feed) (Source, error) {
-	if err := source.Format.Check(); err != nil {
+	f, err := newFeed(append([]*task.Feed{source}, source.With...), source.Format, asFlag)
+	if err != nil {
 		return nil, err
 	}
-	f := &feed{blank: table{path: source.Path, format: source.Format, word: asFlag}}
-	f.begin()
-	if source.Stream != nil {
-		f.ended = make(chan struct{})
-		go f.consume(source.Stream)
-		return f, nil
-	}
-	var err error
-	if f.file, err = openShared(source.Path); err != nil {
-		return nil, textfile.PathError(source.Path, err)
-	}
-	err = f.poll()
-	if err == nil && f.offset > 0 { // a logger may have yet to start
-		err = f.snapshot(0, false).checkHeader()
+	for _, file := range f.named {
+		if file.ended == nil && file.offset > 0 { // a logger may have yet to start
+			err = cmp.Or(err, file.newest().checkHeader())
+		}
 	}
 	if err != nil {
 		f.Close()
@@ -64,201 +60,211 @@ func follow(source *task.Feed) (Source, error) {
 	return f, nil
 }
 
-// Read reads a file once, to its end.
-func Read(path string, format task.Format) (Source, error) { return read(path, format, asFlag) }
-
-func read(path string, format task.Format, word wording) (Source, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, textfile.PathError(path, err)
+func newFeed(parts []*task.Feed, format task.Format, word wording) (*feed, error) {
+	if err := format.Check(); err != nil {
+		return nil, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err == nil && info.Size() > textfile.MaxBytes {
-		err = textfile.ErrTooLarge
+	f := &feed{blank: table{format: format, word: word}, label: parts[0].Path}
+	if len(parts) > 1 {
+		f.label += fmt.Sprintf(" and %d more", len(parts)-1)
 	}
-	if err != nil {
-		return nil, textfile.PathError(path, err)
-	}
-	f := &feed{blank: table{path: path, format: format, word: word}, ended: make(chan struct{})}
-	f.begin()
-	f.tables[0].text = make([]byte, 0, info.Size())
-	f.consume(file)
-	return f, cmp.Or(format.Check(), f.failure)
-}
-
-func (f *feed) consume(stream io.Reader) {
-	defer close(f.ended)
-	_, err := io.Copy(writerFunc(func(p []byte) (int, error) {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		return f.decoder.Write(p)
-	}), stream)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err != nil {
-		f.failure = textfile.PathError(f.name(), err)
-	}
-}
-
-func (f *feed) Close() {
-	if f.file != nil {
-		f.file.Close()
-	}
-}
-
-type writerFunc func([]byte) (int, error)
-
-func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
-
-func (f *feed) begin() {
-	newest, lineBytes := new(f.blank), 0
-	f.tables, f.offset, f.sum = append(f.tables, newest), 0, 0
-	// The decoder writes in pieces far shorter than the limit of a line.
-	f.decoder = transform.NewWriter(writerFunc(func(p []byte) (int, error) {
-		if first := bytes.IndexAny(p, "\r\n"); first < 0 {
-			lineBytes += len(p)
-		} else if lineBytes += first; lineBytes <= maxLineBytes {
-			lineBytes = len(p) - 1 - bytes.LastIndexAny(p, "\r\n")
+	for _, part := range parts {
+		if err := f.add(part); err != nil {
+			f.Close()
+			return nil, err
 		}
-		switch {
-		case lineBytes > maxLineBytes:
-			return 0, fmt.Errorf("line %d is longer than the limit of %d MiB", newest.dropped+1+bytes.Count(newest.text, []byte("\n")), maxLineBytes>>20)
-		case len(newest.text)+len(p) > textfile.MaxBytes:
-			return 0, textfile.ErrTooLarge
-		}
-		newest.text = append(newest.text, p...)
-		return len(p), nil
-	}), unicode.BOMOverride(transform.Nop))
+	}
+	return f, nil
 }
 
-// poll reads what has been added: to the open file, which may have been renamed,
-// and then to whichever file is at the path now.
-func (f *feed) poll() error {
-	if f.file == nil {
+func (f *feed) add(part *task.Feed) error {
+	file := newFile(f.blank, part.Path)
+	if part.Stream != nil {
+		file.stream(&f.mu, part.Stream)
+		f.named = append(f.named, file)
 		return nil
 	}
-	current, err := openShared(f.name())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) { // which it does not while it is rotated
-		return textfile.PathError(f.name(), err)
-	}
-	if current != nil && f.continues(current) {
-		f.file.Close()
-		f.file = current
-		return f.drain()
-	}
-	if err = nil; f.continues(f.file) {
-		err = f.drain()
-	}
-	if current == nil {
-		return err
-	}
-	f.file.Close()
-	f.file = current
-	f.begin()
-	return cmp.Or(err, f.drain())
-}
-
-func (f *feed) continues(file *os.File) bool {
-	sum := crc32.NewIEEE()
-	read, err := io.Copy(sum, io.NewSectionReader(file, 0, f.offset))
-	return err == nil && read == f.offset && sum.Sum32() == f.sum
-}
-
-func (f *feed) drain() error {
-	info, err := f.file.Stat()
-	if err == nil && info.Size()-f.offset > textfile.MaxBytes {
-		err = textfile.ErrTooLarge
-	}
-	if err == nil {
-		newest := f.tables[len(f.tables)-1]
-		newest.text = slices.Grow(newest.text, int(max(0, info.Size()-f.offset)))
-		_, err = io.Copy(writerFunc(func(p []byte) (int, error) {
-			f.offset, f.sum = f.offset+int64(len(p)), crc32.Update(f.sum, crc32.IEEETable, p)
-			return f.decoder.Write(p)
-		}), io.NewSectionReader(f.file, f.offset, textfile.MaxBytes))
-	}
-	if err != nil {
-		return textfile.PathError(f.name(), err)
+	switch info, err := os.Stat(part.Path); {
+	case err != nil:
+		return textfile.PathError(part.Path, err)
+	case f.has(info): // or its readings would count twice
+	case info.IsDir():
+		f.folders = append(f.folders, &folder{path: part.Path, info: info})
+	case info.Mode().IsRegular():
+		f.named, file.followsRenames = append(f.named, file), true
+		return cmp.Or(file.poll(needs{}), file.newest().failure)
+	default:
+		file.stream(&f.mu, nil)
+		f.named = append(f.named, file)
 	}
 	return nil
 }
 
-// reconcile decides what a new file at the path means for the one before it. If
-// it goes back over that one's times it is an edit, and replaces it. Otherwise
-// the log was rotated, and may have gone on without a header.
-func (f *feed) reconcile(n needs) {
-	newest := f.tables[len(f.tables)-1]
-	if c, err := newest.columns(n); err == nil {
-		heading, lines := newest.heading(c)
-		f.header = &table{text: heading, dropped: -lines}
-	} else if f.header != nil && bytes.Contains(newest.text, []byte("\n")) && newest.checkHeader() != nil {
-		newest.text, newest.dropped = slices.Concat(f.header.text, newest.text), f.header.dropped
+// has reports whether a file or a folder has been named.
+func (f *feed) has(info os.FileInfo) bool {
+	return slices.ContainsFunc(f.named, func(other *file) bool { return os.SameFile(info, other.info) }) ||
+		slices.ContainsFunc(f.folders, func(other *folder) bool { return os.SameFile(info, other.info) })
+}
+
+func (f *feed) files() []*file {
+	files := slices.Clone(f.named)
+	for _, folder := range f.folders {
+		files = append(files, folder.files...)
 	}
-	if len(f.tables) == 1 {
-		return
+	return files
+}
+
+func (f *feed) name() string { return f.label }
+
+func (f *feed) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, file := range f.named {
+		file.close()
 	}
-	from, _, _ := spanOf(newest.scan, n)
-	f.tables = slices.DeleteFunc(f.tables, func(old *table) bool {
-		if old == newest || from.IsZero() {
-			return false
-		}
-		first, last, _ := spanOf(old.scan, n) // a scan reports what is wrong with it
-		return from.Before(last) || !from.After(first)
-	})
 }
 
 func (f *feed) Await(ctx context.Context) error {
-	if f.ended == nil {
-		return nil
+	for _, file := range f.named {
+		if file.ended == nil {
+			continue
+		}
+		select {
+		case <-file.ended:
+			if file.failure != nil {
+				return file.failure
+			}
+		case <-ctx.Done():
+			return nil
+		}
 	}
-	select {
-	case <-f.ended:
-		return f.failure
-	case <-ctx.Done():
-		return nil
-	}
+	return nil
 }
 
-// snapshot is a table's text so far. While it is live, its last line counts only once it has ended.
-func (f *feed) snapshot(i int, live bool) *table {
-	table := *f.tables[i]
-	if table.text = textfile.WithLineFeeds(table.text); live && i == len(f.tables)-1 && !f.closed() {
-		table.text = table.text[:bytes.LastIndexByte(table.text, '\n')+1]
+func (f *feed) Pass(window *task.Task) (exhausted bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := needsOf(window)
+	tables, _ := f.prepare(&n)
+	left := 0
+	for _, table := range tables {
+		left += table.dropBefore(n.end)
 	}
-	return &table
+	f.track.dropBefore(n.end)
+	exhausted = left == 0 && len(f.folders) == 0
+	for _, file := range f.files() {
+		file.dropOld(func(old *table) bool { return len(old.timed) == 0 })
+		exhausted = exhausted && (file.closed() || file.newest().isTrack)
+	}
+	return exhausted
 }
 
-func (f *feed) closed() bool {
-	select {
-	case <-f.ended:
-		return true
-	default:
-		return false
+// poll reads what has changed on the disk.
+func (f *feed) poll(n needs) (warnings []string, err error) {
+	for _, folder := range f.folders {
+		passedOver, err := folder.list(f)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, passedOver...)
 	}
+	taken := 0
+	for _, file := range f.files() {
+		file.taken = 0
+		if err := file.poll(n); err != nil {
+			return nil, err
+		}
+		if taken += file.taken; taken > textfile.MaxBytes {
+			return nil, fmt.Errorf("%s: the files together are larger than the limit of %d MiB", f.label, textfile.MaxBytes>>20)
+		}
+	}
+	return warnings, nil
 }
 
-func (f *feed) name() string { return f.blank.path }
+// prepare lists the tables that hold readings, and why any others cannot be read.
+// It adds to n what the files owe to each other.
+func (f *feed) prepare(n *needs) (tables []*table, faults []error) {
+	files := f.files()
+	for _, file := range files {
+		if !n.live {
+			file.tables = file.tables[len(file.tables)-1:]
+		}
+		file.settle(*n)
+		for _, table := range file.tables {
+			if table.failure != nil {
+				faults = append(faults, table.failure)
+			} else if !table.empty() || !n.live && len(files) == 1 {
+				tables = append(tables, table)
+			}
+		}
+	}
+	tables = f.track.takeFrom(tables, n)
+	n.several, n.siblings = len(tables) > 1, siblingsOf(slices.Clone(tables))
+	tables = slices.DeleteFunc(tables, func(table *table) bool {
+		err := cmp.Or(table.failure, table.chooseSheet(*n))
+		if err == nil && n.live {
+			err = table.indexRows(*n)
+		}
+		if err != nil {
+			faults = append(faults, err)
+		}
+		return err != nil
+	})
+	for _, file := range files {
+		file.dropEdited()
+	}
+	return slices.DeleteFunc(tables, func(table *table) bool { return table.replaced }), faults
+}
 
 func (f *feed) scan(n needs, each func(*row) error) (said remarks, err error) {
-	if !n.live && f.ended != nil {
-		<-f.ended
+	if !n.live {
+		if err := f.Await(context.Background()); err != nil {
+			return said, err
+		}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := cmp.Or(f.failure, f.poll()); err != nil {
+	if said.Warnings, err = f.poll(n); err != nil {
 		return said, err
 	}
-	if n.live {
-		f.reconcile(n)
-	} else {
-		f.tables = f.tables[len(f.tables)-1:]
+	tables, faults := f.prepare(&n)
+	// One file that is half copied, or is no log, must not stop a service.
+	if len(faults) > 0 && (!n.live || len(tables) == 0) {
+		return said, faults[0]
 	}
-	for i := 0; err == nil && i < len(f.tables); i++ {
-		if table := f.snapshot(i, n.live); len(table.text) > 0 || !n.live {
-			said, err = table.scan(n, each)
-			f.tables[i].order, f.tables[i].mark = table.order, table.mark
+	for _, fault := range faults {
+		said.Warnings = append(said.Warnings, fmt.Sprintf("a file is left out: %v", fault))
+	}
+	if len(tables) == 0 && !n.live {
+		return said, errors.New(strings.Join(append([]string{f.label + ": there is no file of readings"}, said.Warnings...), "; "))
+	}
+	told := map[string]bool{}
+	for i, table := range tables {
+		view, elsewhere := table.view(n)
+		said.elsewhere.add(elsewhere)
+		if n.live && len(view.rows) == 0 && i < len(tables)-1 {
+			continue
+		}
+		its, err := view.scan(n, each)
+		if err != nil {
+			return remarks{}, err
+		}
+		said.merge(its, table.path, told)
+	}
+	said.Notes = append(said.Notes, f.track.notes(n)...)
+	return said, nil
+}
+
+// merge adds what no earlier file has told.
+func (r *remarks) merge(its remarks, path string, told map[string]bool) {
+	for _, note := range its.Notes {
+		if !told[note] {
+			r.Notes, told[note] = append(r.Notes, note), true
 		}
 	}
-	return said, err
+	for _, warning := range its.Warnings {
+		if !told[warning] {
+			r.Warnings, told[warning] = append(r.Warnings, path+": "+warning), true
+		}
+	}
 }

@@ -45,7 +45,7 @@ func (f *follower) next(want string) (leftOut string, exhausted bool) {
 	return strings.Join(reasons(selection), "\n"), f.feed.Pass(window)
 }
 
-func appendTo(t *testing.T, path, text string) {
+func appendTo(t testing.TB, path, text string) {
 	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err == nil {
 		_, err = file.WriteString(text)
@@ -96,8 +96,8 @@ func TestAFeedHoldsOnlyWhatIsStillToCome(t *testing.T) {
 		appendTo(t, path, strings.Repeat(row, 10))
 		f.next(fmt.Sprint(hour))
 	}
-	if held := f.feed.tables[0].text; string(held) != "time,value\r\n" {
-		t.Errorf("it holds %q", held)
+	if held := f.feed.named[0].tables[0]; string(held.text) != "time,value\r\n" || cap(held.timed) > 0 {
+		t.Errorf("it holds %q, and room for %d rows", held.text, cap(held.timed))
 	}
 }
 
@@ -108,7 +108,7 @@ func TestAStreamIsExhaustedWithItsLastRow(t *testing.T) {
 		t.Fatal(err, writeErr)
 	}
 	writer.Close()
-	<-source.(*feed).ended
+	<-source.(*feed).named[0].ended
 	f := &follower{T: t, feed: source.(*feed), series: load(t, air+"every = '1h'")}
 	_, early := f.next("1")
 	if _, exhausted := f.next("2"); early || !exhausted {

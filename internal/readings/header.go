@@ -37,15 +37,42 @@ type header struct {
 	folded       []string
 	chosen       map[string]string // Format.Columns, by folded role
 	word         wording
+	// paths has each column's, in a file of nested fields.
+	paths  []string
+	export *export
+	// crowd says that the file is of several users.
+	crowd bool
 }
 
-// findHeader takes the line, and the separator, that name the most of the roles
-// and quantities. Among equals it takes the widest, and then the first.
-func (t *table) findHeader(quantities []string) (best header, err error) {
-	h, bestScore := header{chosen: map[string]string{}, word: t.word}, 0
+// called is how a column is named in a message, and can be picked.
+func (h *header) called(column int) string {
+	if h.paths != nil {
+		return h.paths[column]
+	}
+	return h.names[column]
+}
+
+func (t *table) findHeader(n needs) (h header, err error) {
+	h = header{separator: ',', chosen: map[string]string{}, word: t.word, crowd: n.user}
 	for role, name := range t.format.Columns {
 		h.chosen[names.Fold(role)] = names.Canonical(name)
 	}
+	if t.fields == nil {
+		h, err = t.searchHeader(h, n.named())
+	} else {
+		h.names, h.paths = t.fields.names, t.fields.paths
+		for _, name := range h.names {
+			h.folded = append(h.folded, names.Fold(name))
+		}
+	}
+	h.export = t.recognise(&h)
+	return h, err
+}
+
+// searchHeader takes the line, and the separator, that name the most of the roles
+// and quantities. Among equals it takes the widest, and then the first.
+func (t *table) searchHeader(h header, quantities []string) (best header, err error) {
+	bestScore := 0
 	wanted := slices.Concat([]string{"value"}, slices.Collect(maps.Keys(h.chosen)), quantities)
 	roles := slices.AppendSeq(slices.Clone(wanted), maps.Keys(aliases))
 	for line := range bytes.Lines(t.text) {
@@ -61,11 +88,13 @@ func (t *table) findHeader(quantities []string) (best header, err error) {
 			}
 			if score := h.score(roles, wanted); score > bestScore || score == bestScore && score > 0 && len(h.names) > len(best.names) && h.wordy() {
 				best, bestScore = h, score
+			} else if bestScore == 0 && h.crowd && h.line == 1 && len(h.names) > max(3, len(best.names)) && h.wordy() {
+				best = h // a table with a column for each user need name no role
 			}
 		}
 	}
-	if bestScore == 0 {
-		return header{line: 1, word: t.word}, fmt.Errorf("there is no header naming columns such as object, time and value: the file must be CSV, in UTF-8, with such a line above its rows; %s picks a column with another name", t.word(columnSetting, "ROLE=NAME"))
+	if best.names == nil {
+		return header{line: 1, word: t.word}, fmt.Errorf("there is no header naming columns such as object, time and value: a table must have such a line above its rows, and text must be in UTF-8; %s picks a column with another name", t.word(columnSetting, "ROLE=NAME"))
 	}
 	return best, nil
 }
@@ -112,6 +141,9 @@ type titleLine struct {
 
 // title has those that are not empty.
 func (t *table) title(h header) (lines []titleLine) {
+	if h.line == 0 || h.export == toa5 {
+		return nil
+	}
 	for _, line := range bytes.SplitN(t.text[:h.offset], []byte("\n"), h.line)[:h.line-1] {
 		above := titleLine{header{separator: h.separator}, strings.Trim(strings.ReplaceAll(string(line), `"`, ""), ",;| \t\r")}
 		if above.text != "" && above.take(line) == nil {
@@ -132,8 +164,17 @@ func (h *header) matches(role string) (columns []int) {
 	if !chosen {
 		wanted = role
 	}
+	if !chosen {
+		if usual := h.usualColumn(role); usual != absent && !h.taken(usual) {
+			return []int{usual}
+		}
+	}
 	folded := names.Fold(wanted)
 	for _, fits := range []func(i int) bool{
+		func(i int) bool { return chosen && strings.EqualFold(h.called(i), wanted) },
+		func(i int) bool {
+			return chosen && h.paths != nil && strings.Contains(wanted, ".") && strings.HasSuffix(strings.ToLower(h.paths[i]), "."+strings.ToLower(wanted))
+		},
 		func(i int) bool { return strings.EqualFold(h.names[i], wanted) },
 		func(i int) bool { return h.folded[i] == folded },
 		func(i int) bool { return !chosen && slices.Contains(aliases[role], h.folded[i]) },
@@ -141,8 +182,8 @@ func (h *header) matches(role string) (columns []int) {
 			return !chosen && strings.HasPrefix(h.folded[i], folded) && bareName(h.names[i]) == folded
 		},
 	} {
-		for i, name := range h.names {
-			if wanted != "" && fits(i) && (chosen || !h.taken(name)) {
+		for i := range h.names {
+			if wanted != "" && fits(i) && (chosen || !h.taken(i)) {
 				columns = append(columns, i)
 			}
 		}
@@ -160,9 +201,9 @@ func bareName(name string) string {
 }
 
 // taken reports whether the user has given a column to some role.
-func (h *header) taken(name string) bool {
+func (h *header) taken(column int) bool {
 	for _, chosen := range h.chosen {
-		if strings.EqualFold(name, chosen) {
+		if strings.EqualFold(h.called(column), chosen) || strings.EqualFold(h.names[column], chosen) {
 			return true
 		}
 	}
@@ -178,10 +219,10 @@ func (h *header) column(role string) (int, error) {
 	switch wanted := h.chosen[names.Fold(role)]; {
 	case len(columns) == 1:
 		return columns[0], nil
-	case len(columns) > 1 && strings.EqualFold(h.names[columns[0]], h.names[columns[1]]):
+	case len(columns) > 1 && strings.EqualFold(h.called(columns[0]), h.called(columns[1])):
 		return absent, fmt.Errorf("two columns are named %s: rename one", strings.ToLower(h.names[columns[0]]))
 	case len(columns) > 1:
-		return absent, fmt.Errorf("both %q and %q could be the %s: pick one with %s", h.names[columns[0]], h.names[columns[1]], role, h.word(columnSetting, role+"=NAME"))
+		return absent, fmt.Errorf("both %q and %q could be the %s: pick one with %s", h.called(columns[0]), h.called(columns[1]), role, h.word(columnSetting, role+"=NAME"))
 	case wanted != "":
 		return absent, fmt.Errorf("there is no column %q for the %s; %s", wanted, role, h.list())
 	}
@@ -193,6 +234,9 @@ func (h *header) lacks(role, otherwise string) error {
 }
 
 func (h *header) list() string {
-	const most = 30
+	const most = 40
+	if h.paths != nil {
+		return fmt.Sprintf("the fields are %q", h.paths[:min(len(h.paths), most)])
+	}
 	return fmt.Sprintf("the columns are %q", h.names[:min(len(h.names), most)])
 }

@@ -6,12 +6,13 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/soothsum/soothsum/internal/names"
 )
 
 // An index finds a name in a list: as it is or, if only one fits, as a
 // spreadsheet or a hasty typist would have it.
 type index struct {
-	names        []string
 	exact, loose map[string]int
 }
 
@@ -21,9 +22,19 @@ func loosen(name string) string {
 }
 
 func newIndex(names []string) *index {
-	x := &index{names: names, exact: make(map[string]int, len(names))}
+	x := &index{exact: make(map[string]int, len(names))}
 	for j, name := range names {
 		x.exact[name] = j
+	}
+	return x
+}
+
+// withSpellings adds the other ways to write each name.
+func (x *index) withSpellings(spellings map[string][]string) *index {
+	for name, others := range spellings {
+		for _, other := range others {
+			x.exact[names.Canonical(other)] = x.exact[names.Canonical(name)]
+		}
 	}
 	return x
 }
@@ -33,9 +44,9 @@ func (x *index) find(name string) (j int, found bool) {
 		return j, true
 	}
 	if x.loose == nil {
-		x.loose = make(map[string]int, len(x.names))
-		for j, name := range x.names {
-			if _, twice := x.loose[loosen(name)]; twice {
+		x.loose = make(map[string]int, len(x.exact))
+		for name, j := range x.exact {
+			if other, twice := x.loose[loosen(name)]; twice && other != j {
 				j = absent
 			}
 			x.loose[loosen(name)] = j

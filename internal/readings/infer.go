@@ -27,7 +27,7 @@ type sample struct {
 
 type located struct {
 	value float64
-	file  Source
+	file  string
 	line  int
 }
 
@@ -37,13 +37,13 @@ type located struct {
 // readings, so this is only for a party that holds them all anyway.
 func Infer(name, kind string, crowd Source, references string) (*task.Task, error) {
 	in := inference{kind: kind, samples: map[string]*sample{}}
-	if _, err := crowd.scan(needs{object: true, user: true}, func(r *row) error { return in.take(crowd, r, true) }); err != nil {
+	if _, err := crowd.scan(needs{object: true, user: true}, func(r *row) error { return in.take(r, true) }); err != nil {
 		return nil, fmt.Errorf("%w; readings of places and times need a --task", err)
 	}
 	if references != "" {
-		known, err := read(references, task.Format{}, asKey)
+		known, err := read(task.Format{}, asKey, references)
 		if err == nil {
-			_, err = known.scan(needs{object: true}, func(r *row) error { return in.take(known, r, false) })
+			_, err = known.scan(needs{object: true}, func(r *row) error { return in.take(r, false) })
 		}
 		if err != nil {
 			return nil, err
@@ -77,18 +77,18 @@ type inference struct {
 	flaw    error // the first
 }
 
-func (in *inference) take(file Source, r *row, ofCrowd bool) error {
+func (in *inference) take(r *row, ofCrowd bool) error {
 	err := r.flaw
 	if err == nil && !missing(r.cell) {
 		for _, s := range in.samplesOf(r, ofCrowd) {
-			err = s.add(file, r, ofCrowd)
+			err = s.add(r, ofCrowd)
 		}
 	}
 	if isRefusal(err) {
 		return err
 	}
 	if err != nil && in.flaw == nil {
-		in.flaw = fmt.Errorf("%s: %w", locate(file, r.line), err)
+		in.flaw = fmt.Errorf("%s: %w", locate(r.file, r.line), err)
 	}
 	return nil
 }
@@ -117,7 +117,7 @@ func (in *inference) samplesOf(r *row, ofCrowd bool) []*sample {
 	return []*sample{in.samples[quantity]}
 }
 
-func (s *sample) add(file Source, r *row, ofCrowd bool) error {
+func (s *sample) add(r *row, ofCrowd bool) error {
 	if _, seen := s.objects[r.object]; !seen {
 		if problem := names.Problem(r.object); problem != "" {
 			return errors.New("the object's name " + problem)
@@ -138,7 +138,7 @@ func (s *sample) add(file Source, r *row, ofCrowd bool) error {
 	if value, err = r.convert(value, &s.Quantity); err != nil {
 		return err
 	}
-	here := located{value, file, r.line}
+	here := located{value, r.file, r.line}
 	switch {
 	case len(s.values) == 0:
 		s.low, s.high, s.first = here, here, here

@@ -108,15 +108,15 @@ func (s *selector) readLabel(m *match, r *row) (usable bool, err error) {
 }
 
 var (
-	listOfOne        = regexp.MustCompile(`^\[ *(?:'([^']*)'|"([^"]*)") *\]$`)
-	listOfLabels     = regexp.MustCompile(`^\[ *['"].*\]$`)
+	listOfOne        = regexp.MustCompile(`^(?:\{"choices": *)?\[ *(?:'([^']*)'|"([^"]*)"|\{"(?:rating|number)": *([-\d.]+)\}) *\]\}?$`)
+	listOfLabels     = regexp.MustCompile(`^(\{"choices": *)?\[ *['"].*\]\}?$`)
 	spreadsheetError = regexp.MustCompile(`^#[A-Z/0]+[!?]$`)
 )
 
 // unwrap takes a label out of a list of one, as labelling tools export it.
 func unwrap(cell string) string {
-	if strings.HasPrefix(cell, "[") {
-		cell = listOfOne.ReplaceAllString(cell, "$1$2")
+	if strings.HasPrefix(cell, "[") || strings.HasPrefix(cell, "{") {
+		cell = listOfOne.ReplaceAllString(cell, "$1$2$3")
 	}
 	return names.Canonical(cell)
 }
@@ -147,7 +147,7 @@ func (s *selector) place(m *match, r *row) bool {
 		reason = outsidePeriod
 	case s.needs.time && r.stamp.Twice:
 		reason = "has a time that came twice, as the clocks went back; give it an offset such as +01:00"
-	case s.needs.place && (!onEarth(r.lat, r.lon) || r.lat == 0 && r.lon == 0):
+	case s.needs.place && !hasFix(r.lat, r.lon):
 		reason = "has no GPS fix"
 	case !inside:
 		reason = outsideArea
@@ -161,5 +161,8 @@ func (s *selector) place(m *match, r *row) bool {
 	m.object = s.layout.Blocks[m.block].Object(bucket, m.site)
 	return true
 }
+
+// hasFix is false for 0, 0, which a receiver gives until it has one.
+func hasFix(lat, lon float64) bool { return onEarth(lat, lon) && (lat != 0 || lon != 0) }
 
 func onEarth(lat, lon float64) bool { return math.Abs(lat) <= 90 && math.Abs(lon) <= 180 }

@@ -38,7 +38,7 @@ var (
 
 func newMixture(c *columns, n needs, format task.Format) mixture {
 	m := mixture{columns: c, needs: n, picked: bareName(format.Quantity), parts: map[string][2]string{}, words: map[int]string{}}
-	if _, chosen := c.chosen["quantity"]; chosen || c.quantity != absent || c.values[0].quantity != "" {
+	if _, chosen := c.chosen["quantity"]; chosen || c.quantity != absent || c.values[0].quantity != "" || c.values[0].user != "" || c.export.name == labelStudio {
 		return m
 	}
 	// A column such as "sensor" must not vary for an object, and any other at one time and place.
@@ -49,7 +49,7 @@ func newMixture(c *columns, n needs, format task.Format) mixture {
 			continue
 		}
 		m.others = append(m.others, column)
-		if sortingHeader.MatchString(c.folded[column]) {
+		if sortingHeader.MatchString(c.folded[column]) && (!c.points || c.folded[column] != "name") {
 			ever.columns = append(ever.columns, column)
 		} else if n.time || !noteHeader.MatchString(c.folded[column]) && c.folded[c.values[0].column] != task.Label {
 			atOnce.columns = append(atOnce.columns, column)
@@ -89,7 +89,7 @@ func (m *mixture) admits(cells []string) (bool, error) {
 		return false, fmt.Errorf("the column %q tells several quantities apart, and the task has only one: pick it with %s", m.names[m.quantity], m.word(quantitySetting, "NAME"))
 	}
 	if column := m.tellsApart(cells); column != absent {
-		return false, fmt.Errorf("the column %q may tell quantities apart: if so, say %s, and if not, %s", m.names[column], m.word(columnSetting, "quantity="+m.names[column]), m.word(columnSetting, "quantity="))
+		return false, fmt.Errorf("the column %q may tell quantities apart: if so, say %s, and if not, %s", m.called(column), m.word(columnSetting, "quantity="+m.called(column)), m.word(columnSetting, "quantity="))
 	}
 	return true, nil
 }

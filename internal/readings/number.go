@@ -87,13 +87,24 @@ func markIn(cell string) string {
 
 // numberReader reads one file's values. It gives NaN for a missing one.
 func (t *table) numberReader(c *columns, live bool) func(cell string) (float64, error) {
-	usual := sync.OnceValue(func() string { return t.decimalMark(c) })
+	usual := sync.OnceValue(func() string {
+		if mark := t.decimalMark(c); mark != "" || c.needs.siblings == nil {
+			return mark
+		}
+		return c.needs.siblings(c).mark
+	})
 	advice := "say which is the decimal mark, with " + t.word(decimalSetting, "point") + ", or comma"
 	return func(cell string) (float64, error) {
 		if missingNumber(cell) {
 			return math.NaN(), nil
 		}
 		set, mark := t.format.Decimal, markIn(cell)
+		if t.typed && mark == "point" && isNumber(cell) { // only text in a workbook or in JSON has a locale
+			if set == "comma" && grouped.MatchString(cell) {
+				return 0, systematic(fmt.Errorf("cannot tell whether this value is a number, or text with a thousands separator: drop %s, or store them all as numbers", t.word(decimalSetting, set)), live)
+			}
+			return parseNumber(cell)
+		}
 		if set != "" && mark != set && thousands[set].MatchString(cell) {
 			cell, mark = strings.ReplaceAll(cell, map[string]string{"point": ",", "comma": "."}[set], ""), set
 		}
@@ -133,9 +144,9 @@ func (t *table) decimalMark(c *columns) string {
 		}
 	}
 	switch {
-	case shown["comma"] > shown["point"]:
+	case shown["comma"] > shown["point"], t.typed && shown["comma"] > 0:
 		t.mark = "comma"
-	case shown["point"] > 0:
+	case shown["point"] > 0 && !t.typed:
 		t.mark = "point"
 	case c.separator != ';': // the locales that write ; group with points
 		return "point"

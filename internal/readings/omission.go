@@ -61,32 +61,58 @@ func (o *Omission) Examples() (lines []string) {
 
 // omissions collects those of one source.
 type omissions struct {
+	// file is the one that is being read.
 	file    string
 	reasons []*Omission
-	// rows counts the lines that hold readings, and bad those that cannot be read.
-	rows, bad        int
-	lastRow, lastBad int
+	// rows counts those that hold readings, and bad those that cannot be read.
+	rows, bad int
+	serial    int // of the present row
+	counted   bool
 }
 
-func (all *omissions) count(line int) {
-	if line != all.lastRow {
-		all.rows, all.lastRow = all.rows+1, line
+func (all *omissions) count(r *row) {
+	if r.serial != all.serial || r.file != all.file {
+		all.rows, all.file, all.serial, all.counted = all.rows+1, r.file, r.serial, false
 	}
 }
 
-func (all *omissions) omit(line int, reason, cell string, listed []string) {
-	if strings.HasPrefix(reason, unreadable) && line != all.lastBad {
-		all.bad, all.lastBad = all.bad+1, line
+// addUnread puts down the rows that a window had no need to read.
+func (all *omissions) addUnread(u unread) {
+	if all.file = u.file; u.rows > 0 {
+		all.omit(u.line, outsidePeriod, "", nil).Count += u.readings - 1
+		all.rows += u.rows
 	}
-	find := func() int { return slices.IndexFunc(all.reasons, func(o *Omission) bool { return o.Reason == reason }) }
-	if find() < 0 && len(all.reasons) >= mostReasons { // each unknown unit is one
-		reason = unreadable + "the row has yet another fault"
+}
+
+// find gives a reason's omission for the present file, or for any once there are many.
+func (all *omissions) find(reason string, listed []string) *Omission {
+	full := len(all.reasons) >= mostReasons
+	var elsewhere *Omission
+	for _, o := range all.reasons {
+		if o.Reason == reason && o.File == all.file {
+			return o
+		} else if o.Reason == reason {
+			elsewhere = o
+		}
 	}
-	if find() < 0 {
-		all.reasons = append(all.reasons, &Omission{Omission: task.Omission{Reason: reason, File: all.file}, listed: listed})
+	const another = unreadable + "the row has yet another fault"
+	if elsewhere != nil && (full || elsewhere.Elsewhere()) {
+		return elsewhere
+	} else if full && reason != another && strings.HasPrefix(reason, unreadable) { // each unknown unit is one
+		return all.find(another, nil)
 	}
-	o := all.reasons[find()]
-	o.Count++
+	all.reasons = append(all.reasons, &Omission{Omission: task.Omission{Reason: reason, File: all.file}, listed: listed})
+	return all.reasons[len(all.reasons)-1]
+}
+
+func (all *omissions) omit(line int, reason, cell string, listed []string) *Omission {
+	if strings.HasPrefix(reason, unreadable) && !all.counted {
+		all.bad, all.counted = all.bad+1, true
+	}
+	o := all.find(reason, listed)
+	if o.Count++; o.File != all.file {
+		return o
+	}
 	if line > 0 && len(o.Lines) < mostLines && !slices.Contains(o.Lines, line) {
 		o.Lines = append(o.Lines, line)
 	}
@@ -94,6 +120,7 @@ func (all *omissions) omit(line int, reason, cell string, listed []string) {
 	if len(o.examples) < mostExamples && !repeated && (cell != "" || o.Count == 1 || !o.Elsewhere()) {
 		o.examples = append(o.examples, example{line, strings.Clone(cell)})
 	}
+	return o
 }
 
 // sorted puts the most frequent reason first.

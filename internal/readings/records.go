@@ -28,6 +28,8 @@ var (
 type record struct {
 	cells []string // trimmed, and valid until the next record
 	line  int
+	// fresh is the depth from which a nested record's fields are its own. The row before it had the others too.
+	fresh int
 	err   error
 }
 

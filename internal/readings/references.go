@@ -33,7 +33,7 @@ func CheckReferences(series *task.Task, progress *log.Logger) error {
 	if series.References == nil {
 		return nil
 	}
-	source, err := read(series.References.File, series.References.Format, asKey)
+	source, err := read(series.References.Format, asKey, series.References.File)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func ReadAnswers(t *task.Task, path string) (Selection, error) {
 }
 
 func selectAnswers(t *task.Task, path string, format task.Format, word wording) (Selection, error) {
-	source, err := read(path, format, word)
+	source, err := read(format, word, path)
 	if err != nil {
 		return Selection{}, err
 	}

@@ -36,7 +36,7 @@ func (s Selection) Tell(progress *log.Logger, elsewhere bool) {
 }
 
 // User has one reading for each object that a user saw, in the task's order. Of
-// repeated readings it has the mean, or the most frequent label.
+// repeated readings it has the mean, or the latest label, or else the most frequent.
 type User struct {
 	Name     string
 	Readings []task.Reading
@@ -77,8 +77,11 @@ type selector struct {
 	omissions
 	Selection
 	objects, labels []*index // for each block
-	users           map[string]*[]task.Reading
+	users           map[string]*collected
 	owner           string
+	// Whether any label has had a time, and why some could not be read.
+	labelled, anyTimed bool
+	timeFault          error
 	// blocks has those that each name of a quantity could mean.
 	blocks map[string][]int
 }
@@ -93,10 +96,11 @@ type match struct {
 func newSelector(t *task.Task, source Source) *selector {
 	s := &selector{
 		task: t, layout: t.Layout(), source: source, needs: needsOf(t), omissions: omissions{file: source.name()},
-		users: map[string]*[]task.Reading{}, blocks: map[string][]int{},
+		users: map[string]*collected{}, blocks: map[string][]int{},
 	}
+	s.labelled = s.needs.labels()
 	for q, b := range s.layout.Blocks {
-		s.labels = append(s.labels, newIndex(b.Labels))
+		s.labels = append(s.labels, newIndex(b.Labels).withSpellings(b.Spellings))
 		if q > 0 && slices.Equal(b.Objects, s.layout.Blocks[0].Objects) {
 			s.objects = append(s.objects, s.objects[0])
 		} else {
@@ -110,9 +114,15 @@ func (s *selector) run() (_ Selection, err error) {
 	if s.remarks, err = s.source.scan(s.needs, s.take); err != nil {
 		return Selection{}, err
 	}
+	s.addUnread(s.elsewhere)
+	s.file = s.source.name()
 	var crowd []User
 	for _, name := range slices.SortedFunc(maps.Keys(s.users), byCounting) {
-		if user := (User{name, s.mergeRepeats(*s.users[name])}); len(user.Readings) > 0 {
+		readings, err := s.dropOverruled(s.users[name])
+		if err != nil {
+			return Selection{}, err
+		}
+		if user := (User{name, s.mergeRepeats(readings)}); len(user.Readings) > 0 {
 			crowd = append(crowd, user)
 		}
 	}
@@ -127,12 +137,12 @@ func (s *selector) run() (_ Selection, err error) {
 	case len(s.LeftOut) > 0:
 		return s.Selection, fmt.Errorf("%s; %w for task %q", s.LeftOut[0], ErrNothingUsable, s.task.Name)
 	}
-	return s.Selection, fmt.Errorf("%s: there are no readings, so %w for task %q", locate(s.source, 0), ErrNothingUsable, s.task.Name)
+	return s.Selection, fmt.Errorf("%s: there are no readings, so %w for task %q", locate(s.source.name(), 0), ErrNothingUsable, s.task.Name)
 }
 
 // take adds a row, or leaves it out. It fails only for a fault of the whole file.
 func (s *selector) take(r *row) error {
-	s.count(r.line)
+	s.count(r)
 	err := r.flaw
 	if err == nil {
 		err = s.add(r)
@@ -145,13 +155,13 @@ func (s *selector) take(r *row) error {
 }
 
 func (s *selector) add(r *row) error {
-	s.owner = cmp.Or(s.owner, r.user)
-	if !s.needs.user && r.user != s.owner {
-		return refusal{fmt.Errorf("the file holds several users, %q and %q: give each user a file of its own", s.owner, r.user)}
-	}
 	if r.cell == "" && r.column != "" {
 		s.Blank++
 		return nil
+	}
+	s.owner = cmp.Or(s.owner, r.user)
+	if !s.needs.user && r.user != s.owner {
+		return refusal{fmt.Errorf("the file holds several users, %q and %q: give each user a file of its own", s.owner, r.user)}
 	}
 	m, err := s.findBlock(r)
 	if m.block == absent || err != nil {
@@ -166,12 +176,15 @@ func (s *selector) add(r *row) error {
 			return err
 		}
 	}
-	readings := s.users[r.user]
-	if readings == nil {
-		readings = new([]task.Reading)
-		s.users[strings.Clone(r.user)] = readings
+	user := s.users[r.user]
+	if user == nil {
+		user = &collected{}
+		s.users[strings.Clone(r.user)] = user
 	}
-	*readings = append(*readings, task.Reading{Object: m.object, Value: m.value})
+	user.readings = append(user.readings, task.Reading{Object: m.object, Value: m.value})
+	if s.labelled {
+		user.times = append(user.times, s.timeOf(r))
+	}
 	s.Used++
 	return nil
 }
@@ -204,7 +217,7 @@ func (s *selector) checkComplete() error {
 			whose = fmt.Sprintf("user %q has", user.Name)
 		}
 		return fmt.Errorf("%s: with dealt keys every user must report every object, and %s no reading of %q within the range (%d of %d are missing)",
-			locate(s.source, 0), whose, s.layout.ObjectName(missing), s.layout.Objects-len(user.Readings), s.layout.Objects)
+			locate(s.source.name(), 0), whose, s.layout.ObjectName(missing), s.layout.Objects-len(user.Readings), s.layout.Objects)
 	}
 	return nil
 }

@@ -49,7 +49,9 @@ func Open(source task.Source) (Source, error) {
 
 // row is one reading, before it is known whether it is a number or a label.
 type row struct {
-	line                         int
+	// file is empty for a row in memory. serial counts a file's rows, since JSON can have many on a line.
+	file                         string
+	line, serial                 int
 	user, object, quantity, kind string
 	// column is the header of the value's column.
 	column   string
@@ -63,6 +65,8 @@ type row struct {
 	convert func(value float64, q *task.Quantity) (float64, error)
 	// flaw is why the row cannot be read, if it cannot.
 	flaw error
+	// timeFault is why it has no time, where the task can do without.
+	timeFault error
 }
 
 // remarks are what a source has to say of itself as a whole.
@@ -71,6 +75,8 @@ type remarks struct {
 	Notes []string
 	// Warnings are about what it lacks. They can go in a log.
 	Warnings []string
+
+	elsewhere unread
 }
 
 // refusal is a fault of a whole file, and not of the row that shows it.
@@ -83,7 +89,7 @@ func isRefusal(err error) bool {
 	return refused
 }
 
-func locate(source Source, line int) string { return task.Omission{File: source.name()}.Place(line) }
+func locate(file string, line int) string { return task.Omission{File: file}.Place(line) }
 
 // memory is rows that a program gives.
 type memory task.Window
@@ -105,10 +111,11 @@ func (m memory) scan(n needs, each func(*row) error) (remarks, error) {
 	}
 	for i := range rows {
 		given = rows[i]
+		r.serial = i + 1
 		r.line, r.object, r.quantity, r.cell = i+1, names.Canonical(given.Object), given.Quantity, names.Canonical(given.Label)
 		r.stamp, r.lat, r.lon = timestamp.Exact(given.Time), given.Lat, given.Lon
 		if err := each(&r); err != nil {
-			return remarks{}, fmt.Errorf("%s: %w", locate(m, r.line), err)
+			return remarks{}, fmt.Errorf("%s: %w", locate("", r.line), err)
 		}
 	}
 	return remarks{}, nil
@@ -126,6 +133,18 @@ type needs struct {
 	// fingerprints also wants a row's object, time and place where the task does
 	// not, if the file has them and they can be read.
 	fingerprints bool
+
+	// A feed adds what its files owe to each other.
+	several  bool
+	siblings siblings
+	track    *track
+	// zoneless says that the task has no zone for times that name none.
+	zoneless bool
+}
+
+// labels reports whether any quantity has them.
+func (n needs) labels() bool {
+	return slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return q.Kind == task.Label })
 }
 
 func needsOf(t *task.Task) needs {
@@ -147,8 +166,8 @@ func (n needs) named() (list []string) {
 }
 
 // spanOf is the earliest and the latest time of any reading, or zero.
-func spanOf(scan func(needs, func(*row) error) (remarks, error), n needs) (first, last time.Time, err error) {
-	_, err = scan(n, func(r *row) error {
+func spanOf(source Source, n needs) (first, last time.Time, err error) {
+	_, err = source.scan(n, func(r *row) error {
 		if at := r.stamp.Time; !at.IsZero() && (first.IsZero() || at.Before(first)) {
 			first = at
 		}
@@ -166,7 +185,9 @@ func Spanning(t *task.Task, source Source) (*task.Task, error) {
 	series := *t
 	series.Time = new(*cmp.Or(t.Time, &task.Time{}))
 	series.Time.End = ""
-	first, last, err := spanOf(source.scan, needsOf(series.Window(time.Time{})))
+	always := needsOf(series.Window(time.Time{}))
+	always.start, always.end = time.Time{}, time.Time{}
+	first, last, err := spanOf(source, always)
 	whole := series.Window(last)
 	lastStart := whole.Time.Start
 	whole.Time.Start = series.Window(first).Time.Start

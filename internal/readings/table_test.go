@@ -198,7 +198,7 @@ func TestSeveralQuantitiesSideBySideOrOneToARow(t *testing.T) {
 
 func infer(t *testing.T, content string) (*task.Task, Selection, error) {
 	t.Helper()
-	table, err := Read(write(t, "all.csv", content), task.Format{})
+	table, err := Read(task.Format{}, write(t, "all.csv", content))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,16 +21,26 @@ type timeReader struct {
 	zoneErr error
 	// rowZones has the zones that a column names, unless the format overrules it.
 	rowZones map[string]*time.Location
-	// local and clocked are whether any time has named no zone, and has had more than a date.
-	local, clocked, dated bool
+	// local and dated are whether any time has named no zone, and whether any has been read.
+	local, dated bool
+	file         *conventions
 }
 
 func (t *table) timeReader(c *columns, n needs) *timeReader {
-	r := &timeReader{columns: c, zone: n.zone}
-	r.Order = sync.OnceValue(func() string { return t.dateOrder(c) })
-	if t.format.Timezone != "" {
+	r := &timeReader{columns: c, zone: n.zone, file: t.conventions}
+	r.Order = sync.OnceValue(func() string {
+		if order := t.dateOrder(c); order != "" || n.siblings == nil {
+			return order
+		}
+		t.order = n.siblings(c).order
+		return t.order
+	})
+	switch {
+	case t.format.Timezone != "":
 		r.zone, _ = timestamp.LoadZone(t.format.Timezone) // the format has been checked
-	} else if n.time {
+	case c.export.utc:
+		r.zone = time.UTC
+	case n.time:
 		r.rowZones = map[string]*time.Location{}
 		r.findZone(t, n)
 	}
@@ -53,7 +63,7 @@ var (
 // findZoneColumn goes by the first rows, since a "zone" may be a district and an "offset" a sensor's.
 func (c *columns) findZoneColumn(t *table) {
 	for column, name := range c.folded {
-		if !zoneHeader.MatchString(name) || c.taken(c.names[column]) {
+		if !zoneHeader.MatchString(name) || c.taken(column) {
 			continue
 		}
 		for r := range t.records(c) {
@@ -108,6 +118,9 @@ func (r *timeReader) findZone(t *table, n needs) {
 	if !stated {
 		r.zoneErr = cmp.Or(r.zoneErr, hinted)
 	}
+	if !stated && n.zoneless {
+		r.zoneErr = cmp.Or[error](r.zoneErr, refusal{fmt.Errorf("the times name no zone, so they cannot be matched to the track: give it, as in %s", r.word(zoneSetting, "Europe/Berlin"))})
+	}
 }
 
 // zoneLines has the text of those that may name a zone.
@@ -154,7 +167,7 @@ func (r *timeReader) read(cells []string) (stamp timestamp.Stamp, err error) {
 		return timestamp.Stamp{}, zoneErr
 	}
 	stamp.Local = stamp.Local && (named == "" || r.rowZones == nil)
-	r.local, r.clocked, r.dated = r.local || stamp.Local, r.clocked || !stamp.DateOnly, true
+	r.local, r.file.clocked, r.dated = r.local || stamp.Local, r.file.clocked || !stamp.DateOnly, true
 	return stamp, nil
 }
 
@@ -176,7 +189,7 @@ func (r *timeReader) rowZone(named string) (*time.Location, error) {
 func (c *columns) moment(cells []string) string {
 	text := cellAt(cells, c.time)
 	if c.date != absent && strings.Contains(text[:min(3, len(text))], ":") {
-		return cellAt(cells, c.date) + " " + text
+		return strings.TrimSuffix(cellAt(cells, c.date), " 00:00:00") + " " + text // as a workbook has a date
 	}
 	return text
 }

@@ -56,6 +56,7 @@ var symbols = sync.OnceValue(func() map[string]unit {
 		"C celsius": {"°C", 1, 0}, "F fahrenheit": {"°C", 5.0 / 9, -32 * 5.0 / 9}, "K kelvin": {"°C", 1, -273.15},
 		"% %RH percent pct": {"%", 1, 0}, "ppm": {"ppm", 1, 0}, "ppb": {"ppm", 1e-3, 0},
 		"dB": {"dB", 1, 0}, "dBA": {"dBA", 1, 0}, "dBC": {"dBC", 1, 0},
+		"meters metres": {"m", 1, 0}, "second seconds sec": {"s", 1, 0}, "micrograms": {"g", 1e-6, 0}, "volts": {"V", 1, 0},
 		"min": {"s", 60, 0}, "h": {"s", 3600, 0}, "ft feet": {"m", 0.3048, 0}, "lb lbs": {"g", 453.59237, 0}, "tonnes": {"g", 1e6, 0},
 		"mph": {"m/s", 0.44704, 0}, "kph kmh": {"m/s", 1 / 3.6, 0}, "knots": {"m/s", 1852.0 / 3600, 0},
 		"inHg": {"Pa", 3386.389, 0}, "mmHg": {"Pa", 133.322387415, 0}, "psi": {"Pa", 6894.757293168, 0},

@@ -28,19 +28,20 @@ const maxCells = 100_000_000
 
 // Options say what to rehearse.
 type Options struct {
-	Readings, Truth, Task string      // files; with no Readings, a city is made up
-	Users, Objects        int         // of that city
-	Format                task.Format // of Readings
-	References            string      // a file, in place of the task's
-	Kind                  string      // of the readings, if there is no Task
-	Method                string      // overrides the task's
-	Protocol              string      // likewise
-	MinObservers          int         // likewise, if not zero
-	Authorities           int
-	Exact                 bool
-	Epsilon, Delta        float64 // override the task's
-	Leave                 float64 // the share of users that vanish halfway
-	Seed                  uint64
+	Readings       []string    // files or folders; with none, a city is made up
+	Truth, Task    string      // files
+	Users, Objects int         // of that city
+	Format         task.Format // of Readings
+	References     string      // a file, in place of the task's
+	Kind           string      // of the readings, if there is no Task
+	Method         string      // overrides the task's
+	Protocol       string      // likewise
+	MinObservers   int         // likewise, if not zero
+	Authorities    int
+	Exact          bool
+	Epsilon, Delta float64 // override the task's
+	Leave          float64 // the share of users that vanish halfway
+	Seed           uint64
 }
 
 // Scenario is a task, a crowd, and what will befall them.
@@ -76,7 +77,7 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	if err := s.settleKind(o.Kind); err != nil {
 		return nil, err
 	}
-	if o.Readings == "" {
+	if o.Readings == nil {
 		err = s.makeUp(o.Users, o.Objects, o.Kind)
 	} else {
 		err = s.read(o, progress)
@@ -143,7 +144,7 @@ func (s *Scenario) settleProtocol(o Options) error {
 			most = max(most, len(own))
 		}
 	}
-	if o.Task == "" || o.Readings == "" && t.MaxReadings == 0 && most > task.UsualMaxReadings {
+	if o.Task == "" || o.Readings == nil && t.MaxReadings == 0 && most > task.UsualMaxReadings {
 		t.MaxReadings = most
 	}
 	uploads, err := mpc.NewPlan(t)
@@ -185,7 +186,7 @@ func (s *Scenario) settleKind(kind string) error {
 }
 
 func (s *Scenario) read(o Options, progress *log.Logger) error {
-	table, err := readings.Read(o.Readings, o.Format)
+	table, err := readings.Read(o.Format, o.Readings...)
 	if err != nil {
 		return err
 	}
@@ -204,7 +205,7 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 		return err
 	}
 	if s.Users = selection.Users; s.Users[0].Name == "" {
-		return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", o.Readings)
+		return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", o.Readings[0])
 	}
 	s.leftOut = selection.LeftOut
 	selection.Tell(progress, true)

@@ -71,6 +71,13 @@ func (r *Reader) Read(text string, zone *time.Location) (Stamp, error) {
 	if stamp, ok := readCount(text, zone); ok {
 		return stamp, nil
 	}
+	if day, found := strings.CutSuffix(text, " 24:00:00"); found { // a Campbell logger's midnight
+		stamp, err := r.Read(day+" 00:00:00", zone)
+		if err != nil {
+			return stamp, err
+		}
+		return local(stamp.Clock.Add(24*time.Hour), zone), nil
+	}
 	text = strings.ToUpper(text)
 	if strings.Contains(text, "UTC") || strings.Contains(text, "GMT") {
 		text = utcSpelling.Replace(text)

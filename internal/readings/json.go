@@ -1,0 +1,285 @@
+package readings
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	maxNesting = 32
+	// mostItems of a list of numbers or words get a column each, as in position.0.
+	mostItems = 4
+	// maxRepetition limits the rows' size against the file's, since each repeats the fields around its list.
+	maxRepetition = 20
+)
+
+var (
+	errNotJSON   = errors.New("the line is not whole JSON")
+	errNotRecord = errors.New("the record is not a JSON object")
+	errNotPoint  = errors.New("the feature's geometry is not a point")
+	errKeyTwice  = errors.New("the record has two fields of one name")
+	errNesting   = fmt.Errorf("the records are nested more than the limit of %d deep", maxNesting)
+
+	// Python writes these, though JSON has no such numbers.
+	notANumber = regexp.MustCompile(`([:\[,]\s*)(?:NaN|-?Infinity)\b`)
+	wgs84      = regexp.MustCompile(`CRS84$|\b4326$`)
+)
+
+func withNulls(text []byte) []byte {
+	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Infinity")) {
+		return text
+	}
+	return notANumber.ReplaceAll(text, []byte("${1}null"))
+}
+
+// startsWithJSONLine also knows a log whose first line was cut, by its name.
+func (t *table) startsWithJSONLine() bool {
+	first, rest, _ := bytes.Cut(bytes.TrimSpace(t.text), []byte("\n"))
+	switch {
+	case len(first) > maxLineBytes:
+		return false
+	case first[0] == '{' && json.Valid(withNulls(first)):
+		return true
+	}
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	return jsonLineName.MatchString(t.path) && bytes.HasPrefix(second, []byte("{")) && json.Valid(withNulls(second))
+}
+
+// decodeJSONLines takes the whole lines out of the text.
+func (t *table) decodeJSONLines() error {
+	f := flattener{table: t, allowance: freeSwelling + maxRepetition*int64(len(t.text))}
+	for len(t.text) > 0 {
+		line, rest, ended := bytes.Cut(t.text, []byte("\n"))
+		if f.line = t.dropped + 1; len(line) > maxLineBytes {
+			return fmt.Errorf("%s: %w", t.locate(f.line), errLongLine)
+		}
+		line = withNulls(bytes.TrimPrefix(line, []byte("\ufeff"))) // files may be joined end to end
+		switch {
+		case json.Valid(line):
+			f.top(gjson.ParseBytes(line))
+		case !ended && t.growing:
+			t.text = bytes.Clone(t.text)
+			return nil
+		case len(bytes.TrimSpace(line)) > 0:
+			t.rows = append(t.rows, storedRow{line: f.line, err: errNotJSON})
+		}
+		if f.err != nil {
+			return fmt.Errorf("%s: %w", t.locate(f.line), f.err)
+		}
+		if t.text = rest; ended {
+			t.dropped++
+		}
+	}
+	t.text = nil
+	return nil
+}
+
+// decodeJSON reads one value, or several that follow each other.
+func (t *table) decodeJSON(text []byte) error {
+	t.fields, text = newFields(), withNulls(text)
+	f := flattener{table: t, line: 1, allowance: freeSwelling + maxRepetition*int64(len(text))}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); f.err == nil; {
+		var value json.RawMessage
+		err := decoder.Decode(&value)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok { // its message would quote the file
+			line := 1 + bytes.Count(text[:min(syntax.Offset, int64(len(text)))], []byte("\n"))
+			return damage{fmt.Errorf("%s: this is not valid JSON: look for a missing or a spare comma, quote or bracket", t.locate(line))}
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return damage{fmt.Errorf("%s: the JSON is cut short", t.path)}
+		}
+		parsed := gjson.ParseBytes(value)
+		f.source, parsed.Index = text, int(decoder.InputOffset())-len(value)
+		f.top(parsed)
+	}
+	return fmt.Errorf("%s: %w", t.locate(f.line), f.err)
+}
+
+// A flattener makes a row of each innermost record, with the fields of those around it.
+type flattener struct {
+	*table
+	cells []string
+	// flaw is why the present record cannot be read, and err why the file cannot.
+	flaw, err error
+	// fresh is the depth of the outermost record that has had no row yet.
+	fresh int
+	// allowance is how many more bytes the rows may take.
+	allowance int64
+
+	// source is a document, whose lines have been counted up to an offset. JSON Lines have none.
+	source        []byte
+	line, counted int
+}
+
+// A list of records is read once all the fields around it have been.
+type list struct {
+	at      *field
+	records gjson.Result
+	nesting int
+	// keys name the items of records that are lists themselves.
+	keys []gjson.Result
+}
+
+func (f *flattener) top(value gjson.Result) {
+	if value.IsArray() {
+		f.list(list{at: &f.fields.root, records: value}, 0)
+	} else {
+		f.record(value, list{at: &f.fields.root}, 0)
+	}
+}
+
+func (f *flattener) list(l list, depth int) {
+	l.at.isList = true
+	l.records.ForEach(func(_, value gjson.Result) bool {
+		f.record(value, l, depth)
+		return f.err == nil
+	})
+}
+
+func (f *flattener) record(value gjson.Result, of list, depth int) {
+	if f.source != nil && value.Index > f.counted {
+		f.line, f.counted = f.line+bytes.Count(f.source[f.counted:value.Index], []byte("\n")), value.Index
+	}
+	around, flaw := f.cells, f.flaw
+	f.cells, f.fresh = slices.Clone(around), min(f.fresh, depth)
+	defer func() { f.cells, f.flaw = around, flaw }()
+	var lists []list
+	switch {
+	case of.keys != nil && len(value.Array()) != len(of.keys):
+		f.flaw = fmt.Errorf("the row does not have the %d fields that are named", len(of.keys))
+	case of.keys != nil:
+		for i, item := range value.Array() {
+			lists = append(lists, f.value(item, f.child(of.at, of.keys[i].String()), depth, of.nesting+1)...)
+		}
+	case !value.IsObject():
+		f.flaw = errNotRecord
+	case of.at.key == "annotations" && value.Get("was_cancelled").Bool(): // one that was skipped, in Label Studio
+		return
+	default:
+		lists = f.object(value, of.at, depth, of.nesting)
+	}
+	for _, l := range lists {
+		f.list(l, depth+1)
+	}
+	if lists != nil || f.err != nil {
+		return
+	}
+	row := store(record{cells: f.cells, line: f.line, fresh: f.fresh, err: f.flaw})
+	const overhead = 16 // so that a list of {} is not free
+	if f.allowance -= int64(overhead + len(f.cells) + len(row.cells)); f.allowance < 0 {
+		f.err = fmt.Errorf("as a table, the file would be more than the limit of %d times its size", maxRepetition)
+	}
+	f.rows, f.fresh = append(f.rows, row), maxNesting+1
+}
+
+func (f *flattener) child(parent *field, key string) *field {
+	child, err := f.fields.child(parent, key)
+	f.err = cmp.Or(f.err, err)
+	return child
+}
+
+func (f *flattener) object(value gjson.Result, at *field, depth, nesting int) (lists []list) {
+	value.ForEach(func(key, member gjson.Result) bool {
+		child := f.child(at, key.Str)
+		switch {
+		case f.err != nil:
+		case key.Str == "geometry" && member.Get("type").Exists():
+			f.point(member, child, depth)
+		case key.Str == "crs" && member.IsObject() && !wgs84.MatchString(member.Get("properties.name").Str):
+			f.err = errors.New("the positions are in another system than latitude and longitude: export them in WGS 84 (EPSG:4326)")
+		case key.Str == "crs" && member.IsObject():
+		case (key.Str == "predictions" || key.Str == "drafts") && value.Get("annotations").Exists(): // Label Studio's, which nobody has submitted
+		case key.Str == "data" && member.Get("0").IsArray():
+			lists = append(lists, list{child, member, nesting + 1, columnKeys(value)})
+		default:
+			lists = append(lists, f.value(member, child, depth, nesting+1)...)
+		}
+		return f.err == nil
+	})
+	return lists
+}
+
+// columnKeys finds the names for a table's rows, where PurpleAir or pandas puts them.
+func columnKeys(table gjson.Result) []gjson.Result {
+	for _, key := range []string{"fields", "columns"} {
+		if keys := table.Get(key); keys.IsArray() {
+			return keys.Array()
+		}
+	}
+	return nil
+}
+
+func (f *flattener) value(value gjson.Result, at *field, depth, nesting int) []list {
+	switch {
+	case nesting > maxNesting:
+		f.err = errNesting
+	case f.err != nil:
+	case value.IsObject():
+		return f.object(value, at, depth, nesting)
+	case value.IsArray() && value.Get("0").IsObject():
+		return []list{{at: at, records: value, nesting: nesting}}
+	case value.IsArray():
+		f.items(value, at, depth)
+	default:
+		f.put(at, depth, scalar(value))
+	}
+	return nil
+}
+
+// items takes a list of one for its item, as labelling tools mean it.
+func (f *flattener) items(value gjson.Result, at *field, depth int) {
+	var items []string
+	value.ForEach(func(_, item gjson.Result) bool {
+		items = append(items, scalar(item))
+		return len(items) <= mostItems
+	})
+	if len(items) <= 1 {
+		f.put(at, depth, strings.Join(items, ""))
+		return
+	}
+	f.put(at, depth, `["`+strings.Join(items, `", "`)+`"]`)
+	for i, item := range items[:min(len(items), mostItems)] {
+		f.put(f.child(at, strconv.Itoa(i)), depth, item)
+	}
+}
+
+// scalar keeps a number's digits, and is empty for null.
+func scalar(value gjson.Result) string {
+	if value.Type == gjson.Number {
+		return value.Raw
+	}
+	return value.String()
+}
+
+func (f *flattener) put(at *field, depth int, value string) {
+	if f.err != nil {
+		return
+	}
+	if at.column > 0 && cellAt(f.cells, at.column-1) != "" {
+		f.flaw = errKeyTwice
+	}
+	f.cells = f.fields.set(f.cells, at, depth, value)
+}
+
+// point reads a GeoJSON geometry, which has the longitude first.
+func (f *flattener) point(geometry gjson.Result, at *field, depth int) {
+	var lat, lon string
+	if f.fields.points = true; geometry.Get("type").Str == "Point" {
+		lon, lat = scalar(geometry.Get("coordinates.0")), scalar(geometry.Get("coordinates.1"))
+	} else {
+		f.flaw = errNotPoint
+	}
+	f.put(f.child(at, "lat"), depth, lat)
+	f.put(f.child(at, "lon"), depth, lon)
+}

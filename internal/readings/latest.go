@@ -1,0 +1,62 @@
+package readings
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+// collected is one user's readings, before repeats are merged.
+type collected struct {
+	readings []task.Reading
+	// times has each one's in Unix microseconds, in a task with labels.
+	times []int64
+}
+
+// noTime is earlier than any other.
+const noTime = math.MinInt64
+
+func (s *selector) timeOf(r *row) int64 {
+	if s.timeFault == nil && isRefusal(r.timeFault) {
+		s.timeFault = fmt.Errorf("%s: %w", locate(r.file, r.line), r.timeFault)
+	}
+	if r.stamp.Time.IsZero() {
+		return noTime
+	}
+	s.anyTimed = true
+	return r.stamp.Time.UnixMicro()
+}
+
+// dropOverruled keeps only the latest labels of each object, since a later one is a
+// correction. If any of an object's rows has no time, nothing shows which is later.
+func (s *selector) dropOverruled(c *collected) ([]task.Reading, error) {
+	if !s.anyTimed && s.timeFault == nil {
+		return c.readings, nil
+	}
+	type history struct {
+		first, last int64
+		label       float64
+	}
+	objects := map[int]history{}
+	for i, r := range c.readings {
+		if block, _, _ := s.layout.Locate(r.Object); s.layout.Blocks[block].Kind != task.Label {
+			continue
+		}
+		h, seen := objects[r.Object]
+		if !seen {
+			h = history{c.times[i], c.times[i], r.Value}
+		}
+		h.first, h.last = min(h.first, c.times[i]), max(h.last, c.times[i])
+		if objects[r.Object] = h; h.label != r.Value && h.first == noTime && s.timeFault != nil {
+			return nil, fmt.Errorf("%w; an object has several labels, of which the latest counts", s.timeFault)
+		}
+	}
+	kept := c.readings[:0]
+	for i, r := range c.readings {
+		if h, labelled := objects[r.Object]; !labelled || h.first == noTime || c.times[i] == h.last {
+			kept = append(kept, r)
+		}
+	}
+	return kept, nil
+}
