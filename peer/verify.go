@@ -72,8 +72,11 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 	to := progressOf(cmd)
 	to.Printf("ok: %s is the result of task %q, run %s\n%d users, %d rounds", result, attested.Task, attested.Run, attested.Cohort, attested.Rounds)
 	to.Printf("signed by the cloud %s\nand by the authority %s", attested.Cloud, strings.Join(attested.Authorities, "\nand by the authority "))
-	if slices.ContainsFunc(slices.Collect(sheet.Lines), func(l task.Line) bool { return l.Status == "own" }) {
-		to.Print("the values marked own are a user's, and nobody signed for them")
+	for line := range sheet.Lines {
+		if line.Status == "own" {
+			to.Print("the values marked own are a user's, and nobody signed for them")
+			break
+		}
 	}
 	if len(trusted) == 0 {
 		to.Print("anyone can make up signers: compare these IDs with those that you trust, or pass --authority")

@@ -129,5 +129,5 @@ func (l *Layout) time(o object) string {
 	if l.span == nil {
 		return ""
 	}
-	return l.span.Edge(o.bucket).Format(time.RFC3339Nano)
+	return l.span.Name(o.bucket)
 }

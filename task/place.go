@@ -4,7 +4,6 @@ import (
 	"github.com/paulmach/orb"
 
 	"github.com/soothsum/soothsum/internal/grid"
-	"github.com/soothsum/soothsum/internal/results"
 )
 
 // Map is an area, in degrees, that is cut into cells from its south-west corner.
@@ -39,6 +38,3 @@ func (m *Map) grid() *grid.Grid {
 	}
 	return grid.New(orb.Bound{Min: orb.Point{m.West, m.South}, Max: orb.Point{m.East, m.North}}, m.Cell, m.MaxCell)
 }
-
-// formatDegrees loses nothing of a cell's centre, which lies on a half tick.
-func formatDegrees(degrees float64) string { return results.Number(degrees, 8) }

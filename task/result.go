@@ -146,10 +146,7 @@ func (l *Layout) line(j int, t Truth) Line {
 	line := Line{Object: l.name(o, start), Observers: t.Observers, Status: statusNames[t.Status], Quantity: o.Name, Time: start, IsLabel: o.Kind == Label}
 	if l.grid != nil {
 		line.Cell = l.grid.Bound(o.site)
-		line.Lat, line.Lon = formatDegrees(line.Cell.Center().Lat()), formatDegrees(line.Cell.Center().Lon())
-	}
-	if len(l.Levels) > 1 {
-		line.Size = results.Number(l.grid.Metres(o.site), 2)
+		line.Lat, line.Lon, line.Size = l.grid.Texts(o.site)
 	}
 	switch {
 	case t.Status == StatusWithheld:

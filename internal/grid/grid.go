@@ -3,7 +3,6 @@ package grid
 
 import (
 	"math"
-	"strconv"
 
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/geo"
@@ -42,6 +41,7 @@ type Grid struct {
 	level  // the smallest
 	levels []level
 	metres float64
+	texts  []func() levelTexts
 }
 
 // New makes cells with sides of so many metres, at the area's middle latitude, and larger ones up to most.
@@ -55,7 +55,7 @@ func New(area orb.Bound, metres, most float64) *Grid {
 		lon: axis{Ticks(area.Left()), Ticks(area.Right()), Ticks(metres / metresPerDegree(1, 0))},
 	}}
 	for l := g.level; g.levels == nil || metres <= most; metres *= 2 {
-		g.levels = append(g.levels, l)
+		g.levels, g.texts = append(g.levels, l), append(g.texts, l.texts(metres))
 		l.lat.step, l.lon.step = 2*l.lat.step, 2*l.lon.step
 	}
 	return g
@@ -108,22 +108,6 @@ func (g *Grid) Bound(cell int) orb.Bound {
 	south, north := g.levels[level].lat.edges(row)
 	west, east := g.levels[level].lon.edges(column)
 	return orb.Bound{Min: orb.Point{west, south}, Max: orb.Point{east, north}}
-}
-
-// Name gives the centre to about a metre, and the size of any but the smallest. With no sign, it is no formula.
-func (g *Grid) Name(cell int) string {
-	half := func(degrees float64, sides string) string {
-		if degrees < 0 {
-			sides = sides[1:]
-		}
-		return strconv.FormatFloat(math.Abs(degrees), 'f', 5, 64) + sides[:1]
-	}
-	centre := g.Bound(cell).Center()
-	name := half(centre.Lat(), "NS") + " " + half(centre.Lon(), "EW")
-	if metres := g.Metres(cell); metres > g.metres {
-		name += " " + strconv.FormatFloat(metres, 'f', -1, 64) + "m"
-	}
-	return name
 }
 
 // Shape is how many of the smallest cells the grid has each way, and a whole one's sides in degrees.

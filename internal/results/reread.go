@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/paulmach/orb"
 
 	"github.com/soothsum/soothsum/internal/textfile"
 )
@@ -28,7 +25,7 @@ func Read[L Line](path string) (sheet Sheet[L], err error) {
 	if format := FormatOf(path); format == CSV {
 		sheet, err = decodeCSV[L](text)
 	} else {
-		sheet, err = decodeJSON[L](text, format)
+		sheet, err = decodeJSON[L](string(text), format == GeoJSON)
 	}
 	if err != nil {
 		return sheet, fmt.Errorf("%s is not a result as peer writes it: %w", path, err)
@@ -86,7 +83,8 @@ func decodeCSV[L Line](text []byte) (sheet Sheet[L], err error) {
 	if len(slices.Compact(slices.Sorted(slices.Values(header)))) < len(header) {
 		return sheet, errors.New("it has a column twice")
 	}
-	var lines []L
+	lines := make([]L, 0, min(number, len(text)/len("a,,,0,ok")))
+	rows.ReuseRecord = true
 	for {
 		row, err := rows.Read()
 		switch {
@@ -114,66 +112,4 @@ func decodeRow(header, row []string) (l line, err error) {
 		err = cmp.Or(err, l.set(header[i], fromText(cell)))
 	}
 	return l, err
-}
-
-type feature struct {
-	Geometry   struct{ Coordinates orb.Polygon }
-	Properties map[string]json.RawMessage
-}
-
-func (f feature) line() (l line, err error) {
-	for column, raw := range f.Properties {
-		var cell string
-		quoted := json.Unmarshal(raw, &cell) == nil
-		if !quoted { // a number keeps its digits
-			cell = string(raw)
-		}
-		if err := l.set(column, cell); err != nil {
-			return l, err
-		}
-		l.IsLabel = l.IsLabel || column == "value" && quoted && cell != ""
-	}
-	if len(f.Geometry.Coordinates) > 0 {
-		if l.Cell = f.Geometry.Coordinates.Bound(); l.Cell.IsZero() {
-			return l, errors.New("a polygon is empty")
-		}
-	}
-	return l, nil
-}
-
-func decodeJSON[L Line](text []byte, format string) (sheet Sheet[L], err error) {
-	var file struct {
-		Task     string
-		Truths   []map[string]json.RawMessage
-		Features []feature
-	}
-	if err := json.Unmarshal(text, &file); err != nil {
-		return sheet, err
-	}
-	if file.Task == "" {
-		return sheet, errors.New("its task has no name")
-	}
-	for _, properties := range file.Truths {
-		file.Features = append(file.Features, feature{Properties: properties})
-	}
-	lines := make([]L, len(file.Features))
-	for j, f := range file.Features {
-		l, err := f.line()
-		if err != nil {
-			return sheet, err
-		}
-		lines[j] = L(l)
-	}
-	sheet = Sheet[L]{Task: file.Task, Lines: slices.Values(lines)}
-	for _, column := range slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon"}) {
-		if len(lines) > 0 && file.Features[0].Properties[column] != nil {
-			sheet.Columns = append(sheet.Columns, column)
-		}
-	}
-	// Parsers differ on repeated keys, and on their case. Writing it again shows any.
-	var given, again bytes.Buffer
-	if json.Compact(&given, text) != nil || json.Compact(&again, sheet.Bytes(format)) != nil || !bytes.Equal(given.Bytes(), again.Bytes()) {
-		return sheet, errors.New("its keys or shapes have been changed")
-	}
-	return sheet, nil
 }

@@ -183,10 +183,23 @@ func (l line) appendGeometry(text []byte) []byte {
 	if l.Lat == "" {
 		return append(text, "null"...)
 	}
-	return append(appendJSON(append(text, `{"type":"Polygon","coordinates":`...), l.Cell.ToPolygon()), '}')
+	const decimals = 7 // a grid's edges have no more
+	var room [4][24]byte
+	west, south := AppendNumber(room[0][:0], l.Cell.Left(), decimals), AppendNumber(room[1][:0], l.Cell.Bottom(), decimals)
+	east, north := AppendNumber(room[2][:0], l.Cell.Right(), decimals), AppendNumber(room[3][:0], l.Cell.Top(), decimals)
+	text, opening := append(text, `{"type":"Polygon","coordinates":[`...), "[["
+	for _, corner := range [...][2][]byte{{west, south}, {east, south}, {east, north}, {west, north}, {west, south}} {
+		text, opening = append(append(append(append(text, opening...), corner[0]...), ','), corner[1]...), "],["
+	}
+	return append(text, "]]]}"...)
 }
 
-func appendJSON[T string | orb.Polygon](text []byte, value T) []byte {
-	encoded, _ := json.Marshal(value) // text and finite numbers cannot fail
-	return append(text, encoded...)
+func appendJSON(text []byte, value string) []byte {
+	for _, c := range []byte(value) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			encoded, _ := json.Marshal(value) // text cannot fail
+			return append(text, encoded...)
+		}
+	}
+	return append(append(append(text, '"'), value...), '"')
 }

@@ -1,6 +1,7 @@
 package timestamp
 
 import (
+	"sync/atomic"
 	"time"
 )
 
@@ -14,11 +15,18 @@ type Ruler struct {
 	step  time.Duration
 	// Format1 keeps the edges of terms that were stored in that format.
 	Format1 bool
+	// named is the last edge that was, since a result names each many times over.
+	named *atomic.Pointer[namedEdge]
+}
+
+type namedEdge struct {
+	at   time.Time
+	name string
 }
 
 // NewRuler starts at the origin, in a zone.
 func NewRuler(origin Stamp, zone *time.Location, step time.Duration) Ruler {
-	r := Ruler{origin: origin.Time.In(zone), clock: origin.Clock, step: step}
+	r := Ruler{origin: origin.Time.In(zone), clock: origin.Clock, step: step, named: new(atomic.Pointer[namedEdge])}
 	if !origin.Local {
 		r.clock = ClockOf(r.origin)
 	}
@@ -43,6 +51,16 @@ func (r Ruler) Edge(i int) time.Time {
 	}
 	at, _ := Resolve(r.clock.Add(elapsed), r.origin.Location())
 	return at
+}
+
+// Name is an edge in RFC 3339.
+func (r Ruler) Name(i int) string {
+	edge, last := r.Edge(i), r.named.Load()
+	if last == nil || !last.at.Equal(edge) {
+		last = &namedEdge{edge, edge.Format(time.RFC3339Nano)}
+		r.named.Store(last)
+	}
+	return last.name
 }
 
 // Text writes an edge so that a ruler that starts from it has the same later edges.

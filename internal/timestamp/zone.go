@@ -3,9 +3,11 @@ package timestamp
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // small devices have no zone files
 )
@@ -62,12 +64,21 @@ func LoadZone(name string) (*time.Location, error) {
 			return time.FixedZone(name, hours*3600+minutes*60), nil
 		}
 	}
+	if zone, ok := loadedZones.Load(name); ok {
+		return zone.(*time.Location), nil
+	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || name == "Local" { // that is another zone on every machine
 		return nil, fmt.Errorf("%q is not a time zone such as Europe/Berlin, UTC or +01:00", name)
 	}
+	if path.Clean(name) == name { // a zone has endless other spellings
+		loadedZones.Store(name, zone)
+	}
 	return zone, nil
 }
+
+// loadedZones saves package time from reading a file for each use of a zone.
+var loadedZones sync.Map
 
 // Mentioned finds the zone that a text such as "Time (EST)" names, and the words
 // that name it. Letters such as EST mean different things around the world, so
