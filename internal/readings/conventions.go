@@ -47,3 +47,13 @@ func theOnly(set map[string]bool) string {
 	}
 	return ""
 }
+
+// firsts are what the first rows of a scan say. Later rows must agree, in whichever file they are.
+type firsts struct {
+	// quantity is the folded name in a column of quantities, or nil.
+	quantity *string
+	// units has each quantity's, and words that of each column that could name quantities, by folded header.
+	units, words map[string]string
+}
+
+func newFirsts() *firsts { return &firsts{units: map[string]string{}, words: map[string]string{}} }

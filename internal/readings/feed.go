@@ -239,6 +239,7 @@ func (f *feed) scan(n needs, each func(*row) error) (said remarks, err error) {
 		return said, errors.New(strings.Join(append([]string{f.label + ": there is no file of readings"}, said.Warnings...), "; "))
 	}
 	told := map[string]bool{}
+	n.firsts = newFirsts()
 	for i, table := range tables {
 		view, elsewhere := table.view(n)
 		said.elsewhere.add(elsewhere)

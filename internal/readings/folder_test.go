@@ -40,6 +40,23 @@ func TestSeveralFilesAreReadAsOne(t *testing.T) {
 	wantError(t, err, "README.txt:1: there is no header")
 }
 
+func TestFilesMustAgreeAsTheRowsOfOneDo(t *testing.T) {
+	selectBoth := func(first, second string) (Selection, error) {
+		source, err := Read(task.Format{}, folderOf(t, map[string]string{"1.csv": first, "2.csv": second}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return SelectOwn(streets, source, nil)
+	}
+	if got, err := selectBoth("object,value (kg)\na,1\n", "object,value (g)\na,30\nc,50\n"); err != nil || valuesOf(streets, got) != "0.515 0.05" {
+		t.Errorf("kilograms and grams gave %q, %v", valuesOf(streets, got), err)
+	}
+	_, err := selectBoth("object,parameter,value\na,temp,10\n", "object,parameter,value\na,humidity,90\n")
+	wantError(t, err, `2.csv:2: the column "parameter" tells several quantities apart`)
+	_, err = selectBoth("object,sensor,value\na,temp,10\n", "object,sensor,value\na,humidity,90\n")
+	wantError(t, err, `2.csv:2: the column "sensor" may tell quantities apart`)
+}
+
 func TestACrowdCanHaveAFileForEachUser(t *testing.T) {
 	t.Chdir(folderOf(t, map[string]string{"ann.csv": "object,value\na,1\n", "bo.json": `[{"object":"a","value":2}]`}))
 	if got, err := crowdIn(task.Format{}, "."); err != nil || got != "ann.csv[a = 1] bo.json[a = 2]" {

@@ -212,6 +212,17 @@ func TestWellKnownExports(t *testing.T) {
 	}
 }
 
+func TestADocumentsOwnTimeIsNotTakenForItsReadings(t *testing.T) {
+	const document = `{"time":"2026-03-14T09:30:00Z","readings":[{"timestamp":"2026-03-14T08:10:00Z","value":12}]}`
+	terms := load(t, air+hours)
+	_, err := selectOwn(t, terms, document, task.Format{})
+	wantError(t, err, `both "time" and "readings.timestamp" could be the time`)
+	got, err := selectOwn(t, terms, document, task.Format{Columns: map[string]string{"time": "readings.timestamp"}})
+	if lines := shown(terms, got); err != nil || len(lines) != 1 || !strings.Contains(lines[0], "T08:00") {
+		t.Errorf("got %q, %v", lines, err)
+	}
+}
+
 // crowdIn infers a task for some files, and lists what each user gives.
 func crowdIn(format task.Format, paths ...string) (string, error) {
 	source, err := Read(format, paths...)

@@ -158,7 +158,8 @@ func (h *header) wordy() bool {
 	return !slices.ContainsFunc(h.names, func(name string) bool { return name != "" && !strings.ContainsFunc(name, unicode.IsLetter) })
 }
 
-// matches lists the columns that fit a role or a quantity equally well.
+// matches lists the columns that fit a role or a quantity equally well. Of nested fields
+// each level has its best, since a document's own time is not its readings' timestamp.
 func (h *header) matches(role string) (columns []int) {
 	wanted, chosen := h.chosen[names.Fold(role)]
 	if !chosen {
@@ -182,16 +183,22 @@ func (h *header) matches(role string) (columns []int) {
 			return !chosen && strings.HasPrefix(h.folded[i], folded) && bareName(h.names[i]) == folded
 		},
 	} {
+		better := columns
 		for i := range h.names {
-			if wanted != "" && fits(i) && (chosen || !h.taken(i)) {
+			if wanted != "" && fits(i) && (chosen || !h.taken(i)) && !slices.ContainsFunc(better, func(j int) bool { return h.level(j) == h.level(i) }) {
 				columns = append(columns, i)
 			}
 		}
-		if columns != nil {
-			return columns
+		if columns != nil && (chosen || h.paths == nil) {
+			break
 		}
 	}
-	return nil
+	return columns
+}
+
+// level is the path of what holds a nested field.
+func (h *header) level(column int) string {
+	return strings.TrimSuffix(h.paths[column], h.names[column])
 }
 
 // bareName folds a name without its unit.

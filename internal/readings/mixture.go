@@ -18,14 +18,10 @@ type mixture struct {
 	needs needs
 	// picked is the folded name of the quantity that the format picks, or empty.
 	picked string
-	// first is the first row that has a value.
-	first []string
 	// others are the columns that could name quantities, though their headers do not say so.
 	others []int
 	// watches look for two rows that only one of those tells apart.
 	watches []*watch
-	// words has the first word in each of others.
-	words map[int]string
 	// parts has the folded name and the unit in each cell that names a quantity.
 	parts map[string][2]string
 }
@@ -37,7 +33,7 @@ var (
 )
 
 func newMixture(c *columns, n needs, format task.Format) mixture {
-	m := mixture{columns: c, needs: n, picked: bareName(format.Quantity), parts: map[string][2]string{}, words: map[int]string{}}
+	m := mixture{columns: c, needs: n, picked: bareName(format.Quantity), parts: map[string][2]string{}}
 	if _, chosen := c.chosen["quantity"]; chosen || c.quantity != absent || c.values[0].quantity != "" || c.values[0].user != "" || c.export.name == labelStudio {
 		return m
 	}
@@ -82,10 +78,10 @@ func (m *mixture) admits(cells []string) (bool, error) {
 		return name == m.picked, nil
 	case m.values[0].quantity != "" || cells[m.values[0].column] == "":
 		return true, nil
-	case m.first == nil:
-		m.first = slices.Clone(cells)
+	case m.quantity != absent && m.needs.firsts.quantity == nil:
+		m.needs.firsts.quantity = new(name)
 	}
-	if len(m.needs.quantities) == 1 && m.needs.quantities[0].Name == "" && name != m.split(cellAt(m.first, m.quantity))[0] {
+	if m.quantity != absent && len(m.needs.quantities) == 1 && m.needs.quantities[0].Name == "" && name != *m.needs.firsts.quantity {
 		return false, fmt.Errorf("the column %q tells several quantities apart, and the task has only one: pick it with %s", m.names[m.quantity], m.word(quantitySetting, "NAME"))
 	}
 	if column := m.tellsApart(cells); column != absent {
@@ -101,9 +97,9 @@ func (m *mixture) tellsApart(cells []string) int {
 		return usualQuantity.MatchString(word) || slices.ContainsFunc(m.needs.quantities, func(q task.Quantity) bool { return strings.EqualFold(q.Name, word) })
 	}
 	for _, column := range m.others {
-		switch first, word := m.words[column], wordIn(cells[column]); {
+		switch first, word := m.needs.firsts.words[m.folded[column]], wordIn(cells[column]); {
 		case first == "":
-			m.words[column] = word
+			m.needs.firsts.words[m.folded[column]] = word
 		case word != "" && !strings.EqualFold(first, word) && (isQuantity(first) || isQuantity(word)):
 			return column
 		}

@@ -137,6 +137,7 @@ type needs struct {
 	// A feed adds what its files owe to each other.
 	several  bool
 	siblings siblings
+	firsts   *firsts
 	track    *track
 	// zoneless says that the task has no zone for times that name none.
 	zoneless bool

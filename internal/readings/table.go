@@ -132,7 +132,7 @@ func (t *table) scan(n needs, each func(*row) error) (remarks, error) {
 	if err != nil {
 		return remarks{}, err
 	}
-	s := &scanner{columns: c, needs: n, times: t.timeReader(c, n), units: newConverter(t.format, t.word), mixed: newMixture(c, n, t.format), exported: map[string][2]string{}}
+	s := &scanner{columns: c, needs: n, times: t.timeReader(c, n), units: newConverter(t.format, t.word, n.firsts), mixed: newMixture(c, n, t.format), exported: map[string][2]string{}}
 	numbers := t.numberReader(c, n.live)
 	s.row.number, s.row.convert = func() (float64, error) { return numbers(s.withoutUnit(t.typed)) }, s.convert
 	s.row.lat, s.row.lon, _ = grid.ParsePoint(t.format.Position)

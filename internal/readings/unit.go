@@ -170,14 +170,14 @@ func unitOf(q *task.Quantity) string {
 type converter struct {
 	set  map[string]string // Format.Units, by folded role
 	word wording
-	// first has the first unit that the file gives each quantity.
+	// first has the first unit that any of the files gives each quantity.
 	first map[string]string
 	known map[[2]string]conversion // by quantity, and the file's unit
 	notes []string
 }
 
-func newConverter(format task.Format, word wording) *converter {
-	c := &converter{set: map[string]string{}, word: word, first: map[string]string{}, known: map[[2]string]conversion{}}
+func newConverter(format task.Format, word wording, before *firsts) *converter {
+	c := &converter{set: map[string]string{}, word: word, first: before.units, known: map[[2]string]conversion{}}
 	for role, unit := range format.Units {
 		c.set[names.Fold(role)] = unit
 	}
