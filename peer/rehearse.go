@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,6 +115,8 @@ func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&r.Task, "task", "", "the task `file` (default: inferred from the readings)")
 	flags.StringVar(&r.Protocol, "protocol", "", "rounds, the paper's, or mpc, in which users upload once (default: the task's, or rounds)")
 	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number or label (default: what the file shows)")
+	flags.StringVar(&r.Scale, "scale", "", "how the numbers in --readings are averaged: linear, decibel or log (default: decibel if that is their unit, or linear)")
+	flags.BoolVar(&r.Ordered, "ordered", false, "the values in --readings are ratings, so a near miss counts for more than a far one")
 	flags.StringVar(&r.Method, "method", "", "robust or crh for numbers, confusion or crh for labels (default: the task's, or the first of each)")
 	flags.IntVar(&r.Authorities, "authorities", 0, "how many authorities deal keys (default: as many as the task names, or 1; mpc takes 2)")
 	flags.IntVar(&r.MinObservers, "min-observers", 0, "withhold objects with fewer observers (default: the task's floor, or 3)")
@@ -133,6 +136,8 @@ func (r *rehearsalFlags) check(given func(flag string) bool) error {
 		return errors.New("--users and --objects size the made-up city, which --readings replaces")
 	case r.Readings == nil && r.Truth != "":
 		return errors.New("--truth needs --readings")
+	case (r.Task != "" || len(r.Readings) == 0) && (r.Scale != "" || r.Ordered):
+		return errors.New("--scale and --ordered are for --readings with no --task: a task file has keys of those names")
 	case r.Task != "" && given("objects"):
 		return errors.New("--task lists the objects, so --objects cannot be given too")
 	case given("users") && r.Users < 1, given("objects") && r.Objects < 1:
@@ -156,6 +161,9 @@ func (r *rehearsalFlags) prepare(cmd *cobra.Command, progress *log.Logger) (scen
 	}
 	if err := r.check(cmd.Flags().Changed); err != nil {
 		return nil, err
+	}
+	if r.Ordered {
+		r.Kind = cmp.Or(r.Kind, task.Label)
 	}
 	if !cmd.Flags().Changed("seed") {
 		r.Seed = rand.Uint64N(1_000_000)

@@ -3,6 +3,7 @@ package roles_test
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -203,4 +204,38 @@ func TestMPCUsersFollowATaskThatChangesItsProtocol(t *testing.T) {
 		s.finish(append(users, c)...)
 		s.wantWindows("cloud", c, 5, 5, 5)
 	})
+}
+
+// The station reports only in the first window, and the cloud is restarted after it.
+func TestARestartedCloudStillCorrectsByAnEarlierWindowsReferences(t *testing.T) {
+	t.Parallel()
+	for _, protocol := range []string{task.MPC, task.Rounds} {
+		onTwoNetworks(t, 6, func(t *testing.T, s *mpcSite) {
+			terms, first := delayedSeries(5, 2, 0)
+			terms.Protocol, terms.ExpectedUsers, terms.References = protocol, 6, &task.References{File: filepath.Join(s.dir, "station.csv")}
+			at := first.Format(time.RFC3339)
+			check(t, os.WriteFile(terms.References.File, fmt.Appendf(nil, "time,object,value\n%s,o0,10\n%[1]s,o1,20\n%[1]s,o2,30\n%[1]s,o3,40\n", at), 0o600))
+			configs := waiting(s.regulars(terms))
+			for k := range configs {
+				configs[k].Readings = task.Window(func(start, _ time.Time) (rows task.Rows, _ error) {
+					for j, object := range terms.Objects {
+						rows = append(rows, task.Row{Time: start, Object: object, Value: 16*float64(j+1) + 0.2*float64((k+j)%3-1)})
+					}
+					return rows, nil
+				})
+			}
+			c, users := s.launch(terms), s.startUsers(s.home, configs...)
+			time.Sleep(time.Until(first.Add(every + 3*every/4)))
+			c = s.restart(c)
+			if s.finish(c); len(c.results) != 1 {
+				t.Fatalf("%s: the cloud has %d results, after printing:\n%s", protocol, len(c.results), c)
+			}
+			s.finish(users[0])
+			for _, result := range []*task.Result{c.results[0], users[0].results[1]} {
+				if got := result.Truths[4]; math.Abs(got.Value-50) > 1 {
+					t.Errorf("%s: sensors that read 80 for 50 give %+v", protocol, got)
+				}
+			}
+		})
+	}
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/names"
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 // A fieldError is a fault in one field, which a file can give a line for.
@@ -75,7 +77,7 @@ func (l *Listing) objectsRule() rule {
 func (t *Task) checkQuantities() *fieldError {
 	if err := firstBroken(
 		rule{len(t.Quantities) > MaxQuantities, "quantity", fmt.Sprintf("there are more than the limit of %d", MaxQuantities)},
-		rule{len(t.Quantities) > 0 && (t.Kind != "" || t.Unit != "" || t.Range != nil || t.Labels != nil || t.Spellings != nil), "quantity", "kind, unit, range, labels and spellings belong in each [[quantity]], and not above them too"},
+		rule{len(t.Quantities) > 0 && !reflect.DeepEqual(t.Measure, Measure{Method: t.Method}), "quantity", "kind, unit, range, scale, labels, ordered and spellings belong in each [[quantity]], and not above them too"},
 	); err != nil {
 		return err
 	}
@@ -116,6 +118,9 @@ func (m *Measure) check() *fieldError {
 		rule{m.Kind == Label && m.Range != nil, "range", "is for numbers, and this has labels"},
 		rule{labelProblem != "", "labels", fmt.Sprintf("label %d: %s", l+1, labelProblem)},
 		rule{spellingProblem != "", "spellings", spellingProblem},
+		rule{m.Scale != "" && (m.Kind != Number || m.Scale != Linear && m.Scale != Decibel && m.Scale != Log), "scale", `is for numbers, and is "linear", "decibel" or "log"`},
+		rule{m.Scale == Log && validRange(m.Range) && m.Range[0] < 0, "scale", `"log" needs a range from zero or above`},
+		rule{m.Ordered && m.Method != truth.Confusion, "ordered", "is for labels with the method confusion, and no epsilon"},
 		rule{!slices.Contains(methods(m.Kind), m.Method), "method", m.notAMethod(m.Method)},
 	)
 }

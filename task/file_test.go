@@ -54,7 +54,7 @@ func TestBadTasksNameTheLine(t *testing.T) {
 		minimal + `kind = "colour"`:                                              "task.toml:4: kind:",
 		minimal + `kind = "label"`:                                               "task.toml: labels: list from 2",
 		minimal + `labels = ["x", "y"]`:                                          "task.toml:3: range: is for numbers",
-		minimal + "[[quantity]]\nname = 'x'":                                     "task.toml:4: quantity: kind, unit, range, labels and spellings belong in each",
+		minimal + "[[quantity]]\nname = 'x'":                                     "task.toml:4: quantity: kind, unit, range, scale, labels, ordered and spellings belong in each",
 		minimal + area:                                                           "task.toml:2: objects: a task with a [map]",
 		minimal + hours + "min_users = 9":                                        "task.toml:8: a task has no field \"time.min_users\": if it is meant for the whole task, move it above [time]",
 		minimal + hours + "timezone = 'Mars'":                                    `task.toml:8: timezone: "Mars" is not a time zone`,

@@ -15,13 +15,22 @@ const (
 	Label  = "label"
 )
 
+// The scales of numbers.
+const (
+	Linear  = "linear"
+	Decibel = "decibel" // a user's readings of an object are averaged by energy
+	Log     = "log"     // errors grow with the value
+)
+
 // Measure is what kind of value a reading is, and how its truth is found.
 type Measure struct {
-	Kind   string    `toml:"kind,omitempty"` // empty: Label if there are Labels
-	Unit   string    `toml:"unit,omitempty"`
-	Range  []float64 `toml:"range,omitempty"` // the lowest and the highest number
-	Labels []string  `toml:"labels,omitempty"`
-	Method string    `toml:"method,omitempty"` // empty: the best for the kind
+	Kind    string    `toml:"kind,omitempty"` // empty: Label if there are Labels
+	Unit    string    `toml:"unit,omitempty"`
+	Range   []float64 `toml:"range,omitempty"` // the lowest and the highest number
+	Labels  []string  `toml:"labels,omitempty"`
+	Scale   string    `toml:"scale,omitempty"`   // empty: Decibel if that is the unit, or else Linear
+	Ordered bool      `toml:"ordered,omitempty"` // the labels are ratings
+	Method  string    `toml:"method,omitempty"`  // empty: the best for the kind
 	// Spellings has other ways in which a file may write a label.
 	Spellings map[string][]string `toml:"spellings,inline,omitempty"`
 }
@@ -54,6 +63,9 @@ func (t *Task) Measured() []Quantity {
 		q.Method = cmp.Or(q.Method, usual)
 		if q.Method == usual && t.Private() { // naming the usual method asks for the best there is
 			q.Method = truth.Clipped
+		}
+		if q.Scale == "" && strings.HasPrefix(strings.ToLower(q.Unit), "db") {
+			q.Scale = Decibel
 		}
 		if q.Objects == nil {
 			q.Objects = t.Objects

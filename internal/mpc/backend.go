@@ -30,7 +30,7 @@ type backend struct {
 }
 
 // arrange shuffles the uploads, drops most of their padding, and sorts the rows by object.
-func arrange(p *share.Party, setup *truth.Setup, s section, uploads share.Records, r releases, secret noise.Secret) *backend {
+func arrange(p *share.Party, setup *truth.Setup, s section, pool *pooling, uploads share.Records, r releases, secret noise.Secret) *backend {
 	b := &backend{party: p, setup: setup, releases: r, noise: secret}
 	heads := slices.Repeat([]uint64{math.MaxUint8}, setup.Users)
 	if r.budget == nil { // with epsilon, even a rough size would need noise
@@ -46,20 +46,30 @@ func arrange(p *share.Party, setup *truth.Setup, s section, uploads share.Record
 	}
 	n := len(sources)
 	rows := uploads.Map(share.Gather(n, func(i int) int { return int(sources[i]) }))
-	b.sizes = [...]int{vec.Public: 1, vec.Everyone: 1, vec.Listed: setup.Objects, vec.User: setup.Users, vec.Answer: setup.Users * setup.Labels, vec.Submitted: n, vec.Reading: n, vec.Check: n}
+	b.sizes = [...]int{vec.Public: 1, vec.Everyone: 1, vec.User: setup.Users, vec.Answer: setup.Users * setup.Labels, vec.Submitted: n, vec.Reading: n, vec.Check: n}
 
 	var repeats share.Fixed
 	p.Together(2, func(i int) {
 		if i == 0 {
-			b.byListed, repeats = p.Group(rows, setup.Objects, b.ends)
+			repeats = b.group(pool.onShares(b, rows))
 		} else {
 			b.readValues(p.Bits(rows, s.keyBits, s.valueBits))
 		}
 	})
-	first := b.known(bit(vec.Submitted), p.Constant(repeats, 1).Sub(repeats))
-	b.live[vec.Submitted] = b.both(vec.Submitted, first, b.Lookup(vec.Submitted, func(int) float64 { return 1 }).(*node))
+	if pool.pools() {
+		b.mergeRepeats(repeats, pool.decibels)
+	}
 	b.live[vec.Check] = b.both(vec.Check, b.live[vec.Submitted], b.Lookup(vec.Check, func(object int) float64 { _, known := setup.Reference(object); return vec.Bit(known) }).(*node))
 	return b
+}
+
+// group sorts the rows by the listed objects that their keys name. Of a user's rows for one object, only the first is live.
+func (b *backend) group(keys share.Records) (repeats share.Fixed) {
+	b.sizes[vec.Listed] = b.setup.Objects
+	b.byListed, repeats = b.party.Group(keys, b.setup.Objects, b.ends)
+	first := b.known(bit(vec.Submitted), b.party.Constant(repeats, 1).Sub(repeats))
+	b.live[vec.Submitted] = b.both(vec.Submitted, first, b.Lookup(vec.Submitted, func(int) float64 { return 1 }).(*node))
+	return repeats
 }
 
 func bit(index vec.Index) shape { return shape{index, 1, 0, 1} }

@@ -54,7 +54,7 @@ func (p *Plan) Compute(in Input, links [share.Parties]io.ReadWriter) (out Output
 		party.Together(len(p.sections), func(q int) {
 			setup, uploads := p.setup(q, in.Users, in.Seed), share.NewRecords(terms[q], p.sections[q].rowBytes())
 			terms[q] = nil
-			b := arrange(party, &setup, p.sections[q], uploads, releases{budget: p.budget, quantity: q}, in.Noise)
+			b := arrange(party, &setup, p.sections[q], p.poolings[q], uploads, releases{budget: p.budget, quantity: q}, in.Noise)
 			head, outputs := drive(&setup, b, func(round int, phase truth.Phase) {
 				if b.settle(); round == out.Rounds {
 					if out.Rounds++; in.Progress != nil {
@@ -102,6 +102,5 @@ func drive(setup *truth.Setup, b runner, asked func(round int, phase truth.Phase
 	if !some {
 		return heading(round, run.Phase(), false, 0), nil
 	}
-	all := rounded(setup, run.Space(), findings)
-	return heading(round, run.Phase(), findings.UsedReferences, b.entries()), all[:]
+	return heading(round, run.Phase(), findings.UsedReferences, b.entries()), rounded(setup, run.Space(), findings)
 }

@@ -222,6 +222,27 @@ func TestAResultIsRounded(t *testing.T) {
 	}
 }
 
+// One object shows no user's gain, and identical readings no noise. Rounding must not stand in for either.
+func TestTheSimplestCrowdsGiveTheSameOnShares(t *testing.T) {
+	for _, c := range []struct {
+		objects, users int
+		noise          float64
+	}{{1, 3, 0.5}, {1, 8, 0.5}, {1, 8, 0}, {10, 8, 0}} {
+		p, users := newPlan(t, c.objects, nil), make([][]task.Reading, c.users)
+		for k := range users {
+			for j := range c.objects {
+				users[k] = append(users[k], task.Reading{Object: j, Value: 52.5 + float64(j) + c.noise*float64(k%5-2)})
+			}
+		}
+		got, _ := mpctest.OnShares(t, p, uploadsOf(p, users), 1, nil)
+		want, err := p.Solve(t.Context(), users, [32]byte{})
+		if got, want := got.Truths[0], want.Truths[0]; err != nil || got.Status != task.StatusOK || want.Status != task.StatusOK ||
+			math.Abs(got.Value-want.Value) > want.Uncertainty || got.Uncertainty > 1.2*want.Uncertainty+1e-5 {
+			t.Errorf("%+v: %+v on shares, and %+v in the clear", c, got, want)
+		}
+	}
+}
+
 func TestQuantitiesRunSideBySide(t *testing.T) {
 	p := newPlan(t, 10, func(t *task.Task) {
 		t.Range, t.Quantities = nil, []task.Quantity{

@@ -4,6 +4,7 @@ package mpc
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/bits"
 
@@ -17,6 +18,7 @@ import (
 type Plan struct {
 	*plan.Plan
 	sections []section
+	poolings []*pooling
 	budget   *budget // nil without epsilon
 }
 
@@ -28,16 +30,20 @@ func NewPlan(t *task.Task) (*Plan, error) {
 	}
 	p, rows, offset := &Plan{Plan: common}, 0, 0
 	for q := range p.Quantities {
-		setup := &p.Quantities[q]
-		setup.SecretSums, setup.Readings = true, min(cmp.Or(t.MaxReadings, task.UsualMaxReadings), setup.Objects)
-		s := section{offset: offset, rows: setup.Readings, keyBits: share.KeyBits(setup.Objects), valueBits: numberBits}
+		setup, pool := &p.Quantities[q], newPooling(t.Layout(), q)
+		if pool.pools() && pool.decibels > mostDecibels {
+			return nil, fmt.Errorf("range: with max_cell, decibels can span at most %d", mostDecibels)
+		}
+		p.poolings = append(p.poolings, pool)
+		setup.SecretSums, setup.Readings = true, min(cmp.Or(t.MaxReadings, task.UsualMaxReadings), pool.keys(0))
+		s := section{offset: offset, rows: setup.Readings, keyBits: share.KeyBits(pool.keys(0)), valueBits: numberBits}
 		if setup.Labels > 0 {
 			s.valueBits = bits.Len(uint(setup.Labels - 1))
 		}
 		p.sections, rows, offset = append(p.sections, s), rows+s.rows, offset+s.bytes()
 	}
 	if p.MaxUsers = min(p.MaxUsers, task.MaxRows/rows); t.Private() {
-		p.budget = newBudget(p)
+		p.divideBudget()
 	}
 	return p, nil
 }
@@ -60,7 +66,7 @@ func (p *Plan) UploadBytes() int {
 
 // MaxShareBytes is more than a server's share of the result has.
 func (p *Plan) MaxShareBytes() int {
-	return share.OutputBytes * (columns*p.Objects() + 4*len(p.Quantities))
+	return share.OutputBytes * (columns*p.Objects() + (headingSize+crowdSize)*len(p.Quantities))
 }
 
 func largest(low, high float64) float64 { return max(math.Abs(low), math.Abs(high)) }

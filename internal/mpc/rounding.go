@@ -20,8 +20,8 @@ const (
 	numberHalvings, labelHalvings = 34, 20
 	// valueHalvings puts a value in steps of an eighth to a sixteenth of its uncertainty.
 	valueHalvings = 3
-	// columns is how many whole numbers an object has in the result.
-	columns = 5
+	// A quantity has so many whole numbers in its heading, for the crowd, and for each object.
+	headingSize, crowdSize, columns = 3, 6, 5
 )
 
 func levelOf(v *vec.Vector, halvings int) *vec.Vector {
@@ -38,21 +38,37 @@ func sequence(s *vec.Space, n int, entry func(i int) float64) *vec.Vector {
 	return s.Constant(values...)
 }
 
-// rounded is a quantity's findings as whole numbers: the typical error, and then each of the objects' columns.
-func rounded(setup *truth.Setup, s *vec.Space, f truth.Findings[*vec.Vector]) [1 + columns]*vec.Vector {
-	value, level := f.Value, levelOf(f.Uncertainty, labelHalvings)
-	if setup.Labels == 0 {
+// inSteps is a number in steps that suit the level of its standard error.
+func inSteps(s *vec.Space, value, level *vec.Vector) *vec.Vector {
+	// The steps must be an exact power of two, which no exponential gives.
+	finer := level.Less(sequence(s, numberHalvings, func(i int) float64 { return float64(-levelsPerDoubling * i) }))
+	steps := finer.Mul(sequence(s, numberHalvings, func(i int) float64 { return math.Ldexp(1, i) })).Total().Plus(1).Within(1, 1<<numberHalvings)
+	return value.Mul(steps).Times(1 << valueHalvings).Nearest()
+}
+
+func fromSteps(steps, level int64) float64 {
+	return math.Ldexp(float64(steps), -valueHalvings-int(levelsPerDoubling-1-min(level, 0))/levelsPerDoubling)
+}
+
+// rounded is a quantity's findings as whole numbers: the crowd's figures, and then each of the objects' columns.
+func rounded(setup *truth.Setup, s *vec.Space, f truth.Findings[*vec.Vector]) []*vec.Vector {
+	crowd := []*vec.Vector{levelOf(f.Typical, 2*numberHalvings-8), s.Constant(make([]float64, crowdSize-1)...)}
+	if f.Checks != nil {
+		level := levelOf(f.Checks[2], numberHalvings)
+		crowd = append(crowd[:1], level, inSteps(s, f.Checks[0], level), inSteps(s, f.Checks[1], level))
+	}
+	for i, v := range crowd {
+		crowd[i] = v.To(vec.Everyone)
+	}
+	var value, level *vec.Vector
+	if setup.Labels > 0 {
+		value, level = f.Value.Nearest(), levelOf(f.Uncertainty, labelHalvings)
+	} else {
 		level = levelOf(f.Uncertainty, numberHalvings)
-		// The steps must be an exact power of two, which no exponential gives.
-		finer := level.Less(sequence(s, numberHalvings, func(i int) float64 { return float64(-levelsPerDoubling * i) }))
-		steps := finer.Mul(sequence(s, numberHalvings, func(i int) float64 { return math.Ldexp(1, i) })).Total().Plus(1).Within(1, 1<<numberHalvings)
-		value = value.Mul(steps).Times(1 << valueHalvings)
+		value = inSteps(s, f.Value, level)
 	}
 	doubled := sequence(s, bits.Len(uint(setup.Users)), func(i int) float64 { return math.Ldexp(float64(setup.MinObservers), i+1) - 0.5 })
-	return [...]*vec.Vector{
-		levelOf(f.Typical, 2*numberHalvings-8).To(vec.Everyone),
-		f.Object.Plus(1).Nearest(), value.Nearest(), level, doubled.Less(f.Observers).Total(), f.Tied.Times(2).Add(f.Disputed).Nearest(),
-	}
+	return append(crowd, f.Object.Plus(1).Nearest(), value, level, doubled.Less(f.Observers).Total(), f.Tied.Times(2).Add(f.Disputed).Nearest())
 }
 
 // heading comes before a quantity's rounded findings, which are left out if it has no entries.
@@ -66,17 +82,17 @@ var errMalformed = errors.New("the servers' shares do not add up to a result")
 func (p *Plan) result(numbers []int64, users int) (result *task.Result, typical []float64, err error) {
 	findings, rounds, converged := make([]plan.Findings, len(p.Quantities)), 0, true
 	for q := range findings {
-		if len(numbers) < 3 || numbers[2] < 0 || numbers[2] > 0 && columns*numbers[2] > int64(len(numbers)-4) {
+		if len(numbers) < headingSize || numbers[2] < 0 || numbers[2] > 0 && columns*numbers[2] > int64(len(numbers)-headingSize-crowdSize) {
 			return nil, nil, errMalformed
 		}
 		rounds, converged = max(rounds, int(numbers[0])), converged && numbers[1]&2 != 0
 		findings[q] = plan.Findings{UsedReferences: numbers[1]&1 != 0, Typical: []float64{0}}
 		entries := int(numbers[2])
-		if numbers = numbers[3:]; entries > 0 {
+		if numbers = numbers[headingSize:]; entries > 0 {
 			if !unround(&p.Quantities[q], &findings[q], numbers, entries) {
 				return nil, nil, errMalformed
 			}
-			numbers = numbers[1+columns*entries:]
+			numbers = numbers[crowdSize+columns*entries:]
 		}
 	}
 	result, typical = p.Result(findings)
@@ -87,8 +103,14 @@ func (p *Plan) result(numbers []int64, users int) (result *task.Result, typical 
 // unround reverses [rounded], and reports whether that could have given the numbers.
 func unround(setup *truth.Setup, f *plan.Findings, numbers []int64, entries int) bool {
 	f.Typical[0] = fromLevel(min(numbers[0], 0))
+	if level := numbers[1]; setup.Uncorrected && f.UsedReferences {
+		pair := func(at int) []float64 {
+			return []float64{fromSteps(numbers[at], level), fromSteps(numbers[at+1], level)}
+		}
+		f.Checks = [][]float64{pair(2), pair(4), {fromLevel(min(level, 0))}}
+	}
 	for i := range entries {
-		column := func(c int) int64 { return numbers[1+c*entries+i] }
+		column := func(c int) int64 { return numbers[crowdSize+c*entries+i] }
 		object, value, level, doublings, marks := column(0)-1, float64(column(1)), column(2), column(3), column(4)
 		switch {
 		case object == -1: // padding
@@ -96,7 +118,7 @@ func unround(setup *truth.Setup, f *plan.Findings, numbers []int64, entries int)
 		case object < 0 || object >= int64(setup.Objects) || level > 0 || doublings < 0 || doublings > 20:
 			return false
 		case setup.Labels == 0:
-			value = min(max(math.Ldexp(value, -valueHalvings-int(levelsPerDoubling-1-level)/levelsPerDoubling), -0.5), 0.5)
+			value = min(max(fromSteps(column(1), level), -0.5), 0.5)
 		case value < 0 || value >= float64(setup.Labels):
 			return false
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/soothsum/soothsum/internal/noise"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 	"github.com/soothsum/soothsum/task"
@@ -12,7 +13,7 @@ import (
 
 // clearRunner is the plain back end, with the noise that the servers would add.
 type clearRunner struct {
-	*truth.Plain
+	*plan.Plain
 	releases
 	secrets []noise.Secret
 }
@@ -46,7 +47,11 @@ func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte,
 			return nil, context.Cause(ctx)
 		}
 		setup := p.setup(q, len(users), seed)
-		c := &clearRunner{truth.NewPlain(&setup, readings[q]), releases{budget: p.budget, quantity: q}, secrets}
+		c := &clearRunner{releases: releases{budget: p.budget, quantity: q}, secrets: secrets}
+		if p.poolings[q].pools() {
+			readings[q] = p.poolings[q].inTheClear(c, &setup, readings[q])
+		}
+		c.Plain = plan.NewPlain(&setup, readings[q])
 		opened, outputs := drive(&setup, c, func(int, truth.Phase) {})
 		for _, v := range outputs {
 			opened = append(opened, c.Open(v)...)

@@ -48,7 +48,7 @@ func (p *Plan) Upload(readings []task.Reading) []byte {
 		for i := range s.rows {
 			object, value := uint64(1)<<s.keyBits-1, 0.0
 			if i < len(own) {
-				if object, value = uint64(own[i].Object), own[i].Value; setup.Labels == 0 {
+				if object, value = uint64(p.poolings[q].key(0, own[i].Object)), own[i].Value; setup.Labels == 0 {
 					value = min(math.Round((setup.Scale(value)+0.5)*(1<<numberBits)), 1<<numberBits-1)
 				}
 			}

@@ -1,4 +1,5 @@
-// Package plan turns a task into its quantities' methods, and their findings into a result. Every back end goes through it.
+// Package plan turns a task into its quantities' methods, and their findings into a result. Every back end goes
+// through it, and [Plain] is the one that works in the clear.
 //
 // A task's quantities run side by side. Objects are numbered through all of them, in order.
 package plan
@@ -17,6 +18,8 @@ type Plan struct {
 	Task       *task.Task
 	Quantities []truth.Setup
 	MaxUsers   int
+	// Drift corrects a window by the references of recent ones. A cloud puts its own here.
+	Drift Drift
 }
 
 // New checks a task, or one window of it.
@@ -24,12 +27,13 @@ func New(t *task.Task) (*Plan, error) {
 	if err := t.CheckRun(); err != nil {
 		return nil, err
 	}
-	p, layout := &Plan{Task: t, MaxUsers: cmp.Or(t.ExpectedUsers, task.MaxUsers)}, t.Layout()
+	p, layout := &Plan{Task: t, MaxUsers: cmp.Or(t.ExpectedUsers, task.MaxUsers), Drift: Drift{}}, t.Layout()
 	for _, b := range layout.Blocks {
 		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Objects: b.Sites * layout.Buckets, Sites: b.Sites, MinObservers: t.MinObservers}
 		if b.Kind == task.Number {
 			setup.Low, setup.High = b.Range[0], b.Range[1]
 		}
+		setup.Ordered, setup.Logarithmic, setup.Uncorrected = b.Ordered, b.Scale == task.Log, t.Recurs() && b.Kind == task.Number
 		p.Quantities = append(p.Quantities, setup)
 	}
 	for q, known := range p.Split(t.Known) {

@@ -41,7 +41,7 @@ func reliability(s *truth.Setup, comparisons []comparison, typical float64) floa
 	own := typical
 	for range scaleFits {
 		own = mean(func(c comparison) float64 {
-			residual := (c.reading - c.Value) / (s.High - s.Low)
+			residual := s.Scale(c.reading) - s.Scale(c.Value)
 			// A reading draws the value toward itself, which hides about this much of its error.
 			squared := residual*residual + typical/float64(max(c.Observers, 1))*vec.Bit(c.Status != task.StatusReference)
 			return (degrees + 1) * own * squared / (degrees*own + squared)
@@ -56,13 +56,18 @@ type Score struct {
 	Reliability float64
 }
 
-// Scores has one for each quantity in which a user can be compared with the result.
+// Scores has one for each quantity in which a user can be compared with the result. A reading
+// that was pooled is compared with the cell that it counted in.
 func (p *Plan) Scores(readings []task.Reading, result *task.Result, typical []float64) (scores []Score) {
+	layout := p.Task.Layout()
 	for q, own := range p.Split(readings) {
 		var comparisons []comparison
 		for _, r := range own {
-			if t := result.Truths[p.FirstObject(q)+r.Object]; t.Status != task.StatusWithheld {
-				comparisons = append(comparisons, comparison{r.Value, t})
+			for object, ok := p.FirstObject(q)+r.Object, true; ok; object, ok = layout.Parent(object) {
+				if t := result.Truths[object]; t.Status != task.StatusWithheld {
+					comparisons = append(comparisons, comparison{r.Value, t})
+					break
+				}
 			}
 		}
 		if len(comparisons) > 0 && typical[q] > 0 {

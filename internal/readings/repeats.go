@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -25,9 +26,7 @@ func (s *selector) mergeRepeats(readings []task.Reading) []task.Reading {
 		if block, _, _ := s.layout.Locate(r.Object); s.layout.Blocks[block].Kind == task.Label {
 			r.Value, decided = mostFrequent(readings[:n])
 		} else {
-			for i, repeat := range readings[:n] {
-				r.Value += (repeat.Value - r.Value) / float64(i+1)
-			}
+			r.Value = plan.Mean(readings[:n], s.layout.Blocks[block].Scale)
 		}
 		readings = readings[n:]
 		if decided {

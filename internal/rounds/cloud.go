@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 )
@@ -40,7 +41,7 @@ type cloudSide struct {
 func (p *Plan) NewCloud(joined int, seed Seed) *Cloud {
 	c := &Cloud{party: party{plan: p}, told: make([][]*vec.Vector, len(p.Quantities)), last: map[int][]float64{}}
 	c.open(joined, seed, func(q int) vec.Backend {
-		c.sides = append(c.sides, &cloudSide{side: side{Plain: truth.NewPlain(&p.Quantities[q], nil), party: &c.party, quantity: q}, cloud: c})
+		c.sides = append(c.sides, &cloudSide{side: side{Plain: plan.NewPlain(&p.Quantities[q], nil), party: &c.party, quantity: q}, cloud: c})
 		return c.sides[q]
 	})
 	return c

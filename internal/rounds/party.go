@@ -50,7 +50,7 @@ type party struct {
 
 // side is the part of one quantity's back end that notes the sums over users.
 type side struct {
-	*truth.Plain
+	*plan.Plain
 	party    *party
 	quantity int
 	// observers is at least the most that a kept object has.

@@ -11,7 +11,7 @@ import (
 
 func (c *Cloud) findings() (all []plan.Findings) {
 	for q, run := range c.runs {
-		all = append(all, run.Result(c.sides[q].Open))
+		all = append(all, plan.Open(run, c.sides[q].Open))
 	}
 	return all
 }

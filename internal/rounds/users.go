@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 	"github.com/soothsum/soothsum/task"
@@ -46,7 +47,7 @@ func (p *Plan) NewUsers(users ...User) *Users {
 		}
 	}
 	for q := range p.Quantities {
-		u.sides = append(u.sides, &userSide{side: side{Plain: truth.NewPlain(&p.Quantities[q], readings[q]), party: &u.party, quantity: q}, users: u})
+		u.sides = append(u.sides, &userSide{side: side{Plain: plan.NewPlain(&p.Quantities[q], readings[q]), party: &u.party, quantity: q}, users: u})
 	}
 	return u
 }

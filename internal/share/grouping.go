@@ -79,8 +79,7 @@ func (p *Party) narrowly(t Terms, bits func(frac int) int) Terms {
 }
 
 func (g *Grouping) sum(rows Terms, width int) Terms {
-	all := rows.Map(Map{apply: func(x []word) []word { return append(x, make([]word, g.groups*width)...) }})
-	return g.inOrder(all, func(x []word) []word { return prefixSums(x, width) }).Map(Map{apply: func(x []word) []word {
+	return g.inOrder(g.padded(rows, width), func(x []word) []word { return prefixSums(x, width) }).Map(Map{apply: func(x []word) []word {
 		sums := slices.Clone(x[g.rows*width:])
 		for i := len(sums) - 1; i >= width; i-- {
 			sums[i] = sums[i].sub(sums[i-width])
@@ -92,12 +91,65 @@ func (g *Grouping) sum(rows Terms, width int) Terms {
 // Spread gives each row its group's numbers, or zeros if it is in none.
 func (g *Grouping) Spread(groups Terms, width int) Terms {
 	all := groups.Map(Map{apply: func(x []word) []word {
-		for i := range len(x) - width {
-			x[i] = x[i].sub(x[i+width])
-		}
-		return append(make([]word, g.rows*width, g.rows*width+len(x)), x...)
+		return append(make([]word, g.rows*width, g.rows*width+len(x)), differences(x, width)...)
 	}})
 	return g.inOrder(all, func(x []word) []word { return suffixSums(x, width) }).Map(head(g.rows * width))
+}
+
+// Choose gives each row one of two public words of its group, by the group's bit. A row in no group gets zero.
+func (g *Grouping) Choose(bit Fixed, ifSet, otherwise []uint64) Records {
+	p, r := g.party, Records{make([]word, g.rows+g.groups), 8}
+	for j, term := range p.Terms(bit).words(0, 1) { // the lowest bit of a sum is the XOR of its terms'
+		if r.words[g.rows+j].lo = -(term.lo & 1) & (ifSet[j] ^ otherwise[j]); p.role == First {
+			r.words[g.rows+j].lo ^= otherwise[j]
+		}
+		if j > 0 {
+			r.words[g.rows+j-1].lo ^= r.words[g.rows+j].lo
+		}
+	}
+	r.words = p.inOrder(g.order, r.words, r.group(), true, func(x []word) []word {
+		for i := len(x) - 2; i >= 0; i-- {
+			x[i] = x[i].xor(x[i+1])
+		}
+		return x
+	})[:g.rows]
+	return r
+}
+
+// Merger returns what adds each row's repeats to it, given what [Party.Group] said of them. A
+// row that is itself a repeat, or is in no group, gets a figure of up to all the rows' sum.
+func (g *Grouping) Merger(repeats Fixed) func(rows Terms, width int) Terms {
+	p, n := g.party, g.rows+g.groups
+	// Rows that are not repeats, and the groups' own entries, go first, so each is next to the one after its repeats.
+	starts := Concat(p.Constant(repeats, 1).Sub(repeats), p.Public([]float64{1}, g.groups))
+	neighbours := &Grouping{p, p.permutationTo(p.onesFirst(starts, g.ranks(starts)), n), g.rows, g.groups}
+	return func(rows Terms, width int) Terms {
+		rest := g.inOrder(g.padded(rows, width), func(x []word) []word { return suffixSums(x, width) })
+		return neighbours.inOrder(rest, func(x []word) []word { return differences(x, width) }).Map(head(g.rows * width))
+	}
+}
+
+func (g *Grouping) padded(rows Terms, width int) Terms {
+	return rows.Map(Map{apply: func(x []word) []word { return append(x, make([]word, g.groups*width)...) }})
+}
+
+// differences reverses [suffixSums].
+func differences(x []word, width int) []word {
+	for i := range len(x) - width {
+		x[i] = x[i].sub(x[i+width])
+	}
+	return x
+}
+
+// ranks counts the ones up to each entry, in the grouping's order.
+func (g *Grouping) ranks(bits Fixed) Fixed {
+	return g.party.Reshare(g.inOrder(g.party.Terms(bits), func(x []word) []word { return prefixSums(x, 1) }), float64(bits.Len()))
+}
+
+// onesFirst is the positions that put the ones in the order of their ranks, and the others after them.
+func (p *Party) onesFirst(bits, ranks Fixed) Terms {
+	ifNot := p.positions(bits.Len(), 0).Sub(bits.Map(counting(bits.Len(), true)))
+	return p.Terms(ifNot).Add(p.Multiply(bits, ranks.Sub(p.Constant(bits, 1)).Sub(ifNot)))
 }
 
 func head(n int) Map { return Map{apply: func(x []word) []word { return x[:n] }} }
@@ -126,14 +178,11 @@ func (s *Selection) Of(all Terms, width int) Terms {
 func (g *Grouping) Narrow(rows, picked Fixed, s *Selection) *Grouping {
 	p, n := g.party, g.rows+s.n
 	// Those that stay keep their order. The padding follows them, and then the other rows.
-	ranks := p.Reshare(g.inOrder(p.Terms(Concat(rows, picked)), func(x []word) []word { return prefixSums(x, 1) }), float64(n))
+	ranks := g.ranks(Concat(rows, picked))
 	var selected [2]Fixed
 	p.Together(2, func(i int) {
 		selected[i] = p.Reshare(s.Of(p.Terms([]Fixed{picked, ranks.slice(g.rows, ranks.Len())}[i]), 1), float64(n))
 	})
-	stays := Concat(selected[0].Within(1), rows)
-	ifStays := Concat(selected[1], ranks.slice(0, g.rows)).Sub(p.Constant(stays, 1))
-	ifNot := p.positions(n, 0).Sub(stays.Map(counting(n, true)))
-	positions := p.Terms(ifNot).Add(p.Multiply(stays, ifStays.Sub(ifNot))).Map(Gather(n, func(i int) int { return (i + s.n) % n }))
+	positions := p.onesFirst(Concat(selected[0].Within(1), rows), Concat(selected[1], ranks.slice(0, g.rows))).Map(Gather(n, func(i int) int { return (i + s.n) % n }))
 	return &Grouping{p, p.permutationTo(positions, n), g.rows, s.n}
 }

@@ -27,6 +27,26 @@ func (r Records) Len() int { return len(r.words) }
 // Map takes one that only moves them.
 func (r Records) Map(m Map) Records { return Records{m.apply(r.words), r.size} }
 
+// Xor combines two lists of records.
+func (r Records) Xor(other Records) Records {
+	sum := Records{slices.Clone(r.words), r.size}
+	for i, w := range other.words {
+		sum.words[i] = sum.words[i].xor(w)
+	}
+	return sum
+}
+
+// Inverted is the complement of each record, from a bit on.
+func (p *Party) Inverted(r Records, from int) Records {
+	inverted := Records{make([]word, r.Len()), r.size}
+	for i, w := range r.words {
+		if inverted.words[i] = w.right(uint(from)); p.role == First {
+			inverted.words[i].lo = ^inverted.words[i].lo
+		}
+	}
+	return inverted
+}
+
 func (r Records) group() group { return group{r.size, true} }
 
 // Bits are those of a field in every record.

@@ -21,6 +21,9 @@ func Describe(t *task.Task) string {
 	if t.Map != nil {
 		cuts = append(cuts, fmt.Sprintf("%d map cells of %g m", layout.Rows*layout.Columns, t.Map.Cell))
 	}
+	if len(layout.Levels) > 1 {
+		cuts = append(cuts, fmt.Sprintf("pooled up to %g m", t.Map.Cell*float64(int(1)<<(len(layout.Levels)-1))))
+	}
 	if start, end := run.Period(); run != t {
 		cuts = append(cuts, fmt.Sprintf("in buckets of %s, with a run every %s", run.Time.Bucket, t.Every))
 	} else if t.Time != nil {
@@ -50,9 +53,10 @@ func isWindow(t *task.Task) bool {
 
 func describeQuantity(q *task.Quantity) string {
 	if q.Kind == task.Label {
-		return fmt.Sprintf("%s one of %d labels, method %s", cmp.Or(q.Name, "each"), len(q.Labels), q.Method)
+		return fmt.Sprintf("%s one of %d %slabels, method %s", cmp.Or(q.Name, "each"), len(q.Labels), map[bool]string{true: "ordered "}[q.Ordered], q.Method)
 	}
-	return fmt.Sprintf("%s from %s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), q.Method)
+	scale := map[string]string{task.Decibel: ", averaged by energy", task.Log: ", on a log scale"}[q.Scale]
+	return fmt.Sprintf("%s from %s%s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), scale, q.Method)
 }
 
 func describeProtocol(t *task.Task) []string {

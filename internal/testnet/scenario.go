@@ -34,6 +34,8 @@ type Options struct {
 	Format         task.Format // of Readings
 	References     string      // a file, in place of the task's
 	Kind           string      // of the readings, if there is no Task
+	Scale          string      // likewise
+	Ordered        bool        // likewise
 	Method         string      // overrides the task's
 	Protocol       string      // likewise
 	MinObservers   int         // likewise, if not zero
@@ -194,6 +196,9 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 		if s.Task, err = readings.Infer("testnet", o.Kind, table, o.References); err != nil {
 			return err
 		}
+		if err := refine(s.Task, o); err != nil {
+			return err
+		}
 	}
 	if err := s.Task.CheckRun(); err != nil {
 		return err
@@ -207,7 +212,9 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 	if s.Users = selection.Users; s.Users[0].Name == "" {
 		return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", o.Readings[0])
 	}
-	s.leftOut = selection.LeftOut
+	if s.leftOut = selection.LeftOut; o.Scale == task.Log {
+		s.startRangeNearReadings()
+	}
 	selection.Tell(progress, true)
 	if o.Task == "" && o.Kind == "" && s.Task.Kind == task.Number && s.looksLikeLabels() {
 		progress.Print("the values are a few whole numbers, and are averaged: if they are labels, pass --kind label")

@@ -20,13 +20,13 @@ func (r run) inTheClear(t *testing.T) *task.Result {
 	}
 	setup := p.Quantities[0]
 	setup.Users = len(r.readings)
-	plain := truth.NewPlain(&setup, r.readings)
+	plain := plan.NewPlain(&setup, r.readings)
 	method := truth.NewRun(setup, plain)
 	method.Open()
 	for method.Keep(); !method.Phase().Final(); {
 		method.Next()
 	}
-	result, _ := p.Result([]plan.Findings{method.Result(plain.Open)})
+	result, _ := p.Result([]plan.Findings{plan.Open(method, plain.Open)})
 	return result
 }
 

@@ -121,17 +121,16 @@ func (t *term) priorVariance() *vec.Vector {
 
 // fit takes each user's weighted sums of squared regressors, and of their products with the residuals.
 func (t *term) fit(present, noise, squares, products *vec.Vector) (pool func(crowdNoise *vec.Vector)) {
-	prior := t.priorVariance()
-	unknown := prior.Ratio(noise, mostOwnGain*mostOwnGain).Mul(squares).Plus(1).Inverse()
-	t.value = products.Ratio(squares.AtLeast(vec.LeastWeight), mostOwnGain).Mul(unknown.Complement()).Sub(t.mean).Mul(present).Clamp(-1, 1)
-	t.variance = prior.Mul(unknown).AtMost(1)
+	const leastKnown = 0x1p-14 // above the sums' rounding, which would otherwise grow the spread of a term that nothing shows
+	all := squares.Within(0, squares.High).Add(noise.Ratio(t.priorVariance(), 1/vec.LeastWeight).AtLeast(1 / (mostOwnGain * mostOwnGain)))
+	t.value, t.variance = products.Ratio(all, mostOwnGain).Sub(t.mean).Mul(present).Clamp(-1, 1), noise.Ratio(all, 1)
 
 	prior, unit := t.priorVariance(), t.spread.Sqrt()
-	found := vec.Means(present, t.spread.Ratio(prior, 1.5), t.value.Mul(unit).Ratio(prior, 1.5), t.value.Square().Ratio(prior, 3), unknown.Complement())
+	found := vec.Means(present, t.spread.Ratio(prior, 1.5), t.value.Mul(unit).Ratio(prior, 1.5), t.value.Square().Ratio(prior, 3), squares.Share(all))
 	return func(crowdNoise *vec.Vector) {
 		// MacKay's update of the spread, which settles in a few iterations.
 		mean := found()
 		t.mean = mean[1].Mul(unit).Ratio(mean[0].AtLeast(vec.LeastWeight), 1)
-		t.spread = t.spread.Mul(mean[2]).Ratio(mean[3].AtLeast(vec.LeastWeight), 1).Max(crowdNoise.Times(leastTermSpread))
+		t.spread = t.spread.Mul(mean[2]).Ratio(mean[3].AtLeast(leastKnown), 1).Max(crowdNoise.Times(leastTermSpread).AtLeast(leastVariance / 4))
 	}
 }

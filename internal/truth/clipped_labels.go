@@ -95,5 +95,5 @@ func (m *clippedLabels) measureAgreement() (take func()) {
 
 // estimates marks no ties or disputes: a narrow lead shows in the uncertainty.
 func (m *clippedLabels) estimates() estimates {
-	return estimates{m.likeliest(m.scores), softmax(m.scores).Top().Complement(), m.constant(0), m.constant(0), m.agreement.Complement(), m.checked}
+	return estimates{m.likeliest(m.scores), softmax(m.scores).Top().Complement(), m.constant(0), m.constant(0), m.agreement.Complement(), m.checked, nil}
 }

@@ -154,9 +154,10 @@ func (m *clippedNumbers) measureSpread() (take func()) {
 // estimates adds the readings' own scatter to what the totals' errors leave. The
 // releases are all spent, so only the references of kept objects can correct them.
 func (m *clippedNumbers) estimates() estimates {
-	value, variance, typical := m.value, m.variance.Add(m.spread.Div(m.observers)), m.spread
+	var l *line
+	variance := m.variance.Add(m.spread.Div(m.observers))
 	if m.checked {
-		value, variance, typical = m.fitToEstimates(value, variance, typical).undo(value, variance, typical, m.unknownLevel())
+		l = m.newLine(vec.Object, m.value, variance, m.spread).fitAll()
 	}
-	return estimates{value, variance.Sqrt(), m.constant(0), m.constant(0), typical, m.checked}
+	return m.corrected(l, m.value, variance, m.spread, m.constant(0), m.unknownLevel())
 }

@@ -75,9 +75,12 @@ func (m *confusion) evidence(counts *vec.Vector) *vec.Vector {
 	seen, right := counts.Sum(vec.User), counts.Mul(m.given).Total().Sum(vec.User)
 	accuracy := right.Add(m.prior.Mul(m.accuracy)).Ratio(seen.Total().Add(m.prior), 1).Clamp(vec.LeastWeight, 1-vec.LeastWeight)
 	simple := m.given.Choose(accuracy, accuracy.Complement().Times(1/float64(m.Labels-1)))
+	share, bonus := matrixShare, m.given.Mul(accuracy.Sub(m.accuracy).Mul(m.typicalVote().Times(skillBonus)))
+	if m.Ordered {
+		share, bonus, simple = ratingsMatrixShare, m.constant(0), m.ordinal(counts, seen.Total())
+	}
 	matrix := counts.Add(m.prior.Times(rowShare).Mul(simple)).Share(seen.Add(m.prior.Times(rowShare)))
-	bonus := accuracy.Sub(m.accuracy).Mul(m.typicalVote().Times(skillBonus))
-	logs := matrix.Log().Times(matrixShare).Add(simple.Log().Times(1 - matrixShare)).Add(m.given.Mul(bonus))
+	logs := matrix.Log().Times(share).Add(simple.Log().Times(1 - share)).Add(bonus)
 	return logs.Sub(logs.Top()).Clamp(-math.Log(float64(m.Labels-1)*mostAccuracy/(1-mostAccuracy)), 0)
 }
 

@@ -1,6 +1,8 @@
 package truth
 
-import "github.com/soothsum/soothsum/internal/vec"
+import (
+	"github.com/soothsum/soothsum/internal/vec"
+)
 
 const (
 	// mostAccuracy keeps a crowd that agrees from being certain.
@@ -15,8 +17,9 @@ const (
 	tieTolerances = 3.5
 	// The estimates follow most shared errors, and hide them. On public sets the correlation is unseenErrors times what shows.
 	unseenErrors = 6
-	// A user with few labels vouches for itself. Made-up crowds need overfit/(labels a user + prior) more temperature.
-	overfit = 10
+	// A user with few labels vouches for itself. Made-up crowds need overfit/(labels a user + prior) more
+	// temperature, and raters, whose bias and spread are fitted too, ratingsOverfit more.
+	overfit, ratingsOverfit = 10, 0.25
 )
 
 func (c *crowd) oneHot(label *vec.Vector) *vec.Vector { return label.Equals(c.columns(c.Labels)) }
@@ -104,7 +107,7 @@ func (m *labels) estimates() estimates {
 	// If users' accuracies differ widely, which weakens the prior, even a tie's small gap points to the likelier label.
 	value := m.likeliest(m.prior.Below(firstPrior).Choose(m.anchored(m.result), scores))
 	// n voters whose errors have a correlation ρ are worth n/(1 + ρ(n − 1)) that err on their own.
-	temperature := m.errorCorrelation(softmax(scores)).Times(unseenErrors).Clamp(0, 1).Mul(m.observers.Plus(-1)).Plus(1)
+	temperature := m.errorCorrelation(softmax(scores)).Times(unseenErrors).Clamp(0, 1).Mul(m.observers.Plus(-1)).Plus(1 + ratingsOverfit*vec.Bit(m.Ordered))
 	odds := softmax(scores.Div(temperature.Add(m.constant(overfit).Div(all.Times(1 / float64(m.Users)).Add(m.prior)))))
 	rival := m.votes.Mul(m.oneHot(value).Complement()).Top()
 	disputed := rival.Times(3).Less(m.observers.Plus(-0.5)).Complement().Mul(rival.Above(1.5))
@@ -113,14 +116,15 @@ func (m *labels) estimates() estimates {
 	own := m.votes.Mul(m.oneHot(value)).Total()
 	mistakes := own.Mul(wrong).Add(m.observers.Sub(own).Mul(wrong.Times(1 / float64(m.Labels-1)).Complement()))
 	typical := mistakes.Sum(vec.Everyone).Ratio(all, 1).AtLeast(1 - mostAccuracy)
-	return estimates{value, wrong, winners(scores).Total().Above(1.5), disputed, typical, m.checked}
+	return estimates{value, wrong, winners(scores).Total().Above(1.5), disputed, typical, m.checked, nil}
 }
 
 // errorCorrelation is how much more often two voters agree, given the class, than if each had the
 // crowd's accuracy and erred at random. Hard objects, look-alike classes and shared biases all raise it.
 func (m *labels) errorCorrelation(posterior *vec.Vector) *vec.Vector {
 	right, others := posterior.Mul(m.votes).Total(), m.observers.Plus(-1)
-	wrong := m.accuracy.Complement().Times(1 / float64(m.Labels-1))
+	// A wrong rating is mostly one of two neighbours.
+	wrong := m.accuracy.Complement().Times(1 / float64(map[bool]int{false: m.Labels - 1, true: min(m.Labels-1, 2)}[m.Ordered]))
 	chance, pairs := m.accuracy.Square().Add(wrong.Mul(m.accuracy.Complement())), m.observers.Mul(others)
 	expected := right.Mul(m.accuracy).Add(m.observers.Sub(right).Mul(wrong)).Mul(others) // agreements with each vote as cast
 	covariance := m.votes.Mul(m.votes.Plus(-1)).Total().Sub(expected.Times(2)).Add(pairs.Mul(chance))

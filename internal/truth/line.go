@@ -42,10 +42,10 @@ type line struct {
 
 	fits                  int
 	centre, offset, slope *vec.Vector
-	// scatter is the points' variance about the line, and excess the part that their noise does not explain.
-	scatter, excess               *vec.Vector
-	offsetVariance, slopeVariance *vec.Vector
-	points                        *vec.Vector
+	// scatter is the points' variance about the line, and unexplained the part that is not their noise. excess adds to that for a lone reference.
+	scatter, unexplained, excess, breadth *vec.Vector
+	offsetVariance, slopeVariance         *vec.Vector
+	points                                *vec.Vector
 }
 
 func (c *crowd) newLine(index vec.Index, read, noise, typical *vec.Vector) *line {
@@ -60,13 +60,36 @@ func (c *crowd) newLine(index vec.Index, read, noise, typical *vec.Vector) *line
 	}
 }
 
-// fitToEstimates needs nothing from users.
-func (c *crowd) fitToEstimates(value, variance, typical *vec.Vector) *line {
-	l := c.newLine(vec.Object, value, variance, typical)
+// fitAll is for a line through estimates, which needs nothing from users.
+func (l *line) fitAll() *line {
 	for range lineFits {
 		l.fit()()
 	}
 	return l
+}
+
+// Recalibrate corrects estimates on the unit scale by [Findings.Checks]. Both are the setup's objects, and each check
+// is a reference with a weight of up to 1. It returns the values, their standard errors and the typical error.
+func Recalibrate(setup Setup, backend vec.Backend, read, variance, weight func(object int) float64, typical, gainVariance float64) [3]*vec.Vector {
+	c := newCrowd(setup, backend)
+	backend.Keep(c.ones(vec.Listed), 1)
+	c.referencesSeen = c.constant(float64(len(setup.References)))
+	l := c.newLine(vec.Object, c.lookup(vec.Object, -1, 1, read), c.lookup(vec.Object, leastVariance, 1, variance), c.constant(max(typical, leastVariance)))
+	l.counted = c.lookup(vec.Object, 0, 1, weight)
+	l.fitAll()
+	e := c.corrected(l, l.read, l.noise, l.typical, nil, level{l.centre, c.constant(0), c.constant(gainVariance)})
+	return [...]*vec.Vector{e.value, e.uncertainty, e.typical}
+}
+
+// checks are those of [Findings]. The two points are one, if the line has no slope.
+func (l *line) checks() []*vec.Vector {
+	if l == nil || !l.Uncorrected {
+		return nil
+	}
+	away := l.breadth.Sqrt().Mul(l.constant(-l.width, l.width))
+	at := l.centre.Add(away).Clamp(-0.5, 0.5)
+	variance := l.scatter.Times(inefficiency).Div(l.points.AtLeast(1)).Add(l.unexplained.Div(l.referencesSeen.AtLeast(1)))
+	return []*vec.Vector{at, at.Add(l.offset).Add(l.slope.Mul(away)).Clamp(-1, 1), variance.Sqrt()}
 }
 
 // fit asks for one step of reweighted least squares.
@@ -105,8 +128,9 @@ func (l *line) update(moments []*vec.Vector, deviation *vec.Vector) {
 	explained := l.scatter.Mul(noise)
 	left := moments[4].Sub(e.Square()).Sub(slope.Mul(rise)).Times(hiddenScatter)
 	l.centre, l.scatter = centre, l.scatter.Mul(left.Max(noise).AtLeast(steepestFall)).Clamp(leastVariance, 1)
+	l.unexplained, l.breadth = l.scatter.Sub(explained.Times(clearExcess)).AtLeast(0), breadth.Mul(sloped)
 	// A lone reference may be the one at fault.
-	l.excess = l.scatter.Sub(explained.Times(clearExcess)).AtLeast(0).Add(l.offset.Square().Mul(l.referencesSeen.Below(1.5)))
+	l.excess = l.unexplained.Add(l.offset.Square().Mul(l.referencesSeen.Below(1.5)))
 	// The checks of one reference share its excess.
 	l.offsetVariance = l.scatter.Times(inefficiency).Div(l.points.Plus(-2).AtLeast(1)).Add(l.excess.Div(l.referencesSeen.Plus(-2).AtLeast(1))).AtLeast(leastVariance)
 	l.slopeVariance = sloped.Choose(l.offsetVariance.Ratio(breadth.Times(l.width*l.width), 1), l.constant(1)).AtLeast(leastVariance)

@@ -10,6 +10,8 @@ const (
 	// leastVariance keeps identical readings from dividing by zero. It is the square of
 	// about a hundred-millionth of the range, so a range that is far too wide costs nothing.
 	leastVariance = 0x1p-54
+	// Identical readings leave residuals under roundingResiduals, squared, and dispute nothing.
+	roundingResiduals = 0x1p-44
 	// meanStep is the precision of a sum of readings. It is fine enough for the next steps to start from.
 	meanStep = 0x1p-20
 )
@@ -77,7 +79,7 @@ func (m *numbers) askDispute(residual, typical *vec.Vector) func() *vec.Vector {
 	// A third of the readings, and more than one for each object, or a lone user would agree with itself.
 	enough := readings.Times(1.0 / 3).Max(objects.Times(1.5)).Plus(-0.1)
 	above := residual.Above(0)
-	logs, disputed := residual.Square().AtLeast(leastVariance).Log().Sub(typical.Log()).Times(0.5), func() *vec.Vector { return m.constant(0) }
+	logs, disputed := residual.Square().AtLeast(leastVariance).Log().Sub(typical.AtLeast(roundingResiduals).Log()).Times(0.5), func() *vec.Vector { return m.constant(0) }
 	for _, d := range disputes {
 		past := logs.Plus(-math.Log(d.beyond))
 		beyond := past.Above(0)
@@ -97,19 +99,26 @@ func (m *numbers) askDispute(residual, typical *vec.Vector) func() *vec.Vector {
 
 // conclude corrects the estimates by the references, if their line is ready.
 func (m *numbers) conclude(variance, typical *vec.Vector, crowdLevel level) estimates {
-	value, ready := m.value, m.line != nil && m.line.fits > offsetFits
-	if ready {
-		value, variance, typical = m.line.undo(value, variance, typical, crowdLevel)
-	} else {
-		variance = variance.Add(crowdLevel.at(value))
+	if m.line == nil || m.line.fits <= offsetFits {
+		return m.corrected(nil, m.value, variance, typical, m.disputed, crowdLevel)
 	}
-	return estimates{value, variance.Sqrt(), m.constant(0), m.disputed, typical, ready}
+	return m.corrected(m.line, m.value, variance, typical, m.disputed, crowdLevel)
+}
+
+// corrected takes a line that is ready, or nil.
+func (c *crowd) corrected(l *line, value, variance, typical, disputed *vec.Vector, crowdLevel level) estimates {
+	if l == nil || c.Uncorrected {
+		variance = variance.Add(crowdLevel.at(value))
+	} else {
+		value, variance, typical = l.undo(value, variance, typical, crowdLevel)
+	}
+	return estimates{value, variance.Sqrt(), c.constant(0), disputed, typical, l != nil, l}
 }
 
 // unweighed is the estimates before anything is known of the readings' errors.
 func (m *numbers) unweighed() estimates {
 	zero := m.constant(0)
-	return estimates{m.value, zero, zero, zero, zero, false}
+	return estimates{m.value, zero, zero, zero, zero, false, nil}
 }
 
 // level is the variance of an offset and a gain that the whole crowd may share.

@@ -65,6 +65,7 @@ type estimates struct {
 	typical *vec.Vector
 	// usedReferences is false if they have had no part in the values.
 	usedReferences bool
+	line           *line // the references', if one is ready
 }
 
 // crowd is a quantity's readings, as a method has them.
@@ -81,6 +82,12 @@ type crowd struct {
 	referencesSeen *vec.Vector
 	// A look-up is costly on shares, so each is made once.
 	known, hasKnown [vec.Indexes]*vec.Vector
+}
+
+func newCrowd(setup Setup, backend vec.Backend) *crowd {
+	c := &crowd{Setup: &setup, space: &vec.Space{Backend: backend, Users: setup.Users, Objects: setup.Objects, References: len(setup.References), Tolerance: setup.Tolerance}}
+	c.space.Readings = cmp.Or(setup.Readings, setup.Objects)
+	return c
 }
 
 func (c *crowd) values(index vec.Index) *vec.Vector {
@@ -139,15 +146,17 @@ type Run struct {
 
 // NewRun asks for the opening's counts.
 func NewRun(setup Setup, backend vec.Backend) *Run {
-	c := &crowd{Setup: &setup, space: &vec.Space{Backend: backend, Users: setup.Users, Objects: setup.Objects, References: len(setup.References), Tolerance: setup.Tolerance}}
-	c.space.Readings = cmp.Or(setup.Readings, setup.Objects)
-	r := &Run{crowd: c, method: methodsFor(setup.Labels > 0)[setup.Method](c)}
+	c := newCrowd(setup, backend)
+	r := &Run{crowd: c, method: methods[setup.Labels > 0][setup.Method](c)}
 	r.counts, r.step = r.method.count(), step{Opening, r.start}
 	if len(setup.References) > 0 && setup.Method != Clipped {
 		r.checkers = c.ones(vec.Check).Sum(vec.User).AtMost(1).Count(vec.Everyone)
 	}
 	return r
 }
+
+// Observers has each listed object's, once the counts are in.
+func (r *Run) Observers() *vec.Vector { return r.counts() }
 
 // Open asks for the opening's values.
 func (r *Run) Open() { r.method.open() }
@@ -194,6 +203,9 @@ type Findings[T *vec.Vector | []float64] struct {
 	Typical T
 	// UsedReferences is false if they have had no part in the values.
 	UsedReferences bool
+	// Checks, with [Setup.Uncorrected], sum up the references in two points: where each is,
+	// what the crowd reads there, and that figure's standard error.
+	Checks []T
 }
 
 // Findings are the latest. There are some after the first [Run.Next], unless no object is kept.
@@ -203,17 +215,8 @@ func (r *Run) Findings() (f Findings[*vec.Vector], some bool) {
 	}
 	c, e := r.crowd, r.method.estimates()
 	objects := c.lookup(vec.Object, 0, float64(c.Objects), func(object int) float64 { return float64(object) })
-	return Findings[*vec.Vector]{objects, e.value.To(vec.Object), e.uncertainty.To(vec.Object), c.observers, e.tied.To(vec.Object), e.disputed.To(vec.Object), e.typical, e.usedReferences}, true
+	return Findings[*vec.Vector]{objects, e.value.To(vec.Object), e.uncertainty.To(vec.Object), c.observers, e.tied.To(vec.Object), e.disputed.To(vec.Object), e.typical, e.usedReferences, e.line.checks()}, true
 }
 
 // Space is that of the run's vectors.
 func (r *Run) Space() *vec.Space { return r.crowd.space }
-
-// Result opens the latest findings, on a back end that has them in the clear.
-func (r *Run) Result(open func(*vec.Vector) []float64) Findings[[]float64] {
-	f, some := r.Findings()
-	if !some {
-		return Findings[[]float64]{Typical: []float64{0}}
-	}
-	return Findings[[]float64]{open(f.Object), open(f.Value), open(f.Uncertainty), open(f.Observers), open(f.Tied), open(f.Disputed), open(f.Typical), f.UsedReferences}
-}

@@ -1,11 +1,13 @@
-// Package truth holds the truth-discovery methods, for one quantity, and the back end that runs
-// them in the clear. Each method is a straight-line program in the arithmetic of package vec.
+// Package truth holds the truth-discovery methods, for one quantity.
+// Each method is a straight-line program in the arithmetic of package vec.
 // Inside the package, numbers are on the unit scale: the range maps to [-½, ½].
 package truth
 
 import (
 	"maps"
 	"slices"
+
+	"github.com/soothsum/soothsum/internal/scale"
 )
 
 // Setup is what every party knows of one quantity before a run.
@@ -13,12 +15,16 @@ type Setup struct {
 	Method    string
 	Labels    int     // how many there are; zero for numbers
 	Low, High float64 // the range of numbers
+	// Ordered says that labels are ratings, and Logarithmic that numbers' errors grow with their size.
+	Ordered, Logarithmic bool
 	// Start, if set, has crh on numbers start from its values, on the unit scale, and not from the mean.
 	Start func(object int) float64
 	// Objects are numbered by time, and Sites of them share each bucket of it.
 	Objects, Sites int
 	MinObservers   int
 	References     []Value // known answers, in the objects' order
+	// Uncorrected leaves it to [Recalibrate] to correct numbers by the references.
+	Uncorrected bool
 	// Users is at least the number in the cohort, and Readings the most that one has, if that is limited.
 	Users, Readings int
 	// SecretSums says that nobody sees a total, so a method can ask for more of them.
@@ -45,27 +51,26 @@ const (
 	Clipped = "clipped"
 )
 
-var (
-	numberMethods = map[string]func(*crowd) method{Robust: newRobust, CRH: newCRH, Clipped: newClippedNumbers}
-	labelMethods  = map[string]func(*crowd) method{Confusion: newConfusion, CRH: newVote, Clipped: newClippedLabels}
-)
-
-func methodsFor(labels bool) map[string]func(*crowd) method {
-	if labels {
-		return labelMethods
-	}
-	return numberMethods
+// methods has those for numbers, and those for labels.
+var methods = map[bool]map[string]func(*crowd) method{
+	false: {Robust: newRobust, CRH: newCRH, Clipped: newClippedNumbers},
+	true:  {Confusion: newConfusion, CRH: newVote, Clipped: newClippedLabels},
 }
 
 // Methods lists the names that [Setup.Method] takes, for labels or for numbers.
-func Methods(labels bool) []string { return slices.Sorted(maps.Keys(methodsFor(labels))) }
+func Methods(labels bool) []string { return slices.Sorted(maps.Keys(methods[labels])) }
 
 // Scale puts a value on the scale that the methods work in.
 func (s *Setup) Scale(value float64) float64 {
 	if s.Labels > 0 {
 		return value
 	}
-	return min(max((value-s.Low)/(s.High-s.Low)-0.5, -0.5), 0.5)
+	return s.Range().ToUnit(value)
+}
+
+// Range is that of numbers.
+func (s *Setup) Range() scale.Range {
+	return scale.Range{Low: s.Low, High: s.High, Logarithmic: s.Logarithmic}
 }
 
 // bounds are those of scaled values.

@@ -42,6 +42,9 @@ func inTask(values []truth.Value) (readings []task.Reading) {
 func (r run) task() *task.Task {
 	t := task.Default()
 	t.Name, t.Method, t.Exact, t.MinUsers, t.Known = "test", r.setup.Method, r.exact, 2, inTask(r.setup.References)
+	if t.Ordered = r.setup.Ordered; r.setup.Logarithmic {
+		t.Scale = task.Log
+	}
 	for j := range cmp.Or(r.setup.Sites, r.setup.Objects) {
 		t.Objects = append(t.Objects, fmt.Sprint(j))
 	}

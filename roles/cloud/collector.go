@@ -245,6 +245,7 @@ func (m *Collector) submit(list *wire.UploadList) {
 		m.Fail(err)
 		return
 	}
+	m.list.Plan.Drift = m.Drift
 	m.emit(event.Listed{Users: m.list.Users, Window: m.run.Window()})
 	m.ask(listing, func(int) *wire.KeyRequest { return &wire.KeyRequest{List: list} })
 }

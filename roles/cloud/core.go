@@ -5,11 +5,13 @@ package cloud
 import (
 	"crypto/hkdf"
 	"crypto/sha256"
+	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
@@ -76,6 +78,8 @@ type Setup struct {
 	ResendAfter time.Duration
 	// AfterOutage says that users may still be finding their way back.
 	AfterOutage bool
+	// Drift is a recurring task's. The machine adds its window's checks, and saves it.
+	Drift plan.Drift
 }
 
 // core is what the machines of both protocols have.
@@ -98,6 +102,10 @@ type core struct {
 func newCore(run *roles.Run, setup Setup) core {
 	m := core{run: run, Setup: setup, seating: newSeating(), receipt: run.NewReceipt(), about: statusOf(run.Task)}
 	m.about.Run = run.ID.String()
+	if m.Drift == nil {
+		m.Drift = plan.Drift{}
+	}
+	run.Plan.Drift = m.Drift
 	return m
 }
 
@@ -147,6 +155,10 @@ func (m *core) answered(request *wire.KeyRequest) (authority int, last, open boo
 
 // sign gives a result its receipt, once the authorities have signed.
 func (m *core) sign(result *task.Result) (err error) {
+	if len(m.Drift) > 0 {
+		encoded, _ := json.Marshal(m.Drift) // its numbers are finite
+		m.save(driftKey, encoded)
+	}
 	lines, cells := results.Digest(result.Lines())
 	if m.receipt.Cloud, err = m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells}); err != nil {
 		return err

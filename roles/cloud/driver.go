@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/multiformats/go-multiaddr"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/server"
@@ -117,6 +119,7 @@ type host struct {
 	route  route
 	serial state.CloudSerial
 	meter  meter
+	drift  plan.Drift
 }
 
 func (h *host) newDriver(ctx context.Context, config Config) *driver {
@@ -173,7 +176,10 @@ func withDriver(ctx context.Context, config Config, route route, use func(*drive
 		return Traffic{}, err
 	}
 	defer node.Close()
-	d := (&host{node: node, store: node.Store, route: route}).newDriver(ctx, config)
+	d := (&host{node: node, store: node.Store, route: route, drift: plan.Drift{}}).newDriver(ctx, config)
+	if saved, err := d.store.Get(driftKey); err != nil || saved != nil && json.Unmarshal(saved, &d.drift) != nil {
+		return Traffic{}, cmp.Or(err, errors.New("the saved calibration is damaged"))
+	}
 	err = use(d)
 	d.end(err)
 	return Traffic{d.meter.in.Load(), d.meter.out.Load(), d.meter.servers.Load(), d.meter.rows.Load()}, err
@@ -195,7 +201,7 @@ func (d *driver) forget(cause error, prefixes ...string) error {
 
 func (d *driver) setup(afterOutage bool) Setup {
 	// The run's ID is random, and the same after a restart.
-	return Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(rounds.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter, AfterOutage: afterOutage}
+	return Setup{Identity: d.node.Identity, Seed: *cmp.Or(d.config.Seed, new(rounds.Seed(d.run.ID))), ResendAfter: d.config.ResendAfter, AfterOutage: afterOutage, Drift: d.drift}
 }
 
 // start does a new machine's first work.

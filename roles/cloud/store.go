@@ -27,6 +27,7 @@ const (
 	deliveredKey   = roundsPrefix + "delivered" // users have the result
 	passPrefix     = "run/pass/"                // wire.Pass, by authority
 	everyRunRecord = "run/"
+	driftKey       = "drift"  // plan.Drift, as JSON
 	serialKey      = "serial" // state.CloudSerial
 )
 

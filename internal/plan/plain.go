@@ -1,8 +1,9 @@
-package truth
+package plan
 
 import (
 	"slices"
 
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 )
 
@@ -14,7 +15,7 @@ type Plain struct {
 }
 
 // NewPlain takes each user's valid readings in the objects' order, one at most for each.
-func NewPlain(s *Setup, users [][]Value) *Plain {
+func NewPlain(s *truth.Setup, users [][]truth.Value) *Plain {
 	p := &Plain{labels: s.Labels > 0}
 	p.Sizes[vec.Public], p.Sizes[vec.Everyone], p.Sizes[vec.Listed], p.Sizes[vec.User] = 1, 1, s.Objects, len(users)
 	for user, readings := range users {
