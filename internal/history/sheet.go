@@ -1,34 +1,35 @@
 package history
 
 import (
+	"compress/gzip"
 	"iter"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
 
-// Sheet joins some windows, and holds few in memory at a time. It reads them all
-// first, for their columns. One that cannot be read is left out, and told to skipped.
-func Sheet(windows Reader, starts []time.Time, skipped func(error)) (sheet results.Sheet[task.Line]) {
-	lost := map[time.Time]bool{}
-	all := each(windows, starts, func(start time.Time, err error) {
-		if !lost[start] {
-			lost[start] = true
-			skipped(err)
-		}
-	})
-	for window := range all {
-		sheet.Task = window.Result.Task.Name
-		for _, column := range window.Result.Task.ResultColumns() {
+// Sheet joins some windows, and holds few in memory at a time. One that cannot be read
+// is left out, and told to skipped. If none can, the sheet has no columns.
+func Sheet(windows Folder, starts []time.Time, skipped func(error)) (sheet results.Sheet[task.Line]) {
+	last, err := Latest(windows, starts)
+	if last == nil {
+		skipped(err)
+		return sheet
+	}
+	sheet.Task = last.Result.Task.Name
+	for _, start := range starts {
+		for _, column := range windows.columns(start) {
 			if !slices.Contains(sheet.Columns, column) {
 				sheet.Columns = append(sheet.Columns, column)
 			}
 		}
 	}
 	sheet.Lines = func(yield func(task.Line) bool) {
-		for window := range all {
+		for window := range each(windows, starts, skipped) {
 			for line := range window.Result.Lines() {
 				if !yield(line) {
 					return
@@ -39,8 +40,29 @@ func Sheet(windows Reader, starts []time.Time, skipped func(error)) (sheet resul
 	return sheet
 }
 
+// columns are a window's, or none if it cannot be read. Its file's gzip header has them, so
+// that it is not unpacked twice. One from an earlier release has to be.
+func (f Folder) columns(start time.Time) []string {
+	file, err := os.Open(f.path(start))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if header, err := gzip.NewReader(file); err == nil && header.Comment != "" {
+		// No checksum covers the header.
+		if columns := strings.Split(header.Comment, ","); results.AreColumns(columns) {
+			return columns
+		}
+	}
+	window, err := f.Load(start)
+	if err != nil {
+		return nil
+	}
+	return window.Result.Task.ResultColumns()
+}
+
 // each gives the windows that can be read, in order. It reads a few ahead, on other cores.
-func each(windows Reader, starts []time.Time, skipped func(time.Time, error)) iter.Seq[*Window] {
+func each(windows Reader, starts []time.Time, skipped func(error)) iter.Seq[*Window] {
 	const ahead = 4
 	type loaded struct {
 		window *Window
@@ -48,7 +70,7 @@ func each(windows Reader, starts []time.Time, skipped func(time.Time, error)) it
 	}
 	return func(yield func(*Window) bool) {
 		var queue []chan loaded
-		for i, start := range starts {
+		for i := range starts {
 			for next := i + len(queue); next < min(i+ahead, len(starts)); next++ {
 				done := make(chan loaded, 1)
 				queue = append(queue, done)
@@ -59,7 +81,7 @@ func each(windows Reader, starts []time.Time, skipped func(time.Time, error)) it
 			}
 			got := <-queue[0]
 			if queue = queue[1:]; got.err != nil {
-				skipped(start, got.err)
+				skipped(got.err)
 			} else if !yield(got.window) {
 				return
 			}

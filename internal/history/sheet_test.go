@@ -61,6 +61,15 @@ func TestASheetKeepsItsOrderAndPassesOverDamage(t *testing.T) {
 	}
 }
 
+func TestASheetHasTheColumnsOfEveryWindow(t *testing.T) {
+	folder, nothing := Folder(t.TempDir()), func(int, []task.Truth) {}
+	saveHours(t, folder, taskOf(levels, "a"), 0, 3, nothing)
+	starts := saveHours(t, folder, squareCity(1), 1, 2, nothing)
+	if got := strings.Join(Sheet(folder, starts, nil).Columns, ","); got != "object,value,uncertainty,observers,status,time,lat,lon" {
+		t.Errorf("the columns are %s", got)
+	}
+}
+
 // squareCity has so many cells of 100 m each way.
 func squareCity(side int) task.Task {
 	t := taskOf(task.Measure{Unit: "µg/m³", Range: []float64{0, 500}})

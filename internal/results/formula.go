@@ -9,7 +9,7 @@ import (
 // asText stops a spreadsheet from running a name as a formula. In much of the
 // world a spreadsheet splits CSV at semicolons, so a cell can begin after one too.
 func asText(name string) string {
-	if name == "" || strings.IndexByte(formulaSigns+`'"`, name[0]) < 0 && !strings.Contains(name, ";") { // nearly always
+	if name == "" || !strings.ContainsAny(name[:1], formulaSigns+`'"`) && !strings.Contains(name, ";") { // nearly always
 		return name
 	}
 	if _, err := strconv.ParseFloat(name, 64); err == nil && !strings.ContainsAny(name, "iInNxX_") { // Go also reads -inf

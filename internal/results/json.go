@@ -20,8 +20,6 @@ type cursor struct {
 	failed bool
 }
 
-var jsonColumns = slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon", "size"})
-
 func decodeJSON[L Line](text string, features bool) (sheet Sheet[L], err error) {
 	c, lines := &cursor{text: text}, make([]L, 0, strings.Count(text, `"object"`))
 	c.need("{", `"task"`, ":")
@@ -62,7 +60,7 @@ func (c *cursor) properties(l *line, columns *[]string) {
 	first, opening := *columns == nil, "{"
 	wanted := *columns
 	if first {
-		wanted = jsonColumns
+		wanted = everyColumn
 	}
 	for _, column := range wanted {
 		before := c.at

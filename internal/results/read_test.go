@@ -2,6 +2,7 @@ package results
 
 import (
 	"bytes"
+	"encoding/csv"
 	"encoding/json"
 	"math"
 	"math/rand/v2"
@@ -36,7 +37,7 @@ var mapped = []line{
 }
 
 func mappedFile() []byte {
-	return Sheet[line]{Task: "t", Columns: jsonColumns, Lines: slices.Values(mapped)}.Bytes(GeoJSON)
+	return Sheet[line]{Task: "t", Columns: everyColumn, Lines: slices.Values(mapped)}.Bytes(GeoJSON)
 }
 
 func TestGeoJSONIsReadBackHoweverItIsSpaced(t *testing.T) {
@@ -46,7 +47,7 @@ func TestGeoJSONIsReadBackHoweverItIsSpaced(t *testing.T) {
 	}
 	for _, text := range []string{string(mappedFile()), indented.String(), strings.ReplaceAll(string(mappedFile()), "0.0000001", "1e-7")} {
 		sheet, err := decodeJSON[line](text, true)
-		if err != nil || !slices.Equal(slices.Collect(sheet.Lines), mapped) || !slices.Equal(sheet.Columns, jsonColumns) {
+		if err != nil || !slices.Equal(slices.Collect(sheet.Lines), mapped) || !slices.Equal(sheet.Columns, everyColumn) {
 			t.Errorf("%v, from\n%s", err, text)
 		}
 	}
@@ -76,4 +77,24 @@ func FuzzGeoJSON(f *testing.F) {
 			t.Error("it is not JSON")
 		}
 	})
+}
+
+func TestCSVIsThatOfTheStandardLibrary(t *testing.T) {
+	random, letters := rand.New(rand.NewPCG(1, 1)), []rune("aZ1 \u00a0é,;\"'=-@\\.\r\n")
+	var lines []line
+	var want bytes.Buffer
+	rows := csv.NewWriter(&want)
+	_ = rows.Write([]string{"object", "status"})
+	for range 20_000 {
+		name := make([]rune, random.IntN(5))
+		for i := range name {
+			name[i] = letters[random.IntN(len(letters))]
+		}
+		lines = append(lines, line{Object: string(name), Status: "ok"})
+		_ = rows.Write([]string{asText(string(name)), "ok"})
+	}
+	rows.Flush()
+	if !bytes.Equal(Sheet[line]{Columns: []string{"object", "status"}, Lines: slices.Values(lines)}.Bytes(CSV), want.Bytes()) {
+		t.Error("the files differ")
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,8 +13,11 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/paulmach/orb"
 )
@@ -36,6 +38,14 @@ type line fields
 
 // BasicColumns are the first of every result.
 var BasicColumns = []string{"object", "value", "uncertainty", "observers", "status"}
+
+// everyColumn has those that a result can, in their order.
+var everyColumn = slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon", "size"})
+
+// AreColumns reports whether a result can have all of these.
+func AreColumns(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(everyColumn, name) })
+}
 
 // Sheet is the lines of one result, or of several windows' results.
 type Sheet[L Line] struct {
@@ -123,21 +133,44 @@ func (l *line) cell(column string) (text string, number bool) {
 }
 
 func (s Sheet[L]) encodeCSV(w *bufio.Writer) {
-	rows, cells := csv.NewWriter(w), make([]string, len(s.Columns))
-	_ = rows.Write(s.Columns)
+	text := []byte(strings.Join(s.Columns, ",") + "\n")
 	for each := range s.Lines {
 		line := line(each)
-		for i, column := range s.Columns {
-			text, number := line.cell(column)
-			if cells[i] = text; !number {
-				cells[i] = asText(text)
+		for _, column := range s.Columns {
+			cell, number := line.cell(column)
+			if !number && !isPlain(cell) {
+				cell = quoted(asText(cell))
 			}
+			text = append(append(text, cell...), ',')
 		}
-		if rows.Write(cells) != nil {
-			break
+		text[len(text)-1] = '\n'
+		if _, err := w.Write(text); err != nil {
+			return
+		}
+		text = text[:0]
+	}
+	_, _ = w.Write(text)
+}
+
+// special marks the bytes that can need quotes or make a formula, wherever in a cell they are.
+var special = [256]bool{',': true, '"': true, '\r': true, '\n': true, ';': true}
+
+// isPlain is true of most texts, and of none that CSV or a spreadsheet could misread.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if special[text[i]] {
+			return false
 		}
 	}
-	rows.Flush()
+	return text == "" || text[0] >= '0' && text[0] <= '9' || text[0]|0x20 >= 'a' && text[0]|0x20 <= 'z'
+}
+
+// quoted follows the rule of encoding/csv, whose writer would take a third of a result's time.
+func quoted(text string) string {
+	if first, _ := utf8.DecodeRuneInString(text); text == `\.` || unicode.IsSpace(first) || strings.ContainsAny(text, ",\"\r\n") {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
 }
 
 // encodeJSON puts each truth on a line of its own, and holds only one at a time.
