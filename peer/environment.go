@@ -40,7 +40,7 @@ func fill(flags *pflag.FlagSet, flag *pflag.Flag) error {
 	}
 	if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
 		separators := ", \t\r\n"
-		if flag.Name == "out" || flag.Name == "column" || flag.Name == "unit" || flag.Name == "invite-file" { // these can hold spaces and commas
+		if flag.Name == "out" || flag.Name == "readings" || flag.Name == "column" || flag.Name == "unit" || flag.Name == "invite-file" { // these can hold spaces and commas
 			separators = "\r\n"
 		}
 		values = strings.FieldsFunc(values[0], func(r rune) bool { return strings.ContainsRune(separators, r) })

@@ -94,14 +94,24 @@ func (f *formatFlags) follow(paths []string, stdin io.Reader) (*task.Feed, error
 // moreReadings takes the files after the first of a shell's pattern, as in --readings *.csv.
 func moreReadings(cmd *cobra.Command, args []string) error {
 	for _, path := range args {
-		if _, err := os.Stat(path); err != nil || !cmd.Flags().Changed("readings") {
-			return cobra.NoArgs(cmd, []string{path})
+		if !cmd.Flags().Changed("readings") {
+			return unknownCommand(cmd, path)
 		}
 		if err := cmd.Flags().Set("readings", path); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// unknownCommand has the suggestions that cobra gives only for a command that takes no arguments.
+func unknownCommand(cmd *cobra.Command, word string) error {
+	err := cobra.NoArgs(cmd, []string{word})
+	cmd.SuggestionsMinimumDistance = 2
+	if meant := cmd.SuggestionsFor(word); meant != nil {
+		return fmt.Errorf("%w: did you mean %s?", err, strings.Join(meant, " or "))
+	}
+	return err
 }
 
 // checkOutsideFolders refuses an output that the next run, or window, would take for readings.

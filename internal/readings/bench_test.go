@@ -64,12 +64,20 @@ func BenchmarkWindow(b *testing.B) {
 	})
 	b.Run("12 open", func(b *testing.B) {
 		source, path := open(b)
-		read(b, source, rows/hourly)
+		var versions [12]Version
+		look := func() {
+			for back := range versions {
+				hour := rows/hourly - back
+				if now := source.Version(series.Window(start.Add(time.Duration(hour) * time.Hour))); !now.Same(versions[back]) {
+					versions[back] = now
+					read(b, source, hour)
+				}
+			}
+		}
+		look()
 		for row := rows; b.Loop(); row++ {
 			appendTo(b, path, lines(row, row+1))
-			for back := range 12 {
-				read(b, source, rows/hourly-back)
-			}
+			look()
 		}
 	})
 }

@@ -200,17 +200,19 @@ func (c *columns) findUnitsRow(t *table, n needs) {
 	text.rows = nil
 	for r := range text.records(c) {
 		object := cellAt(r.cells, c.object)
-		listed := slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return slices.Contains(q.Objects, object) })
-		dated := n.time && startsLikeNumber(c.moment(r.cells)) || n.place && startsLikeNumber(cellAt(r.cells, c.lat))
+		dated := n.time && startsAsValue(c.moment(r.cells)) || n.place && startsAsValue(cellAt(r.cells, c.lat))
 		anyCell := func(is func(string) bool) bool {
 			return slices.ContainsFunc(c.values, func(v valueColumn) bool { return is(cellAt(r.cells, v.column)) })
 		}
-		if !listed && !dated && !anyCell(isValue) && (anyCell(isUnit) || object == "" && r.err == nil) {
+		if !n.lists(object) && !dated && !anyCell(isValue) && (anyCell(isUnit) || object == "" && r.err == nil) {
 			c.units = record{cells: slices.Clone(r.cells), line: r.line}
 		}
 		return
 	}
 }
+
+// startsAsValue is false for the dash that a row of units has under a column with none.
+func startsAsValue(cell string) bool { return startsLikeNumber(cell) && !missingNumber(cell) }
 
 func isValue(cell string) bool { return isNumber(cell) || spreadsheetError.MatchString(cell) }
 

@@ -29,6 +29,7 @@ var (
 	zipStart     = regexp.MustCompile(`^PK\x03\x04`)
 	xmlStart     = regexp.MustCompile(`^\s*<(\?xml|!--|(\w+:)?gpx\b)`)
 	jsonStart    = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*([{\]]|\[\s*["\d{]))`)
+	jsonName     = regexp.MustCompile(`(?i)\.(geo)?json(\.gz)?$`)
 	jsonLineName = regexp.MustCompile(`(?i)\.(jsonl|ndjson)\b[^/\\]*$`)
 )
 

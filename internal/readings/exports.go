@@ -1,7 +1,7 @@
 package readings
 
 import (
-	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,8 +72,9 @@ var exports = []*export{
 
 var (
 	// A Campbell logger's table has a line of its details, the header, a row of units, and a row of words such as Avg.
-	toa5 = &export{name: "a Campbell TOA5 table"}
-	gpx  = &export{name: "GPX", utc: true, columns: map[string]string{"time": "time", "temperature": "temperature atemp temp"}, units: map[string]string{"°C": "atemp wtemp"}}
+	toa5        = &export{name: "a Campbell TOA5 table"}
+	gpx         = &export{name: "GPX", utc: true, columns: map[string]string{"time": "time", "temperature": "temperature atemp temp"}, units: map[string]string{"°C": "atemp wtemp"}}
+	toa5Details = regexp.MustCompile(`(?m)^"?TOA5\b`)
 	// ordinary is any other file.
 	ordinary = &export{}
 )
@@ -82,7 +83,7 @@ func (t *table) recognise(h *header) *export {
 	switch {
 	case t.isGPX:
 		return gpx
-	case bytes.HasPrefix(bytes.TrimLeft(t.text, `"`), []byte("TOA5")):
+	case toa5Details.Match(t.text[:h.offset]):
 		return toa5
 	}
 	for _, e := range exports {

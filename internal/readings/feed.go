@@ -159,6 +159,24 @@ func (f *feed) Pass(window *task.Task) (exhausted bool) {
 	return exhausted
 }
 
+func (f *feed) Version(window *task.Task) Version {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := needsOf(window)
+	if _, err := f.poll(n); err != nil || !n.live {
+		return "" // a scan reports it
+	}
+	tables, faults := f.prepare(&n)
+	// A table's rows are only ever added to: an edit makes another table.
+	version := fmt.Appendln(nil, len(faults))
+	for _, t := range slices.Concat(tables, f.track.tables) {
+		if from, to := t.span(n); to > from || len(t.untimed) > 0 || t.isTrack {
+			version = fmt.Appendln(version, t.id, to-from, len(t.untimed), *t.conventions)
+		}
+	}
+	return Version(version)
+}
+
 // poll reads what has changed on the disk.
 func (f *feed) poll(n needs) (warnings []string, err error) {
 	for _, folder := range f.folders {
@@ -171,8 +189,10 @@ func (f *feed) poll(n needs) (warnings []string, err error) {
 	taken := 0
 	for _, file := range f.files() {
 		file.taken = 0
-		if err := file.poll(n); err != nil {
+		if err := file.poll(n); err != nil && (!n.live || slices.Contains(f.named, file)) {
 			return nil, err
+		} else if err != nil {
+			warnings = append(warnings, fmt.Sprintf("a file is left out: %v", err))
 		}
 		if taken += file.taken; taken > textfile.MaxBytes {
 			return nil, fmt.Errorf("%s: the files together are larger than the limit of %d MiB", f.label, textfile.MaxBytes>>20)
@@ -191,10 +211,13 @@ func (f *feed) prepare(n *needs) (tables []*table, faults []error) {
 		}
 		file.settle(*n)
 		for _, table := range file.tables {
-			if table.failure != nil {
+			switch {
+			case table.failure != nil:
 				faults = append(faults, table.failure)
-			} else if !table.empty() || !n.live && len(files) == 1 {
+			case !table.empty():
 				tables = append(tables, table)
+			case !n.live && slices.Contains(f.named, file):
+				faults = append(faults, fmt.Errorf("%s: the file is empty", table.path))
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -78,13 +79,15 @@ type writerFunc func([]byte) (int, error)
 
 func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
 
+var tablesMade atomic.Uint64
+
 // begin starts on another file at the path.
 func (f *file) begin() {
 	if len(f.tables) > 0 && f.newest().indexed != "" && !f.newest().typed {
 		f.heading = f.newest().text[:f.newest().headingBytes]
 	}
 	newest, lineBytes := new(f.blank), 0
-	newest.conventions = &conventions{}
+	newest.id, newest.conventions = tablesMade.Add(1), &conventions{}
 	if !f.followsRenames { // a folder has the old one under its new name
 		f.tables = nil
 	}

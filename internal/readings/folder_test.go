@@ -130,6 +130,34 @@ func TestAWindowReadsOnlyItsOwnRows(t *testing.T) {
 	}
 }
 
+func TestAWindowsVersionChangesOnlyWithItsRows(t *testing.T) {
+	dir := folderOf(t, map[string]string{"1.csv": "time,value\n2026-03-14 01:10,1\n"})
+	f, path := followed(t, dir), filepath.Join(dir, "1.csv")
+	window := f.series.Window(time.Date(2026, 3, 14, 1, 0, 0, 0, time.UTC))
+	last := f.feed.Version(window)
+	after := func(what string, wantSame bool) {
+		now := f.feed.Version(window)
+		if now.Same(last) != wantSame {
+			t.Errorf("after %s, the version went from %q to %q", what, last, now)
+		}
+		last = now
+	}
+	after("nothing", true)
+	appendTo(t, path, "2026-03-14 02:10,2\n")
+	appendTo(t, filepath.Join(dir, "2.csv"), "time,value\n2026-03-15 01:10,1\n")
+	after("later rows", true)
+	appendTo(t, path, "2026-03-14 01:20,3\n")
+	after("a late row", false)
+	if err := os.WriteFile(path, []byte("time,value\n2026-03-14 01:10,7\n2026-03-14 02:10,2\n2026-03-14 01:20,3\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	after("an edit", false)
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	after("its file's deletion", false)
+}
+
 func TestAnEditInTheMiddleOfAGrowingLogCounts(t *testing.T) {
 	log := longLog(8)
 	path := write(t, "log.csv", log)

@@ -74,21 +74,22 @@ func TestJSONInItsUsualShapes(t *testing.T) {
 		format  task.Format
 		want    string
 	}{
-		"list.json":      {`[{"object":"a","value":1.234},{"value":"2","object":"b"}]`, task.Format{}, "1.234 2"},
-		"wrapped.json":   {"{\n\"count\": 2,\n\"results\": [\n{\"object\":\"a\",\"value\":1},\n{\"object\":\"b\",\"value\":\"x\"}\n]}", task.Format{}, "1 [5]"},
-		"lines.jsonl":    {"{\"object\":\"a\",\"value\":1}\r\n\r\n{\"object\":\"b\",\"value\":NaN}\n{\"object\":\"b\",\"value\":2}\n{\"object\":\"b\",\"val", task.Format{}, "1 2 [5]"},
-		"cut.jsonl":      {"ue\":7}\n{\"object\":\"a\",\"value\":1}\n", task.Format{}, "1 [1]"},
-		"jq.json":        {"{\n \"object\": \"a\",\n \"value\": 1\n}\n{\n \"object\": \"b\",\n \"value\": 2\n}\n", task.Format{}, "1 2"},
-		"nested.json":    {`[{"site":{"id":"a"},"id":9,"inside":{"t":1},"outside":{"t":5}}]`, picks("object=site.id", "value=outside.t"), "5"},
-		"items.json":     {`[{"object":"a","both":[1,5]}]`, picks("value=both.1"), "5"},
-		"grouped.json":   {`[{"object":"a","rows":[{"value":1},{"value":3}]},{"rows":[{"value":7}],"object":"b"}]`, task.Format{}, "2 7"},
-		"tagged.json":    {`[{"object":"a","value":1,"tags":[{"k":1},{"k":2},{"k":3}]},{"object":"a","value":3}]`, task.Format{}, "2"},
-		"pandas.json":    {`{"columns":["object","value"],"index":[0,1,2],"data":[["a",1],["b",2],["b"]]}`, task.Format{}, "1 2 [1]"},
-		"unit.json":      {`[{"object":"a","air":{"unit":"°F","mean":41},"wind":{"unit":"mph","mean":3}}]`, picks("value=air.mean"), "5"},
-		"units.json":     {`{"units":{"t":"K"},"rows":[{"object":"a","t":278.15}]}`, picks("value=t"), "5"},
-		"in a cell.json": {`[{"object":"a","value":"41 °F"}]`, task.Format{}, "5"},
-		"twice.json":     {`[{"object":"a","value":1},{"object":"b","value":2,"value":3}]`, task.Format{}, "1 [1]"},
-		"bracket.csv":    {"[Data]\nobject,value\na,1\n", task.Format{}, "1"},
+		"list.json":        {`[{"object":"a","value":1.234},{"value":"2","object":"b"}]`, task.Format{}, "1.234 2"},
+		"wrapped.json":     {"{\n\"count\": 2,\n\"results\": [\n{\"object\":\"a\",\"value\":1},\n{\"object\":\"b\",\"value\":\"x\"}\n]}", task.Format{}, "1 [5]"},
+		"lines.jsonl":      {"{\"object\":\"a\",\"value\":1}\r\n\r\n{\"object\":\"b\",\"value\":NaN}\n{\"object\":\"b\",\"value\":2}\n{\"object\":\"b\",\"val", task.Format{}, "1 2 [5]"},
+		"cut.jsonl":        {"ue\":7}\n{\"object\":\"a\",\"value\":1}\n", task.Format{}, "1 [1]"},
+		"jq.json":          {"{\n \"object\": \"a\",\n \"value\": 1\n}\n{\n \"object\": \"b\",\n \"value\": 2\n}\n", task.Format{}, "1 2"},
+		"nested.json":      {`[{"site":{"id":"a"},"id":9,"inside":{"t":1},"outside":{"t":5}}]`, picks("object=site.id", "value=outside.t"), "5"},
+		"items.json":       {`[{"object":"a","both":[1,5]}]`, picks("value=both.1"), "5"},
+		"grouped.json":     {`[{"object":"a","rows":[{"value":1},{"value":3}]},{"rows":[{"value":7}],"object":"b"}]`, task.Format{}, "2 7"},
+		"tagged.json":      {`[{"object":"a","value":1,"tags":[{"k":1},{"k":2},{"k":3}]},{"object":"a","value":3}]`, task.Format{}, "2"},
+		"pandas.json":      {`{"columns":["object","value"],"index":[0,1,2],"data":[["a",1],["b",2],["b"]]}`, task.Format{}, "1 2 [1]"},
+		"unit.json":        {`[{"object":"a","air":{"unit":"°F","mean":41},"wind":{"unit":"mph","mean":3}}]`, picks("value=air.mean"), "5"},
+		"units.json":       {`{"units":{"t":"K"},"rows":[{"object":"a","t":278.15}]}`, picks("value=t"), "5"},
+		"in a cell.json":   {`[{"object":"a","value":"41 °F"}]`, task.Format{}, "5"},
+		"twice.json":       {`[{"object":"a","value":1},{"object":"b","value":2,"value":3}]`, task.Format{}, "1 [1]"},
+		"wide digits.json": {`[{"object":"a","value":"１２．５"}]`, task.Format{}, "12.5"},
+		"bracket.csv":      {"[Data]\nobject,value\na,1\n", task.Format{}, "1"},
 	} {
 		inEveryForm(t, name, terms, c.content, c.format, c.want)
 	}
@@ -145,6 +146,7 @@ func TestPointsOfGPXAndGeoJSON(t *testing.T) {
 		return fmt.Sprintf(`<extensions><ns3:TrackPointExtension><ns3:atemp>%d</ns3:atemp></ns3:TrackPointExtension></extensions>`, degrees)
 	}
 	walk := gpxOf(trackPoint(48.101, 11.501, "08:00:00", warm(5)), trackPoint(48.119, 11.529, "08:30:00", warm(10)))
+	inEveryForm(t, "dashes.csv", terms, "lat,lon,value\n-,-,°C\n48.11,11.51,5\n", task.Format{}, "41")
 	inEveryForm(t, "walk.gpx", terms, walk, picks("value=atemp"), "41 50")
 	inEveryForm(t, "cut.gpx", terms, walk[:strings.LastIndex(walk, "0</ns3:atemp>")], picks("value=atemp"), "41 [4]")
 	inEveryForm(t, "points.geojson", terms, `{"type":"FeatureCollection","name":"walk","crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:OGC:1.3:CRS84"}},"features":[
@@ -185,14 +187,15 @@ func TestWellKnownExports(t *testing.T) {
 		format  task.Format
 		want    string
 	}{
-		"CR1000_Hourly.dat": {`"TOA5","Roof","CR1000X","4321","CR1000X.Std.05.01","CPU:roof.CR1X","1234","Hourly"
+		"CR1000_Hourly.dat": {`sep=,
+"TOA5","Roof","CR1000X","4321","CR1000X.Std.05.01","CPU:roof.CR1X","1234","Hourly"
 "TIMESTAMP","RECORD","PM25_Avg","PM25_Max","AirT_Avg(1)"
 "TS","RN","micrograms/m^3","micrograms/m^3","Deg F"
 "","","Avg","Max","Avg"
 "2026-03-14 08:10:00",0,12.5,99,41
 "2026-03-14 08:20:00",1,"NAN","NAN",50
 "2026-03-14 24:00:00",2,9,9,9
-`, picks("temperature=AirT_Avg(1)"), "12.5 7.5 [7]"},
+`, picks("temperature=AirT_Avg(1)"), "12.5 7.5 [8]"},
 		"20260314.csv": {`UTCDateTime,mac_address,firmware_ver,hardware,current_temp_f,current_humidity,pressure,pm1_0_cf_1,pm2_5_cf_1,pm1_0_atm,pm2_5_atm,pm10_0_atm,pm2.5_aqi_atm,pm2_5_atm_b,gas
 2026/03/14T07:10:00z,aa:bb:cc:1:2:3,7.02,2.0+OPENLOG+DS3231+BME280+PMSX003-B+PMSX003-A,41,50,960.1,1,30,2,12.5,40,52,13,nan
 `, task.Format{}, "12.5 5"},
@@ -273,10 +276,12 @@ func TestATableWithAColumnForEachUser(t *testing.T) {
 		"object,sensor_C,sensor_F,sensor_K,mean\na,1,2,3,2\n":                   "sensor_C[a = 1] sensor_F[a = 2] sensor_K[a = 3]",
 		"object,x (°C),y (°F),z (K)\na,5,41,278.15\n":                           "x (°C)[a = 5] y (°F)[a = 5] z (K)[a = 5]",
 		`[{"item":1,"ann":"cat","bo":"cat"},{"item":2,"ann":"dog","cy":"dog"}]`: "ann[1 = cat 2 = dog] bo[1 = cat] cy[2 = dog]",
+		"item,ann,bo,cy\na,1,2,3\nTotal,1,2,3\n":                                "ann[a = 1] bo[a = 2] cy[a = 3] r.csv:3: left out: the reading cannot be read: the row sums up the others",
 		"object,who,score,seconds\na,1,3,9\na,2,4,8\nb,1,3,9\nb,2,4,8\n":        "",
 		"object,temperature,humidity,pressure\na,1,2,3\n":                       "",
 	} {
-		got, err := crowdIn(task.Format{}, write(t, "r.csv", content))
+		t.Chdir(folderOf(t, map[string]string{"r.csv": content}))
+		got, err := crowdIn(task.Format{}, "r.csv")
 		if want == "" {
 			wantError(t, err, "there is no value column")
 		} else if err != nil || got != want {

@@ -7,16 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 )
-
-// gpxElement keeps whatever a point holds, since every app has extensions of its own.
-type gpxElement struct {
-	XMLName    xml.Name
-	Attributes []xml.Attr   `xml:",any,attr"`
-	Text       string       `xml:",chardata"`
-	Children   []gpxElement `xml:",any"`
-}
 
 // decodeGPX makes a row of each point of a track, and of each waypoint. A route is a plan, and has no readings.
 func (t *table) decodeGPX(text []byte) error {
@@ -60,34 +51,44 @@ func (t *table) decodeGPX(text []byte) error {
 	}
 }
 
+// takePoint keeps whatever a point holds, since every app has extensions of its own.
 func (t *table) takePoint(decoder *xml.Decoder, start xml.StartElement, line int) error {
-	var point gpxElement
-	if err := decoder.DecodeElement(&point, &start); err != nil {
-		return err
+	var text []byte
+	f, at, innermost := t.fields, &t.fields.root, false
+	cells, err := f.setAttributes(nil, at, start.Attr)
+	for err == nil {
+		var token xml.Token
+		switch token, err = decoder.Token(); token := token.(type) {
+		case xml.StartElement:
+			text, innermost = text[:0], true
+			if at, err = f.child(at, token.Name.Local); err == nil {
+				cells, err = f.setAttributes(cells, at, token.Attr)
+			}
+		case xml.CharData:
+			text = append(text, token...)
+		case xml.EndElement:
+			if at == &f.root {
+				t.rows = append(t.rows, store(record{cells: cells, line: line}))
+				return checkHeld(len(t.rows))
+			} else if innermost {
+				cells = f.set(cells, at, 0, string(text))
+			}
+			at, innermost = at.parent, false
+		}
 	}
-	cells, err := t.fields.setAll(nil, &t.fields.root, point)
-	t.rows = append(t.rows, store(record{cells: cells, line: line}))
 	return err
 }
 
-func (f *fields) setAll(cells []string, at *field, element gpxElement) (_ []string, err error) {
-	inside := slices.Clone(element.Children)
-	for _, a := range element.Attributes {
-		if cmp.Or(a.Name.Space, a.Name.Local) != "xmlns" {
-			inside = append(inside, gpxElement{XMLName: a.Name, Text: a.Value})
+func (f *fields) setAttributes(cells []string, at *field, attributes []xml.Attr) ([]string, error) {
+	for _, a := range attributes {
+		if cmp.Or(a.Name.Space, a.Name.Local) == "xmlns" {
+			continue
 		}
-	}
-	if len(element.Children) == 0 && at != &f.root {
-		cells = f.set(cells, at, 0, element.Text)
-	}
-	for _, child := range inside {
-		below, err := f.child(at, child.XMLName.Local)
-		if err == nil {
-			cells, err = f.setAll(cells, below, child)
-		}
+		below, err := f.child(at, a.Name.Local)
 		if err != nil {
 			return nil, err
 		}
+		cells = f.set(cells, below, 0, a.Value)
 	}
 	return cells, nil
 }

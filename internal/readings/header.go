@@ -2,6 +2,7 @@ package readings
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -93,7 +94,9 @@ func (t *table) searchHeader(h header, quantities []string) (best header, err er
 			}
 		}
 	}
-	if best.names == nil {
+	if best.names == nil && jsonName.MatchString(t.path) {
+		return header{line: 1, word: t.word}, errors.New("this is not JSON, which starts with { or [: take out whatever comes before that")
+	} else if best.names == nil {
 		return header{line: 1, word: t.word}, fmt.Errorf("there is no header naming columns such as object, time and value: a table must have such a line above its rows, and text must be in UTF-8; %s picks a column with another name", t.word(columnSetting, "ROLE=NAME"))
 	}
 	return best, nil
@@ -141,12 +144,12 @@ type titleLine struct {
 
 // title has those that are not empty.
 func (t *table) title(h header) (lines []titleLine) {
-	if h.line == 0 || h.export == toa5 {
+	if h.line == 0 {
 		return nil
 	}
 	for _, line := range bytes.SplitN(t.text[:h.offset], []byte("\n"), h.line)[:h.line-1] {
 		above := titleLine{header{separator: h.separator}, strings.Trim(strings.ReplaceAll(string(line), `"`, ""), ",;| \t\r")}
-		if above.text != "" && above.take(line) == nil {
+		if above.text != "" && !toa5Details.Match(line) && above.take(line) == nil {
 			lines = append(lines, above)
 		}
 	}

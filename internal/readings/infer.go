@@ -125,7 +125,7 @@ func (s *sample) add(r *row, ofCrowd bool) error {
 		s.objects[strings.Clone(r.object)] = struct{}{}
 	}
 	// Unless told, take words for labels. "77 ppm" is a number that needs mending.
-	if s.Kind == task.Label || s.Kind == "" && !startsLikeNumber(r.cell) {
+	if s.Kind == task.Label || s.Kind == "" && !startsLikeNumber(narrow(r.cell)) {
 		return s.addLabel(r.cell)
 	}
 	value, err := r.number()

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/soothsum/soothsum/internal/textfile"
 )
 
 const (
@@ -57,7 +59,7 @@ func (t *table) startsWithJSONLine() bool {
 
 // decodeJSONLines takes the whole lines out of the text.
 func (t *table) decodeJSONLines() error {
-	f := flattener{table: t, allowance: freeSwelling + maxRepetition*int64(len(t.text))}
+	f := flattener{table: t, allowance: allowanceFor(t.text)}
 	for len(t.text) > 0 {
 		line, rest, ended := bytes.Cut(t.text, []byte("\n"))
 		if f.line = t.dropped + 1; len(line) > maxLineBytes {
@@ -72,6 +74,7 @@ func (t *table) decodeJSONLines() error {
 			return nil
 		case len(bytes.TrimSpace(line)) > 0:
 			t.rows = append(t.rows, storedRow{line: f.line, err: errNotJSON})
+			f.err = checkHeld(len(t.rows))
 		}
 		if f.err != nil {
 			return fmt.Errorf("%s: %w", t.locate(f.line), f.err)
@@ -87,7 +90,7 @@ func (t *table) decodeJSONLines() error {
 // decodeJSON reads one value, or several that follow each other.
 func (t *table) decodeJSON(text []byte) error {
 	t.fields, text = newFields(), withNulls(text)
-	f := flattener{table: t, line: 1, allowance: freeSwelling + maxRepetition*int64(len(text))}
+	f := flattener{table: t, line: 1, allowance: allowanceFor(text)}
 	for decoder := json.NewDecoder(bytes.NewReader(text)); f.err == nil; {
 		var value json.RawMessage
 		err := decoder.Decode(&value)
@@ -104,6 +107,10 @@ func (t *table) decodeJSON(text []byte) error {
 		f.top(parsed)
 	}
 	return fmt.Errorf("%s: %w", t.locate(f.line), f.err)
+}
+
+func allowanceFor(text []byte) int64 {
+	return min(freeSwelling+maxRepetition*int64(len(text)), textfile.MaxBytes)
 }
 
 // A flattener makes a row of each innermost record, with the fields of those around it.
@@ -172,14 +179,15 @@ func (f *flattener) record(value gjson.Result, of list, depth int) {
 	for _, l := range lists {
 		f.list(l, depth+1)
 	}
-	if lists != nil || f.err != nil {
+	if lists != nil || f.err != nil || f.cells == nil && f.flaw == nil {
 		return
 	}
 	row := store(record{cells: f.cells, line: f.line, fresh: f.fresh, err: f.flaw})
-	const overhead = 16 // so that a list of {} is not free
+	const overhead = 64 // of a stored row
 	if f.allowance -= int64(overhead + len(f.cells) + len(row.cells)); f.allowance < 0 {
-		f.err = fmt.Errorf("as a table, the file would be more than the limit of %d times its size", maxRepetition)
+		f.err = fmt.Errorf("as a table, the file would be more than the limit of %d times its size, or of %d MiB", maxRepetition, textfile.MaxBytes>>20)
 	}
+	f.err = cmp.Or(f.err, checkHeld(len(f.rows)))
 	f.rows, f.fresh = append(f.rows, row), maxNesting+1
 }
 

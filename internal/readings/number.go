@@ -48,6 +48,17 @@ func parseNumber(cell string) (float64, error) {
 	return strconv.ParseFloat(string(text), 64)
 }
 
+// narrow turns the full-width digits and signs of an East Asian keyboard into plain ones.
+func narrow(cell string) string {
+	const wider = '\uff10' - '0'
+	return strings.Map(func(r rune) rune {
+		if r >= '+'+wider && r <= '9'+wider {
+			return r - wider
+		}
+		return r
+	}, cell)
+}
+
 func isNumber(cell string) bool {
 	_, err := parseNumber(cell)
 	return err == nil && startsLikeNumber(cell)
@@ -98,6 +109,7 @@ func (t *table) numberReader(c *columns, live bool) func(cell string) (float64, 
 		if missingNumber(cell) {
 			return math.NaN(), nil
 		}
+		cell = narrow(cell)
 		set, mark := t.format.Decimal, markIn(cell)
 		if t.typed && mark == "point" && isNumber(cell) { // only text in a workbook or in JSON has a locale
 			if set == "comma" && grouped.MatchString(cell) {

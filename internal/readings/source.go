@@ -28,11 +28,19 @@ type Source interface {
 	// Pass lets go of the rows of a window and of all before it. It reports whether
 	// the source has ended, with nothing left for later windows.
 	Pass(window *task.Task) (exhausted bool)
+	// Version tells, without reading them, whether a window's rows may have changed.
+	Version(window *task.Task) Version
 	// Await returns when a stream has ended or ctx has, and at once for any other
 	// source. An error is why the stream could not be read.
 	Await(ctx context.Context) error
 	Close()
 }
+
+// A Version stands for a window's rows. It is empty if the source cannot tell.
+type Version string
+
+// Same reports whether the rows are known to be as they were.
+func (v Version) Same(earlier Version) bool { return v != "" && v == earlier }
 
 // Open starts to read. It checks that a file has a header.
 func Open(source task.Source) (Source, error) {
@@ -97,6 +105,7 @@ type memory task.Window
 func (memory) name() string                { return "" }
 func (memory) Pass(*task.Task) bool        { return false }
 func (memory) Await(context.Context) error { return nil }
+func (memory) Version(*task.Task) Version  { return "" }
 func (memory) Close()                      {}
 
 func (m memory) scan(n needs, each func(*row) error) (remarks, error) {
@@ -141,6 +150,11 @@ type needs struct {
 	track    *track
 	// zoneless says that the task has no zone for times that name none.
 	zoneless bool
+}
+
+// lists reports whether any quantity has an object of this name.
+func (n needs) lists(object string) bool {
+	return slices.ContainsFunc(n.quantities, func(q task.Quantity) bool { return slices.Contains(q.Objects, object) })
 }
 
 // labels reports whether any quantity has them.

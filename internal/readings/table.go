@@ -20,6 +20,7 @@ type table struct {
 	path   string
 	format task.Format
 	word   wording
+	id     uint64 // no other table has it
 	// failure is why the file cannot be read at all.
 	failure error
 	// replaced says that a newer file at the path has taken its place.
@@ -232,6 +233,9 @@ func (s *scanner) describe(cells []string) (err error) {
 	if c.user != absent && names.Problem(row.user) != "" {
 		return errors.New("the user's name " + names.Problem(row.user))
 	}
+	if c.values[0].user != "" && summaryRow.MatchString(row.object) && !s.needs.lists(row.object) {
+		return errors.New("the row sums up the others")
+	}
 	if row.stamp, row.timeFault = s.times.read(cells); row.timeFault != nil && s.needs.time {
 		return row.timeFault
 	}
@@ -255,7 +259,7 @@ func degrees(cell string) (float64, error) {
 	if missing(cell) {
 		return math.NaN(), nil
 	}
-	return parseNumber(cell)
+	return parseNumber(narrow(cell))
 }
 
 func (s *scanner) convert(value float64, q *task.Quantity) (float64, error) {

@@ -123,7 +123,7 @@ func TestTheDecimalFlagSettlesThousands(t *testing.T) {
 
 func TestBadFilesNameTheLineAndNeverTheValue(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                                   "mine.csv:1: there is no header",
+		"":                                   "mine.csv: the file is empty",
 		"a,77\n":                             "mine.csv:1: there is no header",
 		"object,value\n":                     "there are no readings",
 		"object,value,Value\n":               "mine.csv:1: two columns are named value",

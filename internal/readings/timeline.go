@@ -20,6 +20,16 @@ type storedRow struct {
 
 const cellSeparator = "\x1f"
 
+// maxHeldRows limits those of a file that are stored, since each takes more memory than a short line does.
+const maxHeldRows = 10_000_000
+
+func checkHeld(rows int) error {
+	if rows > maxHeldRows {
+		return fmt.Errorf("the file has more than the limit of %d rows: split it", maxHeldRows)
+	}
+	return nil
+}
+
 func store(r record) storedRow {
 	cells := r.cells[:filled(r.cells)]
 	joined := strings.Join(cells, cellSeparator)
@@ -76,9 +86,13 @@ func (t *table) indexRows(n needs) error {
 	if err != nil {
 		return err
 	}
+	most := len(t.rows) + bytes.Count(added.text, []byte("\n"))
+	if err := checkHeld(len(t.timed) + len(t.untimed) + most); err != nil {
+		return fmt.Errorf("%s: %w", t.path, err)
+	}
 	added.decimalMark(c) // while the rows that show it are at hand
 	times, sorted, earliest := added.timeReader(c, n), len(t.timed), int64(0)
-	t.timed = slices.Grow(t.timed, len(t.rows)+bytes.Count(added.text, []byte("\n")))
+	t.timed = slices.Grow(t.timed, most)
 	for r := range added.records(c) {
 		row := store(r)
 		var at time.Time

@@ -13,6 +13,8 @@ import (
 // nobodysHeader marks a column that is about the row, or is worked out from the users' columns.
 var nobodysHeader = regexp.MustCompile(`^(id|index|row|no|nr|n|name|text|title|url|image|file|filename|description|category|notes?|comments?|remarks?|gold|truth|groundtruth|true|reference|expected|majority|consensus|final|agreement|mean|average|avg|median|sum|total|count|sd|std|min|max|unnamed\d*)(label|value|answer|vote)?$`)
 
+var summaryRow = regexp.MustCompile(`(?i)^(total|sum|mean|average|median)s?:?$`)
+
 // sampledRows are enough to tell users' columns from others.
 const sampledRows = 500
 
@@ -56,7 +58,7 @@ func (c *columns) findUserColumns(t *table) bool {
 	if pattern == "" {
 		users = alike(users, rows)
 		// Otherwise it has a row for each reading, or is one user's several quantities.
-		if len(users) < 3 || 2*len(distinct) <= len(rows) || slices.ContainsFunc(users, func(column int) bool { return usualQuantity.MatchString(bareName(c.names[column])) }) {
+		if len(users) < 3 || len(rows) > 0 && 2*len(distinct) <= len(rows) || slices.ContainsFunc(users, func(column int) bool { return usualQuantity.MatchString(bareName(c.names[column])) }) {
 			return false
 		}
 	}

@@ -24,6 +24,11 @@ func readWorkbook(file []byte) (sheets []sheet, err error) {
 	if err := checkArchive(file); err != nil {
 		return nil, err
 	}
+	defer func() {
+		if recover() != nil { // the library trusts some of a workbook's own indexes
+			sheets, err = nil, errDamagedWorkbook
+		}
+	}()
 	// With equal limits, the library puts no sheet in a temporary file, where readings could stay.
 	book, err := excelize.OpenReader(bytes.NewReader(file), excelize.Options{UnzipSizeLimit: maxDocumentBytes, UnzipXMLSizeLimit: maxDocumentBytes})
 	if err != nil {

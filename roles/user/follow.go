@@ -54,6 +54,8 @@ type openRun struct {
 	settled bool
 	// told is the last reason given for not uploading.
 	told string
+	// version is that of the readings that the cloud's copy is in line with.
+	version readings.Version
 }
 
 func follow(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
@@ -221,6 +223,12 @@ func (f *follower) contributeTo(ctx context.Context, id wire.RunID) error {
 	if again && run.Task.Delay() == 0 && run.settled {
 		return nil
 	}
+	var version readings.Version
+	if again {
+		if version = f.source.Version(run.Task); version.Same(run.version) {
+			return nil
+		}
+	}
 	encoded, err := f.describe(ctx, id)
 	d := &driver{config: f.config, ledger: f.ledger, source: f.source}
 	if err == nil {
@@ -228,6 +236,9 @@ func (f *follower) contributeTo(ctx context.Context, id wire.RunID) error {
 	}
 	if !again {
 		run = &openRun{Run: d.run}
+	}
+	if run.version = version; err != nil && !errors.Is(err, readings.ErrNothingUsable) {
+		run.version = ""
 	}
 	if run.Run != nil {
 		f.seen[id], f.recurs = run, run.Task.Recurs()
