@@ -21,6 +21,8 @@ for platform in ${PLATFORMS:-linux-amd64 linux-arm64 linux-armv7 darwin-amd64 da
   CGO_ENABLED=0 GOOS=$os GOARCH=${arch/armv7/arm} GOARM=7 \
     go build -C "$root" -trimpath -ldflags "-s -w -X main.release=$version" -o "$stage/$name/" ./peer
   cp -R "$root"/{README.md,CHANGELOG.md,SECURITY.md,LICENSE,docs,examples} "$stage/$name"
+  mkdir -p "$stage/$name/internal/page/assets/lib" # where the docs say that the built-in libraries' licences are
+  cp "$root"/internal/page/assets/lib/*.LICENSE.txt "$stage/$name/internal/page/assets/lib"
   if [[ $os == windows ]]; then
     archive=$name.zip
     rm -f "$out/$archive"
