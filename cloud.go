@@ -24,6 +24,9 @@ type Cloud struct {
 	// Abandon gives up an unfinished run, which is otherwise resumed. It also makes
 	// this folder the one that goes on, if it is a backup or a copy.
 	Abandon bool
+	// Recall has Run give the result again, and start no new run, if the folder's last run was
+	// of this task and finished. It suits a cloud that stays up for its page. Abandon overrides it.
+	Recall bool
 	// OnResult, if set, is given each result before any user is. If it fails, the
 	// run stays saved, and gives the result again when it is resumed.
 	OnResult func(*task.Result) error
@@ -64,8 +67,20 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 		}
 		return c.OnResult(result)
 	}
+	if c.Recall && !c.Abandon && !c.Task.Recurs() {
+		if result, err := cloud.Finished(config); err != nil {
+			return nil, err
+		} else if result != nil {
+			c.progress().Printf("task %q has finished, and this is its result again; --abandon starts a new run", c.Task.Name)
+			c.showOver(result.Users)
+			return result, config.Store(result)
+		}
+	}
 	start := time.Now()
 	traffic, err := cloud.Run(ctx, config)
+	if err == nil && c.Task.Recurs() && ctx.Err() == nil {
+		c.showOver(0)
+	}
 	if err == nil && last != nil && last.Users > 0 {
 		c.report = last.Report()
 		c.report.Readings, c.report.ServerBytes = traffic.Rows, traffic.Servers
@@ -75,18 +90,40 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 	return last, err
 }
 
-// Report has the figures of a task that does not recur, once Run has returned.
+// showOver is for a cloud with no run to ask for its status.
+func (c *Cloud) showOver(users int) {
+	status := cloud.StatusOf(c.Task)
+	status.Stage, status.Users, status.Answered = "over", users, users
+	c.status.Store(new(func() cloud.Status { return status }))
+}
+
+// Report has the figures of a task that does not recur, once Run has returned. A recalled result has none.
 func (c *Cloud) Report() task.Report { return c.report }
 
 // Page serves a read-only web page, and a JSON API under /api/, with the run's
-// progress and the results. It has no login. Set Task first.
+// progress and the results. It has no login, and calls nobody. Set Task first.
 func (c *Cloud) Page() http.Handler {
+	handler, _ := c.PageWith(PageOptions{}) // only an option can be wrong
+	return handler
+}
+
+// PageOptions say how the page's map is drawn.
+type PageOptions struct {
+	// Streets is the path of a PMTiles file, or a tile address with {z}, {x} and {y}, which
+	// visitors' browsers then call. Credit is shown with them, and is OpenStreetMap's by default.
+	Streets, Credit string
+	// Colours fix the ends of the colours, as in "0,75" or "PM2.5=0,75". By default they suit the whole history.
+	Colours []string
+}
+
+// PageWith is [Cloud.Page] with options.
+func (c *Cloud) PageWith(options PageOptions) (http.Handler, error) {
 	return page.Handler(func() cloud.Status {
 		if status := c.status.Load(); status != nil {
 			return (*status)()
 		}
-		return cloud.Status{Task: c.Task.Name, Protocol: c.Task.Protocol, Stage: "joining", Expected: c.Task.ExpectedUsers}
-	}, published{c})
+		return cloud.StatusOf(c.Task)
+	}, published{c}, c.Task, page.Options(options))
 }
 
 // published is a cloud's history. Its errors keep the folder's path from visitors.

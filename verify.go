@@ -23,7 +23,7 @@ type Attested struct {
 }
 
 // Verify checks a result's lines against its receipt, offline. The lines come
-// from [task.Result.Lines] or [task.ReadSheet]. Anyone can make up signers, so
+// from [task.Result.Lines] or [task.ReadSheet], with all the empty ones or none. Anyone can make up signers, so
 // name the authorities that you expect, by peer ID: each must have signed.
 func Verify(lines iter.Seq[task.Line], receipt []byte, authorities ...string) (*Attested, error) {
 	var expected []peer.ID
@@ -56,8 +56,18 @@ func covers(r *wire.Receipt, lines iter.Seq[task.Line], authorities []peer.ID) e
 			return fmt.Errorf("the authority %s did not sign the receipt", id)
 		}
 	}
-	if result, cells := results.Digest(lines); result != r.Cloud.Result || cells != "" && cells != r.Cloud.Cells {
-		return errors.New("the result is not the one that the cloud signed: it has been changed, or the receipt is another run's")
+	result, cells := results.Digest(lines)
+	if result == r.Cloud.Result && (cells == "" || cells == r.Cloud.Cells) {
+		return nil
+	}
+	changed := errors.New("the result is not the one that the cloud signed: it has been changed, or the receipt is another run's")
+	for line := range lines {
+		if line.Value == "" { // a file has all the empty lines, or none
+			return changed
+		}
+	}
+	if result, cells = results.DigestPublished(lines); result != r.Cloud.Published || cells != "" && cells != r.Cloud.PublishedCells {
+		return changed
 	}
 	return nil
 }

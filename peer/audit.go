@@ -17,6 +17,7 @@ func newAuditCommand() *cobra.Command {
 				return errors.New("an audit has no use for --truth: `peer solve` measures the error")
 			}
 			progress := progressOf(cmd)
+			r.Unpooled = true // the attacks know only objects that users read themselves
 			scenario, err := r.prepare(cmd, progress)
 			if err != nil {
 				return err

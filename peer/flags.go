@@ -28,6 +28,8 @@ type roleFlags struct {
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
 	abandon, allowReuse, allowRevises bool
+	page                              soothsum.PageOptions
+	omitEmpty                         bool
 	noWait, withdraw                  bool
 	script                            rehearsal.Script
 	testnetChild, testnetEvents       bool
@@ -51,8 +53,8 @@ var (
 	roles = map[string]role{
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
 		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "testnet-seed"}), run: runAuthority},
-		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http"}), run: runCloud},
-		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "out", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
+		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http", "omit-empty", "streets", "streets-credit", "colours"}), run: runCloud},
+		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "out", "omit-empty", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
 )
 
@@ -84,6 +86,7 @@ func newRoleCommand() *cobra.Command {
 	flags.BoolVar(&f.noWait, "no-wait", false, "user: under mpc, exit once the upload is stored; the same command later fetches the result")
 	flags.BoolVar(&f.withdraw, "withdraw", false, "user: under mpc, take the upload back while the run is open")
 	flags.StringArrayVar(&f.outs, "out", nil, "cloud, user: "+outUsage)
+	flags.BoolVar(&f.omitEmpty, "omit-empty", false, "cloud, user: "+omitEmptyUsage)
 	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
 	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it; a cloud also takes over from any other copy of its folder")
 	flags.IntVar(&f.floors.MinUsers, "min-users", task.DefaultFloors.MinUsers, "ta, user: refuse a task that unmasks sums of fewer users")
@@ -93,6 +96,7 @@ func newRoleCommand() *cobra.Command {
 	flags.BoolVar(&f.allowRevises, "allow-revises", false, "ta: admit a task that revises earlier results")
 	flags.BoolVar(&f.allowReuse, "allow-reuse", false, "user: take part even if an earlier run has had some of the readings")
 	flags.StringVar(&f.http, "http", "", "cloud: "+httpUsage)
+	registerPage(flags, &f.page, "cloud: ")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at this `address`; a bare port is on loopback")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.Var(&f.taskWait, "task-wait", "user: how long to wait for a task to open")

@@ -64,7 +64,14 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 		t.Errorf("the history is\n%s", got)
 	}
 	l.start("results", "--dir", l.path("cloud"), "--from", "2026-10-25 01:00", "--out", l.path("second.csv")).succeeds()
-	for _, result := range []string{"labels.csv", "numbers.csv", "second.csv"} {
+	l.start("results", "--dir", l.path("cloud"), "--from", "2026-10-25 01:00", "--omit-empty", "--out", l.path("valued.csv")).succeeds()
+	if !strings.Contains(l.read("valued.csv.receipt"), `"published"`) {
+		t.Error("an old window was not signed afresh for its lines with values")
+	}
+	if got := l.start("results", "--dir", l.path("cloud"), "--average", "day").succeeds(); !regexp.MustCompile(`\A.*,time,averaged\n2026-10-25,[\d.]+,[\d.]+,5,ok,2026-10-25,3\n\z`).MatchString(got) {
+		t.Errorf("the day's average is\n%s", got)
+	}
+	for _, result := range []string{"labels.csv", "numbers.csv", "second.csv", "valued.csv"} {
 		l.start("verify", l.path(result), "--invite-file", l.path("u1.invite")).succeeds()
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/internal/testnet"
@@ -42,8 +43,15 @@ type player func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progres
 func newTestnetCommand() *cobra.Command {
 	var oneProcess bool
 	var page string
+	var look soothsum.PageOptions
 	cmd := newRehearsal("testnet", "Run a whole network on this machine, on made-up or given readings",
 		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error) {
+			if s.CloudFlags = pageArguments(look); page == "" && len(s.CloudFlags) > 0 {
+				return task.Report{}, errNoPage
+			}
+			if s.OmitEmpty {
+				s.CloudFlags = append(s.CloudFlags, "--omit-empty")
+			}
 			if !cmd.Flags().Changed("in-process") {
 				oneProcess = len(s.Users) > processesUpTo
 			}
@@ -68,6 +76,7 @@ func newTestnetCommand() *cobra.Command {
 		})
 	cmd.Flags().BoolVar(&oneProcess, "in-process", false, fmt.Sprintf("run the peers in one process (the default above %d users)", processesUpTo))
 	cmd.Flags().StringVar(&page, "http", "", httpUsage)
+	registerPage(cmd.Flags(), &look, "")
 	cmd.PostRun = func(cmd *cobra.Command, _ []string) {
 		if page != "" {
 			progressOf(cmd).Print(wording.Of(event.PageStays{}))
@@ -89,7 +98,7 @@ func newSolveCommand() *cobra.Command {
 			}
 			report := result.Report()
 			report.UploadBytesPerUser = uploaded / int64(report.Users)
-			return report, writeAll(result, outs, task.PublicFile)
+			return report, writeAll(result, outs, task.PublicFile, s.OmitEmpty)
 		})
 }
 
@@ -101,6 +110,7 @@ func newRehearsal(name, summary string, play player) *cobra.Command {
 	}
 	r.register(cmd.Flags())
 	cmd.Flags().StringArrayVar(&r.outs, "out", nil, outUsage+" (default: in a new temporary folder)")
+	cmd.Flags().BoolVar(&r.OmitEmpty, "omit-empty", false, omitEmptyUsage)
 	return cmd
 }
 
@@ -111,7 +121,7 @@ func (r *rehearsalFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&r.References, "references", "", "a CSV `file` of known answers for the run to use, in place of the task's")
 	flags.StringVar(&r.Truth, "truth", "", "a CSV `file` with the columns object and value, to measure the error against")
 	flags.IntVar(&r.Users, "users", 0, "users in the made-up city (default 20)")
-	flags.IntVar(&r.Objects, "objects", 0, "streets in the made-up city (default 200)")
+	flags.IntVar(&r.Objects, "objects", 0, "give the made-up city this many named streets, in place of its map")
 	flags.StringVar(&r.Task, "task", "", "the task `file` (default: inferred from the readings)")
 	flags.StringVar(&r.Protocol, "protocol", "", "rounds, the paper's, or mpc, in which users upload once (default: the task's, or rounds)")
 	flags.StringVar(&r.Kind, "kind", "", "what the readings are: number or label (default: what the file shows)")

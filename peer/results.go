@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,13 +17,14 @@ import (
 
 type resultsFlags struct {
 	inviteFlags
-	from, to, out string
+	from, to, out, average string
+	omitEmpty              bool
 }
 
 func newResultsCommand() *cobra.Command {
 	var f resultsFlags
 	cmd := &cobra.Command{
-		Use: "results [--from TIME] [--to TIME] [--out FILE]", Short: "Export the windows of a recurring task, from its cloud's folder", Args: cobra.NoArgs,
+		Use: "results [--from TIME] [--to TIME] [--average day|hour|all] [--out FILE]", Short: "Export the windows of a recurring task, from its cloud's folder", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
@@ -30,6 +32,8 @@ func newResultsCommand() *cobra.Command {
 	flags.StringVar(&f.from, "from", "", "take the windows that start at this `time` or later, such as 2026-03-14 or \"2026-03-14 08:00\"")
 	flags.StringVar(&f.to, "to", "", "and before this `time`; both are in the task's zone, unless they name one")
 	flags.StringVar(&f.out, "out", "", "the `file` to write, as CSV, or as .json or .geojson (default: CSV on standard output)")
+	flags.StringVar(&f.average, "average", "", "give each place's average for each day, for each hour of the day, or over all the windows: day, hour or all")
+	flags.BoolVar(&f.omitEmpty, "omit-empty", false, omitEmptyUsage)
 	f.register(flags, "the cloud's, if this machine has several: ")
 	return cmd
 }
@@ -51,6 +55,9 @@ func (f *resultsFlags) folder() (history.Folder, error) {
 }
 
 func (f *resultsFlags) run(cmd *cobra.Command) error {
+	if !slices.Contains([]string{"", history.ByDay, history.ByHour, history.Whole}, f.average) {
+		return fmt.Errorf("--average %q is not one of day, hour, all", f.average)
+	}
 	folder, err := f.folder()
 	if err != nil {
 		return err
@@ -62,18 +69,27 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 	if err := checkOutputs([]string{f.out}, nil); err != nil {
 		return err
 	}
-	if len(starts) == 1 && f.out != "" { // only one window has a receipt to go with it
-		result, err := folder.Export(starts[0])
+	if len(starts) == 1 && f.out != "" && f.average == "" { // only one window has a receipt to go with it
+		result, err := folder.Export(starts[0], f.omitEmpty)
 		if err != nil {
 			return err
 		}
-		return result.Write(f.out, task.PublicFile)
+		return writeAll(result, []string{f.out}, task.PublicFile, f.omitEmpty)
 	}
 	var damage error
-	sheet := history.Sheet(folder, starts, func(err error) {
+	skipped := func(err error) {
 		damage = err
 		cmd.PrintErrf("warning: left out: %v\n", err)
-	})
+	}
+	var sheet results.Sheet[task.Line]
+	if f.average == "" {
+		sheet = history.Sheet(folder, starts, skipped)
+	} else if sheet, err = history.Average(folder, starts, f.average, skipped); err != nil {
+		return err
+	}
+	if f.omitEmpty {
+		sheet = sheet.WithoutEmpty()
+	}
 	switch {
 	case sheet.Columns == nil:
 		return damage
@@ -110,4 +126,19 @@ func (f *resultsFlags) choose(folder history.Folder) ([]time.Time, error) {
 		return nil, fmt.Errorf("no window starts in that range: the history runs from %s", span)
 	}
 	return all, nil
+}
+
+const omitEmptyUsage = "leave the lines with no value out of the result; it still verifies"
+
+func writeAll(result *task.Result, paths []string, mode os.FileMode, omitEmpty bool) error {
+	sheet := results.Sheet[task.Line](result.Sheet())
+	if omitEmpty {
+		sheet = sheet.WithoutEmpty()
+	}
+	for _, path := range paths {
+		if err := sheet.Write(path, mode, result.Receipt); err != nil {
+			return err
+		}
+	}
+	return nil
 }

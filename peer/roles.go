@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/testnet"
 	"github.com/soothsum/soothsum/internal/wording"
+	cloudrole "github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
 )
@@ -73,13 +73,15 @@ func runAuthority(cmd *cobra.Command, f *roleFlags) error {
 }
 
 func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
-	cloud := &soothsum.Cloud{Abandon: f.abandon, Addresses: f.Addresses, Options: f.options(cmd)}
+	cloud := &soothsum.Cloud{Abandon: f.abandon, Recall: f.http != "", Addresses: f.Addresses, Options: f.options(cmd)}
 	if cloud.Task, err = task.Load(f.task); err != nil {
 		return err
 	}
 	switch recurs := cloud.Task.Recurs(); {
 	case !recurs && len(f.outs) == 0:
 		return errors.New("--role cloud needs --out")
+	case f.http == "" && len(pageArguments(f.page)) > 0:
+		return errNoPage
 	case recurs && f.report != "":
 		return errors.New("--report is for a single run: for a recurring task, see --metrics and `peer results`")
 	}
@@ -91,7 +93,7 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	}
 	progress := progressOf(cmd)
 	cloud.OnResult = func(result *task.Result) error {
-		if err := writeAll(result, f.outs, task.PublicFile); err != nil {
+		if err := writeAll(result, f.outs, task.PublicFile, f.omitEmpty); err != nil {
 			return fmt.Errorf("%w; the result is saved, and the same command writes it again", err)
 		}
 		if result.Users > 0 {
@@ -103,17 +105,25 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 		return nil
 	}
 	if f.http != "" {
-		url, stop, err := serveHTTP(cmd, "http", f.http, cloud.Page())
+		page, err := cloud.PageWith(f.page)
+		if err != nil {
+			return err
+		}
+		url, stop, err := serveHTTP(cmd, "http", f.http, page)
 		if err != nil {
 			return err
 		}
 		defer stop()
 		f.script.OnEvent(event.PageServed{URL: url})
 	}
-	if _, err = cloud.Run(cmd.Context()); err == nil && f.report != "" {
+	if _, err = cloud.Run(cmd.Context()); err == nil && f.report != "" && cloud.Report().Users > 0 {
 		err = cloud.Report().Write(f.report)
 	}
-	if err == nil && f.http != "" && cmd.Context().Err() == nil {
+	// The page says why a run has failed. Any other error ends the process, so that it can be started again.
+	if (err == nil || cloudrole.Failed(err) && !f.testnetEvents) && f.http != "" && cmd.Context().Err() == nil {
+		if err != nil {
+			progress.Printf("the run has no result: %v", err)
+		}
 		f.script.OnEvent(event.PageStays{})
 		<-cmd.Context().Done()
 	}
@@ -153,7 +163,7 @@ func (f *roleFlags) keep(cmd *cobra.Command, outcome *soothsum.Outcome) error {
 	} else if len(outs) == 0 {
 		outs = []string{filepath.Join(outcome.Dir, "truths-"+outcome.Run+".csv")}
 	}
-	if err := writeAll(outcome.Result, outs, task.PrivateFile); err != nil {
+	if err := writeAll(outcome.Result, outs, task.PrivateFile, f.omitEmpty); err != nil {
 		return err
 	}
 	progress.Print(outcome.Result.Report())
@@ -179,13 +189,4 @@ func describeReliability(outcome *soothsum.Outcome) (text string) {
 		text += fmt.Sprintf("over recent windows%s: %.2f\n", ofQuantity(name), outcome.Standing[name])
 	}
 	return text
-}
-
-func writeAll(result *task.Result, paths []string, mode os.FileMode) error {
-	for _, path := range paths {
-		if err := result.Write(path, mode); err != nil {
-			return err
-		}
-	}
-	return nil
 }

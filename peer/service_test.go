@@ -90,7 +90,7 @@ func TestTheTestnetsPageStaysUpForLocalVisitorsOnly(t *testing.T) {
 	testnet := newLaptop(t).start("testnet", "--users", "5", "--http", "0")
 	url := testnet.await(`the page: (\S+)\n`)
 	testnet.await("the page stays up")
-	if _, truths := get(t, url+"api/truths.csv"); strings.Count(truths, ",5,ok\n") != 200 {
+	if _, truths := get(t, url+"api/truths.csv"); strings.Count(truths, ",5,ok,") != 2592 {
 		t.Errorf("got %s", truths)
 	}
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)

@@ -58,7 +58,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 	path := cmp.Or(f.receipt, results.ReceiptPath(result))
 	receipt, err := textfile.Read(path)
 	if err != nil {
-		return fmt.Errorf("%w (--receipt names the receipt; `peer solve` makes none, nor does `peer results` for several windows)", err)
+		return fmt.Errorf("%w (--receipt names the receipt; `peer solve` makes none, nor does `peer results` for several windows or an average)", err)
 	}
 	attested, err := soothsum.Verify(sheet.Lines, receipt, trusted...)
 	if err != nil {

@@ -31,9 +31,12 @@ type Statement struct {
 	// Rounds were unmasked. An authority that dealt the keys and left says zero.
 	Rounds int `json:"rounds"`
 	// Result and Cells are the digests of its lines and of its map cells. Only the cloud knows them.
-	Result    string `json:"result,omitempty"`
-	Cells     string `json:"cells,omitempty"`
-	Signature []byte `json:"signature"`
+	Result string `json:"result,omitempty"`
+	Cells  string `json:"cells,omitempty"`
+	// Published and PublishedCells are the same for just the lines with a value. Earlier releases did not sign for them.
+	Published      string `json:"published,omitempty"`
+	PublishedCells string `json:"published_cells,omitempty"`
+	Signature      []byte `json:"signature"`
 }
 
 // signed names every party, so that none can be dropped or replaced.
@@ -41,6 +44,9 @@ func (r *Receipt) signed(s Statement) []byte {
 	text := fmt.Appendf(nil, "soothsum receipt %d\n%s\n%s\n%d %d %q %q\n%s", r.Format, r.Task, r.Run, s.Cohort, s.Rounds, s.Result, s.Cells, r.Cloud.Signer)
 	for _, authority := range r.Authorities {
 		text = fmt.Appendf(text, " %s", authority.Signer)
+	}
+	if s.Published != "" || s.PublishedCells != "" {
+		text = fmt.Appendf(text, "\n%q %q", s.Published, s.PublishedCells)
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,7 +28,7 @@ var methods = map[string]testnet.Options{
 
 func city(t *testing.T, o testnet.Options) *testnet.Scenario {
 	t.Helper()
-	o.Seed = 1
+	o.Seed, o.Objects = 1, cmp.Or(o.Objects, 200)
 	s, err := testnet.NewScenario(t.Context(), o, log.New(io.Discard, "", 0))
 	if err != nil {
 		t.Fatal(err)

@@ -85,31 +85,37 @@ func (f Folder) LastPublished() (saved time.Time, ok bool) {
 	return saved, false
 }
 
-// Export gives a window's result with a receipt that fits it. If counts have been taken out,
-// the cloud signs it afresh. The authorities' statements do not cover the lines, and so still hold.
-func (f Folder) Export(start time.Time) (*task.Result, error) {
+// Export gives a window's result with a receipt that fits it. If counts have been taken out, or the empty lines will
+// be and the receipt is too old to allow that, the cloud signs it afresh. The authorities' statements do not cover the lines, and so still hold.
+func (f Folder) Export(start time.Time, omitEmpty bool) (*task.Result, error) {
 	window, err := f.Load(start)
 	if err != nil {
 		return nil, err
 	}
 	result := window.Result
-	if window.stored == nil || result.Receipt == nil {
+	if result.Receipt == nil {
 		return result, nil
 	}
 	receipt, err := wire.ParseReceipt(result.Receipt)
 	if err != nil {
 		return nil, err
 	}
+	if window.stored == nil && (!omitEmpty || receipt.Cloud.Published != "") {
+		return result, nil
+	}
 	identity, err := state.ReadIdentity(string(f))
 	if err != nil {
 		return nil, fmt.Errorf("the window must be signed afresh, which takes the cloud's key: %w", err)
 	}
 	signed, statement := *result, receipt.Cloud
-	signed.Truths = window.stored
+	if window.stored != nil {
+		signed.Truths = window.stored
+	}
 	if lines, _ := results.Digest(signed.Lines()); lines != statement.Result || !statement.Signer.MatchesPrivateKey(identity) {
 		return nil, fmt.Errorf("%s is not a window that this cloud signed", f.path(start))
 	}
 	statement.Result, statement.Cells = results.Digest(result.Lines())
+	statement.Published, statement.PublishedCells = results.DigestPublished(result.Lines())
 	receipt.Cloud, err = receipt.Sign(identity, statement)
 	result.Receipt = receipt.JSON()
 	return result, err

@@ -19,7 +19,7 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-func (f *fakeCloud) handler() http.Handler { return Handler(f.status, f) }
+func (f *fakeCloud) handler() http.Handler { return must(Handler(f.status, f, nil, f.options)) }
 
 func request(h http.Handler, method, target string) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
@@ -263,7 +263,7 @@ func TestVisitorsShareOneLoad(t *testing.T) {
 			}
 		})
 	}
-	if visitors.Wait(); f.loads != 1 {
-		t.Errorf("the window was loaded %d times", f.loads)
+	if visitors.Wait(); f.loads != 5 { // the colours' scale reads the other four
+		t.Errorf("five windows were loaded %d times", f.loads)
 	}
 }

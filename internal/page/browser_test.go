@@ -10,7 +10,7 @@ import (
 	"github.com/soothsum/soothsum/roles/cloud"
 )
 
-const desktop, phone = 1280, 360
+const desktop, phone = 1280, 390
 
 func serve(t *testing.T, h http.Handler) (url string) {
 	server := httptest.NewServer(h)
@@ -19,8 +19,13 @@ func serve(t *testing.T, h http.Handler) (url string) {
 }
 
 func TestInChromium(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	t.Run("map and history", func(t *testing.T) { testMapAndHistory(t, b) })
+	t.Run("pooled cells", func(t *testing.T) { testPooledCells(t, b) })
+	t.Run("position and link", func(t *testing.T) { testPositionAndLink(t, b) })
+	t.Run("colours stay", func(t *testing.T) { testColoursStay(t, b) })
+	t.Run("streets", func(t *testing.T) { testStreets(t, b) })
 	t.Run("names stay text", func(t *testing.T) { testNamesStayText(t, b) })
 	t.Run("100,000 objects", func(t *testing.T) { testManyObjects(t, b) })
 	t.Run("run in progress", func(t *testing.T) { testRunInProgress(t, b) })
@@ -28,7 +33,7 @@ func TestInChromium(t *testing.T) {
 }
 
 // awaitMap waits until the map is drawn at its final size, which the table and the history
-// beside it decide. Until then its cells move, and each redrawing hides the tip.
+// beside it decide. Until then its cells move.
 func (p *tab) awaitMap() {
 	p.t.Helper()
 	p.await(`$('#rows tr') && $('#reading strong')`)
@@ -68,6 +73,8 @@ func testMapAndHistory(t *testing.T, b *browser) {
 	}
 	p.see("#caveat", "only 3 users took part")
 	p.await(`$('#csv').href.endsWith('truths.csv?window=2026-03-14T03%3A00%3A00%2B01%3A00')`)
+	p.click("#omit-empty")
+	p.await(`$('#geojson').href.endsWith('&empty=omit')`)
 	p.click("#latest")
 	p.see("#map-title", "06:30")
 
@@ -114,7 +121,7 @@ func testManyObjects(t *testing.T, b *browser) {
 	t.Logf("the map is shown after %s ms", p.run(`Math.round(performance.now())`))
 	p.awaitMap()
 	p.see("#scale-length", "5 km")
-	t.Logf("a zoom takes %s ms", p.run(`{ const start = performance.now(); $('#zoom-in').click(); return Math.round(performance.now() - start); }`))
+	t.Logf("a zoom takes %s ms", p.run(`{ const start = performance.now(); $('#zoom-in').click(); return new Promise(end => requestAnimationFrame(() => end(Math.round(performance.now() - start)))); }`))
 	p.see("#scale-length", "2 km")
 
 	p.run(`window.before = $('#chosen-cell').offsetLeft`)

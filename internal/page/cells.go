@@ -4,15 +4,11 @@ import (
 	"encoding/json"
 	"math"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/soothsum/soothsum/task"
 )
-
-// scaleSample is how many values a colour scale's ends are taken from, at most.
-const scaleSample = 20_000
 
 // cellsReply has arrays with an entry for each cell, and no names.
 type cellsReply struct {
@@ -20,6 +16,7 @@ type cellsReply struct {
 	Time          time.Time       `json:"time,omitzero"`
 	First         int             `json:"first"`
 	Scale         []float64       `json:"scale,omitzero"`
+	Fixed         bool            `json:"fixed,omitzero"` // the scale is the operator's
 	Values        json.RawMessage `json:"values"`
 	Uncertainties json.RawMessage `json:"uncertainties"`
 }
@@ -54,7 +51,7 @@ func (s *server) cells(q *query) (*cellsReply, error) {
 		uncertainties = appendEntry(uncertainties, sigma, decimals)
 	}
 	values[len(values)-1], uncertainties[len(uncertainties)-1] = ']', ']'
-	return &cellsReply{p.local(p.Start), p.layout.BucketStart(bucket), b.Object(bucket, 0), p.scale(b), values, uncertainties}, nil
+	return &cellsReply{p.local(p.Start), p.layout.BucketStart(bucket), b.Object(bucket, 0), s.scales.of(b, p, s.shelf.reader), s.scales.fixed[b.Name] != nil, values, uncertainties}, nil
 }
 
 func appendEntry(array []byte, number float64, decimals int) []byte {
@@ -62,33 +59,4 @@ func appendEntry(array []byte, number float64, decimals int) []byte {
 		return append(array, "null,"...)
 	}
 	return append(strconv.AppendFloat(array, number, 'f', decimals, 64), ',')
-}
-
-// scale spans all of a quantity's buckets, so that their maps can be compared,
-// and leaves out 1% at each end, so that one wild cell does not flatten the rest.
-func (v *view) scale(b *task.Block) []float64 {
-	if b.Kind == task.Label {
-		return nil
-	}
-	var sample []float64
-	stride, seen := 1, 0
-	for _, t := range v.Result.Truths[b.First:b.Object(v.layout.Buckets, 0)] {
-		if t.Status == task.StatusWithheld {
-			continue
-		}
-		if seen%stride == 0 {
-			sample = append(sample, t.Value)
-		}
-		if seen++; len(sample) == scaleSample {
-			for i := range scaleSample / 2 {
-				sample[i] = sample[2*i]
-			}
-			sample, stride = sample[:scaleSample/2], 2*stride
-		}
-	}
-	if sample == nil {
-		return nil
-	}
-	slices.Sort(sample)
-	return []float64{sample[len(sample)/100], sample[len(sample)-1-len(sample)/100]}
 }

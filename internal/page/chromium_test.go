@@ -164,14 +164,20 @@ func (p *tab) see(selector, text string) {
 	p.await(fmt.Sprintf(`$(%q)?.checkVisibility() && $(%[1]q).textContent.includes(%q)`, selector, text))
 }
 
-// point moves the mouse to shares of an element's width and height.
-func (p *tab) point(selector string, across, down float64) (place string) {
+// placeIn scrolls to an element, and gives the x and y at shares of its width and height.
+func (p *tab) placeIn(selector string, across, down float64) string {
 	p.t.Helper()
-	place = strings.Trim(string(p.run(fmt.Sprintf(`{
+	return strings.Trim(string(p.run(fmt.Sprintf(`{
 		$(%q).scrollIntoView({block: 'nearest'});
 		const box = $(%[1]q).getBoundingClientRect();
 		return {x: box.x + %g * box.width, y: box.y + %g * box.height};
 	}`, selector, across, down))), "{}")
+}
+
+// point moves the mouse there.
+func (p *tab) point(selector string, across, down float64) (place string) {
+	p.t.Helper()
+	place = p.placeIn(selector, across, down)
 	p.call("Input.dispatchMouseEvent", `{"type":"mouseMoved",`+place+`}`)
 	return place
 }
@@ -184,6 +190,14 @@ func (p *tab) clickAt(selector string, across, down float64) {
 	for _, kind := range []string{"mousePressed", "mouseReleased"} {
 		p.call("Input.dispatchMouseEvent", fmt.Sprintf(`{"type":%q,"button":"left","clickCount":1,%s}`, kind, place))
 	}
+}
+
+// tap touches an element with a finger, at shares of its width and height.
+func (p *tab) tap(selector string, across, down float64) {
+	p.t.Helper()
+	p.call("Emulation.setTouchEmulationEnabled", `{"enabled":true}`)
+	p.call("Input.dispatchTouchEvent", `{"type":"touchStart","touchPoints":[{`+p.placeIn(selector, across, down)+`}]}`)
+	p.call("Input.dispatchTouchEvent", `{"type":"touchEnd","touchPoints":[]}`)
 }
 
 // drag pulls an element's middle to the right by some pixels.

@@ -12,7 +12,12 @@ import (
 )
 
 func (s *server) download(w http.ResponseWriter, r *http.Request, format string) {
-	q, err := parseQuery(r, "window")
+	q, err := parseQuery(r, "window", "empty")
+	omitEmpty := false
+	if err == nil {
+		omitEmpty = q.choice("empty", 0, []string{"keep", "omit"}) == 1
+		err = q.err
+	}
 	if err == nil {
 		err = s.downloads.take(r.Context())
 	}
@@ -32,7 +37,11 @@ func (s *server) download(w http.ResponseWriter, r *http.Request, format string)
 	w.Header().Set("Content-Type", mediaTypes[format])
 	w.Header().Set("Content-Disposition", `attachment; filename="`+p.fileName()+"."+format+`"`)
 	if r.Method == http.MethodGet {
-		_ = results.Sheet[task.Line](p.Result.Sheet()).Encode(impatient{w}, format) // a visitor may leave at any time
+		sheet := results.Sheet[task.Line](p.Result.Sheet())
+		if omitEmpty {
+			sheet = sheet.WithoutEmpty()
+		}
+		_ = sheet.Encode(impatient{w}, format) // a visitor may leave at any time
 	}
 }
 

@@ -3,8 +3,10 @@ package page
 import (
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/history"
@@ -19,6 +21,7 @@ type fakeCloud struct {
 	starts               []time.Time
 	window               func(start time.Time) *history.Window
 	unlisted, unreadable error
+	options              Options
 	loads                int
 }
 
@@ -149,4 +152,11 @@ func markedUp() *task.Task {
 		{Name: "size", Measure: task.Measure{Unit: markup, Range: []float64{0, 100}}},
 	}
 	return &t
+}
+
+func writeFile(t *testing.T, path string, content []byte) string {
+	if err := os.WriteFile(path, content, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }

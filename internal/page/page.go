@@ -23,13 +23,20 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// policy lets the page use only its own files, and makes innerHTML throw.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+// policy lets the page use only its own files, and any tile server that the operator names. It makes
+// innerHTML throw. Leaflet blanks a tile with a data: address.
+func policy(s *basemap) string {
+	tiles := ""
+	if s != nil && s.origin != "" {
+		tiles = " " + s.origin
+	}
+	return "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:" + tiles + "; connect-src 'self'" + tiles + "; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+}
 
 // mediaTypes is fixed here because package mime believes the machine's registry.
 var mediaTypes = map[string]string{
-	"html": "text/html; charset=utf-8", "css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml",
+	"html": "text/html; charset=utf-8", "css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml", "txt": "text/plain; charset=utf-8",
 	results.CSV: "text/csv; charset=utf-8", results.JSON: "application/json", results.GeoJSON: "application/geo+json",
 }
 
@@ -44,13 +51,30 @@ type server struct {
 	status             func() cloud.Status
 	shelf              *shelf
 	queries, downloads turns
+	streets            *basemap // nil with none
+	scales             scales
+}
+
+// Options are those of soothsum.PageOptions.
+type Options struct {
+	Streets, Credit string
+	Colours         []string
 }
 
 // Handler serves the page at / and the API under /api/. It calls status and
 // windows from many goroutines, and takes a window never to change once listed.
-func Handler(status func() cloud.Status, windows history.Reader) http.Handler {
-	s := &server{status, &shelf{reader: windows}, make(turns, queriesAtOnce), make(turns, downloadsAtOnce)}
+func Handler(status func() cloud.Status, windows history.Reader, t *task.Task, options Options) (_ http.Handler, err error) {
+	s := &server{status: status, shelf: &shelf{reader: windows}, queries: make(turns, queriesAtOnce), downloads: make(turns, downloadsAtOnce)}
+	if s.streets, err = findStreets(options.Streets, options.Credit); err != nil {
+		return nil, err
+	}
+	if s.scales.fixed, err = parseScales(options.Colours, t); err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
+	if s.streets != nil && s.streets.Archive {
+		mux.Handle("/"+archiveName, s.streets)
+	}
 	mux.HandleFunc("/", serveAsset)
 	mux.Handle("/api/status", endpoint(nil, s.progress))
 	mux.Handle("/api/windows", endpoint(s.queries, s.windows, "offset", "limit"))
@@ -62,7 +86,7 @@ func Handler(status func() cloud.Status, windows history.Reader) http.Handler {
 		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Security-Policy", policy(s.streets))
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-cache")
@@ -72,7 +96,7 @@ func Handler(status func() cloud.Status, windows history.Reader) http.Handler {
 			return
 		}
 		mux.ServeHTTP(w, r)
-	})
+	}), nil
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {

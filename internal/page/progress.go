@@ -18,6 +18,9 @@ type progressReply struct {
 	Users    int          `json:"users"`
 	Answered int          `json:"answered"`
 	Expected int          `json:"expected"`
+	Least    int          `json:"least"`
+	Epsilon  float64      `json:"epsilon,omitzero"`
+	Awaited  []string     `json:"awaited,omitzero"`
 	Rounds   []roundReply `json:"rounds"`
 	Windows  int          `json:"windows"`
 	Latest   time.Time    `json:"latest,omitzero"`
@@ -39,6 +42,7 @@ func (s *server) progress(*query) (*progressReply, error) {
 		Task: status.Task, Protocol: status.Protocol, Run: status.Run, Start: status.Start, End: status.End,
 		Stage: status.Stage, Failure: status.Failure, Deadline: status.Deadline, Now: time.Now().UTC(),
 		Users: status.Users, Answered: status.Answered, Expected: status.Expected, Rounds: []roundReply{},
+		Least: status.Least, Epsilon: status.Epsilon, Awaited: status.Awaited,
 	}
 	for _, r := range status.Rounds {
 		if math.IsNaN(r.Moved) || math.IsInf(r.Moved, 0) { // JSON has neither

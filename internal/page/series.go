@@ -47,7 +47,7 @@ func (s *server) series(q *query) (*seriesReply, error) {
 	b, points := &p.layout.Blocks[block], min(p.layout.Buckets, mostPoints)
 	reply := &seriesReply{Site: p.layout.SiteName(block, site), Quantity: b.Name, Windows: 1, Limited: points < p.layout.Buckets}
 	from := min(max(0, bucket-points/2), p.layout.Buckets-points)
-	reply.Truths = encodeLines(p.Result, objectsAt(b, site, from, points))
+	reply.Truths = encodeLines(p.Result, covering(p.Result, objectsAt(b, site, from, points)))
 
 	earlier := p.index - 1
 	for loaded := 0; earlier >= 0 && reply.Windows < wanted; earlier-- {
@@ -66,7 +66,7 @@ func (s *server) series(q *query) (*seriesReply, error) {
 		if reply.Limited = len(reply.Truths)+len(objects) > mostPoints; reply.Limited {
 			break
 		}
-		reply.Truths = append(encodeLines(window.Result, objects), reply.Truths...)
+		reply.Truths = append(encodeLines(window.Result, covering(window.Result, objects)), reply.Truths...)
 		reply.Windows, loaded = reply.Windows+1, loaded+len(window.Result.Truths)
 	}
 	if earlier >= 0 {
@@ -89,6 +89,20 @@ func namesakes(layout *task.Layout, like *task.Block, site int, name string) []i
 		}
 	}
 	return objectsAt(b, site, 0, layout.Buckets)
+}
+
+// covering replaces each withheld cell by the smallest published one that holds it, if there is any.
+func covering(result *task.Result, objects []int) []int {
+	layout := result.Task.Layout()
+	for i, object := range objects {
+		for j, ok := object, true; ok; j, ok = layout.Parent(j) {
+			if result.Truths[j].Status != task.StatusWithheld {
+				objects[i] = j
+				break
+			}
+		}
+	}
+	return objects
 }
 
 func objectsAt(b *task.Block, site, firstBucket, buckets int) []int {

@@ -8,23 +8,27 @@ import (
 )
 
 type summaryReply struct {
-	Task       string          `json:"task"`
-	Recurs     bool            `json:"recurs"`
-	Timezone   string          `json:"timezone,omitzero"`
-	Window     time.Time       `json:"window,omitzero"`
-	End        time.Time       `json:"end,omitzero"`
-	Previous   time.Time       `json:"previous,omitzero"`
-	Next       time.Time       `json:"next,omitzero"`
-	Withheld   string          `json:"withheld,omitzero"`
-	Converged  bool            `json:"converged"`
-	Rounds     int             `json:"rounds"`
-	Users      int             `json:"users"`
-	Stayed     int             `json:"stayed"`
-	Objects    int             `json:"objects"`
-	Published  int             `json:"published"`
-	Buckets    int             `json:"buckets"`
-	Quantities []quantityReply `json:"quantities"`
-	Map        *gridReply      `json:"map,omitzero"`
+	Task         string          `json:"task"`
+	Recurs       bool            `json:"recurs"`
+	Timezone     string          `json:"timezone,omitzero"`
+	Window       time.Time       `json:"window,omitzero"`
+	End          time.Time       `json:"end,omitzero"`
+	Previous     time.Time       `json:"previous,omitzero"`
+	Next         time.Time       `json:"next,omitzero"`
+	Withheld     string          `json:"withheld,omitzero"`
+	Converged    bool            `json:"converged"`
+	Rounds       int             `json:"rounds"`
+	Users        int             `json:"users"`
+	Stayed       int             `json:"stayed"`
+	MinObservers int             `json:"min_observers"`
+	Epsilon      float64         `json:"epsilon,omitzero"`
+	Delta        float64         `json:"delta,omitzero"`
+	Objects      int             `json:"objects"`
+	Published    int             `json:"published"`
+	Buckets      int             `json:"buckets"`
+	Quantities   []quantityReply `json:"quantities"`
+	Map          *gridReply      `json:"map,omitzero"`
+	Streets      *basemap        `json:"streets,omitzero"`
 }
 
 type quantityReply struct {
@@ -48,6 +52,8 @@ type gridReply struct {
 	Rows       int     `json:"rows"`
 	CellWidth  float64 `json:"cell_width"`
 	CellHeight float64 `json:"cell_height"`
+	// Levels has where the sites of each size of cell end.
+	Levels []int `json:"levels"`
 }
 
 func (s *server) summary(q *query) (*summaryReply, error) {
@@ -59,7 +65,7 @@ func (s *server) summary(q *query) (*summaryReply, error) {
 	reply := &summaryReply{
 		Task: t.Name, Recurs: t.Recurs(), Window: p.local(p.Start), End: p.local(p.End), Withheld: p.Withheld,
 		Converged: result.Converged, Rounds: result.Rounds, Users: result.Users, Stayed: result.Stayed,
-		Objects: len(result.Truths), Buckets: l.Buckets,
+		Objects: len(result.Truths), Buckets: l.Buckets, MinObservers: t.MinObservers, Epsilon: t.Epsilon, Delta: t.Delta,
 	}
 	if t.Time != nil {
 		reply.Timezone = cmp.Or(t.Time.Timezone, "UTC")
@@ -79,7 +85,8 @@ func (s *server) summary(q *query) (*summaryReply, error) {
 		reply.Quantities = append(reply.Quantities, quantityReply{b.Name, b.Kind, b.Method, b.Unit, b.Range, b.Labels, b.First, b.Sites})
 	}
 	if m := t.Map; m != nil {
-		reply.Map = &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight}
+		reply.Map = &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight, l.Levels}
+		reply.Streets = s.streets
 	}
 	return reply, nil
 }

@@ -33,7 +33,7 @@ func (s *server) table(q *query) (*tableReply, error) {
 	block, bucket := q.slice(p.layout, every)
 	column, descending := q.choice("sort", every, sortColumns), q.choice("order", 0, []string{"asc", "desc"}) == 1
 	offset, limit := q.number("offset", 0, 0, math.MaxInt32), q.number("limit", usualRows, 1, mostRows)
-	words := strings.Fields(strings.ToLower(q.Get("search")))
+	words := strings.Fields(fold(q.Get("search")))
 	if len(words) > mostWords || len(q.Get("search")) > 2*task.MaxNameBytes {
 		q.reject("search", fmt.Sprintf("is limited to %d words and %d bytes", mostWords, 2*task.MaxNameBytes))
 	}
@@ -125,8 +125,8 @@ func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 		if onlyBlock != every && i != onlyBlock {
 			continue
 		}
-		inQuantity, inSite := wordsIn(strings.ToLower(b.Name), words), wordsInEach(b.Sites, v.sites[i], words)
-		inLabel := wordsInEach(len(b.Labels), lowered(len(b.Labels), func(l int) string { return b.Labels[l] }), words)
+		inQuantity, inSite := wordsIn(fold(b.Name), words), wordsInEach(b.Sites, v.sites[i], words)
+		inLabel := wordsInEach(len(b.Labels), folded(len(b.Labels), func(l int) string { return b.Labels[l] }), words)
 		for bucket := range v.layout.Buckets {
 			if onlyBucket != every && bucket != onlyBucket {
 				continue

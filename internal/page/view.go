@@ -24,7 +24,7 @@ type view struct {
 	layout *task.Layout
 	zone   *time.Location
 
-	// sites has each block's names, and times each bucket's start, in lower case.
+	// sites has each block's names, and times each bucket's start, as [fold] gives them.
 	sites  []func() []string
 	times  func() []string
 	orders map[string]func() order
@@ -37,10 +37,10 @@ func newView(key time.Time, window *history.Window) *view {
 		if i > 0 && t.Map != nil {
 			v.sites = append(v.sites, v.sites[0])
 		} else {
-			v.sites = append(v.sites, lowered(b.Sites, func(site int) string { return v.layout.SiteName(i, site) }))
+			v.sites = append(v.sites, folded(b.Sites, func(site int) string { return v.layout.SiteName(i, site) }))
 		}
 	}
-	v.times = lowered(v.layout.Buckets, func(bucket int) string {
+	v.times = folded(v.layout.Buckets, func(bucket int) string {
 		if t.Time == nil {
 			return ""
 		}
@@ -52,11 +52,11 @@ func newView(key time.Time, window *history.Window) *view {
 	return v
 }
 
-func lowered(count int, name func(int) string) func() []string {
+func folded(count int, name func(int) string) func() []string {
 	return sync.OnceValue(func() []string {
 		names := make([]string, count)
 		for i := range names {
-			names[i] = strings.ToLower(name(i))
+			names[i] = fold(name(i))
 		}
 		return names
 	})

@@ -41,3 +41,8 @@ func Digest[L Line](lines iter.Seq[L]) (ofLines, ofCells string) {
 	}
 	return hex.EncodeToString(lineHash.Sum(nil)), ofCells
 }
+
+// DigestPublished is the [Digest] of just the lines that everyone has a value for.
+func DigestPublished[L Line](lines iter.Seq[L]) (ofLines, ofCells string) {
+	return Digest(keep(lines, func(l line) bool { return l.Value != "" && (l.Status != "own" || l.Uncertainty != "") }))
+}

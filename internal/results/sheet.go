@@ -29,7 +29,7 @@ type fields = struct {
 	Object, Value, Uncertainty       string
 	Observers                        int
 	Status, Quantity, Time, Lat, Lon string
-	Size                             string
+	Size, Averaged                   string
 	Cell                             orb.Bound
 	IsLabel                          bool
 }
@@ -85,6 +85,22 @@ func (s Sheet[L]) Write(path string, mode os.FileMode, receipt []byte) error {
 	return nil
 }
 
+// WithoutEmpty leaves out the lines that have no value.
+func (s Sheet[L]) WithoutEmpty() Sheet[L] {
+	s.Lines = keep(s.Lines, func(l line) bool { return l.Value != "" })
+	return s
+}
+
+func keep[L Line](lines iter.Seq[L], wanted func(line) bool) iter.Seq[L] {
+	return func(yield func(L) bool) {
+		for each := range lines {
+			if wanted(line(each)) && !yield(each) {
+				return
+			}
+		}
+	}
+}
+
 // ReceiptPath is where the receipt of a result's file is.
 func ReceiptPath(result string) string { return result + ".receipt" }
 
@@ -125,6 +141,8 @@ func (l *line) cell(column string) (text string, number bool) {
 		return l.Time, false
 	case "size":
 		return l.Size, true
+	case "averaged":
+		return l.Averaged, true
 	case "lat":
 		return l.Lat, true
 	default:

@@ -21,19 +21,21 @@ const (
 	faultyShare        = 0.25
 )
 
-// makeUp invents a city: streets in a ring, whose air changes gradually, and
-// users that each walk a stretch of it. With a task, the city takes on that
-// task's objects and quantities.
+// makeUp invents a city, and users that each walk a part of it. It is a map or, if it is given a
+// number of objects, that many streets in a ring. With a task, it takes on that task's objects and quantities.
 func (s *Scenario) makeUp(users, objects int, kind string) error {
-	if s.Task != nil {
+	given := s.Task != nil
+	if given {
 		users = cmp.Or(users, s.Task.ExpectedUsers)
 	}
-	users, objects = cmp.Or(users, 20), cmp.Or(objects, 200)
-	if s.Task == nil {
+	users = cmp.Or(users, 20)
+	if !given {
 		if err := checkSize(users, objects); err != nil {
 			return err
 		}
-		s.Task = cityTask(objects, kind)
+		if s.Task = cityTask(objects, kind); objects == 0 {
+			mapOut(s.Task, users)
+		}
 	}
 	plan, err := rounds.NewPlan(s.Task, 1)
 	if err != nil {
@@ -46,15 +48,14 @@ func (s *Scenario) makeUp(users, objects int, kind string) error {
 		s.Users = append(s.Users, readings.User{Name: fmt.Sprintf("user-%d", k+1)})
 	}
 	random := s.random("city")
-	for _, setup := range plan.Quantities {
-		walk := int(math.Ceil(float64(setup.Objects) * min(1, max(0.05, observersPerStreet/float64(users)))))
-		if s.Task.Dealt() {
-			walk = setup.Objects
-		}
-		walks, truths := Walks(random, setup, users, walk)
-		first := len(s.Known)
+	layout := s.Task.Layout()
+	for q, setup := range plan.Quantities {
+		walks, truths := s.walks(random, setup, layout, given)
+		first := layout.Blocks[q].First
 		for j, value := range truths {
-			s.Known = append(s.Known, task.Reading{Object: first + j, Value: value})
+			if !math.IsNaN(value) {
+				s.Known = append(s.Known, task.Reading{Object: first + j, Value: value})
+			}
 		}
 		for k, readings := range walks {
 			for _, r := range readings {
@@ -63,6 +64,30 @@ func (s *Scenario) makeUp(users, objects int, kind string) error {
 		}
 	}
 	return nil
+}
+
+// walks are one quantity's. given says that the task came from a file.
+func (s *Scenario) walks(random *rand.Rand, setup truth.Setup, layout *task.Layout, given bool) (walks [][]task.Reading, truths []float64) {
+	users, share := len(s.Users), 1.0
+	if !s.Task.Dealt() {
+		share = min(1, max(0.05, observersPerStreet/float64(users)))
+	}
+	if s.Task.Map == nil {
+		return Walks(random, setup, users, int(math.Ceil(float64(setup.Objects)*share)))
+	}
+	walk := int(math.Ceil(float64(layout.Levels[0]) * share))
+	if given && !s.Task.Dealt() { // a real city's map is far larger than anyone walks
+		walk = min(walk, longestWalk, max(1, cmp.Or(s.Task.MaxReadings, task.UsualMaxReadings)/layout.Buckets))
+	}
+	return walkMap(random, setup, layout, users, walk)
+}
+
+// faultOf is that of the user with a rank in a random order.
+func faultOf(rank, users int) int {
+	if rank < int(faultyShare*float64(users)) {
+		return rank % 4
+	}
+	return -1
 }
 
 func cityTask(objects int, kind string) *task.Task {
@@ -92,11 +117,7 @@ func Walks(random *rand.Rand, setup truth.Setup, users, walk int) (walks [][]tas
 	}
 	f, objects := newField(random, setup), setup.Objects
 	for k, rank := range random.Perm(users) {
-		fault := -1
-		if rank < int(faultyShare*float64(users)) {
-			fault = rank % 4
-		}
-		read := f.sensor(fault)
+		read := f.sensor(faultOf(rank, users))
 		start := int((float64(k) + random.Float64()) / float64(users) * float64(objects))
 		readings := make([]task.Reading, walk)
 		for i := range readings {
@@ -109,14 +130,22 @@ func Walks(random *rand.Rand, setup truth.Setup, users, walk int) (walks [][]tas
 	return walks, f.truths
 }
 
+// newAir changes gradually from street to street.
 func newAir(random *rand.Rand, setup truth.Setup) field {
-	toTask := func(air float64) float64 {
-		return min(max(setup.Low+air/cityTop*(setup.High-setup.Low), setup.Low), setup.High)
-	}
-	air, truths := make([]float64, setup.Objects), make([]float64, setup.Objects)
+	air := make([]float64, setup.Objects)
 	for j, level := 0, 0.0; j < len(air); j++ {
 		level = 0.9*level + 0.2*random.NormFloat64()
 		air[j] = 30 * math.Exp(level)
+	}
+	return airField(random, setup, air)
+}
+
+func airField(random *rand.Rand, setup truth.Setup, air []float64) field {
+	toTask := func(air float64) float64 {
+		return min(max(setup.Low+air/cityTop*(setup.High-setup.Low), setup.Low), setup.High)
+	}
+	truths := make([]float64, len(air))
+	for j := range air {
 		truths[j] = toTask(air[j])
 	}
 	return field{truths, func(fault int) func(int) float64 {
@@ -133,6 +162,10 @@ func newScenery(random *rand.Rand, setup truth.Setup) field {
 	for j := range truths {
 		truths[j] = float64(random.IntN(labels))
 	}
+	return sceneryField(random, labels, truths)
+}
+
+func sceneryField(random *rand.Rand, labels int, truths []float64) field {
 	return field{truths, func(fault int) func(int) float64 {
 		care, favourite := 0.5+0.4*random.Float64(), random.IntN(labels)
 		return func(j int) float64 {

@@ -164,6 +164,7 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	for _, out := range outs {
 		args = append(args, "--out", out)
 	}
+	args = append(args, n.CloudFlags...)
 	ctx, ended := n.ctx, make(chan error, 2)
 	if n.Page != "" {
 		ctx, args = n.outer, append(args, "--http", n.Page)

@@ -30,7 +30,7 @@ const maxCells = 100_000_000
 type Options struct {
 	Readings       []string    // files or folders; with none, a city is made up
 	Truth, Task    string      // files
-	Users, Objects int         // of that city
+	Users, Objects int         // of that city, which is a map unless it is given Objects
 	Format         task.Format // of Readings
 	References     string      // a file, in place of the task's
 	Kind           string      // of the readings, if there is no Task
@@ -44,6 +44,8 @@ type Options struct {
 	Epsilon, Delta float64 // override the task's
 	Leave          float64 // the share of users that vanish halfway
 	Seed           uint64
+	Unpooled       bool // leaves out the task's max_cell
+	OmitEmpty      bool
 }
 
 // Scenario is a task, a crowd, and what will befall them.
@@ -56,6 +58,9 @@ type Scenario struct {
 	Authorities int
 	// Page is where the cloud serves its page, if anywhere.
 	Page string
+	// OmitEmpty asks for files with no empty lines. CloudFlags are added to the cloud's command.
+	OmitEmpty  bool
+	CloudFlags []string
 	// LeaveAt has the round that each dropout is the first to miss, by user.
 	LeaveAt map[int]int
 	// Watch, if set, is shown each round that Solve settles.
@@ -67,13 +72,18 @@ type Scenario struct {
 
 // NewScenario reads or makes up the data, and settles the task.
 func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scenario, err error) {
-	s = &Scenario{Seed: o.Seed}
+	s = &Scenario{Seed: o.Seed, OmitEmpty: o.OmitEmpty}
 	if o.Task != "" {
 		if s.Task, err = task.Load(o.Task); err != nil {
 			return nil, err
 		}
 		if s.Task.Recurs() {
 			return nil, fmt.Errorf("%s: a rehearsal is one run: give the task a [time] with a start and an end in place of every", o.Task)
+		}
+		// This renumbers the objects, and so comes before any reading.
+		if m := s.Task.Map; m != nil && m.MaxCell > 0 && (o.Unpooled || o.Protocol == task.Rounds) {
+			progress.Print("max_cell is left out: this rehearsal has only the smallest cells")
+			m.MaxCell = 0
 		}
 	}
 	if err := s.settleKind(o.Kind); err != nil {

@@ -15,19 +15,10 @@ import (
 // readings give with no weights. It leaves out what is withheld, a
 // reference, or seen by nobody.
 func (s *Scenario) Score(lines []task.Line) (scores []task.Score) {
-	readings := make([][]float64, len(lines))
-	for _, known := range s.Known {
-		readings[known.Object] = []float64{}
-	}
-	for _, user := range s.Users {
-		for _, r := range user.Readings {
-			if readings[r.Object] != nil {
-				readings[r.Object] = append(readings[r.Object], r.Value)
-			}
-		}
-	}
+	lines = s.everyLine(lines)
+	readings, truths := s.pooled(lines)
 	measured := s.Task.Measured()
-	for q, known := range s.plan.Split(s.Known) {
+	for q, known := range s.plan.Split(truths) {
 		known = slices.DeleteFunc(known, func(r truth.Value) bool {
 			return lines[r.Object].Value == "" || lines[r.Object].Status == "reference" || len(readings[r.Object]) == 0
 		})

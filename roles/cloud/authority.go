@@ -36,6 +36,7 @@ type answer struct {
 
 // attach has the run admitted, or admitted again.
 func (a *authorityLink) attach(patience time.Duration) error {
+	defer a.config.awaited.add(a.name)()
 	for {
 		if err := a.tryAttach(patience); !a.patient || !errors.Is(err, wire.ErrGaveUp) {
 			return err
@@ -113,6 +114,8 @@ func (a *authorityLink) relayKeys() error {
 	var request *wire.KeyRequest
 	var slow, overdue <-chan time.Time
 	patience := a.config.Wait + a.run.Task.RoundWait(0)
+	answered := func() {}
+	defer func() { answered() }()
 	for {
 		select {
 		case request = <-a.keys:
@@ -121,6 +124,7 @@ func (a *authorityLink) relayKeys() error {
 			case got.err == nil:
 				a.step(func(now time.Time) { a.machine.Key(now, request, got.key) })
 				request, slow, overdue = nil, nil, nil
+				answered()
 			case refusal != nil && refusal.Resumable:
 				return got.err
 			case wire.IsRefusal(got.err):
@@ -133,6 +137,8 @@ func (a *authorityLink) relayKeys() error {
 			}
 		case <-slow:
 			a.config.Progress.Printf("the run is waiting for %s to answer", a.name)
+			answered()
+			answered = a.config.awaited.add(a.name)
 			continue
 		case <-overdue:
 			if a.patient {

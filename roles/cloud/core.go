@@ -100,7 +100,7 @@ type core struct {
 }
 
 func newCore(run *roles.Run, setup Setup) core {
-	m := core{run: run, Setup: setup, seating: newSeating(), receipt: run.NewReceipt(), about: statusOf(run.Task)}
+	m := core{run: run, Setup: setup, seating: newSeating(), receipt: run.NewReceipt(), about: StatusOf(run.Task)}
 	m.about.Run = run.ID.String()
 	if m.Drift == nil {
 		m.Drift = plan.Drift{}
@@ -159,8 +159,10 @@ func (m *core) sign(result *task.Result) (err error) {
 		encoded, _ := json.Marshal(m.Drift) // its numbers are finite
 		m.save(driftKey, encoded)
 	}
-	lines, cells := results.Digest(result.Lines())
-	if m.receipt.Cloud, err = m.receipt.Sign(m.Identity, wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Result: lines, Cells: cells}); err != nil {
+	statement := wire.Statement{Cohort: result.Users, Rounds: result.Rounds}
+	statement.Result, statement.Cells = results.Digest(result.Lines())
+	statement.Published, statement.PublishedCells = results.DigestPublished(result.Lines())
+	if m.receipt.Cloud, err = m.receipt.Sign(m.Identity, statement); err != nil {
 		return err
 	}
 	if result.Receipt = m.receipt.JSON(); result.UnusedReferences {

@@ -51,6 +51,8 @@ type Config struct {
 	Store func(*task.Result) error
 	// Watch, if set, is given a way to ask for the status, anew for each run.
 	Watch func(func() Status)
+
+	awaited *awaited
 }
 
 // Traffic is what users' streams and announcements carried, in bytes, before
@@ -149,9 +151,7 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 	if config.Invites, err = roles.InvitesFor(config.Task, config.Invites); err != nil {
 		return traffic, err
 	}
-	if config.Watch == nil {
-		config.Watch = func(func() Status) {}
-	}
+	config = config.watched()
 	single, window := func(d *driver) error { return newRoundsDriver(d).serve(false) }, (*series).runWindow
 	if config.Task.Protocol == task.MPC {
 		single, window = collectOnce, (*series).collectWindows
@@ -163,7 +163,7 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 		return traffic, err
 	}
 	for ; ; config.Abandon = false {
-		if traffic, err = withDriver(ctx, config, direct{}, single); !errors.Is(err, wire.ErrAnotherRun) {
+		if traffic, err = withDriver(ctx, config, direct{}, func(d *driver) error { d.keepResult(); return single(d) }); !errors.Is(err, wire.ErrAnotherRun) {
 			return traffic, err
 		}
 	}
@@ -189,7 +189,7 @@ func withDriver(ctx context.Context, config Config, route route, use func(*drive
 func (d *driver) forget(cause error, prefixes ...string) error {
 	if d.end(cause); errors.Is(cause, wire.ErrAnotherRun) {
 		d.config.Progress.Printf("%v; starting a new run", cause)
-	} else if _, failed := errors.AsType[runFailure](cause); cause != nil && !failed {
+	} else if cause != nil && !Failed(cause) {
 		return cause
 	}
 	var deletions []state.Record
@@ -234,7 +234,9 @@ func (d *driver) awaitEnd() error {
 
 // join readies the host to have runs admitted.
 func (d *driver) join() error {
-	if err := d.node.Join(d.ctx, d.config.Wait); err != nil {
+	done := d.config.awaited.add("any authority or bootstrap node")
+	err := d.node.Join(d.ctx, d.config.Wait)
+	if done(); err != nil {
 		return err
 	}
 	if _, err := d.store.Credential(); err != nil { // made here, before the links race for it

@@ -17,7 +17,8 @@ import (
 // A single run waits for a bootstrap node only as long as for any peer.
 func (d *driver) probe(joining bool) {
 	defer metrics.Await("the servers that users come through")()
-	said, since := "", time.Now()
+	said, since, found := "", time.Now(), func() {}
+	defer func() { found() }()
 	for backoff := (bootstrap.Backoff{}); ; {
 		absent := d.findAbsent(joining)
 		if absent == "" {
@@ -25,7 +26,8 @@ func (d *driver) probe(joining bool) {
 		}
 		if absent != said {
 			d.config.Progress.Printf("waiting for %s; the deadline does not run meanwhile", absent)
-			said, since = absent, time.Now()
+			found()
+			said, since, found = absent, time.Now(), d.config.awaited.add(absent)
 		}
 		if backoff.Wait(d.ctx) != nil {
 			return

@@ -88,7 +88,7 @@ func (s *series) runWindow(d *driver) error {
 
 // withholdIfFailed records a window whose run is over with no result, and passes any other error on.
 func (s *series) withholdIfFailed(window *task.Task, err error) error {
-	if _, failed := errors.AsType[runFailure](err); !failed {
+	if !Failed(err) {
 		return err
 	}
 	start, _ := window.Period()
@@ -113,7 +113,7 @@ func (s *series) record(result *task.Result, withheld string) error {
 }
 
 func (s *series) sayWaiting(window *task.Task, opens time.Time) {
-	status := statusOf(window)
+	status := StatusOf(window)
 	status.Stage, status.Deadline = "waiting", opens
 	s.Watch(func() Status { return status })
 	if time.Now().Before(opens) {

@@ -2,6 +2,8 @@ package cloud
 
 import (
 	"cmp"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/soothsum/soothsum/roles/event"
@@ -15,15 +17,19 @@ type Status struct {
 	Run string
 	// Start and End are the time that the objects cover, or zero.
 	Start, End time.Time
-	// Stage is waiting, joining, dealing, collecting, computing, unmasking, attesting, delivering or over.
+	// Stage is starting, waiting, joining, dealing, collecting, computing, unmasking, attesting, delivering or over.
 	Stage string
 	// Failure is why a run that is over has no result.
 	Failure string
+	// Awaited names the servers that the cloud needs and cannot reach.
+	Awaited []string
 	// Deadline is when the stage ends at the latest, or zero.
 	Deadline time.Time
 	// Users are in the run, and Answered have answered its open round. Expected
-	// is the task's number, or zero.
-	Users, Answered, Expected int
+	// is the task's number, or zero, and Least the fewest that give a result.
+	Users, Answered, Expected, Least int
+	// Epsilon is the task's.
+	Epsilon float64
 	// Rounds are those that have closed since the cloud last started.
 	Rounds []RoundStatus
 }
@@ -37,9 +43,11 @@ type RoundStatus struct {
 	Moved float64
 }
 
-func statusOf(t *task.Task) Status {
+// StatusOf is that of a cloud that has yet to open a run of a task.
+func StatusOf(t *task.Task) Status {
 	start, end := t.Period()
-	return Status{Task: t.Name, Protocol: cmp.Or(t.Protocol, task.Rounds), Start: start, End: end, Expected: t.ExpectedUsers}
+	least, _ := t.Quorum()
+	return Status{Stage: "starting", Least: least, Epsilon: t.Epsilon, Task: t.Name, Protocol: cmp.Or(t.Protocol, task.Rounds), Start: start, End: end, Expected: t.ExpectedUsers}
 }
 
 var stageNames = [...]string{joining: "joining", dealing: "dealing", collecting: "collecting",
@@ -76,4 +84,45 @@ func follow(closed []RoundStatus, e event.Event) []RoundStatus {
 		closed[len(closed)-1].Moved = e.Moved
 	}
 	return closed
+}
+
+// awaited has the servers that a cloud is calling, each with when it began to.
+type awaited struct{ calls sync.Map }
+
+// add notes a call, until done is.
+func (a *awaited) add(name string) (done func()) {
+	since := new(time.Now())
+	a.calls.Store(since, name)
+	return func() { a.calls.Delete(since) }
+}
+
+// overdue names those that have had time enough to answer.
+func (a *awaited) overdue() (names []string) {
+	for since, name := range a.calls.Range {
+		if time.Since(*since.(*time.Time)) > probeSlack {
+			names = append(names, name.(string))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// watched has each status that is given to Watch say whom the cloud cannot reach.
+func (c Config) watched() Config {
+	watch, calls := c.Watch, &awaited{}
+	c.awaited, c.Watch = calls, func(status func() Status) {
+		if watch != nil {
+			watch(func() Status {
+				now := status()
+				now.Awaited = calls.overdue()
+				return now
+			})
+		}
+	}
+	starting := StatusOf(c.Task)
+	if c.Task.Recurs() { // the period is not yet a window's
+		starting.Start, starting.End = time.Time{}, time.Time{}
+	}
+	c.Watch(func() Status { return starting })
+	return c
 }

@@ -155,6 +155,7 @@ func (*uploadsDriver) farewell(*authorityLink) {}
 
 // finish waits for as long as it takes, since users can get the outcome nowhere else.
 func (d *uploadsDriver) finish(invite wire.Invite) error {
+	defer d.config.awaited.add(d.config.Invites.Name(invite))()
 	credential, err := d.store.Credential()
 	for backoff := (bootstrap.Backoff{}); err == nil; err = backoff.Wait(d.ctx) {
 		conn, err := d.node.Open(d.ctx, d.config.Invites.Name(invite), invite.Authority, wire.AuthorityProtocol, d.config.Wait)

@@ -19,6 +19,12 @@ import (
 // collectWindows is a turn under mpc. It opens each window when that has ended, while a delay
 // may still hold earlier ones open, and has them computed and recorded in order.
 func (s *series) collectWindows(d *driver) error {
+	// A task that has ended needs no network to say so.
+	if _, err := s.windowFrom(s.from, d.store); errors.Is(err, errEnded) {
+		if saved, savedErr := d.savedRuns(); len(saved) == 0 {
+			return cmp.Or(savedErr, err)
+		}
+	}
 	if d.node.LacksRelay(d.ctx) {
 		return bootstrap.ErrNoRelay
 	}

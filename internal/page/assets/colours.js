@@ -4,7 +4,7 @@ import {brief, clamp, ticks} from './format.js';
 
 const viridis = ['#440154', '#472d7b', '#3b528b', '#2c728e', '#21918c', '#28ae80', '#5ec962', '#addc30', '#fde725'];
 const okabeIto = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00', '#f0e442'];
-const otherLabel = '#777777';
+const mostListed = 35;
 
 const channels = hex => [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16));
 const pack = rgb => new Uint32Array(Uint8ClampedArray.of(...rgb, 255).buffer)[0];
@@ -25,17 +25,17 @@ function key(name, colour) {
 }
 
 // colouring gives each cell's pixel, zero if it is withheld, and the legend.
-export function colouring(cells, quantity) {
+export function colouring(cells, quantity, hatched) {
   const {colour, legend} = quantity.labels ? byLabel(cells, quantity) : byNumber(cells, quantity);
-  return {pixels: Uint32Array.from(cells.values, value => value === null ? 0 : colour(value)), legend: [...legend, key('Withheld')]};
+  return {pixels: Uint32Array.from(cells.values, value => value === null ? 0 : colour(value)), legend: [...legend, hatched ? key('Withheld') : 'No colour: withheld']};
 }
 
-function byNumber({scale, values}, {unit}) {
+function byNumber({scale, fixed}, {unit, range}) {
   if (!scale) return {legend: []};
-  const marks = ticks(...scale, 6), low = marks[0], high = marks.at(-1), names = marks.map(mark => brief(mark, 10));
-  if (values.some(value => value !== null && value < low)) names[0] = `≤ ${names[0]}`;
-  if (values.some(value => value !== null && value > high)) names.push(`≥ ${names.pop()}`);
-  const bar = element('i', {}), crowded = names.join('').length > 32;
+  const marks = fixed ? [scale[0], (scale[0] + scale[1]) / 2, scale[1]] : ticks(...scale, 6), low = marks[0], high = marks.at(-1), names = marks.map(mark => brief(mark, 10));
+  if (low > range[0]) names[0] = `≤ ${names[0]}`;
+  if (high < range[1]) names.push(`≥ ${names.pop()}`);
+  const bar = element('i', {}), crowded = names.join('').length > (innerWidth < 560 ? 14 : 32);
   bar.style.background = `linear-gradient(to right, ${viridis})`;
   const labels = (crowded ? [names[0], names.at(-1)] : names).map(name => element('span', {}, name));
   return {
@@ -44,15 +44,14 @@ function byNumber({scale, values}, {unit}) {
   };
 }
 
-// With more labels than colours, the commonest get them.
+// A label's colour follows from its place in the task alone, so that it is the same in every hour.
+// Past the palette, colours repeat in other shades, and the tip tells them apart.
 function byLabel({values}, {labels}) {
-  const coloured = [...labels.keys()], crowded = labels.length > okabeIto.length;
-  if (crowded) {
-    const uses = labels.map(() => 0);
-    for (const value of values) if (value !== null) uses[value]++;
-    coloured.sort((a, b) => uses[b] - uses[a]).splice(okabeIto.length);
-  }
-  const pixels = labels.map((_, label) => pixel(okabeIto[coloured.indexOf(label)] ?? otherLabel));
-  const legend = coloured.map((label, i) => key(labels[label], okabeIto[i]));
-  return {colour: value => pixels[value], legend: crowded ? [...legend, key('Any other', otherLabel)] : legend};
+  const colourOf = label => {
+    const paler = [0, 0.55, -0.45, 0.8, -0.7][Math.floor(label / okabeIto.length) % 5], towards = paler > 0 ? 255 : 0;
+    return channels(okabeIto[label % okabeIto.length]).map(channel => Math.round(channel + (towards - channel) * Math.abs(paler)));
+  };
+  const pixels = labels.map((_, label) => pack(colourOf(label))), used = new Set(values);
+  const listed = [...labels.keys()].filter(label => labels.length <= okabeIto.length || used.has(label));
+  return {colour: value => pixels[value], legend: listed.slice(0, mostListed).map(label => key(labels[label], `rgb(${colourOf(label)})`))};
 }

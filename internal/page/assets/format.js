@@ -4,6 +4,7 @@ export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const brief = (value, digits = 6) => String(Number(value.toPrecision(digits)));
 export const percent = share => share < 0.001 ? '< 0.1%' : `${brief(100 * share, 2)}%`;
 export const metres = length => length < 1000 ? `${brief(length)} m` : `${brief(length / 1000)} km`;
+export const degrees = (angle, sides, decimals = 5) => Math.abs(angle).toFixed(decimals) + sides[angle < 0 ? 1 : 0];
 export const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 // Times are cut from the cloud's text, so that they stay in the task's zone.
@@ -11,6 +12,16 @@ const months = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 export const day = time => `${Number(time.slice(8, 10))} ${months[time.slice(5, 7) - 1]}`;
 export const clock = time => time.slice(11, time.slice(17, 19) === '00' ? 16 : 19);
 export const moment = time => `${day(time)} ${time.slice(0, 4)}, ${clock(time)}`;
+
+// parsePosition reads "52.5, -13.4" or "52.5N 13.4W", and decimal commas.
+export function parsePosition(text) {
+  const found = /^\s*([-+]?\d+(?:[.,]\d+)?)\s*°?\s*([NS]?)[\s,;]+([-+]?\d+(?:[.,]\d+)?)\s*°?\s*([EW]?)\s*$/.exec(text.toUpperCase().replaceAll('−', '-'));
+  const angle = (digits, negative) => Number(digits.replace(',', '.')) * (negative ? -1 : 1);
+  return found ? {lat: angle(found[1], found[2] === 'S'), lng: angle(found[3], found[4] === 'W')} : undefined;
+}
+
+// A deadline is in the visitor's own zone, which is named.
+export const deadlineOf = time => new Date(time).toLocaleString('en-GB', {day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit', timeZoneName: 'short'});
 
 export function duration(seconds) {
   if (seconds < 90) return `${Math.ceil(seconds)} s`;

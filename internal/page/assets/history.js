@@ -1,6 +1,6 @@
 // One site's truths through time: numbers as a line in a band, labels as rows of dots.
 import {$, element, say, shape} from './dom.js';
-import {brief, clamp, clock, day, describe, moment, plural, ticks} from './format.js';
+import {brief, clamp, clock, day, describe, metres, moment, plural, ticks} from './format.js';
 
 const mostLabelRows = 6;
 
@@ -12,11 +12,14 @@ export class HistoryChart {
 
   constructor() {
     new ResizeObserver(() => this.#draw()).observe(this.#chart);
-    this.#chart.addEventListener('pointermove', event => {
+    const point = event => {
       const distances = this.#xs.map(x => Math.abs(x - (event.clientX - this.#chart.getBoundingClientRect().left)));
       this.#read(distances.indexOf(Math.min(...distances)));
-    });
-    this.#chart.addEventListener('pointerleave', () => this.#read(this.#home));
+    };
+    this.#chart.addEventListener('pointerdown', point);
+    this.#chart.addEventListener('pointermove', point);
+    // A finger leaves as soon as it is lifted.
+    this.#chart.addEventListener('pointerleave', ({pointerType}) => pointerType === 'mouse' && this.#read(this.#home));
     this.#chart.addEventListener('keydown', event => {
       const step = {ArrowLeft: -1, ArrowRight: 1}[event.key];
       if (!step || event.altKey || event.metaKey) return;
@@ -27,7 +30,7 @@ export class HistoryChart {
 
   show(series, quantity, id) {
     [this.#truths, this.#quantity] = [series.truths, quantity];
-    this.#home = series.truths.findLastIndex(truth => truth.id === id);
+    this.#at = this.#home = series.truths.findLastIndex(truth => truth.id === id);
     $('history-title').replaceChildren(series.site || 'History', ' ', element('small', {}, series.quantity));
     this.#chart.hidden = series.truths.length < 2;
     say('history-note', this.#chart.hidden ? '' : [
@@ -37,13 +40,14 @@ export class HistoryChart {
       series.limited && `Only ${plural(series.truths.length, 'point')} are loaded at once.`,
     ].filter(Boolean).join(' '));
     this.#draw();
-    this.#read(this.#home);
+    this.#read(this.#at);
   }
 
   #read(index) {
     const truth = this.#truths[this.#at = index];
     if (!truth) return;
-    const facts = [truth.time && moment(truth.time), plural(truth.observers, 'observer'), !['ok', 'withheld'].includes(truth.status) && truth.status];
+    const facts = [truth.time && moment(truth.time), plural(truth.observers, 'observer'), truth.size && truth.value !== null && `a cell of ${metres(truth.size)}`,
+      !['ok', 'withheld'].includes(truth.status) && truth.status];
     $('reading').replaceChildren(element('strong', {}, describe(truth, this.#quantity)), ' ',
       element('span', {className: 'quiet'}, facts.filter(Boolean).join(' · ')));
     this.#cursor?.setAttribute('transform', `translate(${this.#xs[index] ?? 0})`);
@@ -74,7 +78,7 @@ export class HistoryChart {
     this.#cursor = shape('path', {class: 'cursor', d: `M0,0V${bottom}`});
     svg.append(this.#cursor, shape('path', {class: 'gap', d: xs.map((x, i) => truths[i].value === null ? `M${x},${bottom}v-6` : '').join('')}));
     this.#chart.replaceChildren(svg);
-    this.#read(this.#home);
+    this.#read(this.#at);
   }
 }
 

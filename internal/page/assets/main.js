@@ -3,25 +3,48 @@ import {Refusal, address, get, newest} from './api.js';
 import {$, element, enable, notify, onPress, say} from './dom.js';
 import {count, metres, moment, plural, sentence} from './format.js';
 import {HistoryChart} from './history.js';
+import {readLink, writeLink} from './link.js';
 import {CellMap} from './map.js';
 import {fill, showProgress} from './progress.js';
 import {TruthTable} from './table.js';
 
 const pollEvery = 1000, pollPatience = 8000;
 
-// window is empty to follow the latest.
-const chosen = {window: '', quantity: 0, bucket: 0, site: undefined};
-let result;
+// window is empty to follow the latest. The quantity goes by name, since windows may differ in theirs.
+const chosen = {window: '', quantity: undefined, bucket: 0, site: undefined};
+let status, result;
+// suggested is the site that is shown until the visitor chooses one.
+let suggested = 0;
 // shown tells which windows there were when the result was last loaded.
 let shown;
 
 const getResult = newest(), getCells = newest(), getSeries = newest(), getTime = newest();
-const map = new CellMap(site => attempt(() => showSite(site)));
+const map = new CellMap(site => attempt(() => showSite(site)), share);
 const table = new TruthTable(id => attempt(() => showObject(id)), attempt);
 const chart = new HistoryChart();
 
-const quantity = () => result.quantities[chosen.quantity];
-const chosenObject = () => quantity().first + chosen.bucket * quantity().sites + chosen.site;
+const quantity = () => result.quantities.find(({name}) => name === chosen.quantity) ?? result.quantities[0];
+const objectAt = site => quantity().first + chosen.bucket * quantity().sites + site;
+
+function share() {
+  writeLink({...chosen, bucket: chosen.bucket || '', search: $('search').value, view: map.view});
+}
+
+function openLink() {
+  const {search, view, ...choices} = readLink();
+  Object.assign(chosen, choices);
+  [$('search').value, map.view, shown] = [search, view, undefined];
+}
+
+// A link may name a window that the cloud no longer has.
+async function showChosenWindow() {
+  try {
+    await showWindow(chosen.window);
+  } catch (error) {
+    if (error instanceof Refusal && chosen.window) await showWindow('');
+    throw error;
+  }
+}
 
 async function attempt(load) {
   try {
@@ -45,12 +68,14 @@ async function poll() {
   setTimeout(poll, pollEvery);
 }
 
-function follow(status) {
+function follow(latest) {
+  status = latest;
   notify('offline', '');
   document.body.classList.remove('offline');
   document.title = `${status.task} · Soothsum`;
   say('task', status.task || 'Soothsum');
-  showProgress(status);
+  if (!status.windows) result = undefined;
+  showCards();
   notify('empty', !status.windows && emptiness(status));
   if (!status.windows) {
     for (const id of ['choices', 'result', 'downloads', 'caveat', 'problem']) $(id).hidden = true;
@@ -58,8 +83,17 @@ function follow(status) {
     fill('published-bar', 0, 0);
   }
   const windows = `${status.windows} ${status.latest}`;
-  if (shown !== windows && status.windows) attempt(() => showWindow(chosen.window));
+  if (shown !== windows && status.windows) attempt(showChosenWindow);
   shown = windows;
+}
+
+// The cards are of the window that is shown, unless the visitor follows a run that is going on.
+function showCards() {
+  const past = result && (chosen.window || status.stage === 'over' && !status.failure);
+  showProgress(status, past ? result : undefined);
+  const {epsilon, delta} = result ?? status;
+  notify('noise', epsilon && `Noise is added on purpose, for differential privacy (epsilon ${epsilon}${delta ? `, delta ${delta}` : ''}). `
+    + 'Values and counts of observers are therefore inexact, and objects with few observers are withheld.');
 }
 
 function emptiness({unreadable, failure, stage}) {
@@ -69,20 +103,21 @@ function emptiness({unreadable, failure, stage}) {
 }
 
 async function showWindow(time) {
-  const before = result;
   result = await getResult('result', {window: time});
   chosen.window = time && result.window;
-  chosen.quantity = Math.max(0, result.quantities.findIndex(({name}) => name === before?.quantities[chosen.quantity].name));
   chosen.bucket = Math.min(chosen.bucket, result.buckets - 1);
+  showCards();
   showSummary();
   showChoices();
   await showSlice();
 }
 
+const pooled = ({cell, levels}) => levels.length > 1 ? `, pooled up to ${metres(cell * 2 ** (levels.length - 1))}` : '';
+
 function showSummary() {
   const {objects, published, withheld, converged, map, timezone} = result;
   say('about', [
-    map ? `${plural(map.columns * map.rows, 'cell')} of ${metres(map.cell)}` : plural(objects, 'object'),
+    map ? `${plural(map.columns * map.rows, 'cell')} of ${metres(map.cell)}${pooled(map)}` : plural(objects, 'object'),
     !withheld && `from ${plural(result.users, 'user')}`,
     timezone && `times in ${timezone}`,
   ].filter(Boolean).join(' · '));
@@ -90,12 +125,26 @@ function showSummary() {
   say('published-of', `of ${count(objects)}`);
   say('published-note', `${published < objects ? count(objects - published) : 'None'} withheld${withheld ? '' : converged ? ' · converged' : ' · unconverged'}`);
   fill('published-bar', published, objects);
-  notify('caveat', withheld ? sentence(`This window is withheld: ${withheld}`) : !converged && 'The run ended before its estimates settled. These are the last ones.');
-  for (const format of ['csv', 'json', 'geojson']) $(format).href = address(`truths.${format}`, {window: result.window});
+  notify('caveat', caveat(result));
+  showDownloads();
   $('geojson').hidden = $('map-card').hidden = !map;
   $('history-card').hidden = !map && !result.recurs && result.buckets === 1;
   $('result').classList.toggle('mapped', Boolean(map));
   $('downloads').hidden = $('result').hidden = false;
+}
+
+function caveat({withheld, converged, published, users, stayed, rounds, epsilon, min_observers}) {
+  if (withheld) return sentence(`This window is withheld: ${withheld}`);
+  if (!published) return `Every value is withheld: no object had ${epsilon ? 'enough observers to stand out from the noise' : plural(min_observers, 'observer')}.`;
+  if (converged) return '';
+  const reason = stayed < users ? `ended early, because ${count(users - stayed)} of its ${plural(users, 'user')} dropped out` : `used up its ${plural(rounds, 'round')}`;
+  return `The run ${reason}. These are its last estimates, which had not settled.`;
+}
+
+function showDownloads() {
+  const empty = result.map && $('omit-empty').checked ? 'omit' : '';
+  $('omit-choice').hidden = !result.map;
+  for (const format of ['csv', 'json', 'geojson']) $(format).href = address(`truths.${format}`, {window: result.window, empty});
 }
 
 function showChoices() {
@@ -117,23 +166,26 @@ function showWindowStart() {
 
 async function showSlice() {
   const slice = {quantity: quantity().name, bucket: chosen.bucket};
-  $('quantity').selectedIndex = chosen.quantity;
+  $('quantity').selectedIndex = result.quantities.indexOf(quantity());
   $('bucket').value = chosen.bucket;
   if (chosen.site >= quantity().sites) chosen.site = undefined;
+  share();
   await Promise.all([table.show(result, slice), result.map ? showMap(slice) : showPlainSlice(slice)]);
 }
 
 async function showMap(slice) {
-  const grid = result.map, measured = quantity(), cells = await getCells('map', {window: result.window, ...slice});
+  const summary = result, measured = quantity(), cells = await getCells('map', {window: result.window, ...slice});
   $('map-title').replaceChildren(measured.name || 'Map', ' ', element('small', {}, cells.time ? moment(cells.time) : ''));
   showBucketTime(cells.time);
-  map.show(grid, cells, measured);
-  await showSite(chosen.site ?? highest(cells.values));
+  map.show(summary, cells, measured);
+  suggested = highest(cells.values);
+  await showSite(chosen.site);
 }
 
 async function showPlainSlice(slice) {
   if (result.buckets > 1) showBucketTime((await getTime('truths', {window: result.window, ...slice, limit: 1})).truths[0].time);
-  await showSite(chosen.site ?? 0);
+  suggested = 0;
+  await showSite(chosen.site);
 }
 
 function showBucketTime(time) {
@@ -144,35 +196,42 @@ function highest(values) {
   return values.reduce((best, value, site) => (value ?? -Infinity) > (values[best] ?? -Infinity) ? site : best, 0);
 }
 
+// On a pooled map, a site that has no value of its own shows that of the larger cell around it.
 async function showSite(site) {
   chosen.site = site;
+  share();
   if ($('history-card').hidden) return;
-  const id = chosenObject(), measured = quantity();
-  map.choose(site);
-  table.choose(id);
-  chart.show(await getSeries('history', {window: result.window, id, windows: $('depth').value}), measured, id);
+  site ??= suggested;
+  const measured = quantity(), holder = objectAt(result.map ? map.choose(site) : site);
+  table.choose(holder);
+  chart.show(await getSeries('history', {window: result.window, id: objectAt(site), windows: $('depth').value}), measured, holder);
 }
 
 async function showObject(id) {
-  const index = result.quantities.findLastIndex(({first}) => first <= id), {first, sites} = result.quantities[index];
+  const {name, first, sites} = result.quantities.findLast(({first}) => first <= id);
   const bucket = Math.floor((id - first) / sites), site = (id - first) % sites;
   if (!$('history-card').hidden) $('history-card').scrollIntoView({block: 'nearest'});
-  if (index === chosen.quantity && bucket === chosen.bucket) return showSite(site);
-  Object.assign(chosen, {quantity: index, bucket, site});
+  if (result.map) map.reveal(site);
+  if (name === quantity().name && bucket === chosen.bucket) return showSite(site);
+  Object.assign(chosen, {quantity: name, bucket, site});
   await showSlice();
 }
 
 function chooseSlice() {
-  Object.assign(chosen, {quantity: $('quantity').selectedIndex, bucket: $('bucket').valueAsNumber});
+  Object.assign(chosen, {quantity: result.quantities[$('quantity').selectedIndex].name, bucket: $('bucket').valueAsNumber});
   attempt(showSlice);
 }
 
 $('quantity').addEventListener('change', chooseSlice);
 $('bucket').addEventListener('input', chooseSlice);
-$('depth').addEventListener('change', () => attempt(() => showSite(chosen.site ?? 0)));
+$('depth').addEventListener('change', () => attempt(() => showSite(chosen.site)));
 $('window').addEventListener('change', () => $('window').value && attempt(() => showWindow($('window').value)));
 $('window').addEventListener('blur', showWindowStart);
+$('omit-empty').addEventListener('change', showDownloads);
+$('search').addEventListener('input', share);
+addEventListener('hashchange', openLink);
 onPress('previous', () => attempt(() => showWindow(result.previous)));
 onPress('next', () => attempt(() => showWindow(result.next)));
 onPress('latest', () => attempt(() => showWindow(chosen.window ? '' : result.window)));
+openLink();
 poll();

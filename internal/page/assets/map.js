@@ -1,168 +1,173 @@
-// The map of the cells. Places on it are measured in cells, east and north from
-// its south-west corner.
-import {colouring, pixel} from './colours.js';
-import {$, element, enable, onPress, say} from './dom.js';
-import {clamp, describe, metres, roundStep} from './format.js';
+// The map. Leaflet holds the view and any streets, and the cells are painted over it.
+import {colouring} from './colours.js';
+import {$, element, enable, notify, onPress, say} from './dom.js';
+import {degrees, describe, metres, parsePosition, roundStep} from './format.js';
+import {Grid} from './grid.js';
+import L from './leaflet.js';
+import {paintCells, paintCoordinates} from './paint.js';
+import {streetLayer} from './streets.js';
 
-const largestCell = 80; // pixels, where zooming stops
+const deepestZoom = 21;
+// A cell that a resident has looked for is shown at least this many pixels wide.
+const foundCell = 24;
 
 export class CellMap {
-  #canvas = $('map');
-  #zoom = 1;
-  #centre = [0, 0];
-  #grid; #cells; #quantity; #pixels; #chosen; #drag; #onChoose;
+  #map; #grid; #cells; #quantity; #pixels; #shown; #streets; #chosen; #onChoose; #onMove; #frame;
+  // tipped is the site that the tip is for.
+  #tipped;
+  // The map fits the task's area, whatever its own size, until it is given a view or moved.
+  #view;
+  #fitting = false;
 
-  constructor(onChoose) {
-    this.#onChoose = onChoose;
-    new ResizeObserver(() => this.#draw()).observe(this.#canvas);
-    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#draw());
-    onPress('zoom-in', () => this.#zoomBy(2));
-    onPress('zoom-out', () => this.#zoomBy(0.5));
-    this.#canvas.addEventListener('keydown', event => this.#onKey(event));
-    this.#canvas.addEventListener('pointerdown', event => this.#grab(event));
-    this.#canvas.addEventListener('pointermove', event => this.#onMove(event));
-    this.#canvas.addEventListener('pointerleave', () => this.#hover(null));
-    this.#canvas.addEventListener('click', event => {
-      const site = this.#siteUnder(event);
-      if (site !== null && !this.#drag?.moved) onChoose(site);
+  constructor(onChoose, onMove) {
+    [this.#onChoose, this.#onMove] = [onChoose, onMove];
+    // The canvas is painted for each view, and could not follow an animation. Leaflet's own controls write markup.
+    const map = this.#map = L.map('map', {
+      zoomControl: false, attributionControl: false, keyboard: false, trackResize: false, zoomAnimation: false, fadeAnimation: false, zoomSnap: 0, maxZoom: deepestZoom,
     });
+    map.on('move zoom', () => { this.#frame ??= requestAnimationFrame(() => this.#draw()); });
+    map.on('moveend', () => this.#fitting || this.#moved());
+    map.on('mousemove', ({latlng}) => this.#tip(this.#grid?.siteAt(latlng)));
+    map.on('click', ({latlng}) => this.#pick(this.#grid?.siteAt(latlng)));
+    $('map').addEventListener('pointerleave', ({pointerType}) => pointerType === 'mouse' && this.#tip());
+    $('map').addEventListener('keydown', event => this.#onKey(event));
+    new ResizeObserver(() => this.#place()).observe($('map'));
+    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#draw());
+    onPress('zoom-in', () => this.#grid && map.zoomIn());
+    onPress('zoom-out', () => this.#grid && map.zoomOut());
+    onPress('locate', () => this.#locate());
+    $('position').addEventListener('keydown', ({key}) => key === 'Enter' && this.#find(parsePosition($('position').value)));
   }
 
-  show(grid, cells, quantity) {
-    const {pixels, legend} = colouring(cells, quantity);
-    [this.#grid, this.#cells, this.#quantity, this.#pixels] = [grid, cells, quantity, pixels];
+  // view is the zoom, latitude and longitude, or undefined for the whole area.
+  get view() { return this.#view; }
+
+  set view(view) {
+    this.#view = view;
+    this.#place();
+  }
+
+  show({map, streets}, cells, quantity) {
+    const grid = this.#grid = new Grid(map), {pixels, legend} = colouring(cells, quantity, !streets);
+    [this.#cells, this.#quantity, this.#pixels] = [cells, quantity, pixels];
+    this.#shown = Int32Array.from({length: grid.levels[0]}, (_, site) => grid.covering(site, cells.values));
     $('legend').replaceChildren(...legend);
+    if (streets && !this.#streets) this.#addStreets(streets);
+    this.#place();
+  }
+
+  // choose outlines the cell whose value a site shows, and returns that.
+  choose(site) {
+    this.#chosen = site;
+    this.#outline('chosen-cell', site);
+    return this.#covering(site);
+  }
+
+  // reveal brings a site into view.
+  reveal(site) {
+    const middle = this.#middleOf(site);
+    if (!this.#map.getBounds().contains(middle)) this.#map.panTo(middle, {animate: false});
+  }
+
+  #covering(site) { return this.#grid.covering(site, this.#cells.values); }
+
+  #middleOf(site) { return L.latLngBounds(this.#grid.boundsOf(site)).getCenter(); }
+
+  async #addStreets(streets) {
+    const missing = () => notify('map-note', 'Some streets could not be loaded.');
+    this.#streets = streets;
+    $('map-card').classList.add('streets');
+    notify('credit', streets.credit);
+    await streetLayer(streets, deepestZoom).then(layer => layer.on('tileerror', missing).addTo(this.#map), missing);
+  }
+
+  #place() {
+    if (!this.#grid || !$('map').clientWidth) return;
+    const map = this.#map;
+    this.#fitting = true;
+    if (this.#view) map.setView(this.#view.slice(1), this.#view[0], {animate: false});
+    map.invalidateSize({animate: false});
+    if (!this.#view) map.fitBounds(this.#grid.bounds, {animate: false}).invalidateSize({animate: false});
+    this.#fitting = false;
     this.#draw();
   }
 
-  // choose outlines a cell, and brings it into view.
-  choose(site) {
-    this.#chosen = site;
-    if (!this.#grid) return;
-    const [x, y] = this.#toScreen(this.#middleOf(site));
-    if (x < 0 || y < 0 || x > this.#canvas.clientWidth || y > this.#canvas.clientHeight) {
-      this.#centre = this.#middleOf(site);
-      this.#draw();
-    }
-    this.#outline('chosen-cell', site);
-  }
-
-  // The last column and row are cut short, so the extent is no whole number.
-  get #extent() {
-    const {east, west, north, south, cell_width, cell_height} = this.#grid;
-    return [(east - west) / cell_width, (north - south) / cell_height];
-  }
-
-  get #side() {
-    const [across, up] = this.#extent;
-    return this.#zoom * Math.min(this.#canvas.clientWidth / across, this.#canvas.clientHeight / up);
-  }
-
-  #cornerOf(site) { return [site % this.#grid.columns, Math.floor(site / this.#grid.columns)]; }
-
-  #middleOf(site) { return this.#cornerOf(site).map((from, axis) => (from + Math.min(from + 1, this.#extent[axis])) / 2); }
-
-  #toScreen([east, north]) {
-    const side = this.#side;
-    return [this.#canvas.clientWidth / 2 + (east - this.#centre[0]) * side, this.#canvas.clientHeight / 2 - (north - this.#centre[1]) * side];
-  }
-
-  #siteUnder({offsetX, offsetY}) {
-    if (!this.#grid) return null;
-    const [left, bottom] = this.#toScreen([0, 0]), [across, up] = this.#extent;
-    const east = (offsetX - left) / this.#side, north = (bottom - offsetY) / this.#side;
-    return east < 0 || north < 0 || east >= across || north >= up ? null : Math.floor(north) * this.#grid.columns + Math.floor(east);
+  #moved() {
+    const {lat, lng} = this.#map.getCenter();
+    this.#view = [this.#map.getZoom(), lat, lng];
+    this.#onMove();
   }
 
   #draw() {
-    const {clientWidth, clientHeight} = this.#canvas;
-    if (!this.#grid || !clientWidth || !clientHeight) return;
-    const side = this.#side;
-    this.#centre = this.#extent.map((length, axis) => {
-      const half = Math.min(length, [clientWidth, clientHeight][axis] / side) / 2;
-      return clamp(this.#centre[axis], half, length - half);
-    });
-    this.#paint(Math.min(devicePixelRatio, 2));
-    const length = roundStep(110 / side * this.#grid.cell), [left, bottom] = this.#toScreen([0, 0]);
+    cancelAnimationFrame(this.#frame);
+    this.#frame = undefined;
+    const map = this.#map;
+    if (!this.#grid || !$('map').clientWidth) return;
+    paintCells($('cells'), map, {grid: this.#grid, shown: this.#shown, pixels: this.#pixels, hatched: !this.#streets});
+    if (!this.#streets) paintCoordinates($('cells'), map);
+    const middle = map.getSize().divideBy(2), perPixel = map.containerPointToLatLng(middle).distanceTo(map.containerPointToLatLng(middle.add([1, 0])));
+    const length = roundStep(110 * perPixel);
     say('scale-length', metres(length));
-    $('scale-line').style.width = `${length / this.#grid.cell * side}px`;
-    Object.assign($('scale-bar').style, {left: `${Math.max(0, left) + 10}px`, bottom: `${Math.max(0, clientHeight - bottom) + 10}px`});
-    this.#canvas.classList.toggle('zoomed', this.#zoom > 1);
-    enable('zoom-in', side < largestCell);
-    enable('zoom-out', this.#zoom > 1);
+    $('scale-line').style.width = `${length / perPixel}px`;
+    enable('zoom-in', map.getZoom() < deepestZoom);
+    enable('zoom-out', map.getZoom() > 0);
     this.#outline('chosen-cell', this.#chosen);
-    this.#hover(null);
-  }
-
-  // paint goes by the screen's pixels, so it costs the same for any number of cells.
-  #paint(density) {
-    const width = this.#canvas.width = Math.round(this.#canvas.clientWidth * density);
-    const height = this.#canvas.height = Math.round(this.#canvas.clientHeight * density);
-    const theme = name => pixel(getComputedStyle(this.#canvas).getPropertyValue(name).trim());
-    const paper = theme('--page'), hatch = theme('--hatch'), spacing = Math.round(6 * density);
-    const image = new ImageData(width, height), screen = new Uint32Array(image.data.buffer), pixels = this.#pixels;
-    const side = this.#side, [left, bottom] = this.#toScreen([0, 0]), [across, up] = this.#extent;
-    const within = (place, length) => place >= 0 && place < length ? Math.floor(place) : -1;
-    const columns = Int32Array.from({length: width}, (_, x) => within(((x + 0.5) / density - left) / side, across));
-    for (let y = 0; y < height; y++) {
-      const row = within((bottom - (y + 0.5) / density) / side, up), first = row * this.#grid.columns;
-      for (let x = 0; row >= 0 && x < width; x++) {
-        if (columns[x] >= 0) screen[y * width + x] = pixels[first + columns[x]] || ((x + y) % spacing < density ? hatch : paper);
-      }
-    }
-    this.#canvas.getContext('2d').putImageData(image, 0, 0);
+    this.#tip(this.#tipped);
   }
 
   #outline(id, site) {
-    if (($(id).hidden = (site ?? Infinity) >= this.#pixels.length)) return;
-    const [x, y] = this.#toScreen(this.#middleOf(site)), corner = this.#cornerOf(site);
-    const [width, height] = this.#middleOf(site).map((middle, axis) => Math.max(8, 2 * (middle - corner[axis]) * this.#side));
-    Object.assign($(id).style, {left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px`});
+    if (($(id).hidden = !(site < this.#pixels?.length))) return;
+    const box = L.bounds(this.#grid.boundsOf(this.#covering(site)).map(corner => this.#map.latLngToContainerPoint(corner)));
+    const middle = box.getCenter(), width = Math.max(8, box.getSize().x), height = Math.max(8, box.getSize().y);
+    Object.assign($(id).style, {left: `${middle.x - width / 2}px`, top: `${middle.y - height / 2}px`, width: `${width}px`, height: `${height}px`});
   }
 
-  #hover(site, event) {
-    if (!this.#grid) return;
+  #tip(site) {
     const tip = $('tip');
-    this.#outline('hovered-cell', site);
-    if ((tip.hidden = site === null)) return;
-    const [east, north] = this.#middleOf(site), {west, south, cell_width, cell_height} = this.#grid;
-    const degrees = (angle, sides) => Math.abs(angle).toFixed(5) + sides[angle < 0 ? 1 : 0];
-    const value = this.#cells.values[site], truth = {value: this.#quantity.labels?.[value] ?? value, uncertainty: this.#cells.uncertainties[site]};
+    this.#outline('hovered-cell', this.#tipped = site);
+    if ((tip.hidden = $('hovered-cell').hidden)) return;
+    const holder = this.#covering(site), {lat, lng} = this.#middleOf(holder), value = this.#cells.values[holder];
+    const truth = {value: this.#quantity.labels?.[value] ?? value, uncertainty: this.#cells.uncertainties[holder]};
     tip.replaceChildren(element('strong', {}, describe(truth, this.#quantity)),
-      `${degrees(south + north * cell_height, 'NS')} ${degrees(west + east * cell_width, 'EW')}`);
-    const beside = (at, size, room) => `${Math.max(0, at + 14 + size > room ? at - 14 - size : at + 14)}px`;
-    tip.style.left = beside(event.offsetX, tip.offsetWidth, this.#canvas.clientWidth);
-    tip.style.top = beside(event.offsetY, tip.offsetHeight, this.#canvas.clientHeight);
+      `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}${this.#grid.levels.length > 1 ? ` · ${metres(this.#grid.sideOf(holder))}` : ''}`);
+    const {x, y} = this.#map.latLngToContainerPoint(this.#middleOf(site)), room = this.#map.getSize();
+    const beside = (at, size, limit) => `${Math.max(0, at + 14 + size > limit ? at - 14 - size : at + 14)}px`;
+    Object.assign(tip.style, {left: beside(x, tip.offsetWidth, room.x), top: beside(y, tip.offsetHeight, room.y)});
   }
 
-  #grab(event) {
-    this.#drag = {x: event.clientX, y: event.clientY, centre: this.#centre, moved: false};
-    this.#canvas.setPointerCapture(event.pointerId);
+  // A finger cannot hover, so choosing a cell also shows its tip.
+  #pick(site) {
+    this.#tip(site);
+    if (site !== undefined) this.#onChoose(site);
   }
 
-  #onMove(event) {
-    const drag = this.#drag;
-    if (!event.buttons || !drag || this.#zoom === 1) return this.#hover(this.#siteUnder(event), event);
-    const right = event.clientX - drag.x, down = event.clientY - drag.y;
-    if (!(drag.moved ||= Math.hypot(right, down) > 4)) return;
-    this.#centre = [drag.centre[0] - right / this.#side, drag.centre[1] + down / this.#side];
-    this.#draw();
+  #locate() {
+    const otherwise = 'Type a latitude and longitude, or choose a cell on the map.';
+    if (!isSecureContext) return notify('map-note', `A browser gives its position only to a page on https. ${otherwise}`);
+    notify('map-note', 'Asking your browser for its position.');
+    navigator.geolocation.getCurrentPosition(({coords}) => this.#find({lat: coords.latitude, lng: coords.longitude}),
+      () => notify('map-note', `Your browser did not give its position. ${otherwise}`), {enableHighAccuracy: true, timeout: 20_000});
   }
 
-  #zoomBy(factor) {
-    if (!this.#grid || factor > 1 && this.#side >= largestCell) return;
-    if (this.#zoom === 1 && this.#chosen !== undefined) this.#centre = this.#middleOf(this.#chosen);
-    this.#zoom = Math.max(1, this.#zoom * factor);
-    this.#draw();
+  // find centres on the cell, and not on the position, which would then be in the page's address.
+  #find(position) {
+    if (!this.#grid) return;
+    const site = position && this.#grid.siteAt(position);
+    notify('map-note', !position ? 'Give a latitude and a longitude, as in 52.5163, 13.3777.' : site === undefined && 'That position is outside the map.');
+    if (site === undefined) return;
+    const closeEnough = Math.log2(foundCell * 360 / 256 / this.#grid.cell_width / 2 ** this.#grid.locate(this.#covering(site)).level);
+    this.#map.setView(this.#middleOf(site), Math.max(this.#map.getZoom(), closeEnough), {animate: false});
+    this.#pick(site);
   }
 
   #onKey(event) {
     const step = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1]}[event.key];
-    const factor = {'+': 2, '=': 2, '-': 0.5}[event.key];
-    if (!this.#grid || event.ctrlKey || event.metaKey || event.altKey || !step && !factor) return;
+    const zoom = {'+': 1, '=': 1, '-': -1}[event.key];
+    if (!this.#grid || event.ctrlKey || event.metaKey || event.altKey || !step && !zoom) return;
     event.preventDefault();
-    if (factor) return this.#zoomBy(factor);
-    const {columns, rows} = this.#grid, stride = event.shiftKey ? 10 : 1, [column, row] = this.#cornerOf(this.#chosen ?? 0);
-    this.#onChoose(clamp(row + stride * step[1], 0, rows - 1) * columns + clamp(column + stride * step[0], 0, columns - 1));
+    if (zoom) return this.#map.zoomIn(zoom);
+    const site = this.#grid.beside(this.#chosen ?? 0, ...step.map(cells => event.shiftKey ? 10 * cells : cells));
+    this.reveal(site);
+    this.#pick(site);
   }
 }

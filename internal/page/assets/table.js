@@ -24,7 +24,7 @@ export class TruthTable {
   // Beside a map, the rows fill what a history leaves of its height.
   get #limit() {
     const {map, recurs, buckets} = this.#result;
-    return !map ? 20 : recurs || buckets > 1 ? 8 : 11;
+    return !map ? 20 : recurs || buckets > 1 ? 8 : 12;
   }
 
   // show gives the rows of a slice: a quantity's name and a bucket.

@@ -1,0 +1,218 @@
+package page
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"image"
+	"image/png"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/soothsum/soothsum/internal/history"
+	"github.com/soothsum/soothsum/task"
+)
+
+// pooledTown has 7 by 7 cells of 100 m, and larger ones up to 400 m. In its south-west corner, one cell of each size has a value.
+func pooledTown() *task.Result {
+	t := streets(0)
+	t.Protocol, t.Map = task.MPC, &task.Map{South: 0, West: 0, North: 0.0062, East: 0.0062, Cell: 100, MaxCell: 400}
+	result := task.Withheld(t)
+	result.Converged, result.Users, result.Stayed, result.Rounds = true, 9, 9, 4
+	for site, value := range map[int]float64{0: 10, 49: 50, 65: 90, 68: 70} {
+		result.Truths[site] = task.Truth{Value: value, Uncertainty: 1, Observers: 3}
+	}
+	return result
+}
+
+// paintAt is the canvas's colour at shares of the chosen cell's width and height.
+func (p *tab) paintAt(across, down float64) string {
+	p.t.Helper()
+	return string(p.run(fmt.Sprintf(`{
+		const {offsetLeft, offsetTop, offsetWidth, offsetHeight} = $('#chosen-cell');
+		return $('#cells').getContext('2d').getImageData(offsetLeft + %g * offsetWidth, offsetTop + %g * offsetHeight, 1, 1).data.join();
+	}`, across, down)))
+}
+
+func (p *tab) find(position string) {
+	p.t.Helper()
+	p.run(`$('#position').select()`)
+	p.call("Input.insertText", fmt.Sprintf(`{"text":%q}`, position))
+	p.press("#position", "Enter")
+}
+
+func testPooledCells(t *testing.T, b *browser) {
+	p := b.open(t, serve(t, oneOff(pooledTown()).handler()), desktop)
+	p.see("#about", "49 cells of 100 m, pooled up to 400 m")
+	p.awaitMap()
+	colours := map[string]string{}
+	for _, c := range [][3]string{{"0.0004, 0.0004", "10.0", "100 m"}, {"0,0013 0,0013", "50.0", "200 m"}, {"0.006N 0.006E", "70.0", "400 m"}, {"0.003 0.0004", "90.0", "400 m"}} {
+		p.find(c[0])
+		p.see("#reading", c[1])
+		p.see("#reading", "a cell of "+c[2])
+		p.see("#tip", c[2])
+		colours[c[1]] = p.paintAt(0.8, 0.2)
+	}
+	// The largest cell is now chosen, and the smaller ones lie on top of it.
+	if small, middle := p.paintAt(0.1, 0.9), p.paintAt(0.4, 0.6); small != colours["10.0"] || middle != colours["50.0"] || small == middle || middle == colours["90.0"] {
+		t.Errorf("inside the largest cell there are %s and %s, of %v", small, middle, colours)
+	}
+	p.find("0.006, 0.0004")
+	p.see("#reading", "Withheld")
+	p.find("48, 11")
+	p.see("#map-note", "outside the map")
+	p.find("the town hall")
+	p.see("#map-note", "Give a latitude")
+}
+
+func testPositionAndLink(t *testing.T, b *browser) {
+	url := serve(t, town(5).handler())
+	p := b.open(t, url, desktop)
+	p.awaitMap()
+	p.call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
+	p.call("Emulation.setGeolocationOverride", `{"latitude":52.509876,"longitude":13.421234,"accuracy":5}`)
+	p.click("#locate")
+	p.see("#history-title", "52.51011N 13.42029E")
+	p.click("#zoom-in")
+	p.press("#bucket", "ArrowRight")
+	p.press("#previous", "Enter")
+	p.see("#map-title", "04:30")
+	p.search("13.42")
+	p.await(`['window=', 'bucket=1', 'site=45', 'search=13.42', '/52.510'].every(part => location.hash.includes(part))`)
+	p.see("#reading", "04:30")
+	const view = `[$('#map-title').textContent, $('#history-title').textContent, $('#reading').textContent, $('#search').value, $('#scale-length').textContent,
+		Math.round($('#chosen-cell').offsetWidth / 8)].join()`
+	sent, fragment := p.run(view), strings.Trim(string(p.run(`location.hash`)), `"`)
+	p.await(`performance.getEntriesByType('resource').every(({name}) => name.startsWith(location.origin) && !name.includes('52.5'))`)
+
+	p = b.open(t, url+"/"+strings.ReplaceAll(fragment, `\u0026`, "&"), desktop)
+	p.await(view + " === " + string(sent))
+	p.run(`location.hash = 'window=2001-01-01&site=99999&bucket=7&map=x/y&quantity=ozone'`)
+	p.see("#problem", "No window is that early")
+	p.see("#map-title", "PM2.5 14 Mar 2026, 05:30")
+}
+
+func testColoursStay(t *testing.T, b *browser) {
+	f := town(2)
+	usual := f.window
+	f.window = func(start time.Time) *history.Window { // the second hour is far worse, but for its first cell
+		window := usual(start)
+		for j := range 160 {
+			window.Result.Truths[j].Value *= float64(1 + 3*start.Hour())
+		}
+		window.Result.Truths[0].Value = 60
+		return window
+	}
+	p := b.open(t, serve(t, f.handler())+"/#site=0", desktop)
+	p.awaitMap()
+	legend, colour := p.run(`$('#legend').textContent`), p.paintAt(0.5, 0.5)
+	p.press("#previous", "Enter")
+	p.see("#map-title", "01:00")
+	if earlier := p.run(`$('#legend').textContent`); !bytes.Equal(earlier, legend) || p.paintAt(0.5, 0.5) != colour || !strings.HasSuffix(colour, `,255"`) {
+		t.Errorf("60 is %s on %s, and an hour earlier %s on %s", colour, legend, p.paintAt(0.5, 0.5), earlier)
+	}
+}
+
+func blackTile() []byte {
+	var file bytes.Buffer
+	_ = png.Encode(&file, image.NewGray(image.Rect(0, 0, 256, 256)))
+	return file.Bytes()
+}
+
+// waterTile is a vector tile that is all lake.
+func waterTile() []byte {
+	number := func(field protowire.Number, value uint64) []byte {
+		return protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.VarintType), value)
+	}
+	nested := func(field protowire.Number, parts ...[]byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), slices.Concat(parts...))
+	}
+	const polygon, moveTo, threeLines, closePath, forth, back = 3, 9, 26, 15, 2 * 64, 2*64 - 1
+	var square []byte
+	for _, step := range []uint64{moveTo, 0, 0, threeLines, forth, 0, 0, forth, back, 0, closePath} {
+		square = binary.AppendUvarint(square, step)
+	}
+	return nested(3, number(15, 2), nested(1, []byte("water")), nested(2, number(3, polygon), nested(4, square)), number(5, 64))
+}
+
+// archiveOf writes a PMTiles file in which every tile down to zoom 12 is the same.
+func archiveOf(t *testing.T, tile []byte, tileType byte) string {
+	const headerBytes, depth = 127, 12
+	var index []byte
+	for _, n := range []uint64{1, 0, (1<<(2*depth+2) - 1) / 3, uint64(len(tile)), 1} { // one entry: its first tile, its run, its length, its offset + 1
+		index = binary.AppendUvarint(index, n)
+	}
+	header, data := []byte("PMTiles\x03"), headerBytes+len(index)
+	for _, n := range []int{headerBytes, len(index), data, 0, data, 0, data, len(tile), 0, 1, 1} {
+		header = binary.LittleEndian.AppendUint64(header, uint64(n))
+	}
+	header = append(header, 1, 1, 1, tileType, 0, depth) // clustered, and not compressed
+	return writeFile(t, filepath.Join(t.TempDir(), "town.pmtiles"), slices.Concat(header, make([]byte, headerBytes-len(header)), index, tile))
+}
+
+func testStreets(t *testing.T, b *browser) {
+	tiles := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		switch path.Ext(r.URL.Path) {
+		case ".png":
+			_, _ = w.Write(blackTile())
+		case ".mvt":
+			_, _ = w.Write(waterTile())
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	const painted, lake = `$('canvas.leaflet-tile-loaded')?.getContext('2d').getImageData(9, 9, 1, 1).data.join() === `, `'220,220,220,255'`
+	for source, drawn := range map[string]string{
+		tiles + "/{z}/{x}/{y}.png":   `$('img.leaflet-tile-loaded')?.naturalWidth === 256`,
+		tiles + "/{z}/{x}/{y}.mvt":   painted + lake,
+		tiles + "/{z}/{x}/{y}.none":  `$('#map-note').textContent.includes('could not be loaded')`,
+		archiveOf(t, waterTile(), 1): painted + lake,
+		archiveOf(t, blackTile(), 2): painted + `'0,0,0,255'`,
+	} {
+		f := town(1)
+		f.options = Options{Streets: source, Credit: markup}
+		p := b.open(t, serve(t, f.handler()), desktop)
+		p.await(drawn)
+		p.see("#credit", markup)
+	}
+}
+
+func TestOptionsAreChecked(t *testing.T) {
+	f, terms := town(1), town(1).window(hour(0)).Result.Task
+	for cause, options := range map[string]Options{
+		"not a tile address":    {Streets: "http://127.0.0.1/town.pmtiles"},
+		"not a tile address s":  {Streets: "http://127.0.0.1;script-src/{z}/{x}/{y}"},
+		"not a tile address su": {Streets: "http://127.0.0.1/{z}/{x}/{y}?key={key}"},
+		"cannot read":           {Streets: filepath.Join(t.TempDir(), "none.pmtiles")},
+		"not a PMTiles file":    {Streets: "page.go"},
+		"must have MVT tiles":   {Streets: archiveOf(t, nil, 0)},
+		"not a low and a high":  {Colours: []string{"5,5"}},
+		"none of the task's":    {Colours: []string{"traffic=0,1"}},
+	} {
+		if _, err := Handler(f.status, f, terms, options); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%+v: %v", options, err)
+		}
+	}
+	h := must(Handler(f.status, f, terms, Options{Colours: []string{"PM2.5=0,75"}}))
+	if got := get[cellsReply](t, h, "/api/map").Scale; !slices.Equal(got, []float64{0, 75}) {
+		t.Errorf("the fixed scale is %v", got)
+	}
+}
+
+func TestDownloadsCanLeaveOutEmptyCells(t *testing.T) {
+	h := oneOff(pooledTown()).handler()
+	if got := request(h, http.MethodGet, "/api/truths.csv?empty=omit").Body.String(); strings.Count(got, "\n") != 5 || strings.Contains(got, "withheld") {
+		t.Errorf("the file is\n%s", got)
+	}
+	if got := request(h, http.MethodGet, "/api/truths.csv?empty=no"); got.Code != http.StatusBadRequest {
+		t.Errorf("a wrong choice gives %d", got.Code)
+	}
+}
