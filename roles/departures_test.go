@@ -204,6 +204,7 @@ func TestWithheldObjectsLookAlikeInAllThatUsersAreSent(t *testing.T) {
 		result, typical := w.view.shadow.Result()
 		sent := slices.Concat(roles.EncodeResult(result, typical), w.result.CSV(), w.players[6].outcome.Result.CSV())
 		for _, announcement := range w.view.estimates {
+			announcement.Previous = nil // it is a digest of the last one, with its random salt
 			sent = append(sent, announcement.Encode(nil)...)
 		}
 		if first == nil {

@@ -172,8 +172,12 @@ func TestNoReadingsOrEstimatesPassTheBound(t *testing.T) {
 			lie := must(plan.DecodeAnnouncement(honest.Encode(nil)))
 			for q, told := range w.view.rounds[round].Told {
 				for i, v := range told {
-					for at := 0; v.Index == vec.Object && at < len(lie.Vectors[q][i]); at++ {
-						lie.Vectors[q][i][at] = v.Low + math.Pow(10, -9*random.Float64())*(v.High-v.Low)
+					values := make([]float64, lie.Vectors[q][i].Count)
+					for at := range values {
+						values[at] = v.Low + math.Pow(10, 1-10*random.Float64())*(v.High-v.Low)
+					}
+					if v.Index == vec.Object {
+						lie.Vectors[q][i] = rounds.Pack(values)
 					}
 				}
 			}

@@ -219,6 +219,31 @@ func TestAUserSendsTheSameBytesOrNothing(t *testing.T) {
 	}
 }
 
+// A user saves nothing after the opening. So a cloud can show it another past, but gets no answer under the same mask.
+func TestAnotherPastChangesEveryLaterMask(t *testing.T) {
+	w := newWorld(t, newAuthority(), newTask(3), newCrowd(6, 3, seesAll))
+	for w.connectAll(); len(w.view.estimates) < 4; {
+		w.step()
+	}
+	p, honest := w.players[0], w.view.estimates
+	encoded := func(round int) []byte { return w.disk[fmt.Sprintf("run/rounds/estimates/%04d", round)] }
+	for _, forged := range []bool{false, true} {
+		w.boot(p)
+		p.Connect()
+		for round := range 3 {
+			estimates := encoded(round)
+			if forged && round == 2 {
+				estimates = honest[round].Encode([]byte("another salt"))
+			}
+			must(p.Receive(&wire.FromCloud{Kind: &wire.FromCloud_Past{Past: uint32(round)}}, estimates))
+		}
+		work, err := p.Receive(&wire.FromCloud{Kind: &wire.FromCloud_Announcement{Announcement: wire.Announce(w.run.ID, 3, encoded(3))}}, nil)
+		if (err != nil) != forged || (work.Upload == nil) != forged || work.Save {
+			t.Errorf("with a forged past %v, got %v and %d bytes", forged, err, len(work.Upload))
+		}
+	}
+}
+
 func TestImpossibleTotalsAreNeverAResult(t *testing.T) {
 	for _, c := range []struct {
 		what                 string

@@ -2089,7 +2089,8 @@ type Estimates struct {
 	Round         uint32                 `protobuf:"varint,1,opt,name=round,proto3" json:"round,omitempty"`
 	Joined        uint32                 `protobuf:"varint,2,opt,name=joined,proto3" json:"joined,omitempty"`
 	Quantities    []*Vectors             `protobuf:"bytes,3,rep,name=quantities,proto3" json:"quantities,omitempty"`
-	Salt          []byte                 `protobuf:"bytes,4,opt,name=salt,proto3" json:"salt,omitempty"` // so that an authority cannot guess the estimates from their digest
+	Salt          []byte                 `protobuf:"bytes,4,opt,name=salt,proto3" json:"salt,omitempty"`         // so that an authority cannot guess the estimates from their digest
+	Previous      []byte                 `protobuf:"bytes,5,opt,name=previous,proto3" json:"previous,omitempty"` // the last round's digest, so that this one's, and so the mask, stands for all the rounds
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2148,6 +2149,13 @@ func (x *Estimates) GetQuantities() []*Vectors {
 func (x *Estimates) GetSalt() []byte {
 	if x != nil {
 		return x.Salt
+	}
+	return nil
+}
+
+func (x *Estimates) GetPrevious() []byte {
+	if x != nil {
+		return x.Previous
 	}
 	return nil
 }
@@ -2921,14 +2929,15 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12\x1c\n" +
-	"\testimates\x18\x04 \x01(\fR\testimates\"\x85\x01\n" +
+	"\testimates\x18\x04 \x01(\fR\testimates\"\xa1\x01\n" +
 	"\tEstimates\x12\x14\n" +
 	"\x05round\x18\x01 \x01(\rR\x05round\x12\x16\n" +
 	"\x06joined\x18\x02 \x01(\rR\x06joined\x126\n" +
 	"\n" +
 	"quantities\x18\x03 \x03(\v2\x16.soothsum.wire.VectorsR\n" +
 	"quantities\x12\x12\n" +
-	"\x04salt\x18\x04 \x01(\fR\x04salt\":\n" +
+	"\x04salt\x18\x04 \x01(\fR\x04salt\x12\x1a\n" +
+	"\bprevious\x18\x05 \x01(\fR\bprevious\":\n" +
 	"\aVectors\x12/\n" +
 	"\avectors\x18\x01 \x03(\v2\x15.soothsum.wire.VectorR\avectors\"\x88\x01\n" +
 	"\x06Vector\x12\x14\n" +

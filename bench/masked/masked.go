@@ -75,7 +75,7 @@ func Run(c crowd.Crowd, keys Keys) (o crowd.Outcome, err error) {
 	for !cloud.Done() {
 		told, layout := cloud.Announcement(), cloud.Layout()
 		estimates := told.Encode(make([]byte, rounds.SaltBytes))
-		o.Values, o.Bytes = o.Values+count*(estimateScalars+len(slices.Concat(told.Vectors[0]...))), o.Bytes+count*len(estimates)
+		o.Values, o.Bytes = o.Values+count*(estimateScalars+valuesIn(told)), o.Bytes+count*len(estimates)
 		announcement, sum, upload := wire.Announce(run.ID, told.Round, estimates), layout.New(), layout.New()
 		for k, user := range users {
 			if err := user.Hear(told); err != nil {
@@ -117,4 +117,11 @@ func newPlan(c crowd.Crowd) (*rounds.Plan, error) {
 		plan.Quantities[0].Start = func(j int) float64 { return c.Start[j]/crowd.Top - 0.5 }
 	}
 	return plan, err
+}
+
+func valuesIn(told *rounds.Announcement) (n int) {
+	for _, v := range told.Vectors[0] {
+		n += int(v.Count)
+	}
+	return n
 }

@@ -50,17 +50,23 @@ func (s Segment) Values(w Words) []int64 {
 	return values
 }
 
+// At is word i of the segment that starts w, with no sign.
+func (s Segment) At(w Words, i int) uint64 {
+	if s.Bits == 0 {
+		return 0
+	}
+	bit := uint(i * s.Bits)
+	word := binary.LittleEndian.Uint64(w[bit/64*limbBytes:]) >> (bit % 64)
+	last := bit + uint(s.Bits) - 1 // in the same limb, or the next
+	word |= binary.LittleEndian.Uint64(w[last/64*limbBytes:]) << 1 << (63 - bit%64)
+	return word & (^uint64(0) >> ((64 - uint(s.Bits)) % 64))
+}
+
 // AddAt adds a value to word i of the segment that starts w.
 func (s Segment) AddAt(w Words, i int, value int64) {
-	w, shift := w[i*s.Bits/64*limbBytes:], uint(i*s.Bits%64)
-	low, first := ^uint64(0)>>(64-uint(s.Bits)), binary.LittleEndian.Uint64(w)
-	word, straddles := first>>shift, int(shift)+s.Bits > 64
-	if straddles {
-		word |= binary.LittleEndian.Uint64(w[limbBytes:]) << (64 - shift)
-	}
-	changed := ((word + uint64(value)) ^ word) & low
-	binary.LittleEndian.PutUint64(w, first^changed<<shift)
-	if straddles {
-		binary.LittleEndian.PutUint64(w[limbBytes:], binary.LittleEndian.Uint64(w[limbBytes:])^changed>>(64-shift))
-	}
+	word, bit := s.At(w, i), uint(i*s.Bits)
+	changed := ((word + uint64(value)) ^ word) & (^uint64(0) >> ((64 - uint(s.Bits)) % 64))
+	first, last := w[bit/64*limbBytes:], w[(bit+uint(s.Bits)-1)/64*limbBytes:]
+	binary.LittleEndian.PutUint64(first, binary.LittleEndian.Uint64(first)^changed<<(bit%64))
+	binary.LittleEndian.PutUint64(last, binary.LittleEndian.Uint64(last)^changed>>1>>(63-bit%64))
 }

@@ -101,10 +101,9 @@ var topBits = func() (table [MaxBits + 1]func() []uint64) {
 	return table
 }()
 
-// add treats the block as one long number. With each word's highest bit held
-// back, no carry passes from one word to the next.
-func add(w, other Words, tops []uint64) {
-	var carry uint64
+// addPortably treats the block as one long number. With each word's highest bit
+// held back, no carry passes from one word to the next.
+func addPortably(w, other Words, tops []uint64, carry uint64) {
 	// Four limbs at a time share their bounds checks.
 	const four = 4 * limbBytes
 	i := 0

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/mask"
+	"github.com/soothsum/soothsum/internal/vec"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -16,8 +17,11 @@ import (
 type Announcement struct {
 	Round  int
 	Joined int // users, before the opening
+	// Previous is the digest of the last round's encoding.
+	Previous []byte
 	// Vectors has, for each quantity, what its method has spread to users, in that order.
-	Vectors [][][]float64
+	// They stay packed, since a user reads only its own objects' entries.
+	Vectors [][]*wire.Vector
 }
 
 // SaltBytes is the size of an announcement's salt.
@@ -25,13 +29,9 @@ const SaltBytes = 16
 
 // Encode takes a salt that is a secret from the authorities, who see the encoding's digest.
 func (a *Announcement) Encode(salt []byte) []byte {
-	fields := &wire.Estimates{Round: uint32(a.Round), Joined: uint32(a.Joined), Salt: salt}
+	fields := &wire.Estimates{Round: uint32(a.Round), Joined: uint32(a.Joined), Salt: salt, Previous: a.Previous}
 	for _, vectors := range a.Vectors {
-		quantity := &wire.Vectors{}
-		for _, values := range vectors {
-			quantity.Vectors = append(quantity.Vectors, pack(values))
-		}
-		fields.Quantities = append(fields.Quantities, quantity)
+		fields.Quantities = append(fields.Quantities, &wire.Vectors{Vectors: vectors})
 	}
 	return wire.Marshal(fields)
 }
@@ -44,17 +44,14 @@ func (p *Plan) DecodeAnnouncement(encoded []byte) (*Announcement, error) {
 	if proto.Unmarshal(encoded, &fields) != nil {
 		return nil, errMalformed
 	}
-	a, room := &Announcement{Round: int(fields.Round), Joined: int(fields.Joined)}, p.MaxBytes()/8
+	a := &Announcement{Round: int(fields.Round), Joined: int(fields.Joined), Previous: fields.Previous}
 	for _, quantity := range fields.Quantities {
-		var vectors [][]float64
 		for _, v := range quantity.Vectors {
-			segment := mask.Segment{Count: int(v.Count), Bits: int(v.Bits)}
-			if segment.Count < 0 || segment.Count > room || v.Bits > mask.MaxBits || len(v.Words) != segment.Bytes() {
+			if uint64(v.Count) > uint64(p.MaxBytes()/8) || v.Bits > mask.MaxBits || len(v.Words) != segmentOf(v).Bytes() {
 				return nil, errMalformed
 			}
-			vectors, room = append(vectors, unpack(v, segment)), room-segment.Count
 		}
-		a.Vectors = append(a.Vectors, vectors)
+		a.Vectors = append(a.Vectors, quantity.Vectors)
 	}
 	return a, nil
 }
@@ -62,45 +59,64 @@ func (p *Plan) DecodeAnnouncement(encoded []byte) (*Announcement, error) {
 // fixedScale makes whole numbers of values that have been rounded to a step.
 const fixedScale = 1 << 52
 
-// pack loses nothing, and keeps only the bits in which the values differ. That is few, because
+// Pack loses nothing, and keeps only the bits in which the values differ. That is few, because
 // the methods round what they spread: to a step, which suits fixed point, or to a few digits.
-func pack(values []float64) *wire.Vector {
-	fixed, floating, exact := make([]int64, len(values)), make([]int64, len(values)), true
-	for i, v := range values {
-		fixed[i], floating[i] = int64(v*fixedScale), int64(math.Float64bits(v))
-		exact = exact && math.Abs(v) < 1<<10 && float64(fixed[i])/fixedScale == v
-	}
-	packed := packWhole(floating)
-	if other := packWhole(fixed); exact && other.Bits < packed.Bits {
-		packed, other.Fixed = other, true
-	}
-	return packed
-}
-
-func packWhole(words []int64) *wire.Vector {
-	if len(words) == 0 {
+func Pack(values []float64) *wire.Vector {
+	if len(values) == 0 {
 		return &wire.Vector{}
 	}
+	words := make([]int64, len(values))
+	for i, v := range values {
+		words[i] = int64(math.Float64bits(v))
+	}
+	v := measure(words)
+	fixed, exact := make([]int64, len(values)), true
+	for i, v := range values {
+		fixed[i] = int64(v * fixedScale)
+		exact = exact && math.Abs(v) < 1<<10 && float64(fixed[i])/fixedScale == v
+	}
+	if other := measure(fixed); exact && other.Bits < v.Bits {
+		v, words, other.Fixed = other, fixed, true
+	}
+	for i := range words {
+		words[i] = int64(uint64(words[i]-v.Base) >> v.Shift)
+	}
+	v.Words = make([]byte, segmentOf(v).Bytes())
+	segmentOf(v).Pack(v.Words, words)
+	return v
+}
+
+// measure gives a vector all but its words.
+func measure(words []int64) *wire.Vector {
 	low, differing := slices.Min(words), uint64(0)
 	for _, word := range words {
 		differing |= uint64(word - low)
 	}
 	shift := bits.TrailingZeros64(differing) % 64
-	for i := range words {
-		words[i] = int64(uint64(words[i]-low) >> shift)
-	}
-	segment := mask.Segment{Count: len(words), Bits: bits.Len64(differing >> shift)}
-	v := &wire.Vector{Count: uint32(segment.Count), Bits: uint32(segment.Bits), Base: low, Shift: uint32(shift), Words: make([]byte, segment.Bytes())}
-	segment.Pack(v.Words, words)
-	return v
+	return &wire.Vector{Count: uint32(len(words)), Bits: uint32(bits.Len64(differing >> shift)), Base: low, Shift: uint32(shift)}
 }
 
-func unpack(v *wire.Vector, segment mask.Segment) []float64 {
-	values, unsigned := make([]float64, segment.Count), uint64(1)<<v.Bits-1
-	for i, word := range segment.Values(v.Words) {
-		whole := v.Base + int64(uint64(word)&unsigned<<(v.Shift%64))
-		if values[i] = math.Float64frombits(uint64(whole)); v.Fixed {
-			values[i] = float64(whole) / fixedScale
+func segmentOf(v *wire.Vector) mask.Segment {
+	return mask.Segment{Count: int(v.Count), Bits: int(v.Bits)}
+}
+
+// unpack gives some rows, of so many columns. It takes an entry that is out of bounds to
+// the nearest one, since a user that refused it would show that it had read that row.
+func unpack(v *wire.Vector, rows []int32, width int, low, high float64) vec.Floats {
+	values, segment := make(vec.Floats, 0, len(rows)*width), segmentOf(v)
+	for _, row := range rows {
+		for i := int(row) * width; i < int(row+1)*width; i++ {
+			whole := v.Base + int64(segment.At(v.Words, i)<<(v.Shift%64))
+			value := math.Float64frombits(uint64(whole))
+			if v.Fixed {
+				value = float64(whole) / fixedScale
+			}
+			if !(value >= low) { // as NaN is not
+				value = low
+			} else if value > high {
+				value = high
+			}
+			values = append(values, value)
 		}
 	}
 	return values

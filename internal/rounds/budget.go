@@ -54,10 +54,12 @@ func (b budget) grid(s *sum, joined int) mask.Grid {
 	return mask.Grid{Segment: mask.Segment{Count: s.words, Bits: bits.Len64(uint64(most)) + 1}, Step: 1 / b.unit()}
 }
 
-func (b budget) encode(terms []term, _ *draws) []int64 {
-	values := make([]float64, len(terms))
-	for i, t := range terms {
-		values[i] = t.value * b.unit()
+func (b budget) encode(_ []int64, terms []term, _ *draws) []int64 {
+	var values []float64
+	for _, t := range terms {
+		for _, value := range t.values {
+			values = append(values, t.trust*value*b.unit())
+		}
 	}
 	return bound(values)
 }

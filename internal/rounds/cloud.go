@@ -9,6 +9,7 @@ import (
 	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
+	"github.com/soothsum/soothsum/wire"
 )
 
 var (
@@ -91,10 +92,10 @@ func isClouds(index vec.Index) bool { return index != vec.Public && !index.OfUse
 
 // Announcement is what users need for the round under way.
 func (c *Cloud) Announcement() *Announcement {
-	a := &Announcement{Round: c.round, Joined: c.joined, Vectors: make([][][]float64, len(c.told))}
+	a := &Announcement{Round: c.round, Joined: c.joined, Vectors: make([][]*wire.Vector, len(c.told))}
 	for q, told := range c.told {
 		for _, v := range told {
-			a.Vectors[q] = append(a.Vectors[q], v.Entries.(vec.Floats))
+			a.Vectors[q] = append(a.Vectors[q], Pack(v.Entries.(vec.Floats)))
 		}
 	}
 	return a
@@ -137,23 +138,21 @@ func (c *Cloud) read(sums []*sum, users int, words mask.Words) error {
 	}
 	for _, s := range sums {
 		totals, slack := s.grid.Decode(words[s.offset:]), s.grid.Step*float64(users)/2 // for the users' rounding
+		low, high, partly := s.total.Low, s.total.High, s.release == ValuesRelease && s.total.Index == vec.Listed
 		for at, total := range totals {
-			if c.stillMasked(s, at) {
+			switch {
+			case partly && !c.kept[c.plan.FirstObject(s.quantity)+at/s.total.Width]: // it is still masked
 				totals[at] = 0
-				continue
-			}
-			if total < s.total.Low-slack || total > s.total.High+slack {
+			case total >= low && total <= high:
+			case total < low-slack || total > high+slack:
 				return ErrImpossible
+			default:
+				totals[at] = min(max(total, low), high)
 			}
-			totals[at] = min(max(total, s.total.Low), s.total.High)
 		}
 		s.total.Entries = vec.Floats(totals)
 	}
 	return nil
-}
-
-func (c *Cloud) stillMasked(s *sum, word int) bool {
-	return s.release == ValuesRelease && s.total.Index == vec.Listed && !c.kept[c.plan.FirstObject(s.quantity)+word/s.total.Width]
 }
 
 // Needs is how many users must answer the round under way. After the opening that is all of

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/truth"
@@ -41,13 +42,15 @@ func (d dither) grid(s *sum, _ int) mask.Grid {
 	return mask.NewGrid(s.words, max(s.terms.High, -s.terms.Low)*(1+s.tolerance)*float64(s.users), step, s.users)
 }
 
-func (dither) encode(terms []term, user *draws) []int64 {
-	words := make([]int64, len(terms))
-	for i, t := range terms {
-		if t.sum.step != 1 {
-			t.value *= 1 + t.sum.tolerance*user.of(t)
+func (dither) encode(words []int64, terms []term, user *draws) []int64 {
+	for _, t := range terms {
+		width, perStep, tolerance := t.terms.Width, 1/t.grid.Step, t.tolerance*vec.Bit(t.step != 1)
+		for entry, draw := range user.of(t) {
+			factor := t.trust * (1 + tolerance*draw) * perStep
+			for _, value := range t.values[entry*width:][:width] {
+				words = append(words, int64(math.RoundToEven(value*factor)))
+			}
 		}
-		words[i] = int64(math.RoundToEven(t.value / t.sum.grid.Step))
 	}
 	return words
 }
@@ -64,15 +67,16 @@ func (d *draws) reset(seed Seed, quantities int) {
 	d.drawn = make([][]float64, quantities)
 }
 
-func (d *draws) of(t term) float64 {
-	drawn, at := &d.drawn[t.sum.quantity], 0
-	if t.sum.total.Index != vec.Everyone {
-		at = 1 + t.reading
-	}
-	for len(*drawn) <= at {
+// of has one for each of a term's entries.
+func (d *draws) of(t term) []float64 {
+	drawn, entries := &d.drawn[t.quantity], len(t.values)/t.terms.Width
+	for *drawn = slices.Grow(*drawn, max(1+entries-len(*drawn), 0)); len(*drawn) <= entries; {
 		*drawn = append(*drawn, float64(int64(d.source.Uint64()))*0x1p-63)
 	}
-	return (*drawn)[at]
+	if t.total.Index == vec.Everyone {
+		return slices.Repeat((*drawn)[:1], entries)
+	}
+	return (*drawn)[1:][:entries]
 }
 
 // Seed determines one party's randomness for a whole run. A user's seed is a

@@ -30,7 +30,7 @@ type cover interface {
 	// grid sizes a sum's words.
 	grid(s *sum, joined int) mask.Grid
 	// encode turns one user's terms for a release into words.
-	encode(terms []term, user *draws) []int64
+	encode(words []int64, terms []term, user *draws) []int64
 }
 
 // NewPlan checks a task, or one window of it. Each of the authorities adds noise, if the task has any.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -49,9 +48,19 @@ func TestAnnouncedVectorsTravelExactly(t *testing.T) {
 		for i := range values {
 			values[i] = kinds[trial%len(kinds)]()
 		}
-		packed := pack(values)
-		if got := unpack(packed, mask.Segment{Count: len(values), Bits: int(packed.Bits)}); !slices.Equal(got, values) || trial%len(kinds) == 0 && packed.Bits > 1 {
+		packed, rows := Pack(values), make([]int32, len(values))
+		for i := range rows {
+			rows[i] = int32(i)
+		}
+		if got := unpack(packed, rows, 1, math.Inf(-1), math.Inf(1)); !slices.Equal(got, values) || trial%len(kinds) == 0 && packed.Bits > 1 {
 			t.Fatalf("%v became %v, in words of %d bits", values, got, packed.Bits)
 		}
+	}
+}
+
+func TestAnEntryOutOfBoundsIsReadAsTheNearest(t *testing.T) {
+	packed := Pack([]float64{math.NaN(), 7, 0.25, 0.5, math.Inf(-1), math.Inf(1)})
+	if got := unpack(packed, []int32{2, 0, 1}, 2, 0, 1); !slices.Equal(got, []float64{0, 1, 0, 1, 0.25, 0.5}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 // User is what one user brings to a run.
@@ -27,13 +28,14 @@ type Users struct {
 	users []User
 	sides []*userSide
 	err   error
+	words []int64 // to be used again
 }
 
 // userSide has no entries for the cloud's vectors, until an announcement gives them.
 type userSide struct {
 	side
 	users *Users
-	told  [][]float64 // what is unread of the announcement
+	told  []*wire.Vector // what is unread of the announcement
 }
 
 var errImpossibleAnnouncement = errors.New("no cloud that follows the method would announce this")
@@ -56,18 +58,19 @@ func (u *Users) open(joined int) *form {
 	return u.party.open(joined, Seed{}, func(q int) vec.Backend { return u.sides[q] })
 }
 
-// hear takes the next vector of the announcement. In place of one that is out of bounds it
-// gives one that is not, so that the method can finish its step.
-func (s *userSide) hear(like *vec.Vector) *vec.Vector {
-	const rounding = 1e-9 // another processor's bounds may differ in their last bits
-	slack, heard, size := rounding*max(like.High, -like.Low), *like, s.Sizes[like.Index]*like.Width
-	outside := func(v float64) bool { return !(v >= like.Low-slack && v <= like.High+slack) }
-	if len(s.told) == 0 || len(s.told[0]) != size || slices.ContainsFunc(s.told[0], outside) {
-		s.users.err, s.told = errImpossibleAnnouncement, [][]float64{slices.Repeat([]float64{like.Low}, size)}
+// hear takes some rows of the announcement's next vector. If that has another
+// shape it gives some that will do, so that the method can finish its step.
+func (s *userSide) hear(like *vec.Vector, rows []int32) vec.Floats {
+	if size := s.Sizes[like.Index] * like.Width; len(s.told) == 0 || int(s.told[0].Count) != size {
+		s.users.err, s.told = errImpossibleAnnouncement, []*wire.Vector{{Count: uint32(size)}}
 	}
-	heard.Entries, s.told = vec.Floats(s.told[0]), s.told[1:]
-	return &heard
+	told := s.told[0]
+	s.told = s.told[1:]
+	return unpack(told, rows, like.Width, like.Low, like.High)
 }
+
+// onlyRow is that of a vector for everyone.
+var onlyRow = []int32{0}
 
 func (s *userSide) Lookup(index vec.Index, figure func(int) float64) vec.Entries {
 	if isClouds(index) {
@@ -94,8 +97,10 @@ func (s *userSide) Spread(v *vec.Vector, to vec.Index) vec.Entries {
 	switch {
 	case isClouds(to):
 		return nil
+	case v.Index == vec.Everyone:
+		return s.hear(v, onlyRow)
 	case isClouds(v.Index):
-		return s.Plain.Spread(s.hear(v), to)
+		return s.hear(v, s.Parents[to][v.Index])
 	default:
 		return s.Plain.Spread(v, to)
 	}
@@ -112,11 +117,16 @@ func (s *userSide) Sum(total, v *vec.Vector, step float64) vec.Entries {
 }
 
 func (s *userSide) Keep(*vec.Vector, float64) {
-	s.Plain.Keep(s.hear(&vec.Vector{Index: vec.Listed, Width: 1, High: 1}), 1)
-	s.observers = int(s.Open(s.hear(&vec.Vector{Index: vec.Everyone, Width: 1, Low: 1, High: float64(s.party.joined)}))[0])
+	marks, all := &vec.Vector{Index: vec.Listed, Width: 1, High: 1}, make([]int32, s.Sizes[vec.Listed])
+	for j := range all {
+		all[j] = int32(j)
+	}
+	marks.Entries = s.hear(marks, all)
+	s.Plain.Keep(marks, 1)
+	s.observers = int(s.hear(&vec.Vector{Index: vec.Everyone, Width: 1, Low: 1, High: float64(s.party.joined)}, onlyRow)[0])
 }
 
-func (s *userSide) Decide(bit *vec.Vector) bool { return s.Plain.Decide(s.hear(bit)) }
+func (s *userSide) Decide(bit *vec.Vector) bool { return s.hear(bit, onlyRow)[0] != 0 }
 
 // Hear works out a round's terms. Call it once for each round, in order.
 func (u *Users) Hear(a *Announcement) error {
@@ -144,13 +154,14 @@ func (u *Users) Hear(a *Announcement) error {
 	return u.err
 }
 
-// term is one user's part in one word.
+// term is one user's part in one sum: a row of values for each of its entries.
 type term struct {
-	sum   *sum
-	word  int
-	value float64
-	// reading counts among the user's own.
-	reading int
+	*sum
+	values []float64
+	// rows has the row of the total that each entry adds to. It is nil if there is only one.
+	rows []int32
+	// trust scales all the values.
+	trust float64
 }
 
 // AddAnswers adds the users' uploads for the round, not yet masked, to words.
@@ -166,26 +177,32 @@ func (u *Users) add(words mask.Words, sums []*sum) {
 	for i, s := range sums {
 		values[i] = u.sides[s.quantity].Open(s.terms)
 	}
-	var terms []term
-	var random draws
+	terms, random := make([]term, len(sums)), &draws{}
 	for k, user := range u.users {
-		terms = terms[:0]
 		for i, s := range sums {
 			side, index, width, first := u.sides[s.quantity], s.terms.Index, s.terms.Width, next[i]
-			for next[i] < side.Sizes[index] && side.Parent(index, vec.User, next[i]) == k {
-				next[i]++
+			if next[i]++; index != vec.User {
+				next[i], _ = slices.BinarySearch(side.Parents[index][vec.User], int32(k+1))
 			}
-			trust := user.trust(s, next[i]-first)
-			for entry := first; entry < next[i]; entry++ {
-				word := side.Parent(index, s.total.Index, entry) * width
-				for column, value := range values[i][entry*width:][:width] {
-					terms = append(terms, term{s, word + column, trust * value, entry - first})
-				}
+			if terms[i] = (term{s, values[i][first*width : next[i]*width], nil, user.trust(s, next[i]-first)}); s.total.Index != vec.Everyone {
+				terms[i].rows = side.Parents[index][s.total.Index][first:next[i]]
 			}
 		}
 		random.reset(user.Seed.Derive(u.round), len(u.sides))
-		for i, word := range u.plan.cover.encode(terms, &random) {
-			terms[i].sum.grid.AddAt(words[terms[i].sum.offset:], terms[i].word, word)
+		u.words = u.plan.cover.encode(u.words[:0], terms, random)
+		encoded := u.words
+		for _, t := range terms {
+			segment, to, width := t.grid.Segment, words[t.offset:], t.terms.Width
+			for entry := range len(t.values) / width {
+				first := 0
+				if t.rows != nil {
+					first = int(t.rows[entry]) * width
+				}
+				for column, word := range encoded[:width] {
+					segment.AddAt(to, first+column, word)
+				}
+				encoded = encoded[width:]
+			}
 		}
 	}
 }

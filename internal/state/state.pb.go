@@ -1021,13 +1021,13 @@ type UserRun struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Identity      []byte                 `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
 	DitherSeed    []byte                 `protobuf:"bytes,2,opt,name=dither_seed,json=ditherSeed,proto3" json:"dither_seed,omitempty"`
-	Answers       []*Answer              `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"` // one a round
+	Answers       []*Answer              `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"` // the opening's, and in format 1 every round's
 	Finished      bool                   `protobuf:"varint,4,opt,name=finished,proto3" json:"finished,omitempty"`
 	Task          string                 `protobuf:"bytes,5,opt,name=task,proto3" json:"task,omitempty"` // its name
 	Recurring     bool                   `protobuf:"varint,6,opt,name=recurring,proto3" json:"recurring,omitempty"`
 	Standing      []float64              `protobuf:"fixed64,7,rep,packed,name=standing,proto3" json:"standing,omitempty"` // what the user began the run with
 	Invites       []string               `protobuf:"bytes,8,rep,name=invites,proto3" json:"invites,omitempty"`            // fingerprints of those that it takes part with
-	Processor     string                 `protobuf:"bytes,9,opt,name=processor,proto3" json:"processor,omitempty"`        // GOARCH, since others round differently
+	Build         string                 `protobuf:"bytes,9,opt,name=build,proto3" json:"build,omitempty"`                // of peer, with the processor, since others may round differently
 	Upload        *UserUpload            `protobuf:"bytes,10,opt,name=upload,proto3" json:"upload,omitempty"`             // for an mpc run
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1119,9 +1119,9 @@ func (x *UserRun) GetInvites() []string {
 	return nil
 }
 
-func (x *UserRun) GetProcessor() string {
+func (x *UserRun) GetBuild() string {
 	if x != nil {
-		return x.Processor
+		return x.Build
 	}
 	return ""
 }
@@ -1919,7 +1919,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06halted\x18\x06 \x01(\bR\x06haltedJ\x04\b\x04\x10\x05\"2\n" +
 	"\bCloudSum\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\x12\x10\n" +
-	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xce\x02\n" +
+	"\x03sum\x18\x02 \x01(\fR\x03sum\"\xc6\x02\n" +
 	"\aUserRun\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\fR\bidentity\x12\x1f\n" +
 	"\vdither_seed\x18\x02 \x01(\fR\n" +
@@ -1929,8 +1929,8 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1c\n" +
 	"\trecurring\x18\x06 \x01(\bR\trecurring\x12\x1a\n" +
 	"\bstanding\x18\a \x03(\x01R\bstanding\x12\x18\n" +
-	"\ainvites\x18\b \x03(\tR\ainvites\x12\x1c\n" +
-	"\tprocessor\x18\t \x01(\tR\tprocessor\x122\n" +
+	"\ainvites\x18\b \x03(\tR\ainvites\x12\x14\n" +
+	"\x05build\x18\t \x01(\tR\x05build\x122\n" +
 	"\x06upload\x18\n" +
 	" \x01(\v2\x1a.soothsum.state.UserUploadR\x06upload\"\x8d\x01\n" +
 	"\n" +

@@ -78,7 +78,9 @@ func (c *Clear) Spread(v *Vector, to Index) Entries {
 	}
 	spread := make(Floats, 0, c.Sizes[to]*v.Width)
 	for _, parent := range c.Parents[to][v.Index] {
-		spread = append(spread, given[int(parent)*v.Width:][:v.Width]...)
+		for i := int(parent) * v.Width; i < int(parent+1)*v.Width; i++ { // a copy of so few would cost more
+			spread = append(spread, given[i])
+		}
 	}
 	return spread
 }
@@ -86,10 +88,22 @@ func (c *Clear) Spread(v *Vector, to Index) Entries {
 // Sum implements [Backend].
 func (c *Clear) Sum(total, v *Vector, _ float64) Entries {
 	totals, terms := make(Floats, c.Sizes[total.Index]*v.Width), c.Open(v)
-	for i := range c.Sizes[v.Index] {
-		row := totals[c.Parent(v.Index, total.Index, i)*v.Width:][:v.Width]
-		for column := range row {
-			row[column] += terms[i*v.Width+column]
+	parents, width := c.Parents[v.Index][total.Index], v.Width
+	for first, end := 0, 0; first < c.Sizes[v.Index]; first = end {
+		// Neighbours with one parent are added in a register.
+		parent := c.Parent(v.Index, total.Index, first)
+		if end = first + 1; total.Index == Everyone {
+			end = c.Sizes[v.Index]
+		}
+		for end < len(parents) && int(parents[end]) == parent {
+			end++
+		}
+		for column := range width {
+			sum := totals[parent*width+column]
+			for i := first*width + column; i < end*width; i += width {
+				sum += terms[i]
+			}
+			totals[parent*width+column] = sum
 		}
 	}
 	return totals

@@ -1,6 +1,10 @@
 package vec
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Floats are entries in the clear, row by row. A single row stands for all the rows.
 type Floats []float64
@@ -28,31 +32,58 @@ func (v *Vector) expand(rows, width int) Floats {
 func compute(op Operation, result, a, b Floats, low, high float64) {
 	// An operand that is a single number has its positions masked to zero.
 	i, j := -min(len(a)-1, 1), -min(len(b)-1, 1)
-	switch op {
-	case Add:
+	switch whole := len(a) == len(result) && len(b) == len(result); {
+	case op == Add && whole:
+		floats.AddTo(result, a, b)
+	case op == Subtract && whole:
+		floats.SubTo(result, a, b)
+	case op == Multiply && whole:
+		floats.MulTo(result, a, b)
+	case op == Multiply && len(b) == 1:
+		floats.ScaleTo(result, b[0], a)
+	case op == Add:
 		for n := range result {
 			result[n] = a[n&i] + b[n&j]
 		}
-	case Subtract:
+	case op == Subtract:
 		for n := range result {
 			result[n] = a[n&i] - b[n&j]
 		}
-	case Multiply:
+	case op == Multiply:
 		for n := range result {
 			result[n] = a[n&i] * b[n&j]
+		}
+	case op == Divide:
+		for n := range result {
+			result[n] = within(a[n&i]/b[n&j], low, high)
+		}
+	case op == Min:
+		for n := range result {
+			result[n] = within(a[n&i], low, within(b[n&j], low, high))
+		}
+	case op == Max:
+		for n := range result {
+			result[n] = within(a[n&i], within(b[n&j], low, high), high)
 		}
 	default:
 		f := slowOperations[op]
 		for n := range result {
-			result[n] = min(max(f(a[n&i], b[n&j]), low), high)
+			result[n] = within(f(a[n&i], b[n&j]), low, high)
 		}
 	}
 }
 
+// within is several times quicker than min and max, which care for the sign of zero.
+func within(x, low, high float64) float64 {
+	if x < low {
+		return low
+	} else if x > high {
+		return high
+	}
+	return x
+}
+
 var slowOperations = [...]func(a, b float64) float64{
-	Divide:  func(a, b float64) float64 { return a / b },
-	Min:     func(a, b float64) float64 { return min(a, b) },
-	Max:     func(a, b float64) float64 { return max(a, b) },
 	Less:    func(a, b float64) float64 { return Bit(a < b) },
 	Round:   roundToPowerOfTwo,
 	Sqrt:    func(a, _ float64) float64 { return math.Sqrt(max(a, 0)) },

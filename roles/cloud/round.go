@@ -49,10 +49,16 @@ func (m *Machine) announce(now time.Time) {
 // await starts the wait for users to answer a round.
 func (m *Machine) await(now time.Time) {
 	m.roster.awaitMembers()
-	m.stage, m.estimates, m.resendAt = collecting, m.method.Announcement().Encode(m.salt), time.Time{}
+	m.stage, m.estimates, m.resendAt = collecting, m.encodeEstimates(), time.Time{}
 	m.sum = m.method.Layout().New()
 	m.announcement = wire.Announce(m.run.ID, m.method.Round(), m.estimates)
 	m.startWait(now, m.run.Task.RoundWait(len(m.estimates)+len(m.sum)))
+}
+
+func (m *Machine) encodeEstimates() []byte {
+	announcement := m.method.Announcement()
+	announcement.Previous = m.announcement.GetDigest()
+	return announcement.Encode(m.salt)
 }
 
 // conclude delivers the result, once every authority has signed for it.

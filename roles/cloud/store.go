@@ -121,13 +121,14 @@ func (m *Machine) replay(latest *state.CloudRound, records map[string][]byte) er
 			return err
 		}
 	}
-	if latest.Round > 0 {
+	if last := int(latest.Round) - 1; last >= 0 {
+		m.announcement = wire.Announce(m.run.ID, last, records[estimatesKey(last)])
 		m.method.Moved() // so that the next move is from here
 	}
 	switch {
 	case latest.Halted:
 		m.method.Halt(len(latest.Seats))
-	case !m.method.Done() && !bytes.Equal(m.method.Announcement().Encode(m.salt), records[estimatesKey(m.method.Round())]):
+	case !m.method.Done() && !bytes.Equal(m.encodeEstimates(), records[estimatesKey(m.method.Round())]):
 		return errors.New("this build of peer, or this processor, does not come to the estimates that were announced; --abandon gives the run up")
 	}
 	return nil

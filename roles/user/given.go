@@ -216,7 +216,7 @@ func (l *ledger) hearUnopened(authority peer.ID, runs [][]byte) error {
 // giveUpOutdated takes back the readings of the runs that format 1 left unfinished.
 func (l *ledger) giveUpOutdated(emit func(event.Event)) error {
 	for id, run := range l.runs {
-		if run.Finished || run.Processor != "" {
+		if run.Finished || run.Build != "" {
 			continue
 		}
 		emit(event.Outdated{Task: run.Task})

@@ -5,6 +5,7 @@ package user
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"hash/crc32"
 
@@ -18,7 +19,8 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// mostAhead is more announcements than an honest cloud's can overtake the stream by.
+const mostAhead = 8
 
 // Outcome is what a user takes away from a run.
 type Outcome struct {
@@ -47,9 +49,9 @@ type Work struct {
 
 // Machine is a user's logic for one run, with no I/O.
 //
-// Its uploads depend only on its readings, its dither seed and the rounds'
-// estimates. So it saves just a digest of each round, and after a restart it
-// is shown the rounds again and arrives at the same bytes.
+// Its uploads depend only on its readings, its dither seed and the rounds' estimates so
+// far, and each mask on a digest of those. So no mask covers two messages, though it saves
+// only the opening's. After a restart it is shown the rounds again.
 type Machine struct {
 	run      *roles.Run
 	secrets  mask.Masker
@@ -57,9 +59,10 @@ type Machine struct {
 	readings []task.Reading
 	method   *rounds.Users
 
-	next    int        // the round that it has not worked out yet
-	upload  mask.Words // its answer to the round before
-	offered bool       // whether this stream has carried that upload
+	next    int               // the round that it has not worked out yet
+	upload  mask.Words        // its answer to the round before
+	digest  [sha256.Size]byte // of that round
+	offered bool              // whether this stream has carried that upload
 	out     bool
 
 	// Gossip can overtake the stream, and a large round comes in two parts.
@@ -102,7 +105,7 @@ func (m *Machine) Receive(message *wire.FromCloud, payload []byte) (Work, error)
 		return Work{}, m.catchUp(int(kind.Past), payload)
 	case *wire.FromCloud_Announcement:
 		a := kind.Announcement
-		if !bytes.Equal(a.GetRun(), m.run.ID[:]) || a.Round > uint32(len(m.record.Answers)) {
+		if !bytes.Equal(a.GetRun(), m.run.ID[:]) || int64(a.Round) < int64(m.next-1) || len(m.announced) > mostAhead {
 			return Work{}, nil
 		}
 		m.announced[int(a.Round)] = a
@@ -118,7 +121,7 @@ func (m *Machine) catchUp(round int, estimates []byte) error {
 	if round != m.next || m.out {
 		return nil
 	}
-	if round >= len(m.record.Answers) {
+	if len(m.record.Answers) == 0 {
 		return fmt.Errorf("the cloud counted this user in round %d, which it has no record of answering", round)
 	}
 	_, err := m.compute(estimates, sha256.Sum256(estimates))
@@ -151,7 +154,7 @@ func (m *Machine) answer() (work Work, err error) {
 		work.Save, m.offered = work.Save || first, false
 	}
 	if last := m.next - 1; !m.offered && m.announced[last] != nil {
-		if !bytes.Equal(m.announced[last].Digest, m.record.Answers[last].Digest) {
+		if !bytes.Equal(m.announced[last].Digest, m.digest[:]) {
 			return Work{}, twoAnnouncements(last)
 		}
 		work.Upload, work.Round, m.offered = m.upload, last, true
@@ -163,16 +166,16 @@ func twoAnnouncements(round int) error {
 	return fmt.Errorf("the cloud has announced round %d twice, differently, and a user answers a round only once", round)
 }
 
-// compute works out the next round's upload, and reports whether this is the
-// first time. Any later time, it must come to the same bytes.
+// compute works out the next round's upload, and reports whether that is the user's first ever.
 func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first bool, err error) {
-	round := m.next
-	first = round == len(m.record.Answers)
-	if !first && !bytes.Equal(m.record.Answers[round].Digest, digest[:]) {
+	round, first := m.next, len(m.record.Answers) == 0
+	if round == 0 && !first && !bytes.Equal(m.record.Answers[0].Digest, digest[:]) {
 		return false, twoAnnouncements(round)
 	}
 	announcement, err := m.run.Plan.DecodeAnnouncement(estimates)
-	if err == nil {
+	if err == nil && round > 0 && !bytes.Equal(announcement.Previous, m.digest[:]) {
+		return false, twoAnnouncements(round - 1)
+	} else if err == nil {
 		err = m.method.Hear(announcement)
 	}
 	if err != nil {
@@ -182,13 +185,12 @@ func (m *Machine) compute(estimates []byte, digest [sha256.Size]byte) (first boo
 	m.upload = append(m.upload[:0], make(mask.Words, layout.Bytes())...)
 	m.method.AddAnswers(m.upload)
 	m.secrets.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest, Layout: layout}, m.upload)
-	checksum := crc32.Checksum(m.upload, castagnoli)
 	if first {
-		m.record.Answers = append(m.record.Answers, &state.Answer{Digest: digest[:], Checksum: checksum})
-	} else if m.record.Answers[round].Checksum != checksum {
-		return false, fmt.Errorf("this build of peer answers round %d differently from the one that began the run, so it sends nothing", round)
+		m.record.Answers = []*state.Answer{{Digest: digest[:], Checksum: crc32.ChecksumIEEE(m.upload)}}
+	} else if round == 0 && m.record.Answers[0].Checksum != crc32.ChecksumIEEE(m.upload) {
+		return false, errors.New("this user's answer to the opening is not the one that it gave before, so it sends nothing")
 	}
-	m.next = round + 1
+	m.next, m.digest = round+1, digest
 	delete(m.announced, round-1)
 	return first, nil
 }

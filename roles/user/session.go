@@ -3,6 +3,7 @@
 package user
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,6 +176,9 @@ func (d *driver) react(stream *wire.Stream, a arrival, reusable chan<- []byte) (
 	}
 	switch {
 	case work.Upload != nil:
+		if build, err := thisBuild(); err != nil || build != d.record.Build {
+			return true, cmp.Or(err, errors.New("this run was joined with another build of peer, or on another processor, which may round differently: finish it with that, or pass --abandon"))
+		}
 		if d.config.BeforeUpload != nil {
 			if err := d.config.BeforeUpload(work.Round); err != nil {
 				return true, err

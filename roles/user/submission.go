@@ -5,7 +5,6 @@ package user
 import (
 	"cmp"
 	"crypto/rand"
-	"fmt"
 	"log"
 	"runtime"
 	"slices"
@@ -40,13 +39,11 @@ func (d *driver) settleReadings() (err error) {
 	if d.own, d.leftOut, err = d.ledger.readings(d.run.ID, d.run.Task); err != nil {
 		return err
 	}
-	switch answered := len(d.record.Answers); {
+	switch {
 	case d.own == nil:
 		return damaged(d.ledger.privateKey(d.run.ID))
-	case d.record.Processor != runtime.GOARCH:
-		return decline(fmt.Errorf("it joined the run on a processor of another kind, %s, which may round its uploads differently", d.record.Processor))
-	case answered > 0:
-		d.config.Progress.Printf("resuming after round %d, with the readings that the run began with", answered-1)
+	case len(d.record.Answers) > 0:
+		d.config.Progress.Print("resuming, with the readings that the run began with")
 	default:
 		d.config.Progress.Print("joining again, with the readings that it first joined with: later changes to them do not count in this run")
 	}
@@ -95,11 +92,13 @@ func (d *driver) submit(progress *log.Logger) error {
 	rand.Read(seed[:])
 	record := &state.UserRun{
 		DitherSeed: cmp.Or(d.config.DitherSeed, &seed)[:], Task: t.Name, Recurring: t.Recurs(),
-		Standing: d.ledger.series[t.Name].GetStanding(), Invites: d.ledger.invites, Processor: runtime.GOARCH,
+		Standing: d.ledger.series[t.Name].GetStanding(), Invites: d.ledger.invites, Build: runtime.GOARCH,
 	}
 	if d.run.MPC != nil {
 		start, _ := t.Period()
 		record.Upload = &state.UserUpload{Start: start.Unix()}
+	} else if record.Build, err = thisBuild(); err != nil {
+		return err
 	}
 	if record.Identity, err = crypto.MarshalPrivateKey(d.identity); err != nil {
 		return err
