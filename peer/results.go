@@ -83,11 +83,10 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 	}
 	var sheet results.Sheet[task.Line]
 	if f.average == "" {
-		sheet = history.Sheet(folder, starts, skipped)
+		sheet = history.Sheet(folder, starts, f.omitEmpty, skipped)
 	} else if sheet, err = history.Average(folder, starts, f.average, skipped); err != nil {
 		return err
-	}
-	if f.omitEmpty {
+	} else if f.omitEmpty {
 		sheet = sheet.WithoutEmpty()
 	}
 	switch {
@@ -131,10 +130,7 @@ func (f *resultsFlags) choose(folder history.Folder) ([]time.Time, error) {
 const omitEmptyUsage = "leave the lines with no value out of the result; it still verifies"
 
 func writeAll(result *task.Result, paths []string, mode os.FileMode, omitEmpty bool) error {
-	sheet := results.Sheet[task.Line](result.Sheet())
-	if omitEmpty {
-		sheet = sheet.WithoutEmpty()
-	}
+	sheet := history.SheetOf(result, omitEmpty)
 	for _, path := range paths {
 		if err := sheet.Write(path, mode, result.Receipt); err != nil {
 			return err

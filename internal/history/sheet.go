@@ -12,9 +12,31 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
+// SheetOf is a result's sheet. If the lines with no value are left out, they are never made.
+func SheetOf(r *task.Result, omitEmpty bool) results.Sheet[task.Line] {
+	sheet := results.Sheet[task.Line](r.Sheet())
+	if !omitEmpty {
+		return sheet
+	}
+	var objects []int
+	for j, t := range r.Truths {
+		if t.Status != task.StatusWithheld {
+			objects = append(objects, j)
+		}
+	}
+	sheet.Lines = func(yield func(task.Line) bool) {
+		for _, line := range r.LinesOf(objects) {
+			if !yield(line) {
+				return
+			}
+		}
+	}
+	return sheet
+}
+
 // Sheet joins some windows, and holds few in memory at a time. One that cannot be read
 // is left out, and told to skipped. If none can, the sheet has no columns.
-func Sheet(windows Folder, starts []time.Time, skipped func(error)) (sheet results.Sheet[task.Line]) {
+func Sheet(windows Folder, starts []time.Time, omitEmpty bool, skipped func(error)) (sheet results.Sheet[task.Line]) {
 	last, err := Latest(windows, starts)
 	if last == nil {
 		skipped(err)
@@ -30,7 +52,7 @@ func Sheet(windows Folder, starts []time.Time, skipped func(error)) (sheet resul
 	}
 	sheet.Lines = func(yield func(task.Line) bool) {
 		for window := range each(windows, starts, skipped) {
-			for line := range window.Result.Lines() {
+			for line := range SheetOf(window.Result, omitEmpty).Lines {
 				if !yield(line) {
 					return
 				}

@@ -47,13 +47,13 @@ var levels = task.Measure{Range: []float64{0, 10_000}}
 
 func TestASheetKeepsItsOrderAndPassesOverDamage(t *testing.T) {
 	folder := Folder(t.TempDir())
-	starts := saveHours(t, folder, taskOf(levels, "seen"), 0, 12, func(hour int, truths []task.Truth) { truths[0] = task.Truth{Value: float64(hour), Observers: 3} })
+	starts := saveHours(t, folder, taskOf(levels, "seen", "unseen"), 0, 12, func(hour int, truths []task.Truth) { truths[0] = task.Truth{Value: float64(hour), Observers: 3} })
 	if err := os.WriteFile(folder.path(starts[5]), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var values []string
 	var damage []error
-	for line := range Sheet(folder, starts, func(err error) { damage = append(damage, err) }).Lines {
+	for line := range Sheet(folder, starts, true, func(err error) { damage = append(damage, err) }).Lines {
 		values = append(values, line.Value)
 	}
 	if got := strings.Join(values, " "); got != "0 1 2 3 4 6 7 8 9 10 11" || len(damage) != 1 {
@@ -65,7 +65,7 @@ func TestASheetHasTheColumnsOfEveryWindow(t *testing.T) {
 	folder, nothing := Folder(t.TempDir()), func(int, []task.Truth) {}
 	saveHours(t, folder, taskOf(levels, "a"), 0, 3, nothing)
 	starts := saveHours(t, folder, squareCity(1), 1, 2, nothing)
-	if got := strings.Join(Sheet(folder, starts, nil).Columns, ","); got != "object,value,uncertainty,observers,status,time,lat,lon" {
+	if got := strings.Join(Sheet(folder, starts, false, nil).Columns, ","); got != "object,value,uncertainty,observers,status,time,lat,lon" {
 		t.Errorf("the columns are %s", got)
 	}
 }
@@ -92,7 +92,7 @@ func BenchmarkResults(b *testing.B) {
 	for _, format := range []string{results.CSV, results.GeoJSON} {
 		b.Run(format, func(b *testing.B) {
 			for b.Loop() {
-				if err := Sheet(folder, starts, func(err error) { b.Error(err) }).Encode(io.Discard, format); err != nil {
+				if err := Sheet(folder, starts, false, func(err error) { b.Error(err) }).Encode(io.Discard, format); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -2,8 +2,10 @@ package page
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"io"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -265,5 +267,22 @@ func TestVisitorsShareOneLoad(t *testing.T) {
 	}
 	if visitors.Wait(); f.loads != 5 { // the colours' scale reads the other four
 		t.Errorf("five windows were loaded %d times", f.loads)
+	}
+}
+
+func TestLittleIsSentTwiceOrUnpacked(t *testing.T) {
+	h := oneOff(madeUp(region(), 0)).handler()
+	with := func(target, header, value string) *httptest.ResponseRecorder {
+		r, response := httptest.NewRequest(http.MethodGet, target, nil), httptest.NewRecorder()
+		r.Header.Set(header, value)
+		h.ServeHTTP(response, r)
+		return response
+	}
+	if got := with("/lib/leaflet.js", "If-None-Match", request(h, http.MethodGet, "/lib/leaflet.js").Header().Get("ETag")); got.Code != http.StatusNotModified {
+		t.Errorf("a file that the browser has gives %d", got.Code)
+	}
+	plain, small := with("/api/map", "Accept-Encoding", "gzip;q=0").Body.Bytes(), with("/api/map", "Accept-Encoding", "br, gzip").Body
+	if size := small.Len(); !bytes.Equal(must(io.ReadAll(must(gzip.NewReader(small)))), plain) || size > len(plain)/2 {
+		t.Errorf("%d bytes are packed into %d, or into others", len(plain), size)
 	}
 }

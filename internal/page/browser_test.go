@@ -12,7 +12,7 @@ import (
 
 const desktop, phone = 1280, 390
 
-func serve(t *testing.T, h http.Handler) (url string) {
+func serve(t testing.TB, h http.Handler) (url string) {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
 	return server.URL

@@ -37,7 +37,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func startBrowser(t *testing.T) *browser {
+func startBrowser(t testing.TB) *browser {
 	program, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
@@ -79,12 +79,12 @@ func startBrowser(t *testing.T) *browser {
 // A tab fails its test on any uncaught exception or breach of the page's policy.
 type tab struct {
 	*browser
-	t       *testing.T
+	t       testing.TB
 	session string
 	loaded  bool
 }
 
-func (b *browser) open(t *testing.T, url string, width int) *tab {
+func (b *browser) open(t testing.TB, url string, width int) *tab {
 	p := &tab{browser: b, t: t}
 	target := p.call("Target.createTarget", `{"url":"about:blank"}`).Result.TargetID
 	p.session = p.call("Target.attachToTarget", fmt.Sprintf(`{"targetId":%q,"flatten":true}`, target)).Result.SessionID

@@ -7,8 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/soothsum/soothsum/internal/results"
-	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/internal/history"
 )
 
 func (s *server) download(w http.ResponseWriter, r *http.Request, format string) {
@@ -37,11 +36,7 @@ func (s *server) download(w http.ResponseWriter, r *http.Request, format string)
 	w.Header().Set("Content-Type", mediaTypes[format])
 	w.Header().Set("Content-Disposition", `attachment; filename="`+p.fileName()+"."+format+`"`)
 	if r.Method == http.MethodGet {
-		sheet := results.Sheet[task.Line](p.Result.Sheet())
-		if omitEmpty {
-			sheet = sheet.WithoutEmpty()
-		}
-		_ = sheet.Encode(impatient{w}, format) // a visitor may leave at any time
+		_ = history.SheetOf(p.Result, omitEmpty).Encode(impatient{w}, format) // a visitor may leave at any time
 	}
 }
 

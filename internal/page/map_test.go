@@ -55,6 +55,8 @@ func testPooledCells(t *testing.T, b *browser) {
 	colours := map[string]string{}
 	for _, c := range [][3]string{{"0.0004, 0.0004", "10.0", "100 m"}, {"0,0013 0,0013", "50.0", "200 m"}, {"0.006N 0.006E", "70.0", "400 m"}, {"0.003 0.0004", "90.0", "400 m"}} {
 		p.find(c[0])
+		p.see("#found", c[1])
+		p.press("#found-history", "Enter")
 		p.see("#reading", c[1])
 		p.see("#reading", "a cell of "+c[2])
 		p.see("#tip", c[2])
@@ -65,7 +67,7 @@ func testPooledCells(t *testing.T, b *browser) {
 		t.Errorf("inside the largest cell there are %s and %s, of %v", small, middle, colours)
 	}
 	p.find("0.006, 0.0004")
-	p.see("#reading", "Withheld")
+	p.see("#found", "Withheld")
 	p.find("48, 11")
 	p.see("#map-note", "outside the map")
 	p.find("the town hall")
@@ -78,7 +80,11 @@ func testPositionAndLink(t *testing.T, b *browser) {
 	p.awaitMap()
 	p.call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
 	p.call("Emulation.setGeolocationOverride", `{"latitude":52.509876,"longitude":13.421234,"accuracy":5}`)
+	p.run(`{ const real = fetch; window.asked = []; window.fetch = (url, options) => (asked.push(url), real(url, options)); }`)
 	p.click("#locate")
+	p.see("#found", "52.51011N 13.42029E")
+	p.await(`asked.every(url => url === 'api/status')`) // the cloud has not learnt the cell
+	p.click("#found-history")
 	p.see("#history-title", "52.51011N 13.42029E")
 	p.click("#zoom-in")
 	p.press("#bucket", "ArrowRight")

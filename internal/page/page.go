@@ -3,7 +3,10 @@
 package page
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	"crypto/sha256"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -11,6 +14,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,7 +114,8 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", mediaTypes[strings.TrimPrefix(path.Ext(name), ".")])
-	_, _ = w.Write(content) // a visitor may leave at any time
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
 }
 
 // endpoint serves an answer as JSON. It gives up its turn before it writes, so
@@ -140,8 +145,23 @@ func endpoint[Reply any](queue turns, answer func(*query) (Reply, error), parame
 			return
 		}
 		w.Header().Set("Content-Type", mediaTypes[results.JSON])
-		_, _ = impatient{w}.Write(append(body, '\n'))
+		_, _ = impatient{w}.Write(packed(w, r, append(body, '\n')))
 	}
+}
+
+// packed compresses a large answer, if the visitor can take that. A city's map is mostly nulls.
+func packed(w http.ResponseWriter, r *http.Request, body []byte) []byte {
+	const large = 16 << 10
+	w.Header().Set("Vary", "Accept-Encoding")
+	if len(body) < large || !slices.Contains(strings.Split(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", ""), ","), "gzip") {
+		return body
+	}
+	var smaller bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&smaller, gzip.BestSpeed) // the level exists, and a buffer cannot fail
+	_, _ = packer.Write(body)
+	_ = packer.Close()
+	w.Header().Set("Content-Encoding", "gzip")
+	return smaller.Bytes()
 }
 
 // turns limits how many requests do a kind of work at once.

@@ -190,6 +190,7 @@ func (c *campaign) testWindows(terms string) {
 	p.see("#run-title", "09:00")
 	p.see("#stage", "Withheld")
 	p.see("#caveat", "too few users")
+	p.await(`$('#caveat').textContent.endsWith('min_users is 5.')`)
 	p.await(`$('#users').textContent === '–' && $('#published').textContent === '0' && document.documentElement.scrollWidth <= innerWidth`)
 }
 
@@ -199,6 +200,7 @@ func (c *campaign) testTooFewUsers(terms string) {
 	p.see("#failure", "too few users: 0 had")
 	p.see("#failure", "min_users is 5")
 	p.see("#stage", "No result")
+	p.await(`$('#failure').textContent.endsWith('min_users is 5.')`) // and not with who was present
 	cloud.said.Await(c.t, "the page stays up")
 	if _ = cloud.Process.Signal(syscall.SIGTERM); cloud.Wait() == nil {
 		c.t.Error("a failed run's cloud ended as if it had a result")

@@ -2,6 +2,7 @@ package page
 
 import (
 	"math"
+	"strings"
 	"time"
 )
 
@@ -40,7 +41,7 @@ func (s *server) progress(*query) (*progressReply, error) {
 	status := s.status()
 	reply := &progressReply{
 		Task: status.Task, Protocol: status.Protocol, Run: status.Run, Start: status.Start, End: status.End,
-		Stage: status.Stage, Failure: status.Failure, Deadline: status.Deadline, Now: time.Now().UTC(),
+		Stage: status.Stage, Failure: forVisitors(status.Failure), Deadline: status.Deadline, Now: time.Now().UTC(),
 		Users: status.Users, Answered: status.Answered, Expected: status.Expected, Rounds: []roundReply{},
 		Least: status.Least, Epsilon: status.Epsilon, Awaited: status.Awaited,
 	}
@@ -56,6 +57,12 @@ func (s *server) progress(*query) (*progressReply, error) {
 		reply.Latest = starts[len(starts)-1]
 	}
 	return reply, nil
+}
+
+// forVisitors cuts off the list of seats that ends a reason, as it does in stored windows. That is for the operator, who knows whose they are.
+func forVisitors(reason string) string {
+	reason, _, _ = strings.Cut(reason, "; present: ")
+	return reason
 }
 
 type windowsReply struct {

@@ -63,7 +63,7 @@ func (s *server) summary(q *query) (*summaryReply, error) {
 	}
 	result, t, l := p.Result, p.Result.Task, p.layout
 	reply := &summaryReply{
-		Task: t.Name, Recurs: t.Recurs(), Window: p.local(p.Start), End: p.local(p.End), Withheld: p.Withheld,
+		Task: t.Name, Recurs: t.Recurs(), Window: p.local(p.Start), End: p.local(p.End), Withheld: forVisitors(p.Withheld),
 		Converged: result.Converged, Rounds: result.Rounds, Users: result.Users, Stayed: result.Stayed,
 		Objects: len(result.Truths), Buckets: l.Buckets, MinObservers: t.MinObservers, Epsilon: t.Epsilon, Delta: t.Delta,
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
+	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/rounds"
@@ -161,7 +162,7 @@ func (m *core) sign(result *task.Result) (err error) {
 	}
 	statement := wire.Statement{Cohort: result.Users, Rounds: result.Rounds}
 	statement.Result, statement.Cells = results.Digest(result.Lines())
-	statement.Published, statement.PublishedCells = results.DigestPublished(result.Lines())
+	statement.Published, statement.PublishedCells = results.DigestPublished(history.SheetOf(result, true).Lines)
 	if m.receipt.Cloud, err = m.receipt.Sign(m.Identity, statement); err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ export class CellMap {
   #map; #grid; #cells; #quantity; #pixels; #shown; #streets; #chosen; #onChoose; #onMove; #frame;
   // tipped is the site that the tip is for.
   #tipped;
+  // found is the site that holds a resident's position.
+  #found;
   // The map fits the task's area, whatever its own size, until it is given a view or moved.
   #view;
   #fitting = false;
@@ -35,6 +37,7 @@ export class CellMap {
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#draw());
     onPress('zoom-in', () => this.#grid && map.zoomIn());
     onPress('zoom-out', () => this.#grid && map.zoomOut());
+    onPress('found-history', () => this.#pick(this.#found));
     onPress('locate', () => this.#locate());
     $('position').addEventListener('keydown', ({key}) => key === 'Enter' && this.#find(parsePosition($('position').value)));
   }
@@ -53,6 +56,7 @@ export class CellMap {
     this.#shown = Int32Array.from({length: grid.levels[0]}, (_, site) => grid.covering(site, cells.values));
     $('legend').replaceChildren(...legend);
     if (streets && !this.#streets) this.#addStreets(streets);
+    this.#showFound();
     this.#place();
   }
 
@@ -122,14 +126,27 @@ export class CellMap {
     Object.assign($(id).style, {left: `${middle.x - width / 2}px`, top: `${middle.y - height / 2}px`, width: `${width}px`, height: `${height}px`});
   }
 
+  // read gives the value that a site shows, and the cell that has it.
+  #read(site) {
+    const holder = this.#covering(site), {lat, lng} = this.#middleOf(holder), value = this.#cells.values[holder];
+    return [
+      describe({value: this.#quantity.labels?.[value] ?? value, uncertainty: this.#cells.uncertainties[holder]}, this.#quantity),
+      `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}${this.#grid.levels.length > 1 ? ` · ${metres(this.#grid.sideOf(holder))}` : ''}`,
+    ];
+  }
+
+  // The cell is read from what is loaded. Asking for its history would tell the cloud where a volunteer lives.
+  #showFound() {
+    if (($('found').hidden = !(this.#found < this.#pixels.length))) return;
+    say('found-reading', `Your cell: ${this.#read(this.#found).join(' at ')}`);
+  }
+
   #tip(site) {
     const tip = $('tip');
     this.#outline('hovered-cell', this.#tipped = site);
     if ((tip.hidden = $('hovered-cell').hidden)) return;
-    const holder = this.#covering(site), {lat, lng} = this.#middleOf(holder), value = this.#cells.values[holder];
-    const truth = {value: this.#quantity.labels?.[value] ?? value, uncertainty: this.#cells.uncertainties[holder]};
-    tip.replaceChildren(element('strong', {}, describe(truth, this.#quantity)),
-      `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}${this.#grid.levels.length > 1 ? ` · ${metres(this.#grid.sideOf(holder))}` : ''}`);
+    const [value, place] = this.#read(site);
+    tip.replaceChildren(element('strong', {}, value), place);
     const {x, y} = this.#map.latLngToContainerPoint(this.#middleOf(site)), room = this.#map.getSize();
     const beside = (at, size, limit) => `${Math.max(0, at + 14 + size > limit ? at - 14 - size : at + 14)}px`;
     Object.assign(tip.style, {left: beside(x, tip.offsetWidth, room.x), top: beside(y, tip.offsetHeight, room.y)});
@@ -154,10 +171,12 @@ export class CellMap {
     if (!this.#grid) return;
     const site = position && this.#grid.siteAt(position);
     notify('map-note', !position ? 'Give a latitude and a longitude, as in 52.5163, 13.3777.' : site === undefined && 'That position is outside the map.');
-    if (site === undefined) return;
+    this.#found = site ?? undefined;
+    this.#showFound();
+    if (this.#found === undefined) return;
     const closeEnough = Math.log2(foundCell * 360 / 256 / this.#grid.cell_width / 2 ** this.#grid.locate(this.#covering(site)).level);
     this.#map.setView(this.#middleOf(site), Math.max(this.#map.getZoom(), closeEnough), {animate: false});
-    this.#pick(site);
+    this.#tip(site);
   }
 
   #onKey(event) {
