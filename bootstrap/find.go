@@ -1,3 +1,5 @@
+//go:build !js
+
 package bootstrap
 
 import (
@@ -28,7 +30,7 @@ import (
 // keeps trying for as long as patience, and says what it is waiting for. name
 // is what to call the peer, such as "the cloud".
 func (n *Node) Open(ctx context.Context, name string, id peer.ID, p protocol.ID, patience time.Duration) (stream network.Stream, err error) {
-	err = n.retry(ctx, name, patience, func(ctx context.Context) error {
+	err = retry(ctx, n.progress, name, patience, func(ctx context.Context) error {
 		if err := n.Find(ctx, id); err != nil {
 			return err
 		}
@@ -57,7 +59,7 @@ func (n *Node) Join(ctx context.Context, patience time.Duration) error {
 	if len(n.bootstrap) == 0 {
 		return nil
 	}
-	if err := n.retry(ctx, "the network", patience, n.dialBootstrap); err != nil {
+	if err := retry(ctx, n.progress, "the network", patience, n.dialBootstrap); err != nil {
 		return err
 	}
 	n.StayConnected(ctx)

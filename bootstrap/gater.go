@@ -1,3 +1,5 @@
+//go:build !js
+
 package bootstrap
 
 import (
@@ -23,7 +25,7 @@ type gater struct {
 // HideFrom keeps this node's address from a peer, by reaching it only through relays.
 func (n *Node) HideFrom(id peer.ID) error {
 	if n.isBootstrap(id) || n.connected(id) && !n.Relayed(id) {
-		return errors.New("the cloud is also a bootstrap node or an authority, and so knows this user's address")
+		return errCannotHide
 	}
 	n.gater.from.Store(&id)
 	return nil

@@ -1,20 +1,14 @@
-// Package bootstrap is how peers meet: it builds a libp2p host with limits
-// that suit a crowd, finds peers through a private Kademlia DHT, reaches them
-// directly or through a relay, and sets up gossip.
-//
-// It may change in any release. The stable API is the root package, soothsum.
+//go:build !js
+
 package bootstrap
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log"
 	"slices"
 	"sync/atomic"
-	"time"
 
-	golog "github.com/ipfs/go-log/v2"
 	"github.com/libp2p/go-libp2p"
 	dht "github.com/libp2p/go-libp2p-kad-dht"
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -24,6 +18,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	tls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
@@ -33,19 +28,8 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-var logger = golog.Logger("soothsum/bootstrap")
-
 // ErrAddressInUse means that something else listens where this node should.
 var ErrAddressInUse = errors.New("the address is in use")
-
-const (
-	// maxStreamWindow bounds what one peer can make another buffer, and what a
-	// ping can queue behind. It allows 40 Mbit/s at a round trip of 100 ms.
-	maxStreamWindow = 512 << 10
-	// A silent connection is given up after these two, which leaves time to
-	// redial within a round's default deadline.
-	pingAfter, pingTimeout = 10 * time.Second, 15 * time.Second
-)
 
 // Config describes a node.
 type Config struct {
@@ -148,18 +132,13 @@ func newHost(config Config, gater *gater) (host.Host, error) {
 		libp2p.UserAgent("soothsum"),
 		limits,
 	}
+	if config.Server { // for guests; a host that dials prefers TLS
+		options = append(options, libp2p.Security(noise.ID, noise.New))
+	}
 	if len(config.Announce) > 0 {
 		options = append(options, libp2p.AddrsFactory(func([]multiaddr.Multiaddr) []multiaddr.Multiaddr { return slices.Clone(config.Announce) }))
 	}
 	return libp2p.New(append(options, config.Options...)...)
-}
-
-func newMuxer() *yamux.Transport {
-	muxer := *yamux.DefaultTransport
-	muxer.MaxStreamWindowSize = maxStreamWindow
-	muxer.KeepAliveInterval = pingAfter
-	muxer.ConnectionWriteTimeout = pingTimeout
-	return &muxer
 }
 
 // newTCP turns port reuse off, or a second server would quietly share the first
@@ -212,9 +191,3 @@ func (n *Node) Close() (err error) {
 }
 
 func (n *Node) swarm() *swarm.Swarm { return n.Host.Network().(*swarm.Swarm) }
-
-// NewIdentity makes a libp2p key, whose peer ID holds its public half.
-func NewIdentity() (crypto.PrivKey, error) {
-	key, _, err := crypto.GenerateEd25519Key(rand.Reader)
-	return key, err
-}

@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/libp2p/go-libp2p/gologshim"
 
 	"github.com/soothsum/soothsum/internal/metrics"
 	"github.com/soothsum/soothsum/wire"
 )
+
+var logger = gologshim.Logger("soothsum/bootstrap")
 
 // Nothing announces that an absent peer is back, so it is redialled, at
 // intervals that double between these.
@@ -37,11 +41,11 @@ func (b *Backoff) Wait(ctx context.Context) error {
 }
 
 // retry repeats an attempt for as long as patience, and says what it is waiting for.
-func (n *Node) retry(ctx context.Context, name string, patience time.Duration, attempt func(context.Context) error) error {
+func retry(ctx context.Context, progress *log.Logger, name string, patience time.Duration, attempt func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	// A dial into a black hole says nothing for a long time, so say it here.
-	silence := time.AfterFunc(time.Second, func() { n.progress.Printf("waiting for %s, for up to %s", name, patience) })
+	silence := time.AfterFunc(time.Second, func() { progress.Printf("waiting for %s, for up to %s", name, patience) })
 	defer silence.Stop()
 	defer metrics.Await(name)()
 	var pauses Backoff
@@ -51,13 +55,13 @@ func (n *Node) retry(ctx context.Context, name string, patience time.Duration, a
 		if err == nil || wire.IsRefusal(err) {
 			return err
 		}
-		logger.Debugw("not reached", "peer", name, "cause", err)
+		logger.Debug("not reached", "peer", name, "cause", err)
 		if limited.Err() == nil || failures == 1 {
 			cause = err
 		}
 		// One failure may be a peer that is a moment from ready.
 		if failures == 2 && silence.Stop() {
-			n.progress.Printf("waiting for %s, for up to %s: %v", name, patience, cause)
+			progress.Printf("waiting for %s, for up to %s: %v", name, patience, cause)
 		}
 		if pauses.Wait(limited) != nil {
 			if ctx.Err() != nil {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/binary"
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"regexp"
 	"strings"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -57,12 +59,20 @@ type Invite struct {
 	Bootstrap []multiaddr.Multiaddr // each ends in /p2p/ID
 	Authority peer.ID
 	Token     Token
+	// Partner, if set, is the addresses of a second authority, which Voucher asks to admit the holder too.
+	Partner []multiaddr.Multiaddr
+	Voucher []byte
+	// Gateway, if set, is the URL at which a browser reaches the authority.
+	Gateway string
 }
 
 // Text is the invite as people paste it. It is not called String, so that
 // printing a value that holds an invite does not spell it out.
 func (i Invite) Text() string {
-	fields := &InviteFields{Authority: []byte(i.Authority), Token: i.Token[:]}
+	fields := &InviteFields{Authority: []byte(i.Authority), Token: i.Token[:], Voucher: i.Voucher, Gateway: i.Gateway}
+	for _, address := range i.Partner {
+		fields.Partner = append(fields.Partner, address.Bytes())
+	}
 	for _, address := range i.Bootstrap {
 		fields.Bootstrap = append(fields.Bootstrap, address.Bytes())
 	}
@@ -70,15 +80,21 @@ func (i Invite) Text() string {
 	return invitePrefix + inviteEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
 }
 
+// Link leads to a page, or by default to the gateway's. The invite is its fragment, which a browser sends to no server.
+func (i Invite) Link(page string) string { return cmp.Or(page, i.Gateway) + "#" + i.Text() }
+
 // Fingerprint names the invite without giving it away.
 func (i Invite) Fingerprint() string {
 	sum := sha256.Sum256(i.Token[:])
 	return hex.EncodeToString(sum[:6])
 }
 
-// ParseInvite reads an invite, even one that an email has wrapped.
+// linkStart is what comes before the invite in a link.
+var linkStart = regexp.MustCompile(`(?i)https?://[^#\s]*#`)
+
+// ParseInvite reads an invite or a link, even one that an email has wrapped.
 func ParseInvite(text string) (Invite, error) {
-	encoded, ok := strings.CutPrefix(strings.ToLower(strings.Join(strings.Fields(text), "")), invitePrefix)
+	encoded, ok := strings.CutPrefix(strings.ToLower(strings.Join(strings.Fields(linkStart.ReplaceAllString(text, "")), "")), invitePrefix)
 	if !ok || len(encoded) > maxInviteBytes {
 		return Invite{}, fmt.Errorf("this is not an invite: one begins with %q, and comes from `peer invite`", invitePrefix)
 	}
@@ -93,18 +109,28 @@ func ParseInvite(text string) (Invite, error) {
 		len(fields.Token) != len(Token{}) || len(fields.Bootstrap) == 0 {
 		return Invite{}, damaged
 	}
-	invite := Invite{Token: Token(fields.Token)}
-	if invite.Authority, err = peer.IDFromBytes(fields.Authority); err != nil {
+	invite := Invite{Token: Token(fields.Token), Voucher: fields.Voucher, Gateway: fields.Gateway}
+	var failures [4]error
+	invite.Authority, failures[0] = peer.IDFromBytes(fields.Authority)
+	invite.Bootstrap, failures[1] = decodeAddresses(fields.Bootstrap)
+	if invite.Partner, failures[2] = decodeAddresses(fields.Partner); invite.Partner != nil {
+		_, failures[3] = invite.atPartner()
+	}
+	if errors.Join(failures[:]...) != nil {
 		return Invite{}, damaged
 	}
-	for _, raw := range fields.Bootstrap {
+	return invite, nil
+}
+
+func decodeAddresses(encoded [][]byte) (addresses []multiaddr.Multiaddr, err error) {
+	for _, raw := range encoded {
 		address, err := multiaddr.NewMultiaddrBytes(raw)
 		if err != nil {
-			return Invite{}, damaged
+			return nil, err
 		}
-		invite.Bootstrap = append(invite.Bootstrap, address)
+		addresses = append(addresses, address)
 	}
-	return invite, nil
+	return addresses, nil
 }
 
 // Marshal encodes a message that this program built, which cannot fail.

@@ -14,11 +14,12 @@ import (
 // Invites are one participant's: one from each authority.
 type Invites []Invite
 
-// ParseInvites reads texts that each hold one invite or more.
+// ParseInvites reads texts that each hold one invite or link, or more. An invite that names a partner counts as two.
 func ParseInvites(texts ...string) (invites Invites, err error) {
 	for _, text := range texts {
+		text = strings.ToLower(linkStart.ReplaceAllString(text, " "))
 		// No invite holds a 1 but in its prefix.
-		for i, part := range strings.Split(strings.ToLower(text), invitePrefix) {
+		for i, part := range strings.Split(text, invitePrefix) {
 			if i == 0 && strings.TrimSpace(part) == "" && part != text {
 				continue
 			} else if i > 0 {
@@ -29,6 +30,10 @@ func ParseInvites(texts ...string) (invites Invites, err error) {
 				return nil, err
 			}
 			invites = append(invites, invite)
+			if invite.Partner != nil {
+				second, _ := invite.atPartner() // ParseInvite has checked it
+				invites = append(invites, second)
+			}
 		}
 	}
 	switch {
@@ -61,7 +66,11 @@ func (all Invites) Bootstrap() (addresses []multiaddr.Multiaddr) {
 func (i Invite) Hello(secret []byte) *Hello {
 	credential := hmac.New(sha256.New, secret)
 	credential.Write([]byte(i.Authority))
-	return &Hello{Token: i.Token[:], Credential: credential.Sum(nil)}
+	hello := &Hello{Token: i.Token[:], Credential: credential.Sum(nil)}
+	if i.Partner == nil { // or else the voucher is for the partner
+		hello.Voucher = i.Voucher
+	}
+	return hello
 }
 
 // Name is what to call an invite's authority in messages.

@@ -16,6 +16,8 @@ var (
 	ErrTooLate error = tooLate{}
 	// ErrTooFewUsers means that a run could not open.
 	ErrTooFewUsers = errors.New("too few users")
+	// ErrSpent is an authority's reason to refuse an invite that another folder has redeemed.
+	ErrSpent = errors.New("this invite has already been used: run with the --dir that redeemed it, or ask for a new invite")
 )
 
 type tooLate struct{}

@@ -29,6 +29,7 @@ const (
 	CloudProtocol     protocol.ID = "/soothsum/cloud/2"
 	UploadProtocol    protocol.ID = "/soothsum/upload/1"
 	ComputeProtocol   protocol.ID = "/soothsum/compute/1"
+	GatewayProtocol   protocol.ID = "/soothsum/gateway/1"
 )
 
 // Caps on one message, not counting its payload.

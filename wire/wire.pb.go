@@ -73,15 +73,19 @@ func (x Refusal_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Refusal_Kind.Descriptor instead.
 func (Refusal_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{21, 0}
+	return file_wire_wire_proto_rawDescGZIP(), []int{22, 0}
 }
 
 // InviteFields is the content of an invite string.
 type InviteFields struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bootstrap     [][]byte               `protobuf:"bytes,1,rep,name=bootstrap,proto3" json:"bootstrap,omitempty"` // multiaddrs that end in a peer ID
-	Authority     []byte                 `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
-	Token         []byte                 `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Bootstrap [][]byte               `protobuf:"bytes,1,rep,name=bootstrap,proto3" json:"bootstrap,omitempty"` // multiaddrs that end in a peer ID
+	Authority []byte                 `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
+	Token     []byte                 `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
+	// For an invite that a second authority takes too.
+	Partner       [][]byte `protobuf:"bytes,4,rep,name=partner,proto3" json:"partner,omitempty"` // its multiaddrs, which end in its peer ID
+	Voucher       []byte   `protobuf:"bytes,5,opt,name=voucher,proto3" json:"voucher,omitempty"`
+	Gateway       string   `protobuf:"bytes,6,opt,name=gateway,proto3" json:"gateway,omitempty"` // the URL at which a browser reaches the authority
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -135,6 +139,27 @@ func (x *InviteFields) GetToken() []byte {
 		return x.Token
 	}
 	return nil
+}
+
+func (x *InviteFields) GetPartner() [][]byte {
+	if x != nil {
+		return x.Partner
+	}
+	return nil
+}
+
+func (x *InviteFields) GetVoucher() []byte {
+	if x != nil {
+		return x.Voucher
+	}
+	return nil
+}
+
+func (x *InviteFields) GetGateway() string {
+	if x != nil {
+		return x.Gateway
+	}
+	return ""
 }
 
 // RunFields is a task and a nonce. The hash of its bytes names the run.
@@ -831,7 +856,8 @@ type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         []byte                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	Credential    []byte                 `protobuf:"bytes,2,opt,name=credential,proto3" json:"credential,omitempty"`
-	Probe         bool                   `protobuf:"varint,3,opt,name=probe,proto3" json:"probe,omitempty"` // only ask for the offers, and redeem nothing
+	Probe         bool                   `protobuf:"varint,3,opt,name=probe,proto3" json:"probe,omitempty"`    // only ask for the offers and their terms, and redeem nothing
+	Voucher       []byte                 `protobuf:"bytes,4,opt,name=voucher,proto3" json:"voucher,omitempty"` // another authority's signature, if the token is not this one's
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -887,6 +913,66 @@ func (x *Hello) GetProbe() bool {
 	return false
 }
 
+func (x *Hello) GetVoucher() []byte {
+	if x != nil {
+		return x.Voucher
+	}
+	return nil
+}
+
+// Forward asks a gateway to join the stream to a peer. The answer is a FromAuthority.
+type Forward struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Peer          []byte                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
+	Passes        []*Pass                `protobuf:"bytes,2,rep,name=passes,proto3" json:"passes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Forward) Reset() {
+	*x = Forward{}
+	mi := &file_wire_wire_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Forward) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Forward) ProtoMessage() {}
+
+func (x *Forward) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Forward.ProtoReflect.Descriptor instead.
+func (*Forward) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Forward) GetPeer() []byte {
+	if x != nil {
+		return x.Peer
+	}
+	return nil
+}
+
+func (x *Forward) GetPasses() []*Pass {
+	if x != nil {
+		return x.Passes
+	}
+	return nil
+}
+
 // Pass lets a peer use the relays of the authority's network.
 type Pass struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -899,7 +985,7 @@ type Pass struct {
 
 func (x *Pass) Reset() {
 	*x = Pass{}
-	mi := &file_wire_wire_proto_msgTypes[8]
+	mi := &file_wire_wire_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -911,7 +997,7 @@ func (x *Pass) String() string {
 func (*Pass) ProtoMessage() {}
 
 func (x *Pass) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[8]
+	mi := &file_wire_wire_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -924,7 +1010,7 @@ func (x *Pass) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pass.ProtoReflect.Descriptor instead.
 func (*Pass) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{8}
+	return file_wire_wire_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pass) GetPeer() []byte {
@@ -963,7 +1049,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_wire_wire_proto_msgTypes[9]
+	mi := &file_wire_wire_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1061,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[9]
+	mi := &file_wire_wire_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1074,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{9}
+	return file_wire_wire_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Operation) GetIssue() [][]byte {
@@ -1036,7 +1122,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_wire_wire_proto_msgTypes[10]
+	mi := &file_wire_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1134,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[10]
+	mi := &file_wire_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1147,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{10}
+	return file_wire_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Roll) GetEntries() []*RollEntry {
@@ -1086,7 +1172,7 @@ type RollEntry struct {
 
 func (x *RollEntry) Reset() {
 	*x = RollEntry{}
-	mi := &file_wire_wire_proto_msgTypes[11]
+	mi := &file_wire_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1184,7 @@ func (x *RollEntry) String() string {
 func (*RollEntry) ProtoMessage() {}
 
 func (x *RollEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[11]
+	mi := &file_wire_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1197,7 @@ func (x *RollEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollEntry.ProtoReflect.Descriptor instead.
 func (*RollEntry) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{11}
+	return file_wire_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RollEntry) GetId() string {
@@ -1177,7 +1263,7 @@ type Offers struct {
 
 func (x *Offers) Reset() {
 	*x = Offers{}
-	mi := &file_wire_wire_proto_msgTypes[12]
+	mi := &file_wire_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1275,7 @@ func (x *Offers) String() string {
 func (*Offers) ProtoMessage() {}
 
 func (x *Offers) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[12]
+	mi := &file_wire_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1288,7 @@ func (x *Offers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offers.ProtoReflect.Descriptor instead.
 func (*Offers) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{12}
+	return file_wire_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Offers) GetOffers() []*Offer {
@@ -1259,7 +1345,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_wire_wire_proto_msgTypes[13]
+	mi := &file_wire_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1357,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[13]
+	mi := &file_wire_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1284,7 +1370,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{13}
+	return file_wire_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Offer) GetRun() []byte {
@@ -1353,7 +1439,7 @@ type TicketRequest struct {
 
 func (x *TicketRequest) Reset() {
 	*x = TicketRequest{}
-	mi := &file_wire_wire_proto_msgTypes[14]
+	mi := &file_wire_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1451,7 @@ func (x *TicketRequest) String() string {
 func (*TicketRequest) ProtoMessage() {}
 
 func (x *TicketRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[14]
+	mi := &file_wire_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1464,7 @@ func (x *TicketRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TicketRequest.ProtoReflect.Descriptor instead.
 func (*TicketRequest) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{14}
+	return file_wire_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TicketRequest) GetRun() []byte {
@@ -1407,7 +1493,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_wire_wire_proto_msgTypes[15]
+	mi := &file_wire_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1505,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[15]
+	mi := &file_wire_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1518,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{15}
+	return file_wire_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Grant) GetTicket() *Ticket {
@@ -1489,7 +1575,7 @@ type KeyRequest struct {
 
 func (x *KeyRequest) Reset() {
 	*x = KeyRequest{}
-	mi := &file_wire_wire_proto_msgTypes[16]
+	mi := &file_wire_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1501,7 +1587,7 @@ func (x *KeyRequest) String() string {
 func (*KeyRequest) ProtoMessage() {}
 
 func (x *KeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[16]
+	mi := &file_wire_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1514,7 +1600,7 @@ func (x *KeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRequest.ProtoReflect.Descriptor instead.
 func (*KeyRequest) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{16}
+	return file_wire_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *KeyRequest) GetRound() uint32 {
@@ -1591,7 +1677,7 @@ type Segment struct {
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_wire_wire_proto_msgTypes[17]
+	mi := &file_wire_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1689,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[17]
+	mi := &file_wire_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1702,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{17}
+	return file_wire_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Segment) GetCount() uint32 {
@@ -1647,7 +1733,7 @@ type ToCloud struct {
 
 func (x *ToCloud) Reset() {
 	*x = ToCloud{}
-	mi := &file_wire_wire_proto_msgTypes[18]
+	mi := &file_wire_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1745,7 @@ func (x *ToCloud) String() string {
 func (*ToCloud) ProtoMessage() {}
 
 func (x *ToCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[18]
+	mi := &file_wire_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1758,7 @@ func (x *ToCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToCloud.ProtoReflect.Descriptor instead.
 func (*ToCloud) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{18}
+	return file_wire_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ToCloud) GetKind() isToCloud_Kind {
@@ -1741,7 +1827,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_wire_wire_proto_msgTypes[19]
+	mi := &file_wire_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1839,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[19]
+	mi := &file_wire_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1852,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{19}
+	return file_wire_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Join) GetTickets() []*Ticket {
@@ -1801,7 +1887,7 @@ type FromCloud struct {
 
 func (x *FromCloud) Reset() {
 	*x = FromCloud{}
-	mi := &file_wire_wire_proto_msgTypes[20]
+	mi := &file_wire_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +1899,7 @@ func (x *FromCloud) String() string {
 func (*FromCloud) ProtoMessage() {}
 
 func (x *FromCloud) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[20]
+	mi := &file_wire_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +1912,7 @@ func (x *FromCloud) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromCloud.ProtoReflect.Descriptor instead.
 func (*FromCloud) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{20}
+	return file_wire_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *FromCloud) GetKind() isFromCloud_Kind {
@@ -1959,7 +2045,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_wire_wire_proto_msgTypes[21]
+	mi := &file_wire_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2057,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[21]
+	mi := &file_wire_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2070,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{21}
+	return file_wire_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Refusal) GetReason() string {
@@ -2027,7 +2113,7 @@ type Announcement struct {
 
 func (x *Announcement) Reset() {
 	*x = Announcement{}
-	mi := &file_wire_wire_proto_msgTypes[22]
+	mi := &file_wire_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2039,7 +2125,7 @@ func (x *Announcement) String() string {
 func (*Announcement) ProtoMessage() {}
 
 func (x *Announcement) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[22]
+	mi := &file_wire_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2052,7 +2138,7 @@ func (x *Announcement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announcement.ProtoReflect.Descriptor instead.
 func (*Announcement) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{22}
+	return file_wire_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Announcement) GetRun() []byte {
@@ -2097,7 +2183,7 @@ type Estimates struct {
 
 func (x *Estimates) Reset() {
 	*x = Estimates{}
-	mi := &file_wire_wire_proto_msgTypes[23]
+	mi := &file_wire_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2109,7 +2195,7 @@ func (x *Estimates) String() string {
 func (*Estimates) ProtoMessage() {}
 
 func (x *Estimates) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[23]
+	mi := &file_wire_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2122,7 +2208,7 @@ func (x *Estimates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Estimates.ProtoReflect.Descriptor instead.
 func (*Estimates) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{23}
+	return file_wire_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Estimates) GetRound() uint32 {
@@ -2170,7 +2256,7 @@ type Vectors struct {
 
 func (x *Vectors) Reset() {
 	*x = Vectors{}
-	mi := &file_wire_wire_proto_msgTypes[24]
+	mi := &file_wire_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2182,7 +2268,7 @@ func (x *Vectors) String() string {
 func (*Vectors) ProtoMessage() {}
 
 func (x *Vectors) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[24]
+	mi := &file_wire_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2195,7 +2281,7 @@ func (x *Vectors) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vectors.ProtoReflect.Descriptor instead.
 func (*Vectors) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{24}
+	return file_wire_wire_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Vectors) GetVectors() []*Vector {
@@ -2221,7 +2307,7 @@ type Vector struct {
 
 func (x *Vector) Reset() {
 	*x = Vector{}
-	mi := &file_wire_wire_proto_msgTypes[25]
+	mi := &file_wire_wire_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2233,7 +2319,7 @@ func (x *Vector) String() string {
 func (*Vector) ProtoMessage() {}
 
 func (x *Vector) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[25]
+	mi := &file_wire_wire_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2246,7 +2332,7 @@ func (x *Vector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vector.ProtoReflect.Descriptor instead.
 func (*Vector) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{25}
+	return file_wire_wire_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Vector) GetCount() uint32 {
@@ -2312,7 +2398,7 @@ type ResultFields struct {
 
 func (x *ResultFields) Reset() {
 	*x = ResultFields{}
-	mi := &file_wire_wire_proto_msgTypes[26]
+	mi := &file_wire_wire_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2324,7 +2410,7 @@ func (x *ResultFields) String() string {
 func (*ResultFields) ProtoMessage() {}
 
 func (x *ResultFields) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[26]
+	mi := &file_wire_wire_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2337,7 +2423,7 @@ func (x *ResultFields) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultFields.ProtoReflect.Descriptor instead.
 func (*ResultFields) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{26}
+	return file_wire_wire_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ResultFields) GetStatuses() []byte {
@@ -2423,7 +2509,7 @@ type UploadList struct {
 
 func (x *UploadList) Reset() {
 	*x = UploadList{}
-	mi := &file_wire_wire_proto_msgTypes[27]
+	mi := &file_wire_wire_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2435,7 +2521,7 @@ func (x *UploadList) String() string {
 func (*UploadList) ProtoMessage() {}
 
 func (x *UploadList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[27]
+	mi := &file_wire_wire_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2448,7 +2534,7 @@ func (x *UploadList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadList.ProtoReflect.Descriptor instead.
 func (*UploadList) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{27}
+	return file_wire_wire_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *UploadList) GetSeats() []uint32 {
@@ -2493,7 +2579,7 @@ type Compute struct {
 
 func (x *Compute) Reset() {
 	*x = Compute{}
-	mi := &file_wire_wire_proto_msgTypes[28]
+	mi := &file_wire_wire_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2505,7 +2591,7 @@ func (x *Compute) String() string {
 func (*Compute) ProtoMessage() {}
 
 func (x *Compute) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[28]
+	mi := &file_wire_wire_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2518,7 +2604,7 @@ func (x *Compute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compute.ProtoReflect.Descriptor instead.
 func (*Compute) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{28}
+	return file_wire_wire_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Compute) GetRun() []byte {
@@ -2559,7 +2645,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_wire_wire_proto_msgTypes[29]
+	mi := &file_wire_wire_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2571,7 +2657,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[29]
+	mi := &file_wire_wire_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2584,7 +2670,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{29}
+	return file_wire_wire_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Finish) GetRun() []byte {
@@ -2606,7 +2692,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_wire_wire_proto_msgTypes[30]
+	mi := &file_wire_wire_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2618,7 +2704,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[30]
+	mi := &file_wire_wire_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2631,7 +2717,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{30}
+	return file_wire_wire_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Outcome) GetFailure() *Refusal {
@@ -2665,7 +2751,7 @@ type Upload struct {
 
 func (x *Upload) Reset() {
 	*x = Upload{}
-	mi := &file_wire_wire_proto_msgTypes[31]
+	mi := &file_wire_wire_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2677,7 +2763,7 @@ func (x *Upload) String() string {
 func (*Upload) ProtoMessage() {}
 
 func (x *Upload) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[31]
+	mi := &file_wire_wire_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2690,7 +2776,7 @@ func (x *Upload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload.ProtoReflect.Descriptor instead.
 func (*Upload) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{31}
+	return file_wire_wire_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Upload) GetNonce() []byte {
@@ -2713,7 +2799,7 @@ type UploadState struct {
 
 func (x *UploadState) Reset() {
 	*x = UploadState{}
-	mi := &file_wire_wire_proto_msgTypes[32]
+	mi := &file_wire_wire_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2725,7 +2811,7 @@ func (x *UploadState) String() string {
 func (*UploadState) ProtoMessage() {}
 
 func (x *UploadState) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[32]
+	mi := &file_wire_wire_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2738,7 +2824,7 @@ func (x *UploadState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadState.ProtoReflect.Descriptor instead.
 func (*UploadState) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{32}
+	return file_wire_wire_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *UploadState) GetRefusal() *Refusal {
@@ -2780,11 +2866,14 @@ var File_wire_wire_proto protoreflect.FileDescriptor
 
 const file_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x0fwire/wire.proto\x12\rsoothsum.wire\"`\n" +
+	"\x0fwire/wire.proto\x12\rsoothsum.wire\"\xae\x01\n" +
 	"\fInviteFields\x12\x1c\n" +
 	"\tbootstrap\x18\x01 \x03(\fR\tbootstrap\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\fR\tauthority\x12\x14\n" +
-	"\x05token\x18\x03 \x01(\fR\x05token\"\xd7\x01\n" +
+	"\x05token\x18\x03 \x01(\fR\x05token\x12\x18\n" +
+	"\apartner\x18\x04 \x03(\fR\apartner\x12\x18\n" +
+	"\avoucher\x18\x05 \x01(\fR\avoucher\x12\x18\n" +
+	"\agateway\x18\x06 \x01(\tR\agateway\"\xd7\x01\n" +
 	"\tRunFields\x12\x14\n" +
 	"\x05terms\x18\x01 \x01(\fR\x05terms\x12\x18\n" +
 	"\aobjects\x18\x02 \x03(\fR\aobjects\x12\x14\n" +
@@ -2829,13 +2918,17 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\btakeover\x18\x03 \x01(\bR\btakeover\x12\x18\n" +
 	"\aresumed\x18\x04 \x01(\bR\aresumed\x12\x12\n" +
 	"\x04keys\x18\x05 \x01(\rR\x04keys\x12\x12\n" +
-	"\x04open\x18\x06 \x03(\fR\x04open\"S\n" +
+	"\x04open\x18\x06 \x03(\fR\x04open\"m\n" +
 	"\x05Hello\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
 	"\n" +
 	"credential\x18\x02 \x01(\fR\n" +
 	"credential\x12\x14\n" +
-	"\x05probe\x18\x03 \x01(\bR\x05probe\"L\n" +
+	"\x05probe\x18\x03 \x01(\bR\x05probe\x12\x18\n" +
+	"\avoucher\x18\x04 \x01(\fR\avoucher\"J\n" +
+	"\aForward\x12\x12\n" +
+	"\x04peer\x18\x01 \x01(\fR\x04peer\x12+\n" +
+	"\x06passes\x18\x02 \x03(\v2\x13.soothsum.wire.PassR\x06passes\"L\n" +
 	"\x04Pass\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\bR\x04host\x12\x1c\n" +
@@ -2999,7 +3092,7 @@ func file_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_wire_wire_proto_goTypes = []any{
 	(Refusal_Kind)(0),     // 0: soothsum.wire.Refusal.Kind
 	(*InviteFields)(nil),  // 1: soothsum.wire.InviteFields
@@ -3010,73 +3103,75 @@ var file_wire_wire_proto_goTypes = []any{
 	(*Empty)(nil),         // 6: soothsum.wire.Empty
 	(*Admit)(nil),         // 7: soothsum.wire.Admit
 	(*Hello)(nil),         // 8: soothsum.wire.Hello
-	(*Pass)(nil),          // 9: soothsum.wire.Pass
-	(*Operation)(nil),     // 10: soothsum.wire.Operation
-	(*Roll)(nil),          // 11: soothsum.wire.Roll
-	(*RollEntry)(nil),     // 12: soothsum.wire.RollEntry
-	(*Offers)(nil),        // 13: soothsum.wire.Offers
-	(*Offer)(nil),         // 14: soothsum.wire.Offer
-	(*TicketRequest)(nil), // 15: soothsum.wire.TicketRequest
-	(*Grant)(nil),         // 16: soothsum.wire.Grant
-	(*KeyRequest)(nil),    // 17: soothsum.wire.KeyRequest
-	(*Segment)(nil),       // 18: soothsum.wire.Segment
-	(*ToCloud)(nil),       // 19: soothsum.wire.ToCloud
-	(*Join)(nil),          // 20: soothsum.wire.Join
-	(*FromCloud)(nil),     // 21: soothsum.wire.FromCloud
-	(*Refusal)(nil),       // 22: soothsum.wire.Refusal
-	(*Announcement)(nil),  // 23: soothsum.wire.Announcement
-	(*Estimates)(nil),     // 24: soothsum.wire.Estimates
-	(*Vectors)(nil),       // 25: soothsum.wire.Vectors
-	(*Vector)(nil),        // 26: soothsum.wire.Vector
-	(*ResultFields)(nil),  // 27: soothsum.wire.ResultFields
-	(*UploadList)(nil),    // 28: soothsum.wire.UploadList
-	(*Compute)(nil),       // 29: soothsum.wire.Compute
-	(*Finish)(nil),        // 30: soothsum.wire.Finish
-	(*Outcome)(nil),       // 31: soothsum.wire.Outcome
-	(*Upload)(nil),        // 32: soothsum.wire.Upload
-	(*UploadState)(nil),   // 33: soothsum.wire.UploadState
+	(*Forward)(nil),       // 9: soothsum.wire.Forward
+	(*Pass)(nil),          // 10: soothsum.wire.Pass
+	(*Operation)(nil),     // 11: soothsum.wire.Operation
+	(*Roll)(nil),          // 12: soothsum.wire.Roll
+	(*RollEntry)(nil),     // 13: soothsum.wire.RollEntry
+	(*Offers)(nil),        // 14: soothsum.wire.Offers
+	(*Offer)(nil),         // 15: soothsum.wire.Offer
+	(*TicketRequest)(nil), // 16: soothsum.wire.TicketRequest
+	(*Grant)(nil),         // 17: soothsum.wire.Grant
+	(*KeyRequest)(nil),    // 18: soothsum.wire.KeyRequest
+	(*Segment)(nil),       // 19: soothsum.wire.Segment
+	(*ToCloud)(nil),       // 20: soothsum.wire.ToCloud
+	(*Join)(nil),          // 21: soothsum.wire.Join
+	(*FromCloud)(nil),     // 22: soothsum.wire.FromCloud
+	(*Refusal)(nil),       // 23: soothsum.wire.Refusal
+	(*Announcement)(nil),  // 24: soothsum.wire.Announcement
+	(*Estimates)(nil),     // 25: soothsum.wire.Estimates
+	(*Vectors)(nil),       // 26: soothsum.wire.Vectors
+	(*Vector)(nil),        // 27: soothsum.wire.Vector
+	(*ResultFields)(nil),  // 28: soothsum.wire.ResultFields
+	(*UploadList)(nil),    // 29: soothsum.wire.UploadList
+	(*Compute)(nil),       // 30: soothsum.wire.Compute
+	(*Finish)(nil),        // 31: soothsum.wire.Finish
+	(*Outcome)(nil),       // 32: soothsum.wire.Outcome
+	(*Upload)(nil),        // 33: soothsum.wire.Upload
+	(*UploadState)(nil),   // 34: soothsum.wire.UploadState
 }
 var file_wire_wire_proto_depIdxs = []int32{
 	8,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
-	15, // 1: soothsum.wire.ToAuthority.ticket:type_name -> soothsum.wire.TicketRequest
+	16, // 1: soothsum.wire.ToAuthority.ticket:type_name -> soothsum.wire.TicketRequest
 	7,  // 2: soothsum.wire.ToAuthority.admit:type_name -> soothsum.wire.Admit
-	17, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
-	10, // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
+	18, // 3: soothsum.wire.ToAuthority.key:type_name -> soothsum.wire.KeyRequest
+	11, // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
 	6,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	30, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
-	22, // 7: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
+	31, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
+	23, // 7: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
 	6,  // 8: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
-	9,  // 9: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
+	10, // 9: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
 	6,  // 10: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
-	13, // 11: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
+	14, // 11: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
 	6,  // 12: soothsum.wire.FromAuthority.run:type_name -> soothsum.wire.Empty
-	16, // 13: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
+	17, // 13: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
 	6,  // 14: soothsum.wire.FromAuthority.key:type_name -> soothsum.wire.Empty
 	6,  // 15: soothsum.wire.FromAuthority.outcome:type_name -> soothsum.wire.Empty
-	12, // 16: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
-	14, // 17: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
-	9,  // 18: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
-	3,  // 19: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
-	9,  // 20: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
-	18, // 21: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
-	28, // 22: soothsum.wire.KeyRequest.list:type_name -> soothsum.wire.UploadList
-	20, // 23: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	6,  // 24: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	3,  // 25: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
-	22, // 26: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
-	6,  // 27: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	23, // 28: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	6,  // 29: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	0,  // 30: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
-	25, // 31: soothsum.wire.Estimates.quantities:type_name -> soothsum.wire.Vectors
-	26, // 32: soothsum.wire.Vectors.vectors:type_name -> soothsum.wire.Vector
-	22, // 33: soothsum.wire.Outcome.failure:type_name -> soothsum.wire.Refusal
-	22, // 34: soothsum.wire.UploadState.refusal:type_name -> soothsum.wire.Refusal
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	10, // 16: soothsum.wire.Forward.passes:type_name -> soothsum.wire.Pass
+	13, // 17: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
+	15, // 18: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
+	10, // 19: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
+	3,  // 20: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
+	10, // 21: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
+	19, // 22: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
+	29, // 23: soothsum.wire.KeyRequest.list:type_name -> soothsum.wire.UploadList
+	21, // 24: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	6,  // 25: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	3,  // 26: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
+	23, // 27: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	6,  // 28: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	24, // 29: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	6,  // 30: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
+	0,  // 31: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
+	26, // 32: soothsum.wire.Estimates.quantities:type_name -> soothsum.wire.Vectors
+	27, // 33: soothsum.wire.Vectors.vectors:type_name -> soothsum.wire.Vector
+	23, // 34: soothsum.wire.Outcome.failure:type_name -> soothsum.wire.Refusal
+	23, // 35: soothsum.wire.UploadState.refusal:type_name -> soothsum.wire.Refusal
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_wire_wire_proto_init() }
@@ -3107,13 +3202,13 @@ func file_wire_wire_proto_init() {
 		(*FromAuthority_Outcome)(nil),
 		(*FromAuthority_Computed)(nil),
 	}
-	file_wire_wire_proto_msgTypes[9].OneofWrappers = []any{}
-	file_wire_wire_proto_msgTypes[18].OneofWrappers = []any{
+	file_wire_wire_proto_msgTypes[10].OneofWrappers = []any{}
+	file_wire_wire_proto_msgTypes[19].OneofWrappers = []any{
 		(*ToCloud_Join)(nil),
 		(*ToCloud_Upload)(nil),
 		(*ToCloud_Received)(nil),
 	}
-	file_wire_wire_proto_msgTypes[20].OneofWrappers = []any{
+	file_wire_wire_proto_msgTypes[21].OneofWrappers = []any{
 		(*FromCloud_Refusal)(nil),
 		(*FromCloud_Welcome)(nil),
 		(*FromCloud_Announcement)(nil),
@@ -3128,7 +3223,7 @@ func file_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_wire_proto_rawDesc), len(file_wire_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,3 +1,5 @@
+//go:build !js
+
 // Package metrics is what a peer's operator can watch: Prometheus metrics and a
 // health check. They count events, and say nothing of any reading or user.
 package metrics

@@ -21,6 +21,7 @@ import (
 const (
 	identityFile   = "identity.key"
 	credentialFile = "credential.key"
+	gatewayFile    = "gateway.url"
 )
 
 // AddressList names a file of multiaddrs in the authority's folder.
@@ -31,7 +32,18 @@ const (
 	MeetingPoints AddressList = "bootstrap.addresses"
 	// Listening is where the operator's commands find the running authority.
 	Listening AddressList = "listen.addresses"
+	// Partner is the second authority, which users' invites are good at too.
+	Partner AddressList = "partner.addresses"
 )
+
+// SaveGateway records the URL that users' invites give to browsers, which may be empty.
+func (s *Store) SaveGateway(url string) error { return s.writeFile(gatewayFile, []byte(url)) }
+
+// ReadGateway reads what [Store.SaveGateway] last recorded in dir.
+func ReadGateway(dir string) (string, error) {
+	url, err := os.ReadFile(filepath.Join(dir, gatewayFile))
+	return string(url), err
+}
 
 // Credential is the secret that this peer binds its invite to. It is saved
 // before it is first used, so that a crash cannot spend the invite.

@@ -33,6 +33,7 @@ type Member struct {
 	Revoked       bool                   `protobuf:"varint,5,opt,name=revoked,proto3" json:"revoked,omitempty"`
 	Credential    []byte                 `protobuf:"bytes,6,opt,name=credential,proto3" json:"credential,omitempty"` // its hash, once redeemed
 	Unopened      [][]byte               `protobuf:"bytes,7,rep,name=unopened,proto3" json:"unopened,omitempty"`     // as in wire.Offers, the latest last
+	Sponsor       []byte                 `protobuf:"bytes,8,opt,name=sponsor,proto3" json:"sponsor,omitempty"`       // the authority that invited it, if another did
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,6 +113,13 @@ func (x *Member) GetCredential() []byte {
 func (x *Member) GetUnopened() [][]byte {
 	if x != nil {
 		return x.Unopened
+	}
+	return nil
+}
+
+func (x *Member) GetSponsor() []byte {
+	if x != nil {
+		return x.Sponsor
 	}
 	return nil
 }
@@ -1842,7 +1850,7 @@ var File_internal_state_state_proto protoreflect.FileDescriptor
 
 const file_internal_state_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\xb8\x01\n" +
+	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\xd2\x01\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\rR\x04role\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1852,7 +1860,8 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\n" +
 	"credential\x18\x06 \x01(\fR\n" +
 	"credential\x12\x1a\n" +
-	"\bunopened\x18\a \x03(\fR\bunopened\"\xe6\x01\n" +
+	"\bunopened\x18\a \x03(\fR\bunopened\x12\x18\n" +
+	"\asponsor\x18\b \x01(\fR\asponsor\"\xe6\x01\n" +
 	"\tCloudMark\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12!\n" +

@@ -60,6 +60,8 @@ func Of(e event.Event) string {
 		return "the computation waits, and will begin again: " + e.Cause
 	case event.Stored:
 		return stored(e)
+	case event.NoResult:
+		return fmt.Sprintf("the window from %s has no result: %s", e.Window.Format(time.RFC3339), e.Cause)
 	case event.Withdrawn:
 		return "the upload" + forWindow(e.Window) + " is withdrawn"
 	case event.ReferencesUnused:
@@ -76,6 +78,8 @@ func Of(e event.Event) string {
 		return fmt.Sprintf("giving up the run of task %q that an older version left unfinished; it uses up no reading", e.Task)
 	case event.PageServed:
 		return "the page: " + e.URL
+	case event.VolunteerPageServed:
+		return fmt.Sprintf("the volunteer's page: %s, served on %s; `peer invite --link` makes links to it", e.URL, e.Address)
 	case event.PageStays:
 		return "the page stays up until you interrupt this"
 	}

@@ -90,6 +90,12 @@ type (
 	}
 	// Withdrawn says that the cloud has deleted a user's upload.
 	Withdrawn struct{ Window time.Time }
+	// NoResult is a run that a user uploaded to, and that ended without a result.
+	NoResult struct {
+		Task   string
+		Window time.Time
+		Cause  string
+	}
 	// Answered says that a user has sent its upload for a round.
 	Answered struct{ Round int }
 	// Missed says that a user was too late for a round, and can only wait for the result.
@@ -100,40 +106,44 @@ type (
 
 	// PageServed is where the command serves a cloud's page.
 	PageServed struct{ URL string }
+	// VolunteerPageServed is where browsers find an authority's page, and the address that it listens on for them.
+	VolunteerPageServed struct{ URL, Address string }
 	// PageStays says that only the page is left to serve.
 	PageStays struct{}
 )
 
-func (Listening) event()        {}
-func (AwaitingPeers) event()    {}
-func (AwaitingMembers) event()  {}
-func (AwaitingUsers) event()    {}
-func (Joined) event()           {}
-func (Dealt) event()            {}
-func (Resumed) event()          {}
-func (Stalled) event()          {}
-func (Outage) event()           {}
-func (RoundClosed) event()      {}
-func (Halted) event()           {}
-func (ReferencesUnused) event() {}
-func (Unconfirmed) event()      {}
-func (Seated) event()           {}
-func (Answered) event()         {}
-func (Missed) event()           {}
-func (PageServed) event()       {}
-func (PageStays) event()        {}
-func (Settled) event()          {}
-func (Outdated) event()         {}
-func (Uploaded) event()         {}
-func (Listed) event()           {}
-func (Computed) event()         {}
-func (Interrupted) event()      {}
-func (Stored) event()           {}
-func (Withdrawn) event()        {}
+func (Listening) event()           {}
+func (AwaitingPeers) event()       {}
+func (AwaitingMembers) event()     {}
+func (AwaitingUsers) event()       {}
+func (Joined) event()              {}
+func (Dealt) event()               {}
+func (Resumed) event()             {}
+func (Stalled) event()             {}
+func (Outage) event()              {}
+func (RoundClosed) event()         {}
+func (Halted) event()              {}
+func (ReferencesUnused) event()    {}
+func (Unconfirmed) event()         {}
+func (Seated) event()              {}
+func (Answered) event()            {}
+func (Missed) event()              {}
+func (PageServed) event()          {}
+func (VolunteerPageServed) event() {}
+func (NoResult) event()            {}
+func (PageStays) event()           {}
+func (Settled) event()             {}
+func (Outdated) event()            {}
+func (Uploaded) event()            {}
+func (Listed) event()              {}
+func (Computed) event()            {}
+func (Interrupted) event()         {}
+func (Stored) event()              {}
+func (Withdrawn) event()           {}
 
 // All has one of each, for an encoder to register.
 var All = []Event{
 	Listening{}, AwaitingPeers{}, AwaitingMembers{}, AwaitingUsers{}, Joined{}, Dealt{}, Resumed{}, Stalled{}, Outage{}, RoundClosed{},
 	Halted{}, ReferencesUnused{}, Unconfirmed{}, Seated{}, Answered{}, Missed{}, PageServed{}, PageStays{}, Settled{}, Outdated{},
-	Uploaded{}, Listed{}, Computed{}, Interrupted{}, Stored{}, Withdrawn{},
+	Uploaded{}, Listed{}, Computed{}, Interrupted{}, Stored{}, Withdrawn{}, NoResult{}, VolunteerPageServed{},
 }

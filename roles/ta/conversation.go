@@ -96,7 +96,15 @@ func (c *conversation) serveProbe() (err error) {
 	if offers.Pass, err = wire.SignPass(c.server.Identity, c.conn.Conn().RemotePeer(), false); err != nil {
 		return err
 	}
-	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Offers{Offers: offers}}, nil)
+	if err := c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Offers{Offers: offers}}, nil); err != nil {
+		return err
+	}
+	// A volunteer may read a task's terms before spending the invite.
+	var request wire.ToAuthority
+	if err := wire.ReceiveGreeting(c.conn, c.stream, &request); err != nil {
+		return err
+	}
+	return c.describe(request.GetDescribe())
 }
 
 func (c *conversation) serveUser() error {

@@ -8,6 +8,7 @@ import (
 
 	golog "github.com/ipfs/go-log/v2"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/multiformats/go-multiaddr"
 
 	"github.com/soothsum/soothsum/internal/server"
 	"github.com/soothsum/soothsum/internal/state"
@@ -22,6 +23,10 @@ var logger = golog.Logger("soothsum/ta")
 type Config struct {
 	server.Config
 	Policy
+	// Partner, if set, is the addresses of a second authority that admits this one's users.
+	Partner []multiaddr.Multiaddr
+	// Web, if set, lets volunteers take part from a browser.
+	Web *Web
 }
 
 // authority drives a Machine from libp2p streams.
@@ -71,12 +76,21 @@ func Serve(ctx context.Context, config Config) error {
 	if err := node.Listen(config.Listen); err != nil {
 		return err
 	}
+	for _, sponsor := range config.Sponsors { // whose gateway has a stream for every browser
+		node.Trust(sponsor)
+	}
+	gateway, err := a.serveWeb(config)
+	if err != nil {
+		return err
+	}
 	meetingPoints := config.Bootstrap
 	if alone {
 		meetingPoints = node.Addresses()
 	}
 	listening, err := node.LocalAddresses()
-	if err := cmp.Or(err, node.Store.SaveAddresses(state.Listening, listening), node.Store.SaveAddresses(state.MeetingPoints, meetingPoints)); err != nil {
+	// The meeting points go last, since `peer invite` waits for those.
+	if err := cmp.Or(err, node.Store.SaveAddresses(state.Partner, config.Partner), node.Store.SaveGateway(gateway),
+		node.Store.SaveAddresses(state.Listening, listening), node.Store.SaveAddresses(state.MeetingPoints, meetingPoints)); err != nil {
 		return err
 	}
 	node.SayAddresses("authority")

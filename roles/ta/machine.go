@@ -27,6 +27,8 @@ type Policy struct {
 	AllowedReruns []string
 	// AllowRevises admits tasks that revise earlier results.
 	AllowRevises bool
+	// Sponsors are the authorities whose users this one admits, on their word alone.
+	Sponsors []peer.ID
 	// RehearsalNoise fixes the noise of private runs, which then protects nobody.
 	RehearsalNoise *noise.Secret
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/wire"
@@ -17,7 +20,7 @@ import (
 // Enrol redeems an invite, or recognises the member that has redeemed it. A
 // probe is checked alike, and redeems nothing.
 func (m *Machine) Enrol(now time.Time, hello *wire.Hello) (Member, wire.Role, error) {
-	member, role, err := m.mint.check(hello.GetToken())
+	member, role, err := m.identify(now, hello)
 	if err != nil || role == wire.Operator {
 		return 0, role, err
 	}
@@ -27,12 +30,38 @@ func (m *Machine) Enrol(now time.Time, hello *wire.Hello) (Member, wire.Role, er
 	record, credential := m.members[member], sha256.Sum256(hello.Credential)
 	switch {
 	case m.Redeemed(member) && !hmac.Equal(record.Credential, credential[:]):
-		return 0, 0, errors.New("this invite has already been used: run with the --dir that redeemed it, or ask for a new invite")
+		return 0, 0, wire.ErrSpent
 	case !m.Redeemed(member) && !hello.Probe:
 		record.Credential = credential[:]
 		m.saveMember(member)
 	}
 	return member, role, nil
+}
+
+// identify checks this authority's own token, or a sponsor's voucher. A sponsored user is listed
+// from its first call, under the ID that its sponsor gave it.
+func (m *Machine) identify(now time.Time, hello *wire.Hello) (Member, wire.Role, error) {
+	if hello.GetVoucher() == nil {
+		return m.mint.check(hello.GetToken())
+	}
+	own, err := peer.IDFromPrivateKey(m.identity)
+	if err != nil {
+		return 0, 0, err
+	}
+	at := slices.IndexFunc(m.policy.Sponsors, func(sponsor peer.ID) bool { return hello.VouchedBy(sponsor, own) })
+	if at < 0 || wire.Token(hello.Token).Role() != wire.User {
+		return 0, 0, errors.New("the invite is another authority's, and this one does not admit that one's users: its operator can pass --admit-from")
+	}
+	member, sponsor := Member(binary.BigEndian.Uint64(hello.Token[1:])), m.policy.Sponsors[at]
+	if m.members[member] == nil {
+		m.members[member] = &state.Member{Role: uint32(wire.User), Name: sponsor.String(), Issued: now.Unix(), Sponsor: []byte(sponsor)}
+		m.saveMember(member)
+	}
+	// A sponsor chooses its serial numbers, and must not take over an invite that it did not issue.
+	if peer.ID(m.members[member].Sponsor) != sponsor {
+		return 0, 0, errors.New("another invite has this one's ID: ask for a new one")
+	}
+	return member, wire.User, nil
 }
 
 // Redeemed reports whether anyone has used a member's invite.

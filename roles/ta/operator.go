@@ -31,6 +31,9 @@ type Operator struct {
 	identity      crypto.PrivKey
 	mint          Mint
 	meetingPoints []multiaddr.Multiaddr
+	partner       []multiaddr.Multiaddr
+	// Gateway is the URL of the volunteer's page, if the authority serves one.
+	Gateway string
 }
 
 // NewOperator waits, until ctx ends, for an authority that has never run.
@@ -50,6 +53,13 @@ func NewOperator(ctx context.Context, dir string, progress *log.Logger) (o *Oper
 		}
 	}
 	if err != nil {
+		return nil, err
+	}
+	// An authority that last ran an earlier release has neither file.
+	if o.partner, err = state.ReadAddresses(dir, state.Partner); err == nil {
+		o.Gateway, err = state.ReadGateway(dir)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if o.identity, err = state.ReadIdentity(dir); err != nil {
@@ -102,6 +112,12 @@ func (o *Operator) Invite(ctx context.Context, role wire.Role, count int, op *wi
 	invites := make([]wire.Invite, count)
 	for i := range invites {
 		invites[i] = wire.Invite{Bootstrap: o.meetingPoints, Authority: authority, Token: o.mint.Token(role)}
+		if role == wire.User && o.partner != nil {
+			invites[i].Gateway = o.Gateway
+			if err := invites[i].Vouch(o.identity, o.partner); err != nil {
+				return nil, err
+			}
+		}
 		op.Issue = append(op.Issue, invites[i].Token[:])
 	}
 	_, err = o.Do(ctx, op)

@@ -14,9 +14,6 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// tokenHead is the part of a token that its MAC covers: role and serial number.
-const tokenHead = 1 + 8
-
 // Member is a participant, known by its token's serial number.
 type Member uint64
 
@@ -40,14 +37,14 @@ func NewMint(identity crypto.PrivKey) (Mint, error) {
 // Token makes a token for one new member.
 func (m Mint) Token(role wire.Role) wire.Token {
 	token := wire.Token{0: byte(role)}
-	rand.Read(token[1:tokenHead])
+	rand.Read(token[1:wire.TokenHead])
 	return m.seal(token)
 }
 
 func (m Mint) seal(token wire.Token) wire.Token {
 	mac := hmac.New(sha256.New, m.key)
-	mac.Write(token[:tokenHead])
-	copy(token[tokenHead:], mac.Sum(nil))
+	mac.Write(token[:wire.TokenHead])
+	copy(token[wire.TokenHead:], mac.Sum(nil))
 	return token
 }
 

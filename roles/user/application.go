@@ -1,5 +1,3 @@
-//go:build !js
-
 package user
 
 import (
@@ -19,7 +17,7 @@ import (
 type application struct {
 	authority peer.ID
 	name      string
-	conn      network.Stream
+	conn      network.MuxedStream
 	stream    *wire.Stream
 	deadline  time.Time
 	awaited   string
@@ -27,11 +25,17 @@ type application struct {
 
 // call redeems an invite, and has a conversation with its authority, again on each new stream.
 func (d *driver) call(ctx context.Context, invite wire.Invite, converse func(*application) error) error {
+	return d.greet(ctx, invite, false, converse)
+}
+
+// greet is call or, for a probe, leaves the invite as it is.
+func (d *driver) greet(ctx context.Context, invite wire.Invite, probe bool, converse func(*application) error) error {
 	credential, err := d.ledger.store.Credential()
 	if err != nil {
 		return err
 	}
-	name := d.config.Invites.Name(invite)
+	name, hello := d.config.Invites.Name(invite), invite.Hello(credential)
+	hello.Probe = probe
 	return d.persist(ctx, name, func(ctx context.Context) error {
 		conn, err := d.node.Open(ctx, name, invite.Authority, wire.AuthorityProtocol, d.config.Wait)
 		if err != nil {
@@ -40,7 +44,7 @@ func (d *driver) call(ctx context.Context, invite wire.Invite, converse func(*ap
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Reset() })()
 		c := &application{authority: invite.Authority, name: name, conn: conn, stream: wire.NewStream(conn)}
-		if err := c.stream.Greet(invite.Hello(credential)); err != nil {
+		if err := c.stream.Greet(hello); err != nil {
 			return lostError{err}
 		}
 		c.expect(time.Now().Add(d.config.Wait), name+", which is connected and silent")

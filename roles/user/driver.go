@@ -1,5 +1,3 @@
-//go:build !js
-
 package user
 
 import (
@@ -8,9 +6,8 @@ import (
 	"log"
 	"time"
 
-	golog "github.com/ipfs/go-log/v2"
-	"github.com/libp2p/go-libp2p"
 	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/gologshim"
 
 	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/metrics"
@@ -23,7 +20,7 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-var logger = golog.Logger("soothsum/user")
+var logger = gologshim.Logger("soothsum/user")
 
 // Config describes a user.
 type Config struct {
@@ -48,7 +45,7 @@ type Config struct {
 	Progress *log.Logger
 	Emit     func(event.Event)
 	// Options are those of [bootstrap.Config].
-	Options []libp2p.Option
+	Options hostOptions
 
 	// DitherSeed makes a rehearsal repeatable. Leave it nil anywhere else:
 	// whoever knows it can take the dither off.
@@ -57,6 +54,8 @@ type Config struct {
 	Haste int
 	// BeforeUpload, if set, can end the user's part by returning an error.
 	BeforeUpload func(round int) error
+
+	newNode func(crypto.PrivKey) (Node, error)
 }
 
 // driver takes a user through one run on libp2p.
@@ -65,7 +64,7 @@ type driver struct {
 	ledger   *ledger
 	source   readings.Source
 	identity crypto.PrivKey
-	node     *bootstrap.Node
+	node     Node
 
 	run     *roles.Run
 	grants  []*wire.Grant // in the order of the run's authorities
@@ -80,20 +79,10 @@ type driver struct {
 // lostError is a broken stream, which is worth a new one.
 type lostError struct{ error }
 
-// Run takes part in one run: the one that the user has begun, or a new one. If
-// that is a window of a recurring task, it goes on with every later window.
-func Run(ctx context.Context, config Config) error {
-	source, err := readings.Open(config.Readings)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	store, err := state.Open(config.Dir, "user")
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	ledger, err := openLedger(store, config.Invites)
+// RunOn is [Run] on any device, in place of the config's Dir, Readings and Options.
+func RunOn(ctx context.Context, config Config, device Device, source readings.Source) error {
+	config.newNode = device.NewNode
+	ledger, err := openLedger(device.Store, config.Invites)
 	if err != nil {
 		return err
 	}
@@ -216,7 +205,7 @@ func (d *driver) attend(ctx context.Context) error {
 
 // become replaces the node with one under another identity.
 func (d *driver) become(identity crypto.PrivKey) error {
-	node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: d.config.Invites.Bootstrap(), Progress: d.config.Progress, Options: d.config.Options})
+	node, err := d.config.newNode(identity)
 	if err != nil {
 		return err
 	}
@@ -237,7 +226,7 @@ func (d *driver) persist(ctx context.Context, with string, converse func(context
 		if err := backoff.Wait(ctx); err != nil {
 			return err
 		}
-		logger.Debugw("stream ended", "peer", with, "cause", err)
+		logger.Debug("stream ended", "peer", with, "cause", err)
 		metrics.Reconnects.Inc()
 		d.config.Progress.Printf("lost %s; reconnecting", with)
 	}

@@ -1,5 +1,3 @@
-//go:build !js
-
 package user
 
 import (
@@ -181,14 +179,21 @@ func (d *driver) accept(id, encodedRun []byte, progress *log.Logger) (invites wi
 		return nil, errAnotherAnswer
 	}
 	progress.Printf("run %s of %s", d.run.ID, terms.Describe(d.run.Task))
-	invites, err = roles.InvitesFor(d.run.Task, d.config.Invites)
-	if err = cmp.Or(err, terms.Accept(d.config.Floors, d.run.Task)); err != nil {
-		return nil, &wire.RefusedError{By: "this user", Reason: err.Error()}
+	if invites, err = d.checkTerms(); err != nil {
+		return nil, err
 	}
 	if d.run.Task.Recurs() && !d.ledger.follows(d.run.Task.Name) {
 		err = d.ledger.store.Save(d.ledger.updateSeries(d.run.Task.Name, func(series *state.UserSeries) { series.Ended = false }))
 	}
 	return invites, err
+}
+
+func (d *driver) checkTerms() (wire.Invites, error) {
+	invites, err := roles.InvitesFor(d.run.Task, d.config.Invites)
+	if err = cmp.Or(err, terms.Accept(d.config.Floors, d.run.Task)); err != nil {
+		return nil, &wire.RefusedError{By: "this user", Reason: err.Error()}
+	}
+	return invites, nil
 }
 
 // recall takes up a run with dealt keys, whose authority may have left, and

@@ -1,5 +1,3 @@
-//go:build !js
-
 package user
 
 import (
@@ -17,6 +15,7 @@ import (
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -140,6 +139,21 @@ func (f *follower) turn(ctx context.Context) (done bool, err error) {
 	if f.config.Withdraw {
 		return true, f.withdraw(ctx)
 	}
+	if done, err := f.collectAll(ctx); done {
+		return true, err
+	}
+	if _, err := f.ledger.prune(f.config.Invites[0], f.offers.Offers); err != nil {
+		return true, err
+	}
+	f.passClosed()
+	if err := f.contributeAll(ctx); err != nil {
+		return true, err
+	}
+	return f.conclude()
+}
+
+// collectAll fetches the outcomes of the runs that are over, and reports whether the user's part has ended.
+func (f *follower) collectAll(ctx context.Context) (done bool, err error) {
 	for _, id := range f.uploads() {
 		if f.offer(id) != nil {
 			continue
@@ -151,20 +165,13 @@ func (f *follower) turn(ctx context.Context) (done bool, err error) {
 			return true, err
 		}
 		if err != nil {
-			f.config.Progress.Printf("the window from %s has no result: %v", collector.run.Window().Format(time.RFC3339), err)
+			f.config.Emit(event.NoResult{Task: f.config.Join, Window: collector.run.Window(), Cause: err.Error()})
 		}
 		if !errors.Is(err, errGivenUp) { // or else another run of that window may follow
 			f.pass(collector.run.Task)
 		}
 	}
-	if _, err := f.ledger.prune(f.config.Invites[0], f.offers.Offers); err != nil {
-		return true, err
-	}
-	f.passClosed()
-	if err := f.contributeAll(ctx); err != nil {
-		return true, err
-	}
-	return f.conclude()
+	return false, nil
 }
 
 // pass lets go of the readings of a window that has closed, and of all before it.

@@ -32,6 +32,8 @@ type Outcome struct {
 	// Standing is, for a recurring task, its reliability over recent windows, by quantity.
 	Standing []float64
 	LeftOut  []task.Omission
+	// Own is, under mpc, what the user gave.
+	Own []task.Reading
 }
 
 // Work is what the machine asks of its driver, to be done in this order.

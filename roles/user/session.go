@@ -28,7 +28,7 @@ type arrival struct {
 
 // takePart answers the cloud's rounds, over as many streams as that takes.
 func (d *driver) takePart(ctx context.Context) error {
-	topic, err := d.node.Gossip(ctx, d.run.ID.Topic(), func(id peer.ID) bool { return id == d.run.Cloud })
+	topic, err := d.host().Gossip(ctx, d.run.ID.Topic(), func(id peer.ID) bool { return id == d.run.Cloud })
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 	if len(d.record.Answers) > 0 {
 		patience += d.run.Task.RoundWait(0)
 	}
-	conn, err := d.node.Open(ctx, "the cloud", d.run.Cloud, wire.CloudProtocol, patience)
+	conn, err := d.host().Open(ctx, "the cloud", d.run.Cloud, wire.CloudProtocol, patience)
 	if err != nil && ctx.Err() == nil && d.run.Task.Dealt() {
 		return fmt.Errorf("%w; the same command tries this run again, and --abandon gives it up", err)
 	} else if err != nil {
@@ -83,9 +83,9 @@ func (d *driver) session(ctx context.Context, topic *pubsub.Topic) error {
 			}
 			defer subscription.Cancel()
 			go forward(ctx, arrivals, func() arrival { return d.nextAnnouncement(ctx, subscription) })
-			d.node.KeepOnly(d.run.Cloud)
+			d.host().KeepOnly(d.run.Cloud)
 			if len(d.record.Answers) == 0 {
-				d.config.Emit(event.Seated{Seat: d.grants[0].Ticket.GetSeat(), Relayed: d.node.Relayed(d.run.Cloud)})
+				d.config.Emit(event.Seated{Seat: d.grants[0].Ticket.GetSeat(), Relayed: d.host().Relayed(d.run.Cloud)})
 			}
 		}
 		if finished, err := d.react(stream, a, reusable); err != nil {
@@ -188,7 +188,7 @@ func (d *driver) react(stream *wire.Stream, a arrival, reusable chan<- []byte) (
 			return true, lostError{err}
 		}
 		metrics.Uploads.Inc()
-		logger.Infow("uploaded", "run", d.run.ID.String(), "round", work.Round, "bytes", len(work.Upload))
+		logger.Info("uploaded", "run", d.run.ID.String(), "round", work.Round, "bytes", len(work.Upload))
 		d.config.Emit(event.Answered{Round: work.Round})
 	case work.Outcome != nil:
 		work.Outcome.LeftOut = d.leftOut

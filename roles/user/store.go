@@ -1,5 +1,3 @@
-//go:build !js
-
 package user
 
 import (
@@ -25,14 +23,14 @@ import (
 //	private/ID/outcome   state.UserOutcome, until it can be stored
 //	private/ID/deal      state.UserDeal, with dealt keys or under mpc, from joining to the result
 type ledger struct {
-	store   *state.Store
+	store   Store
 	invites []string // their fingerprints
 	runs    map[wire.RunID]*state.UserRun
 	former  map[wire.RunID]*state.UserRun // unfinished, under other invites
 	series  map[string]*state.UserSeries
 }
 
-func openLedger(store *state.Store, invites wire.Invites) (*ledger, error) {
+func openLedger(store Store, invites wire.Invites) (*ledger, error) {
 	l := &ledger{store: store, runs: map[wire.RunID]*state.UserRun{}, former: map[wire.RunID]*state.UserRun{}, series: map[string]*state.UserSeries{}}
 	for _, invite := range invites {
 		l.invites = append(l.invites, invite.Fingerprint())

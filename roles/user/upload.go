@@ -1,5 +1,3 @@
-//go:build !js
-
 package user
 
 import (
@@ -221,7 +219,7 @@ func (d *driver) deliver(from *wire.Outcome) error {
 	if err != nil {
 		return cmp.Or(d.ledger.retire(d.run.ID), err)
 	}
-	outcome.LeftOut = leftOut
+	outcome.Own, outcome.LeftOut = own, leftOut
 	if err := d.config.Store(outcome); err != nil {
 		return fmt.Errorf("%w; the same command fetches the result again", err)
 	}

@@ -1,0 +1,72 @@
+package ta
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// Web is where an authority serves the volunteer's page, and is the gateway through which that reaches all three servers.
+type Web struct {
+	Listener net.Listener
+	// URL is the page's, as a browser sees it. It ends in a slash.
+	URL  string
+	Page http.Handler
+}
+
+// serveWeb returns the URL for invites, which is empty if there is no page.
+func (a *authority) serveWeb(config Config) (url string, err error) {
+	if config.Partner == nil && config.Web == nil {
+		return "", nil
+	}
+	partner, err := wire.ParsePartner(config.Partner)
+	if partner.ID == a.server.Host.ID() {
+		err = errors.New("--partner names this authority itself, and not the second one")
+	}
+	if err != nil || config.Web == nil {
+		return "", err
+	}
+	a.server.Trust(partner.ID)
+	gateway, err := a.server.ServeGateway(func(ctx context.Context, from, to peer.ID, passes []*wire.Pass) error {
+		switch {
+		case to == partner.ID: // which anyone can dial, and which checks invites itself
+			return a.server.Dial(ctx, partner)
+		case !slices.ContainsFunc(passes, func(pass *wire.Pass) bool { return pass.Valid(a.server.Host.ID(), from) }):
+			return errors.New("it forwards only for this authority's users")
+		case !a.hasCloud(to):
+			return errors.New("the cloud is not connected")
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	routes := http.NewServeMux()
+	routes.Handle("/", config.Web.Page)
+	routes.Handle("/"+bootstrap.GatewayPath, gateway)
+	web := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	context.AfterFunc(a.ctx, func() { _ = web.Close() })
+	go func() { a.stop(web.Serve(config.Web.Listener)) }()
+	config.Emit(event.VolunteerPageServed{URL: config.Web.URL, Address: config.Web.Listener.Addr().String()})
+	return config.Web.URL, nil
+}
+
+func (a *authority) hasCloud(id peer.ID) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range a.machine.runs {
+		if r.Cloud == id && r.links > 0 {
+			return true
+		}
+	}
+	return false
+}
