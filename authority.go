@@ -3,8 +3,12 @@ package soothsum
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -12,6 +16,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/server"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/internal/volunteer/site"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -29,12 +34,24 @@ type Authority struct {
 	AllowedReruns []string
 	// AllowRevises admits tasks that revise earlier results. One user's edit can show in the difference.
 	AllowRevises bool
+	// AdmitFrom has the peer IDs of authorities whose users this one admits too, with no invites of
+	// its own. It then trusts those to invite real, separate people.
+	AdmitFrom []string
+	// Partner has the addresses of a second authority that admits this one's users. A user then needs just one invite.
+	Partner []string
+	// Page, if set, takes the connections of volunteers' browsers, and is closed with the authority. It needs a Partner.
+	Page net.Listener
+	// PageURL is where browsers find that: the https address of a proxy in front of it. On loopback it can be left out.
+	PageURL string
 	Addresses
 	Options
 }
 
 // Serve serves any number of tasks until ctx ends, and then returns nil.
 func (a *Authority) Serve(ctx context.Context) error {
+	if a.Page != nil {
+		defer a.Page.Close()
+	}
 	config, err := a.server(a.Addresses, 4711, a.Bootstrap)
 	if err != nil {
 		return err
@@ -46,7 +63,54 @@ func (a *Authority) Serve(ctx context.Context) error {
 	if config.Dir, err = state.Folder(a.Dir, "ta"); err != nil {
 		return err
 	}
-	return untilStopped(ctx, ta.Serve(ctx, ta.Config{Config: config, Policy: policy}))
+	for _, text := range a.AdmitFrom {
+		sponsor, err := peer.Decode(text)
+		if err != nil {
+			return fmt.Errorf("the authority %q to admit users from is not a peer ID: `peer id` prints one", text)
+		}
+		policy.Sponsors = append(policy.Sponsors, sponsor)
+	}
+	whole := ta.Config{Config: config, Policy: policy}
+	if whole.Partner, err = parseAddresses("partner", a.Partner); err != nil {
+		return err
+	}
+	if whole.Web, err = a.web(ctx); err != nil {
+		return untilStopped(ctx, err)
+	}
+	return untilStopped(ctx, ta.Serve(ctx, whole))
+}
+
+func (a *Authority) web(ctx context.Context) (*ta.Web, error) {
+	switch {
+	case a.Page == nil && a.PageURL != "":
+		return nil, errors.New("--url is the address of the page that --http serves, so it needs that")
+	case a.Page == nil:
+		return nil, nil
+	case len(a.Partner) == 0:
+		return nil, errors.New("the volunteer's page needs --partner: it is for mpc tasks, and must reach their second authority")
+	}
+	address, err := pageURL(cmp.Or(a.PageURL, "http://"+a.Page.Addr().String()))
+	if err != nil {
+		return nil, fmt.Errorf("%w; put a proxy with a certificate in front of --http, and give its address with --url", err)
+	}
+	if !strings.HasSuffix(address, "/") {
+		address += "/"
+	}
+	files, err := site.Get(ctx, func() { a.progress().Print(site.Building) })
+	return &ta.Web{Listener: a.Page, URL: address, Page: files.Handler()}, err
+}
+
+// pageURL refuses an address at which the page could be changed on its way, to one that gives the readings away.
+func pageURL(text string) (string, error) {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(text, "?# ") {
+		return "", fmt.Errorf("%q is not a page's address, such as https://join.example.org/", text)
+	}
+	local := parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
+	if parsed.Scheme != "https" && (parsed.Scheme != "http" || !local) {
+		return "", fmt.Errorf("the page's address, %s, must begin with https:// unless it is on loopback", text)
+	}
+	return parsed.String(), nil
 }
 
 // ID is the peer ID that tasks and relays name the authority by. The authority
@@ -74,6 +138,10 @@ type Invitation struct {
 	Name string
 	// Expires is how long they last, used or not. Zero is for ever.
 	Expires time.Duration
+	// Link makes links to the volunteer's page, which work as invites too.
+	Link bool
+	// PageURL is where the links lead, if to a copy of the page and not to the authority's own.
+	PageURL string
 }
 
 // Invite makes invites. Each admits one participant, and is a secret until it is
@@ -90,19 +158,36 @@ func (a *Authority) Invite(ctx context.Context, i Invitation) (texts []string, e
 	if i.Cloud {
 		role = wire.Cloud
 	}
+	if i.Link && i.Cloud {
+		return nil, errors.New("a link is for a volunteer, and not for a cloud")
+	}
+	if i.PageURL != "" {
+		if i.PageURL, err = pageURL(i.PageURL); err != nil {
+			return nil, err
+		}
+	}
 	if i.Expires > 0 {
 		op.ExpiresIn = new(int64(i.Expires))
 	}
 	err = ta.Operate(ctx, a.Dir, a.wait(), a.progress(), func(ctx context.Context, operator *ta.Operator) error {
+		if i.Link && operator.Gateway == "" {
+			return errors.New("a link needs an authority that serves browsers: start it with --http and --partner")
+		}
 		invites, err := operator.Invite(ctx, role, max(i.Count, 1), op)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(invites[0].Bootstrap, manet.IsPublicAddr) {
+		if private := !slices.ContainsFunc(invites[0].Bootstrap, manet.IsPublicAddr); private && i.Link {
+			a.progress().Print("note: the authority's own addresses are all private, so the `peer` command can use this link only on this machine or its local network")
+		} else if private {
 			a.progress().Print("warning: the addresses in this invite are all private, so it works only on this machine or its local network")
 		}
 		for _, invite := range invites {
-			texts = append(texts, invite.Text())
+			if i.Link {
+				texts = append(texts, invite.Link(i.PageURL))
+			} else {
+				texts = append(texts, invite.Text())
+			}
 		}
 		return nil
 	})

@@ -13,7 +13,7 @@ import (
 
 // User holds readings. It only dials out, and sends nothing that is not masked.
 type User struct {
-	// Invites has one from each of the task's authorities.
+	// Invites has one from each of the task's authorities, or one invite or link that is good at both.
 	Invites []string
 	// Readings are [task.Rows] in memory, a file from [task.Follow] or, for a
 	// recurring task, a [task.Window] function.

@@ -21,6 +21,8 @@ type roleFlags struct {
 	role, authority string
 	soothsum.Addresses
 	bootstrap, allowedReruns          []string
+	partner, admitFrom                []string
+	url                               string
 	http, metrics, logFormat          string
 	task, join, report                string
 	readings, outs                    []string
@@ -52,7 +54,7 @@ var (
 
 	roles = map[string]role{
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
-		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "testnet-seed"}), run: runAuthority},
+		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "admit-from", "partner", "http", "url", "testnet-seed"}), run: runAuthority},
 		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http", "omit-empty", "streets", "streets-credit", "colours"}), run: runCloud},
 		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "out", "omit-empty", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
@@ -95,8 +97,11 @@ func newRoleCommand() *cobra.Command {
 	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
 	flags.BoolVar(&f.allowRevises, "allow-revises", false, "ta: admit a task that revises earlier results")
 	flags.BoolVar(&f.allowReuse, "allow-reuse", false, "user: take part even if an earlier run has had some of the readings")
-	flags.StringVar(&f.http, "http", "", "cloud: "+httpUsage)
+	flags.StringVar(&f.http, "http", "", "cloud: "+httpUsage+"; ta: serve the volunteer's page there")
 	registerPage(flags, &f.page, "cloud: ")
+	flags.StringVar(&f.url, "url", "", "ta: the https `address` at which a proxy passes --http on to browsers")
+	flags.StringArrayVar(&f.partner, "partner", nil, "ta: the `multiaddr` of a second authority that admits this one's users, who then need only one invite")
+	flags.StringArrayVar(&f.admitFrom, "admit-from", nil, "ta: also admit the users of the authority with this `peer ID`, on its word alone")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at this `address`; a bare port is on loopback")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.Var(&f.taskWait, "task-wait", "user: how long to wait for a task to open")

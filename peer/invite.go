@@ -22,7 +22,7 @@ type inviteFlags struct {
 }
 
 func (f *inviteFlags) registerInvites(flags *pflag.FlagSet, who string) {
-	flags.StringArrayVar(&f.invites, "invite", nil, who+"an `invite`; repeat it for each of the task's authorities")
+	flags.StringArrayVar(&f.invites, "invite", nil, who+"an `invite` or a link; repeat it for each of the task's authorities, unless one is good at both")
 	flags.StringArrayVar(&f.inviteFiles, "invite-file", nil, who+"a `file` that holds invites, which keeps them out of ps")
 }
 

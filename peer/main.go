@@ -92,7 +92,7 @@ func newCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().String("log-level", "error", "diagnostics on standard error, from this `level` up: debug, info, warn or error")
 	root.AddCommand(
-		newInviteCommand(), newMembersCommand(), newRevokeCommand(), newExpireCommand(), newIDCommand(),
+		newInviteCommand(), newMembersCommand(), newRevokeCommand(), newExpireCommand(), newIDCommand(), newPageCommand(),
 		newInitCommand(), newCheckCommand(), newVerifyCommand(), newResultsCommand(), newDoctorCommand(), newTestnetCommand(), newSolveCommand(), newAuditCommand(),
 	)
 	root.Version = version()

@@ -42,14 +42,22 @@ func jsonLines(to io.Writer, level slog.Level, role string) io.Writer {
 	return slog.NewLogLogger(slog.NewJSONHandler(to, nil).WithAttrs([]slog.Attr{slog.String("role", role)}), level).Writer()
 }
 
-// serveHTTP listens at once, so that a port in use stops the peer before it starts.
-func serveHTTP(cmd *cobra.Command, flag, address string, handler http.Handler) (url string, stop func(), err error) {
+func listenHTTP(cmd *cobra.Command, flag, address string) (net.Listener, error) {
 	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
 	listener, err := (&net.ListenConfig{}).Listen(cmd.Context(), "tcp", address)
 	if err != nil {
-		return "", nil, fmt.Errorf("--%s takes a free port, such as 8080 or 0.0.0.0:8080: %w", flag, err)
+		return nil, fmt.Errorf("--%s takes a free port, such as 8080 or 0.0.0.0:8080: %w", flag, err)
+	}
+	return listener, nil
+}
+
+// serveHTTP listens at once, so that a port in use stops the peer before it starts.
+func serveHTTP(cmd *cobra.Command, flag, address string, handler http.Handler) (url string, stop func(), err error) {
+	listener, err := listenHTTP(cmd, flag, address)
+	if err != nil {
+		return "", nil, err
 	}
 	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		handler = localOnly(handler)

@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -32,19 +34,37 @@ func registerAuthority(cmd *cobra.Command) func() soothsum.Options {
 func newInviteCommand() *cobra.Command {
 	var invitation soothsum.Invitation
 	var expires task.Duration
+	var pictures string
 	cmd := &cobra.Command{Use: "invite", Short: "Print invites to the authority on this machine, one to a line", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&invitation.Cloud, "cloud", false, "invite a cloud, not a user")
 	cmd.Flags().IntVar(&invitation.Count, "count", 1, "how many invites; each is good for one participant")
 	cmd.Flags().StringVar(&invitation.Name, "name", "", "a `name` to list and revoke them by; only the authority has it")
 	cmd.Flags().Var(&expires, "expires", "how long they last, used or not (default: for ever)")
+	cmd.Flags().BoolVar(&invitation.Link, "link", false, "make links to the volunteer's page; a single one is also drawn as a QR code, on standard error")
+	cmd.Flags().StringVar(&invitation.PageURL, "page", "", "with --link, the `address` of a copy of the page, in place of the authority's own")
+	cmd.Flags().StringVar(&pictures, "qr", "", "with --link, a `folder` to save each link's QR code in, as a PNG file named by its ID")
 	options := registerAuthority(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !invitation.Link && invitation.PageURL+pictures != "" {
+			return errors.New("--page and --qr need --link")
+		}
+		if pictures != "" { // before any invite is made that nobody would get
+			if err := os.MkdirAll(pictures, 0o700); err != nil {
+				return err
+			}
+		}
 		if invitation.Expires = expires.Duration; invitation.Count < 1 {
 			return fmt.Errorf("--count must be from 1 to %d", task.MaxUsers)
 		}
 		invites, err := (&soothsum.Authority{Options: options()}).Invite(cmd.Context(), invitation)
 		if err == nil {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(invites, "\n"))
+		}
+		switch {
+		case err == nil && pictures != "":
+			return saveQRCodes(pictures, invites)
+		case err == nil && invitation.Link && len(invites) == 1:
+			return drawQRCode(cmd.ErrOrStderr(), invites[0])
 		}
 		return err
 	}

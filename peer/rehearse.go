@@ -29,6 +29,9 @@ import (
 // processesUpTo is the largest crowd that gets a process for each user by default.
 const processesUpTo = 100
 
+// maxGuests is more than anyone would open by hand.
+const maxGuests = 100
+
 // rehearsalFlags are those that testnet, solve and audit share.
 type rehearsalFlags struct {
 	testnet.Options
@@ -44,6 +47,8 @@ func newTestnetCommand() *cobra.Command {
 	var oneProcess bool
 	var page string
 	var look soothsum.PageOptions
+	var guests int
+	var linger func()
 	cmd := newRehearsal("testnet", "Run a whole network on this machine, on made-up or given readings",
 		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error) {
 			if s.CloudFlags = pageArguments(look); page == "" && len(s.CloudFlags) > 0 {
@@ -70,6 +75,15 @@ func newTestnetCommand() *cobra.Command {
 			if s.Authorities > 1 {
 				authorities = fmt.Sprintf("%d authorities", s.Authorities)
 			}
+			switch joinable := page != "" && s.Task.Protocol == task.MPC; {
+			case guests < 0 || guests > maxGuests:
+				return task.Report{}, fmt.Errorf("--guests must be from 0 to %d", maxGuests)
+			case joinable:
+				s.Guests = guests
+				defer func() { linger = s.Linger }()
+			case guests > 0 && cmd.Flags().Changed("guests"):
+				return task.Report{}, errors.New("--guests needs --http, and --protocol mpc")
+			}
 			progress.Printf("starting a bootstrap node, %s, a cloud and %d users on 127.0.0.1, %s", authorities, len(s.Users), where)
 			s.Page = page
 			return s.Play(cmd.Context(), launch, outs, progress)
@@ -77,10 +91,14 @@ func newTestnetCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&oneProcess, "in-process", false, fmt.Sprintf("run the peers in one process (the default above %d users)", processesUpTo))
 	cmd.Flags().StringVar(&page, "http", "", httpUsage)
 	registerPage(cmd.Flags(), &look, "")
+	cmd.Flags().IntVar(&guests, "guests", 1, "with --http under mpc, how many browsers the run waits for, each with a link of its own")
 	cmd.PostRun = func(cmd *cobra.Command, _ []string) {
 		if page != "" {
 			progressOf(cmd).Print(wording.Of(event.PageStays{}))
 			<-cmd.Context().Done()
+		}
+		if linger != nil {
+			linger()
 		}
 	}
 	return cmd

@@ -67,8 +67,16 @@ func runBootstrap(cmd *cobra.Command, f *roleFlags) error {
 	return node.Serve(cmd.Context())
 }
 
-func runAuthority(cmd *cobra.Command, f *roleFlags) error {
-	authority := soothsum.Authority{Bootstrap: f.bootstrap, Floors: f.floors, AllowedReruns: f.allowedReruns, AllowRevises: f.allowRevises, Addresses: f.Addresses, Options: f.options(cmd)}
+func runAuthority(cmd *cobra.Command, f *roleFlags) (err error) {
+	authority := soothsum.Authority{
+		Bootstrap: f.bootstrap, Floors: f.floors, AllowedReruns: f.allowedReruns, AllowRevises: f.allowRevises,
+		AdmitFrom: f.admitFrom, Partner: f.partner, PageURL: f.url, Addresses: f.Addresses, Options: f.options(cmd),
+	}
+	if f.http != "" {
+		if authority.Page, err = listenHTTP(cmd, "http", f.http); err != nil {
+			return err
+		}
+	}
 	return authority.Serve(cmd.Context())
 }
 

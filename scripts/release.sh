@@ -12,14 +12,18 @@ version=${1:-$(git -C "$root" describe --tags --always --dirty)}
 mkdir -p "${OUT:=$root/dist}"
 out=$(cd "$OUT" && pwd)
 stage=$(mktemp -d)
-trap 'rm -rf "$stage"' EXIT
+page=$root/internal/volunteer/site/built
+trap 'rm -rf "$stage" "$page"' EXIT
+
+# Each peer gets the volunteer's page built in, so that it needs no Go to serve it.
+GOFLAGS='' go run -C "$root" ./peer page "$page"
 
 archives=()
 for platform in ${PLATFORMS:-linux-amd64 linux-arm64 linux-armv7 darwin-amd64 darwin-arm64 windows-amd64}; do
   os=${platform%-*} arch=${platform#*-} name=soothsum-$version-$platform
   mkdir "$stage/$name"
   CGO_ENABLED=0 GOOS=$os GOARCH=${arch/armv7/arm} GOARM=7 \
-    go build -C "$root" -trimpath -ldflags "-s -w -X main.release=$version" -o "$stage/$name/" ./peer
+    go build -C "$root" -trimpath -tags withpage -ldflags "-s -w -X main.release=$version" -o "$stage/$name/" ./peer
   cp -R "$root"/{README.md,CHANGELOG.md,SECURITY.md,LICENSE,docs,examples} "$stage/$name"
   mkdir -p "$stage/$name/internal/page/assets/lib" # where the docs say that the built-in libraries' licences are
   cp "$root"/internal/page/assets/lib/*.LICENSE.txt "$stage/$name/internal/page/assets/lib"

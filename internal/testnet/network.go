@@ -12,9 +12,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/internal/volunteer/site"
 	"github.com/soothsum/soothsum/internal/wording"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/roles/ta"
@@ -46,7 +50,8 @@ type network struct {
 // Play runs the scenario on a bootstrap node, the authorities, a cloud and the
 // users, all on loopback, and has the cloud write the result to outs. Every
 // peer has stopped, and its state is gone, when Play returns, but for a cloud
-// that serves a page, which lasts as long as ctx.
+// that serves a page, and the servers that guests fetch their results from.
+// Those last as long as ctx.
 func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, progress *log.Logger) (report task.Report, err error) {
 	if len(s.Users) > maxPeers {
 		return report, fmt.Errorf("%d users are more than the testnet's limit of %d: `peer solve` takes more", len(s.Users), maxPeers)
@@ -55,22 +60,30 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 	if n.dir, err = os.MkdirTemp("", "soothsum-testnet-"); err != nil {
 		return report, err
 	}
-	defer os.RemoveAll(n.dir)
 	n.ctx, n.stop = context.WithCancelCause(ctx)
-	defer n.servers.Wait()
-	defer n.users.Wait()
-	defer n.stop(nil)
+	authority, dismissAuthority := context.WithCancel(n.ctx)
+	tearDown := func() {
+		dismissAuthority()
+		n.stop(nil)
+		n.users.Wait()
+		n.servers.Wait()
+		os.RemoveAll(n.dir)
+	}
+	defer func() {
+		if err == nil && s.Guests > 0 {
+			s.Linger = sync.OnceFunc(tearDown)
+			context.AfterFunc(n.ctx, s.Linger)
+		} else {
+			tearDown()
+		}
+	}()
 
 	meetingPoint, err := n.serve(n.ctx, "bootstrap", "bootstrap")
 	if err != nil {
 		return report, err
 	}
-	authority, dismissAuthority := context.WithCancel(n.ctx)
-	defer dismissAuthority()
-	for a := range s.Authorities {
-		if _, err := n.serve(authority, "ta", authorityName(a), append(n.consent(), "--bootstrap", meetingPoint, "--allow-revises", n.noiseFlag(a))...); err != nil {
-			return report, err
-		}
+	if err := n.startAuthorities(authority, meetingPoint); err != nil {
+		return report, err
 	}
 	if err := n.runCloud(outs, dismissAuthority); err != nil {
 		return report, err
@@ -84,6 +97,47 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 		return report, err
 	}
 	return report, json.Unmarshal(figures, &report)
+}
+
+// startAuthorities starts the first last: to take guests, it must be told where the second is.
+func (n *network) startAuthorities(ctx context.Context, meetingPoint string) (err error) {
+	var partner string
+	for a := n.Authorities - 1; a >= 0 && err == nil; a-- {
+		flags := append(n.consent(), "--bootstrap", meetingPoint, "--allow-revises", n.noiseFlag(a))
+		if n.Guests > 0 && a == 0 {
+			n.progress.Print(site.Building)
+			flags = append(flags, "--partner", partner, "--http", "0")
+		} else if n.Guests > 0 {
+			first, err := ta.Identity(ctx, n.path(authorityName(0)))
+			if err != nil {
+				return err
+			}
+			id, _ := peer.IDFromPrivateKey(first) // it has just been made
+			flags = append(flags, "--admit-from", id.String())
+		}
+		partner, err = n.serve(ctx, "ta", authorityName(a), flags...)
+	}
+	return err
+}
+
+// guestWait is the time to open a link, and to type some readings.
+const guestWait = 15 * time.Minute
+
+// inviteGuests prints their links.
+func (n *network) inviteGuests() error {
+	operator, err := ta.NewOperator(n.ctx, n.path(authorityName(0)), n.progress)
+	if err != nil {
+		return err
+	}
+	invites, err := operator.Invite(n.ctx, wire.User, n.Guests, &wire.Operation{})
+	if err != nil {
+		return err
+	}
+	n.progress.Printf("the run waits up to %s for you (--guests 0 does not); to join it, open in a browser on this machine:", task.Duration{Duration: guestWait})
+	for _, invite := range invites {
+		n.progress.Print(invite.Link(""))
+	}
+	return nil
 }
 
 func (n *network) path(name string) string { return filepath.Join(n.dir, name) }
@@ -126,7 +180,11 @@ func (n *network) serve(ctx context.Context, role, name string, flags ...string)
 // invite returns a file for each participant, with its invite from every authority.
 func (n *network) invite(role wire.Role, count int) (files []string, err error) {
 	texts := make([]string, count)
-	for a := range n.Authorities {
+	issuers := n.Authorities
+	if n.Guests > 0 && role == wire.User { // the first's are good at both
+		issuers = 1
+	}
+	for a := range issuers {
 		operator, err := ta.NewOperator(n.ctx, n.path(authorityName(a)), n.progress)
 		if err != nil {
 			return nil, err
@@ -152,7 +210,11 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	if err != nil {
 		return err
 	}
-	if err := readings.SaveTask(n.Task, n.path("task.toml")); err != nil {
+	posted := *n.Task
+	if n.Guests > 0 {
+		posted.ExpectedUsers, posted.JoinDeadline.Duration = posted.ExpectedUsers+n.Guests, guestWait
+	}
+	if err := readings.SaveTask(&posted, n.path("task.toml")); err != nil {
 		return err
 	}
 	seed := n.cloudSeed()
@@ -204,13 +266,15 @@ func (n *network) startUsers() {
 		return
 	}
 	joining := make(chan struct{}, joiningAtOnce)
+	var crowd sync.WaitGroup
+	defer crowd.Wait()
 	for k, invite := range invites {
 		select {
 		case joining <- struct{}{}:
 		case <-n.ctx.Done():
 			return
 		}
-		n.users.Go(func() {
+		crowd.Go(func() {
 			joined := sync.OnceFunc(func() { <-joining })
 			defer joined()
 			seated := false
@@ -229,6 +293,11 @@ func (n *network) startUsers() {
 				n.stop(fmt.Errorf("user %q stopped: %w", n.Users[k].Name, err))
 			}
 		})
+	}
+	if crowd.Wait(); n.Guests > 0 && n.ctx.Err() == nil { // last, so that the links are not scrolled away
+		if err := n.inviteGuests(); err != nil {
+			n.stop(err)
+		}
 	}
 }
 

@@ -61,6 +61,10 @@ type Scenario struct {
 	// OmitEmpty asks for files with no empty lines. CloudFlags are added to the cloud's command.
 	OmitEmpty  bool
 	CloudFlags []string
+	// Guests is how many browsers an mpc run waits for, besides its users.
+	Guests int
+	// Linger, if Play has left servers running for them, stops those once its context has ended.
+	Linger func()
 	// LeaveAt has the round that each dropout is the first to miss, by user.
 	LeaveAt map[int]int
 	// Watch, if set, is shown each round that Solve settles.

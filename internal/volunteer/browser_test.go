@@ -1,0 +1,332 @@
+package volunteer_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/soothsum/soothsum/task"
+)
+
+func TestInChromium(t *testing.T) {
+	if _, err := exec.LookPath("chromium"); err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip("chromium is not on PATH: install it to test the page")
+	}
+	c := newCampaign(t)
+	walker := c.link(t, "")
+	// One volunteer meets three runs in turn.
+	_ = t.Run("Walk", func(t *testing.T) { c.walk(t, walker) }) &&
+		t.Run("Reuse", func(t *testing.T) { c.reuse(t, walker) }) &&
+		t.Run("GivenUp", func(t *testing.T) { c.givenUp(t, walker) })
+	t.Run("LabelsOnACopy", c.labelsOnACopy)
+	t.Run("Recurring", c.recurring)
+	t.Run("Refusals", c.refusals)
+	t.Run("Gateway", c.gateway)
+}
+
+const air = `
+protocol = "mpc"
+expected_users = 6
+unit = "µg/m³"
+range = [0, 500]
+map = { south = 48.1, west = 11.5, north = 48.2, east = 11.6, cell = 250 }
+`
+
+// The walker's own readings. The others are near the first two, and nobody else is at the third.
+var walked = task.Rows{{Lat: 48.137154, Lon: 11.576124, Value: 41.3719}, {Lat: 48.152876, Lon: 11.552319, Value: 17.8264}, {Lat: 48.190412, Lon: 11.510937, Value: 93.1457}}
+
+func (c *campaign) walk(t *testing.T, link string) {
+	results := c.post(t, `name = "air in our streets"`+air)
+	// A link that is only looked at, as by a phone's QR reader, is not spent.
+	glance := c.open(t, link, true)
+	glance.see("#trust", "any two could")
+	glance.see("#title", "air in our streets")
+	if glance.run(`$('#loading').hidden && $('#send').ariaDisabled`) != `"true"` {
+		t.Error("the page is not ready, or offers to send nothing")
+	}
+	glance.inspect("1-opened")
+	glance.close()
+	firstLoad := c.downloaded.Swap(0)
+	if t.Logf("the first load is %d bytes", firstLoad); firstLoad > 5e6 || firstLoad < 1e6 {
+		t.Errorf("the first load is %d bytes", firstLoad)
+	}
+
+	p := c.open(t, link, false)
+	p.see("#facts", "squares of 250 m")
+	p.call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
+	p.call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":3000}`, walked[0].Lat, walked[0].Lon))
+	p.typeIn("#value-0", fmt.Sprint(walked[0].Value))
+	p.press("Enter")
+	p.hear("#added", "known only to 3000 m")
+	p.call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":10}`, walked[0].Lat, walked[0].Lon))
+	p.press("Enter")
+	p.hear("#added", "Added")
+	p.pick("walk.csv", fmt.Sprintf("lat,lon,value\n%v,%v,%v\n48.15,11.55,900\n52.5,13.4,20\n", walked[1].Lat, walked[1].Lon, walked[1].Value))
+	p.hear("#picked", "walk.csv gives 1 reading")
+	p.see("#tally", "2 values")
+	p.see("#sending", "41.3719 µg/m³")
+	p.see("#left-out", "outside the task's map")
+	p.see("#left-out", "walk.csv:3")
+
+	c.cutUpload.Store(true)
+	p.activate("#send")
+	p.hear("#state", "Sending")
+	p.hear("#send-failure", "nothing is lost")
+	p.inspect("2-failed")
+	c.down.Store(false)
+	c.downloaded.Store(0)
+	p.reload()
+	p.hear("#state", "not certain what arrived")
+	p.see("#tally", "2 values")
+	if again := c.downloaded.Load(); again > 0 {
+		t.Errorf("a second load took %d bytes", again)
+	}
+	p.activate("#send")
+	p.hear("#state", "Sent: 2 values")
+
+	// Four others leave the run one short, with the walker or without.
+	others := func(k int) task.Rows {
+		return task.Rows{{Lat: walked[0].Lat, Lon: walked[0].Lon, Value: 40 + float64(k)}, {Lat: walked[1].Lat, Lon: walked[1].Lon, Value: 20 - float64(k)}}
+	}
+	c.crowd(t, 4, others)
+	p.activate("#withdraw")
+	p.hear("#state", "Taken back")
+	c.crowd(t, 1, others) // which would close the run, had the walker's upload stayed
+	p.pick("book.xlsx", "PK\x03\x04")
+	p.see("#file-list", "command")
+	p.pick("log.csv", fmt.Sprintf("time,value\n2026-03-14T08:00:00Z,%v\n", walked[2].Value))
+	p.hear("#picked", "log.csv cannot be used")
+	p.pick("track.gpx", fmt.Sprintf(`<gpx><trk><trkseg><trkpt lat="%v" lon="%v"><time>2026-03-14T08:00:01Z</time></trkpt></trkseg></trk></gpx>`, walked[2].Lat, walked[2].Lon))
+	p.hear("#picked", "track.gpx gives positions")
+	p.see("#tally", "3 values")
+	p.activate("#send")
+	p.hear("#state", "Sent: 3 values")
+	p.inspect("3-sent")
+	checkTraffic(t, p, link)
+	p.close()
+
+	result := <-results
+	<-results // the cloud has gone
+	if result.Users != 6 {
+		t.Errorf("the result is of %d users", result.Users)
+	}
+	p = c.open(t, link, false)
+	p.see("#result", "6 people took part")
+	p.see("#result", "2 published values")
+	p.see("#result tbody tr:last-child", "93.1457 µg/m³too few people")
+	site, _ := result.Task.Layout().Cell(walked[0].Lat, walked[0].Lon)
+	shown := must(strconv.ParseFloat(p.run(`parseFloat($('#result td:last-child').textContent)`), 64))
+	if truth := result.Truths[site].Value; math.Abs(truth-41.5) > 1.5 || math.Abs(shown-truth) > 0.06 {
+		t.Errorf("the first cell's value is %v, and is shown as %v", truth, shown)
+	}
+	// The walker's readings lie in the middle of the others'.
+	if score := must(strconv.ParseFloat(p.run(`Number($('.score b').textContent)`), 64)); score <= 0.5 || score > 1 {
+		t.Errorf("the walker's reliability is %v", score)
+	}
+	p.inspect("4-result")
+	p.reload()
+	p.see("#result", "Your reliability")
+
+	stranger := c.open(t, link, true)
+	stranger.hear("#alert", "already been used")
+}
+
+// checkTraffic looks through all that the page has sent for the walker's readings, positions and invite.
+func checkTraffic(t *testing.T, p *tab, link string) {
+	page, invite, _ := strings.Cut(link, "#")
+	files := []string{"", "icon.svg", "page.css", "wasm_exec.js", "user.wasm.gz", "main.js", "dom.js", "entry.js", "program.js", "result.js", "words.js"}
+	for _, r := range p.requests {
+		if name, own := strings.CutPrefix(r.URL, page); !strings.HasPrefix(r.URL, "data:") && (!own || r.Method != "GET" || r.PostData != "" || !slices.Contains(files, name)) {
+			t.Errorf("the page made the request %+v", r)
+		}
+	}
+	if len(p.requests) < len(files) || len(p.frames) < 3*3000 || !bytes.Contains(p.frames, []byte("/noise")) {
+		t.Fatalf("%d requests and %d bytes on sockets cannot be all of three uploads", len(p.requests), len(p.frames))
+	}
+	secrets := [][]byte{[]byte(invite[:40]), []byte("walk.csv")}
+	for _, row := range walked {
+		for _, number := range []float64{row.Lat, row.Lon, row.Value} {
+			bits := math.Float64bits(number)
+			secrets = append(secrets, fmt.Append(nil, number)[:6], binary.LittleEndian.AppendUint64(nil, bits), binary.BigEndian.AppendUint64(nil, bits))
+		}
+	}
+	for _, secret := range secrets {
+		if bytes.Contains(p.frames, secret) {
+			t.Errorf("the page sent %q", secret)
+		}
+	}
+}
+
+func (c *campaign) reuse(t *testing.T, link string) {
+	c.post(t, `name = "air again"`+air)
+	p := c.open(t, link, false)
+	p.see("#title", "air again")
+	p.pick("walk.csv", fmt.Sprintf("lat,lon,value\n%v,%v,19\n", walked[1].Lat, walked[1].Lon))
+	p.see("#obstacle", "n earlier run has had some of these readings")
+	p.await(`$('#send').ariaDisabled === 'true'`)
+	p.activate("#file-list button")
+	p.hear("#added", "Removed walk.csv")
+	p.pick("new.csv", "lat,lon,value\n48.12,11.52,19\n")
+	p.see("#tally", "1 value")
+	p.activate("#send")
+	p.hear("#state", "Sent: 1 value")
+}
+
+// givenUp follows a run that was dropped with the volunteer's upload in it, which has used up no reading.
+func (c *campaign) givenUp(t *testing.T, link string) {
+	c.post(t, `name = "air again"`+air)
+	p := c.open(t, link, false)
+	p.see("#result", "There is no result")
+	p.await(`$('#send').ariaDisabled === 'false' && !$('#obstacle').textContent`)
+}
+
+// labelsOnACopy has the page hosted as plain files, in a folder of another site.
+func (c *campaign) labelsOnACopy(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "join")
+	check(os.Mkdir(dir, 0o700))
+	for _, name := range append(must(filepath.Glob("site/assets/*")), "user.wasm.gz", "wasm_exec.js") {
+		response := must(http.Get(fmt.Sprintf("http://%s/%s", c.first.Page.Addr(), filepath.Base(name))))
+		check(os.WriteFile(filepath.Join(dir, filepath.Base(name)), must(io.ReadAll(response.Body)), 0o600))
+		response.Body.Close()
+	}
+	// The host holds the second half of the program back, until the page has shown its progress.
+	program, shown, files := must(os.ReadFile(filepath.Join(dir, "user.wasm.gz"))), make(chan struct{}), http.NewServeMux()
+	files.Handle("/", http.FileServer(http.Dir(filepath.Dir(dir))))
+	files.HandleFunc("/join/user.wasm.gz", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", strconv.Itoa(len(program)))
+		_, _ = w.Write(program[:len(program)/2])
+		select {
+		case <-shown:
+			_, _ = w.Write(program[len(program)/2:])
+		case <-r.Context().Done():
+		}
+	})
+	link := c.link(t, c.host(t, "copy.test", files)+"join/")
+	results := c.post(t, `
+name = "birds"
+protocol = "mpc"
+expected_users = 5
+labels = ["robin", "wren", "blackbird"]
+objects = ["<b>photo 1</b>", "photo 2", "photo 3", "photo 4", "photo 5", "photo 6", "photo 7", "photo 8", "photo 9", "photo 10", "Café terrace"]`)
+	p := c.open(t, link, false)
+	p.await(`Math.abs($('#progress').value - 0.5) < 0.02`)
+	p.inspect("0-loading")
+	close(shown)
+	p.see("#item-list", "<b>photo 1</b>")
+	p.see("#trust", "comes from copy.test")
+	p.tabTo("[name=item-0]")
+	p.press("ArrowRight")
+	p.see("#sending", "robin")
+	p.activate("#send")
+	p.hear("#state", "Sent: 1 value")
+
+	p.tabTo("[name=item-0]")
+	p.press("ArrowRight")
+	p.typeIn("#search", "cafe")
+	p.hear("#page", "1 to 1 of 1")
+	p.tabTo("[name=item-0]")
+	p.press("ArrowLeft")
+	p.see("#sending", "Café terraceblackbird")
+	p.hear("#state", "changes that are not sent")
+	p.reload()
+	p.await(`$('#item-0-1')?.checked`)
+	p.see("#standing", "changes that are not sent")
+	p.inspect("5-labels")
+	p.activate("#send")
+	p.hear("#state", "Sent: 2 values")
+
+	// Two others saw each item, so it is published only if the second upload has replaced the first.
+	c.crowd(t, 4, func(k int) task.Rows {
+		return [2]task.Rows{{{Object: "<b>photo 1</b>", Label: "wren"}}, {{Object: "Café terrace", Label: "blackbird"}}}[k%2]
+	})
+	if result := <-results; result.Line(0).Value != "wren" || result.Line(10).Value != "blackbird" {
+		t.Errorf("the result is %s", result.CSV())
+	}
+	<-results
+	p.run(`dispatchEvent(new Event('online'))`)
+	p.hear("#spoken", "new result")
+	p.see("#result tbody tr:last-child", "Café terraceblackbirdblackbird")
+}
+
+// recurring has a cloud that listens nowhere, so only the gateway can reach it.
+func (c *campaign) recurring(t *testing.T) {
+	start := time.Now().UTC().Truncate(time.Minute).Add(-90 * time.Minute)
+	results := c.post(t, fmt.Sprintf(`
+name = "hourly noise"
+protocol = "mpc"
+every = "1h"
+expected_users = 5
+join_deadline = "1s"
+objects = ["Market Square", "Station"]
+time = { start = %s, delay = "6h" }
+[[quantity]]
+name = "noise"
+unit = "dB"
+range = [20, 130]
+[[quantity]]
+name = "traffic"
+labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
+	p := c.open(t, c.link(t, ""), false)
+	p.see("#facts", "a new result every hour")
+	p.typeIn("#object", "Station")
+	p.typeIn("#value-0", "71")
+	p.press("Enter")
+	p.hear("#added", "Added")
+	p.pick("meter.csv", "time;object;noise\n"+start.Add(time.Minute).Format(time.RFC3339)+";Station;64,000\n")
+	p.hear("#picked", "cannot be used")
+	p.see("#file-list", "decimal mark or a thousands separator")
+	p.inspect("6-recurring")
+	p.run(`$('[id^=decimal-]').value = 'comma'`)
+	p.activate("[id^=reread-]")
+	p.hear("#picked", "meter.csv gives 1 reading")
+	// Once it has been asked to, the page sends what is due whenever it is opened.
+	p.run(`soothsum.dial = () => (window.dialled = $('#state').textContent, { opened: new Promise(() => {}), close() {} })`)
+	p.activate("#send")
+	p.await(`window.dialled?.startsWith('Sending')`)
+	p.reload()
+	p.hear("#state", "Sent: 1 value, scrambled. 1 value can go only once the period ends")
+	p.inspect("7-promised")
+	c.crowd(t, 4, func(k int) task.Rows {
+		return task.Rows{{Time: start, Object: "Station", Quantity: "noise", Value: 62 + float64(k)}}
+	})
+	if result := <-results; result.Users != 5 || math.Abs(result.Truths[1].Value-63.6) > 1 {
+		t.Errorf("the result is %s", result.CSV())
+	}
+	// The authority has it a moment after the cloud.
+	p.run(`setInterval(() => dispatchEvent(new Event('online')), 200)`)
+	p.see("#result", "64 dB")
+	p.see("#result", "Over recent results")
+	p.see("#sending", "71 dB")
+}
+
+func (c *campaign) refusals(t *testing.T) {
+	link := c.link(t, "")
+	c.post(t, "name = 'a'\nobjects = ['x']\nrange = [0, 1]\nprotocol = 'mpc'\nmin_observers = 2")
+	c.post(t, "name = 'b'\nobjects = ['x']\nrange = [0, 1]")
+	p := c.open(t, link, false)
+	p.hear("#refusal", "as few as 2 observers, and the floor is 3.")
+	p.tabTo("#which-task")
+	p.press("ArrowRight")
+	p.hear("#refusal", "use the peer command")
+	p.await(`!$('#send').checkVisibility()`)
+	p.inspect("8-refused")
+
+	check(c.first.Revoke(t.Context(), link))
+	p.reload()
+	p.hear("#alert", "revoked")
+	p.load("Page.navigate", fmt.Sprintf(`{"url":%q}`, link[:len(link)-9]))
+	p.hear("#alert", "this link is not whole")
+}

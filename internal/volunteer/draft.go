@@ -1,0 +1,206 @@
+package volunteer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/task"
+)
+
+// maxFileBytes is what a phone can read in a few seconds, as it must after each change.
+const maxFileBytes = 20 << 20
+
+// draft is the readings that a volunteer has picked or typed for a task.
+type draft struct {
+	Files []file
+	Typed []Typed
+}
+
+type file struct {
+	ID        int
+	Name, Key string
+	Format    task.Format
+}
+
+// Typed is a reading that was given on the page.
+type Typed struct {
+	ID int
+	task.Row
+}
+
+func (w *visit) edit(r Request) error {
+	if r.Action == "clear" {
+		clear(w.Drafts)
+		clear(w.Promised)
+		w.Results = nil
+		return w.save()
+	}
+	name := w.chosen()
+	if name == "" {
+		return errClosed
+	}
+	d := w.Drafts[name]
+	switch r.Action {
+	case "add-file":
+		if len(r.Content) > maxFileBytes {
+			return fmt.Errorf("%s is larger than the %d MB that this page takes: split it, or use the peer command", r.Name, maxFileBytes>>20)
+		}
+		// A logger's file is picked again when it has grown. Keeping both would count the older rows twice.
+		content := blob(r.Content)
+		d.Files = slices.DeleteFunc(d.Files, func(f file) bool { return f.Key == content.Key || f.Name == r.Name && w.begins(r.Content, f) })
+		w.LastID++
+		d.Files = append(d.Files, file{ID: w.LastID, Name: r.Name, Key: content.Key})
+		w.Drafts[name] = d
+		return w.save(content)
+	case "format":
+		if err := r.Format.Check(); err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(d.Files, func(f file) bool { return f.ID == r.ID }); at >= 0 {
+			d.Files[at].Format = r.Format
+		}
+	case "type", "answer", "unanswer":
+		for _, typed := range r.Typed {
+			if r.Action != "type" { // an item has one, so this takes the place of the last
+				d.Typed = slices.DeleteFunc(d.Typed, func(old Typed) bool { return old.Object == typed.Object && old.Quantity == typed.Quantity })
+			}
+			if r.Action != "unanswer" {
+				w.LastID++
+				d.Typed = append(d.Typed, Typed{w.LastID, typed.Row})
+			}
+		}
+	case "remove":
+		d.Files = slices.DeleteFunc(d.Files, func(f file) bool { return f.ID == r.ID })
+		d.Typed = slices.DeleteFunc(d.Typed, func(t Typed) bool { return t.ID == r.ID })
+	default:
+		return fmt.Errorf("the page has no action %q", r.Action)
+	}
+	w.Drafts[name] = d
+	return w.save()
+}
+
+func (w *visit) begins(content []byte, with file) bool {
+	earlier, err := w.store.Get(with.Key)
+	return err == nil && bytes.HasPrefix(content, earlier)
+}
+
+// Part is what one file, or all that is typed, gives to a task.
+type Part struct {
+	// ID is zero for what is typed.
+	ID     int
+	Name   string
+	Format task.Format
+	Used   int
+	// Fault is why none of it is used, if that is so.
+	Fault string
+	// Track says that it gives positions to another file.
+	Track           bool
+	Warnings, Notes []string
+	LeftOut         []LeftOut
+}
+
+// LeftOut is the readings that do not count, for one reason.
+type LeftOut struct {
+	Reason   string
+	Count    int
+	Examples []string
+}
+
+// gather makes one source of a draft's parts, without those that cannot be read.
+func (w *visit) gather(ctx context.Context, t *task.Task, d draft) (all readings.Together, parts []Part, err error) {
+	contents := map[int][]byte{}
+	for _, f := range d.Files {
+		if contents[f.ID], err = w.store.Get(f.Key); err != nil {
+			return nil, nil, err
+		}
+	}
+	feedOf := func(f file) *task.Feed {
+		return &task.Feed{Path: f.Name, Format: f.Format, Stream: bytes.NewReader(contents[f.ID])}
+	}
+	sources := make([]readings.Source, len(d.Files))
+	var tracks []int
+	for i, f := range d.Files {
+		parts = append(parts, Part{ID: f.ID, Name: f.Name, Format: f.Format})
+		if sources[i] = parts[i].read(ctx, t, feedOf(f)); parts[i].Fault != "" && strings.Contains(strings.ToLower(f.Name), ".gpx") {
+			tracks = append(tracks, i)
+		}
+	}
+	// A log with no positions may get them from the GPX files that have no readings.
+	for i, f := range d.Files {
+		if parts[i].Fault == "" || tracks == nil || slices.Contains(tracks, i) {
+			continue
+		}
+		feed := feedOf(f)
+		for _, track := range tracks {
+			feed.With = append(feed.With, feedOf(d.Files[track]))
+		}
+		if sources[i] = parts[i].read(ctx, t, feed); parts[i].Fault == "" {
+			for _, track := range tracks {
+				parts[track].Fault, parts[track].Track = "", true
+			}
+		}
+	}
+	var rows task.Rows
+	for _, typed := range d.Typed {
+		rows = append(rows, typed.Row)
+	}
+	if rows != nil {
+		parts = append(parts, Part{})
+		sources = append(sources, parts[len(parts)-1].read(ctx, t, rows))
+	}
+	return slices.DeleteFunc(sources, func(s readings.Source) bool { return s == nil }), parts, nil
+}
+
+// read notes what a source gives. It returns nil if that is nothing.
+func (p *Part) read(ctx context.Context, t *task.Task, from task.Source) readings.Source {
+	var selection readings.Selection
+	source, err := readings.Open(from)
+	if err == nil {
+		err = source.Await(context.WithoutCancel(ctx)) // it is all in memory
+	}
+	if err == nil {
+		selection, err = readings.SelectOwn(t, source, nil)
+	}
+	p.Used, p.Fault, p.LeftOut, p.Warnings, p.Notes = 0, "", nil, selection.Warnings, selection.Notes
+	for _, o := range selection.LeftOut {
+		p.LeftOut = append(p.LeftOut, LeftOut{o.Reason, o.Count, o.Examples()})
+	}
+	if err == nil {
+		p.Used = selection.Used
+		return source
+	} else if !errors.Is(err, readings.ErrNothingUsable) {
+		p.Fault = err.Error()
+	}
+	return nil
+}
+
+// span is the task to match readings to. For a recurring one, it covers the windows that are open and those
+// that are under way: a reading that is taken now is sent only once its window has ended.
+func (n *notes) span(name string) *task.Task {
+	last := n.latest(name).Task
+	if !last.Recurs() {
+		return last
+	}
+	series, whole := *last, *last
+	series.Time, whole.Time = new(*last.Time), new(*last.Time)
+	series.Time.End = ""
+	if open := n.open(name); len(open) > 0 && open[0].Task.Recurs() {
+		whole.Time.Start = open[0].Task.Time.Start
+	} else if _, end := last.Period(); !last.LastWindow {
+		last = series.Window(slices.MaxFunc([]time.Time{end, time.Now()}, time.Time.Compare))
+		whole.Time.Start = last.Time.Start
+	}
+	for range task.MaxOpenWindows {
+		if _, end := last.Period(); !last.LastWindow && !end.After(time.Now()) {
+			last = series.Window(end)
+		}
+	}
+	whole.Time.End = last.Time.End
+	return &whole
+}

@@ -1,0 +1,161 @@
+package volunteer
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// The page's records, which share the store with the user's own.
+const (
+	notesKey   = "page/notes" // as JSON
+	blobPrefix = "page/blob/" // by hash: a run, a picked file, or a result as CSV
+)
+
+// keptResults is two days of hourly windows.
+const keptResults = 48
+
+// notes are what the page remembers.
+type notes struct {
+	// Runs are those of the last look, so that the page works with no signal.
+	Runs   []listed
+	Looked bool
+	Chosen string
+	// Drafts are by task. Promised has a recurring task's as it was when the volunteer last asked to send.
+	Drafts, Promised map[string]draft
+	LastID           int
+	ClosesBy         time.Time
+	// Results has the latest last.
+	Results []Result
+}
+
+type listed struct {
+	ID     wire.RunID
+	Closed bool
+	run    *roles.Run
+}
+
+func blobKey(hash [sha256.Size]byte) string { return fmt.Sprintf("%s%x", blobPrefix, hash) }
+
+func blob(content []byte) state.Record {
+	return state.Record{Key: blobKey(sha256.Sum256(content)), Value: append([]byte{}, content...)}
+}
+
+func (w *visit) load() error {
+	w.notes = notes{Drafts: map[string]draft{}, Promised: map[string]draft{}}
+	encoded, err := w.store.Get(notesKey)
+	if encoded != nil {
+		err = json.Unmarshal(encoded, &w.notes)
+	}
+	for i := 0; err == nil && i < len(w.Runs); i++ {
+		r := &w.Runs[i]
+		if r.run = w.parsed[r.ID]; r.run != nil {
+			continue
+		}
+		if encoded, err = w.store.Get(blobKey(r.ID)); err == nil {
+			r.run, err = w.parse(encoded)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("what this page has saved cannot be read: %w", err)
+	}
+	maps.DeleteFunc(w.parsed, func(id wire.RunID, _ *roles.Run) bool {
+		return !slices.ContainsFunc(w.Runs, func(r listed) bool { return r.ID == id })
+	})
+	return nil
+}
+
+func (w *visit) parse(encoded []byte) (*roles.Run, error) {
+	if run := w.parsed[sha256.Sum256(encoded)]; run != nil {
+		return run, nil
+	}
+	run, err := roles.ParseRun(encoded)
+	if err == nil {
+		w.parsed[run.ID] = run
+	}
+	return run, err
+}
+
+// save writes the notes with any new blobs, and deletes the blobs that they no longer name.
+func (w *visit) save(records ...state.Record) error {
+	w.Results = w.Results[max(0, len(w.Results)-keptResults):]
+	blobs, err := w.store.Load(blobPrefix)
+	if err != nil {
+		return err
+	}
+	unused := map[string]bool{}
+	for _, record := range blobs {
+		unused[record.Key] = true
+	}
+	for _, r := range w.Runs {
+		if !unused[blobKey(r.ID)] {
+			records = append(records, blob(r.run.Bytes))
+		}
+		delete(unused, blobKey(r.ID))
+	}
+	for _, d := range slices.Concat(slices.Collect(maps.Values(w.Drafts)), slices.Collect(maps.Values(w.Promised))) {
+		for _, file := range d.Files {
+			delete(unused, file.Key)
+		}
+	}
+	for _, result := range w.Results {
+		delete(unused, result.CSV)
+	}
+	for key := range unused {
+		records = append(records, state.Record{Key: key})
+	}
+	encoded, err := json.Marshal(w.notes)
+	if err != nil {
+		return err
+	}
+	return w.store.Save(append(records, state.Record{Key: notesKey, Value: encoded})...)
+}
+
+// names lists the tasks.
+func (n *notes) names() (names []string) {
+	for _, r := range n.Runs {
+		names = append(names, r.run.Task.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// chosen is the task on the screen. It is empty if there is none.
+func (n *notes) chosen() string {
+	if names := n.names(); len(names) > 0 && !slices.Contains(names, n.Chosen) {
+		return names[0]
+	} else if len(names) == 0 {
+		return ""
+	}
+	return n.Chosen
+}
+
+// open lists a task's runs that take uploads, the earliest first.
+func (n *notes) open(name string) (runs []*roles.Run) {
+	for _, r := range n.Runs {
+		if r.run.Task.Name == name && !r.Closed {
+			runs = append(runs, r.run)
+		}
+	}
+	return runs
+}
+
+// latest is the run whose terms stand for a task: the last that is open or, with none open, the last.
+func (n *notes) latest(name string) (run *roles.Run) {
+	if open := n.open(name); len(open) > 0 {
+		return open[len(open)-1]
+	}
+	for _, r := range n.Runs {
+		if r.run.Task.Name == name {
+			run = r.run
+		}
+	}
+	return run
+}

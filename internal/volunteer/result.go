@@ -1,0 +1,89 @@
+package volunteer
+
+import (
+	"slices"
+	"time"
+
+	"github.com/soothsum/soothsum/internal/results"
+	"github.com/soothsum/soothsum/roles/user"
+	"github.com/soothsum/soothsum/task"
+)
+
+// Result is what the page keeps of a run that is over.
+type Result struct {
+	Run, Task string
+	// Start is a window's.
+	Start time.Time `json:",omitzero"`
+	// Failure is why there is no result.
+	Failure          string
+	Users, Published int
+	Scores           []Score
+	Units            map[string]string // by quantity
+	// Own compares the volunteer's readings with the crowd's values.
+	Own []Comparison
+	// CSV is the key of all the published values.
+	CSV string
+}
+
+// Score is the volunteer's reliability in one quantity. Standing is that over recent windows, or zero.
+type Score struct {
+	Quantity              string
+	Reliability, Standing float64
+}
+
+// Comparison is one reading, and the published value that it counted in. That is nil if it was withheld.
+type Comparison struct {
+	Own   task.Line
+	Crowd *task.Line
+}
+
+// keepOutcome is safe to repeat.
+func (w *visit) keepOutcome(o *user.Outcome) error {
+	t := o.Result.Task
+	kept := Result{Run: o.Run.String(), Task: t.Name, Users: o.Result.Users, Units: map[string]string{}}
+	if t.Recurs() {
+		kept.Start, _ = t.Period()
+	}
+	quantities, layout := t.Measured(), t.Layout()
+	for _, q := range quantities {
+		kept.Units[q.Name] = q.Unit
+	}
+	for _, s := range o.Scores {
+		score := Score{Quantity: quantities[s.Quantity].Name, Reliability: s.Reliability}
+		if s.Quantity < len(o.Standing) {
+			score.Standing = o.Standing[s.Quantity]
+		}
+		kept.Scores = append(kept.Scores, score)
+	}
+	isPublished := func(object int) bool {
+		status := o.Result.Truths[object].Status
+		return status != task.StatusWithheld && status != task.StatusOwn
+	}
+	for i, line := range slices.Collect(t.Own(o.Own)) {
+		comparison := Comparison{Own: line}
+		for object, more := o.Own[i].Object, true; more && comparison.Crowd == nil; object, more = layout.Parent(object) {
+			if isPublished(object) {
+				comparison.Crowd = new(o.Result.Line(object))
+			}
+		}
+		kept.Own = append(kept.Own, comparison)
+	}
+	var published []int
+	for object := range o.Result.Truths {
+		if isPublished(object) {
+			published = append(published, object)
+		}
+	}
+	sheet := o.Result.Sheet()
+	sheet.Lines = func(yield func(task.Line) bool) {
+		for _, line := range o.Result.LinesOf(published) {
+			if !yield(line) {
+				return
+			}
+		}
+	}
+	csv := blob(results.Sheet[task.Line](sheet).Bytes(results.CSV))
+	kept.Published, kept.CSV = len(published), csv.Key
+	w.Results = append(slices.DeleteFunc(w.Results, func(r Result) bool { return r.Run == kept.Run }), kept)
+	return w.save(csv)
+}
