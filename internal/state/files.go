@@ -1,12 +1,8 @@
-//go:build !js
-
 package state
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,37 +32,15 @@ const (
 	Partner AddressList = "partner.addresses"
 )
 
-// SaveGateway records the URL that users' invites give to browsers, which may be empty.
-func (s *Store) SaveGateway(url string) error { return s.writeFile(gatewayFile, []byte(url)) }
-
 // ReadGateway reads what [Store.SaveGateway] last recorded in dir.
 func ReadGateway(dir string) (string, error) {
 	url, err := os.ReadFile(filepath.Join(dir, gatewayFile))
 	return string(url), err
 }
 
-// Credential is the secret that this peer binds its invite to. It is saved
-// before it is first used, so that a crash cannot spend the invite.
-func (s *Store) Credential() ([]byte, error) {
-	credential, err := ReadCredential(s.dir)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return credential, err
-	}
-	credential = make([]byte, 32)
-	rand.Read(credential)
-	return credential, s.writeFile(credentialFile, credential)
-}
-
 // ReadCredential reads the credential of the participant that owns dir.
 func ReadCredential(dir string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, credentialFile))
-}
-
-func (s *Store) writeFile(name string, content []byte) error {
-	if err := WriteFile(filepath.Join(s.dir, name), content); err != nil {
-		return fmt.Errorf("cannot save the state in %s: %w", s.dir, err)
-	}
-	return nil
 }
 
 // WriteFile is whole or nothing, and survives a power cut once it returns.
@@ -81,22 +55,6 @@ func WriteFile(path string, content []byte) error {
 	return nil
 }
 
-// Identity is the server's key, made on first use.
-func (s *Store) Identity() (crypto.PrivKey, error) {
-	key, err := ReadIdentity(s.dir)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return key, err
-	}
-	if key, _, err = crypto.GenerateEd25519Key(rand.Reader); err != nil {
-		return nil, err
-	}
-	encoded, err := crypto.MarshalPrivateKey(key)
-	if err != nil {
-		return nil, err
-	}
-	return key, s.writeFile(identityFile, encoded)
-}
-
 // ReadIdentity reads the key of the server that owns dir.
 func ReadIdentity(dir string) (crypto.PrivKey, error) {
 	path := filepath.Join(dir, identityFile)
@@ -109,15 +67,6 @@ func ReadIdentity(dir string) (crypto.PrivKey, error) {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return key, nil
-}
-
-// SaveAddresses replaces a list.
-func (s *Store) SaveAddresses(list AddressList, addresses []multiaddr.Multiaddr) error {
-	var text []byte
-	for _, address := range addresses {
-		text = fmt.Appendln(text, address)
-	}
-	return s.writeFile(string(list), text)
 }
 
 // ReadAddresses reads what [Store.SaveAddresses] last recorded in dir.
