@@ -105,6 +105,8 @@ func (c *campaign) walk(t *testing.T, link string) {
 	p.activate("#withdraw")
 	p.hear("#state", "Taken back")
 	c.crowd(t, 1, others) // which would close the run, had the walker's upload stayed
+	p.pick("huge.csv", strings.Repeat("1,2,3\n", 1<<20))
+	p.hear("#picked", "larger than the 5 MB")
 	p.pick("book.xlsx", "PK\x03\x04")
 	p.see("#file-list", "command")
 	p.pick("log.csv", fmt.Sprintf("time,value\n2026-03-14T08:00:00Z,%v\n", walked[2].Value))

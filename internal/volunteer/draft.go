@@ -13,8 +13,8 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-// maxFileBytes is what a phone can read in a few seconds, as it must after each change.
-const maxFileBytes = 20 << 20
+// maxFileBytes keeps the page usable, since it reads its files again after each change.
+const maxFileBytes = 5 << 20
 
 // draft is the readings that a volunteer has picked or typed for a task.
 type draft struct {

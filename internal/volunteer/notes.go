@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/state"
@@ -116,6 +117,25 @@ func (w *visit) save(records ...state.Record) error {
 		return err
 	}
 	return w.store.Save(append(records, state.Record{Key: notesKey, Value: encoded})...)
+}
+
+type digest [sha256.Size]byte
+
+// digest covers all that a view depends on: the records, and which windows have begun.
+func (w *visit) digest() (digest, error) {
+	records, err := w.store.Load("")
+	hash := sha256.New()
+	for _, record := range records {
+		if strings.HasPrefix(record.Key, blobPrefix) { // whose key is its hash
+			record.Value = nil
+		}
+		hash.Write(fmt.Appendf(nil, "%q %x\n", record.Key, record.Value))
+	}
+	for _, name := range w.names() {
+		start, end := w.span(name).Period()
+		hash.Write(fmt.Appendln(nil, start.Unix(), end.Unix()))
+	}
+	return digest(hash.Sum(nil)), err
 }
 
 // names lists the tasks.

@@ -95,7 +95,9 @@ func (w *visit) view(ctx context.Context) (*View, error) {
 		}
 	}
 	var own []task.Reading
-	if selection, err := readings.SelectOwn(t, source, nil); err == nil {
+	if !t.Recurs() && v.Obstacle == "" {
+		own = prospects[0].Readings
+	} else if selection, err := readings.SelectOwn(t, source, nil); err == nil {
 		own = selection.Users[0].Readings
 	}
 	v.Sending = slices.Collect(t.Own(own))

@@ -32,6 +32,10 @@ type Volunteer struct {
 	dial    func(ctx context.Context, url string) (net.Conn, error)
 	// parsed saves reading a large task again for each request.
 	parsed map[wire.RunID]*roles.Run
+	// Most refreshes change nothing, and should not cost a phone another pass over its files. So it
+	// remembers the last view, the digest that it was of, and the digest when nothing was last due.
+	shown            View
+	shownAt, quietAt digest
 }
 
 // New reads a link. dial opens a WebSocket.
@@ -82,11 +86,22 @@ func (v *Volunteer) Do(ctx context.Context, store user.Store, request Request) (
 	if err := w.load(); err != nil { // so that the view shows nothing that could not be saved
 		return nil, err
 	}
-	view, err := w.view(ctx)
-	if err == nil && failure != nil && ctx.Err() == nil {
+	now, err := w.digest()
+	if err != nil {
+		return nil, err
+	}
+	if now != v.shownAt {
+		fresh, err := w.view(ctx)
+		if err != nil {
+			return nil, err
+		}
+		v.shown, v.shownAt = *fresh, now
+	}
+	view := v.shown
+	if ctx.Err() == nil {
 		view.Failure = explain(failure)
 	}
-	return view, err
+	return &view, nil
 }
 
 func (w *visit) do(ctx context.Context, r Request) error {
@@ -199,6 +214,10 @@ func (w *visit) send(ctx context.Context, shown string) error {
 
 // keepPromises uploads, to the windows that have opened since, the readings that the volunteer has asked to send.
 func (w *visit) keepPromises(ctx context.Context) error {
+	now, err := w.digest()
+	if err != nil || now == w.quietAt {
+		return err
+	}
 	for name, promised := range w.Promised {
 		if open := w.open(name); len(open) > 0 && open[0].Task.Recurs() {
 			source, _, err := w.gather(ctx, w.span(name), promised)
@@ -214,6 +233,7 @@ func (w *visit) keepPromises(ctx context.Context) error {
 			}
 		}
 	}
+	w.quietAt = now // an upload has changed the digest, so the next refresh looks again
 	return nil
 }
 

@@ -160,7 +160,7 @@ async function pick(files) {
   for (const file of files) {
     say('picked', `Reading ${file.name}…`);
     // One byte past the limit is enough to have it refused, and spares the phone's memory.
-    const view = await act({ Action: 'add-file', Name: file.name }, new Uint8Array(await file.slice(0, 20 * 2 ** 20 + 1).arrayBuffer()));
+    const view = await act({ Action: 'add-file', Name: file.name }, new Uint8Array(await file.slice(0, 5 * 2 ** 20 + 1).arrayBuffer()));
     outcomes.push(view.Failure || outcomeOf(view.Parts.findLast(part => part.ID)));
   }
   say('picked', outcomes.join(' '));

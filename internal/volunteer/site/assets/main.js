@@ -44,7 +44,7 @@ function showCheck() {
   const sending = view.Sending ?? [], parts = view.Parts ?? [], used = parts.reduce((sum, part) => sum + part.Used, 0);
   const units = Object.fromEntries(view.Task.Quantities.map(q => [q.Name, q.Unit]));
   say('tally', !sending.length ? 'There is nothing to send yet.' : `You give ${count(sending.length, 'value')}, scrambled.` +
-    (used > sending.length ? ` They come from ${used} readings: several of the same thing count as one.` : '') +
+    (used > sending.length ? ` They come from ${count(used, 'reading')}: several of the same thing count as one.` : '') +
     (view.Task.Map ? ' Only the square counts, and that is scrambled too.' : ''));
   draw('sending', sending, () => table('What you give', ['What', 'Yours'], sending, line => [subject(line), value(line, units[line.Quantity])]));
   draw('left-out', parts, () => parts.map(leftOut));
