@@ -43,10 +43,10 @@ func build(ctx context.Context, building func()) (Files, error) {
 	}
 	building()
 	wasm := filepath.Join(dir, "user.wasm")
-	if err := dropCurveTable(ctx, source, dir); err != nil {
+	if err := stage(ctx, source, dir); err != nil {
 		return nil, err
 	}
-	if _, err := goCommand(ctx, source, "build", "-modfile", filepath.Join(dir, "go.mod"), "-tags=tinygo", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", wasm, "."); err != nil {
+	if _, err := goCommand(ctx, dir, "build", "-tags=tinygo", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", wasm, "./internal/volunteer/wasm"); err != nil {
 		return nil, err
 	}
 	glue, glueErr := os.ReadFile(filepath.Join(root, "lib", "wasm", "wasm_exec.js")) // which must be the compiler's own
@@ -58,9 +58,12 @@ func build(ctx context.Context, building func()) (Files, error) {
 	return Files{"user.wasm.gz": packed.Bytes(), "wasm_exec.js": glue}, err
 }
 
-// dropCurveTable writes a go.mod that takes a tenth off the download. libp2p links secp256k1, which no peer here
+// stage copies the source to dir, with a go.mod that takes a tenth off the download. libp2p links secp256k1, which no peer here
 // uses. Under the tag tinygo that library never reads its table of points, but it still links it unless the file is gone.
-func dropCurveTable(ctx context.Context, source, dir string) error {
+//
+// The program records where its libraries came from. In a copy that path can be relative, so each build
+// gives the same bytes, and browsers keep theirs when an authority restarts.
+func stage(ctx context.Context, source, dir string) error {
 	const curve = "github.com/decred/dcrd/dcrec/secp256k1/v4"
 	found, err := goCommand(ctx, source, "list", "-f", "{{.Module.Dir}}", curve, ".")
 	if err != nil {
@@ -71,10 +74,15 @@ func dropCurveTable(ctx context.Context, source, dir string) error {
 	if err := errors.Join(os.CopyFS(lean, os.DirFS(library)), os.Remove(filepath.Join(lean, "compressedbytepoints.go"))); err != nil {
 		return err
 	}
+	for _, folder := range []string{"bootstrap", "internal", "roles", "task", "wire"} {
+		if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(filepath.Join(module, folder))); err != nil {
+			return err
+		}
+	}
 	modules, modErr := os.ReadFile(filepath.Join(module, "go.mod"))
 	sums, sumErr := os.ReadFile(filepath.Join(module, "go.sum"))
 	return errors.Join(modErr, sumErr, os.WriteFile(filepath.Join(dir, "go.sum"), sums, 0o600),
-		os.WriteFile(filepath.Join(dir, "go.mod"), fmt.Appendf(modules, "\nreplace %s => %q\n", curve, lean), 0o600))
+		os.WriteFile(filepath.Join(dir, "go.mod"), fmt.Appendf(modules, "\nreplace %s => ./curve\n", curve), 0o600))
 }
 
 func goCommand(ctx context.Context, dir string, args ...string) (string, error) {
