@@ -2,6 +2,7 @@ package volunteer_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -96,6 +97,7 @@ func (c *campaign) walk(t *testing.T, link string) {
 	}
 	p.activate("#send")
 	p.hear("#state", "Sent: 2 values")
+	checkMasked(t, c.uploads(t))
 
 	// Four others leave the run one short, with the walker or without.
 	others := func(k int) task.Rows {
@@ -144,6 +146,20 @@ func (c *campaign) walk(t *testing.T, link string) {
 
 	stranger := c.open(t, link, true)
 	stranger.hear("#alert", "already been used")
+}
+
+// checkMasked looks inside the encryption, which would hide even a bare upload from checkTraffic.
+// A bare one is mostly padding, and packs to almost nothing. A masked one does not pack at all.
+func checkMasked(t *testing.T, uploads [][]byte) {
+	if len(uploads) != 1 || len(uploads[0]) < 3000 {
+		t.Fatalf("the cloud holds %d uploads, and should have just the walker's, whole", len(uploads))
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	must(packer.Write(uploads[0]))
+	if check(packer.Close()); packed.Len() < len(uploads[0]) {
+		t.Errorf("the upload is not masked: its %d bytes pack to %d", len(uploads[0]), packed.Len())
+	}
 }
 
 // checkTraffic looks through all that the page has sent for the walker's readings, positions and invite.

@@ -28,6 +28,7 @@ import (
 
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/internal/rehearsal"
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
 )
@@ -47,6 +48,7 @@ type campaign struct {
 	*browser
 	first, second *soothsum.Authority
 	firstAddress  string
+	cloudDir      string // the latest cloud's
 	certificate   tls.Certificate
 	// cutUpload has the proxy go down in the middle of the next upload.
 	cutUpload, down atomic.Bool
@@ -151,6 +153,7 @@ func (c *campaign) post(t *testing.T, terms string) <-chan *task.Result {
 	dir, results, open := t.TempDir(), make(chan *task.Result, 8), make(chan struct{}, 8)
 	check(os.WriteFile(filepath.Join(dir, "task.toml"), []byte(terms), 0o600))
 	cloud := &soothsum.Cloud{Task: must(task.Load(filepath.Join(dir, "task.toml"))), Addresses: loopback, Options: soothsum.Options{Dir: dir}}
+	c.cloudDir = dir
 	for _, a := range []*soothsum.Authority{c.first, c.second} {
 		cloud.Invites = append(cloud.Invites, must(a.Invite(t.Context(), soothsum.Invitation{Cloud: true}))...)
 	}
@@ -175,6 +178,20 @@ func (c *campaign) post(t *testing.T, terms string) <-chan *task.Result {
 	})
 	<-open
 	return results
+}
+
+// uploads are those that the latest cloud holds, as they arrived. It must be idle.
+func (c *campaign) uploads(t *testing.T) (uploads [][]byte) {
+	copied := filepath.Join(t.TempDir(), "copy")
+	check(os.CopyFS(copied, os.DirFS(c.cloudDir)))
+	store := must(state.Open(copied, "cloud"))
+	defer store.Close()
+	for _, record := range must(store.Load("")) {
+		if strings.Contains(record.Key, "/masked/") {
+			uploads = append(uploads, record.Value)
+		}
+	}
+	return uploads
 }
 
 // crowd has others upload without a browser, each with a link as its only invite.
