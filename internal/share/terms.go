@@ -46,39 +46,41 @@ func Own(values []int64, frac int) Terms {
 	}}
 }
 
-// cross adds a party's terms of the products x[i]·y[i] to sums. It takes each product whole, and then drops bits, so nothing can wrap.
-func (p *Party) cross(sums []word, x, y Fixed, drop int) {
+// cross adds a party's terms of the products x[i]·y[i] to sums. It takes
+// each product whole, and then drops bits, so nothing can wrap. If the bits that are dropped and the
+// size in bytes that is wanted fit one word, the product's lower word is enough.
+func (p *Party) cross(sums []word, x, y Fixed, drop, size int) {
 	xa, xb, ya, yb := x.a[:len(sums)], x.b[:len(sums)], y.a[:len(sums)], y.b[:len(sums)]
 	// The first party has m·m′ + m·p′ + p·m′, the second m·q′ + q·m′, and the dealer the rest.
 	var own uint64
 	if p.role == First {
 		own = math.MaxUint64
 	}
-	switch {
-	case p.role == Dealer && drop > 0:
+	switch whole := drop > 0 && drop+8*size > 8*wordBytes; {
+	case p.role == Dealer && whole:
 		for i := range sums {
 			sums[i] = sums[i].add(product(xa[i].add(xb[i]), ya[i].add(yb[i])).drop(uint(drop)))
 		}
 	case p.role == Dealer:
 		for i := range sums {
-			sums[i] = sums[i].add(xa[i].add(xb[i]).mul(ya[i].add(yb[i])).left(uint(-drop)))
+			sums[i] = sums[i].add(xa[i].add(xb[i]).mul(ya[i].add(yb[i])).scale(-drop))
 		}
-	case drop > 0:
+	case whole:
 		for i := range sums {
 			sums[i] = sums[i].add(product(xa[i], yb[i].add(ya[i].and(own))).add(product(xb[i], ya[i])).drop(uint(drop)))
 		}
 	default:
 		for i := range sums {
-			sums[i] = sums[i].add(xa[i].mul(yb[i].add(ya[i].and(own))).add(xb[i].mul(ya[i])).left(uint(-drop)))
+			sums[i] = sums[i].add(xa[i].mul(yb[i].add(ya[i].and(own))).add(xb[i].mul(ya[i])).scale(-drop))
 		}
 	}
 }
 
 // Multiply is x·y, number by number.
 func (p *Party) Multiply(x, y Fixed) Terms {
-	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, length: x.Len(), words: func(frac, _ int) []word {
+	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, length: x.Len(), words: func(frac, size int) []word {
 		words := make([]word, x.Len())
-		p.cross(words, x, y, x.frac+y.frac-frac)
+		p.cross(words, x, y, x.frac+y.frac-frac, size)
 		return words
 	}}
 }
@@ -88,13 +90,13 @@ type Product struct{ Sum, X, Y int }
 
 // Dot is so many rows of sums of products.
 func (p *Party) Dot(x, y Fixed, rows, width int, products iter.Seq[Product]) Terms {
-	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, length: x.Len(), words: func(frac, _ int) []word {
+	return Terms{frac: x.frac + y.frac, exact: x.exact && y.exact, length: x.Len(), words: func(frac, size int) []word {
 		words, factor := make([]word, rows*width), Fixed{a: make([]word, width), b: make([]word, width)}
 		for k := range products {
 			for column := range width {
 				factor.a[column], factor.b[column] = x.a[k.X], x.b[k.X]
 			}
-			p.cross(words[k.Sum*width:][:width], factor, Fixed{a: y.a[k.Y*width:], b: y.b[k.Y*width:]}, x.frac+y.frac-frac)
+			p.cross(words[k.Sum*width:][:width], factor, Fixed{a: y.a[k.Y*width:], b: y.b[k.Y*width:]}, x.frac+y.frac-frac, size)
 		}
 		return words
 	}}

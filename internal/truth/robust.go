@@ -47,6 +47,7 @@ type robust struct {
 	// from and deviation are the estimates and their standard errors, as users have them.
 	from, deviation *vec.Vector
 	variance        *vec.Vector
+	weight, squared *vec.Vector  // each reading's, and its squared residual
 	calibration     *calibration // nil until the estimates have settled
 	ending          Phase
 }
@@ -95,9 +96,10 @@ func (m *robust) setVariance(variance *vec.Vector) {
 }
 
 // studentWeight is at most a little over 1, and falls as a squared residual passes the user's variance.
-func (m *robust) studentWeight(squared *vec.Vector) *vec.Vector {
+func (m *robust) studentWeight(squared *vec.Vector) (weight, divisor *vec.Vector) {
 	scale := m.noise.Times(degrees)
-	return scale.Share(scale.Add(squared)).Times((degrees + 1.0) / degrees)
+	divisor = scale.Add(squared)
+	return scale.Share(divisor).Times((degrees + 1.0) / degrees), divisor
 }
 
 // weigh is one iteration. Each reading's weight is sent as a share of its object's last total,
@@ -107,21 +109,19 @@ func (m *robust) weigh() step {
 	early, c := m.iteration <= earlyIterations, m.calibration
 	raw := m.x.Sub(m.from)
 	residual, deviation, gain := raw, m.deviation.To(vec.Reading), m.constant(1)
+	if c == nil { // later the estimates move little, so the last weights will do, which saves a division
+		if m.squared = raw.Square(); early { // afterwards wild readings are being shed, and the estimates' variance would only slow that
+			m.squared = m.squared.Add(deviation.Square())
+		}
+		m.weight, _ = m.studentWeight(m.squared)
+	}
+	own := m.perUser(m.weight.Mul(m.squared).Within(0, degrees+1))
 	var pool func()
-	if c != nil {
-		residual, deviation = c.correct(raw)
-	}
-	squared := residual.Square()
-	if early || c != nil { // in between, wild readings are being shed, and the estimates' variance would only slow that
-		squared = squared.Add(deviation.Square())
-	}
-	weight := m.studentWeight(squared)
-	own := m.perUser(weight.Mul(squared).Within(0, degrees+1))
 	if c == nil {
 		m.noise = m.withPrior(own)
 	} else {
 		m.noise = m.withPrior(own.Add(c.variance()))
-		pool = c.fit(raw, weight)
+		pool = c.fit(raw, m.weight)
 		residual, deviation = c.correct(raw)
 		gain = c.slope.Plus(1)
 	}
@@ -131,8 +131,10 @@ func (m *robust) weigh() step {
 	if early && c == nil {
 		limit = limit.Mul(m.restraint)
 	}
+	var all *vec.Vector
 	deviations := deviation.Square()
-	all := m.noise.Times(degrees).Add(residual.Square()).Add(deviations)
+	m.squared = residual.Square().Add(deviations)
+	m.weight, all = m.studentWeight(m.squared)
 	ask := func(share *vec.Vector) *vec.Vector { return share.Mul(limit).SumInSteps(vec.Object, shareStep) }
 	shares, steps := ask(deviations.Share(all)), ask(deviation.Mul(residual).Div(all).Within(-0.5, 0.5))
 	if c != nil && c.left == 1 {
