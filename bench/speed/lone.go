@@ -3,12 +3,10 @@ package main
 import (
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/soothsum/soothsum/bench/meter"
@@ -132,13 +130,4 @@ func (c *loneCloud) finish(result *task.Result, dir string) error {
 }
 
 // peakBytes is this process's. getrusage's would include the parent's, from before the exec.
-func peakBytes() (int, error) {
-	status, err := os.ReadFile("/proc/self/status")
-	if err != nil {
-		return 0, err
-	}
-	var kibibytes int
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &kibibytes)
-	return kibibytes << 10, err
-}
+func peakBytes() (int, error) { return statusBytes("self", "VmHWM") }

@@ -23,12 +23,14 @@ func main() {
 		err = scale(*peer, *data)
 	case "mpc":
 		err = onShares()
+	case "crowd":
+		err = aCrowd(*peer)
 	case serverCommand:
 		err = playServer()
 	case loneCloudCommand:
 		err = serveLoneCloud()
 	default:
-		err = fmt.Errorf("%q is not one of alternatives, wire, scale and mpc", flag.Arg(0))
+		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc and crowd", flag.Arg(0))
 	}
 	if err != nil {
 		log.Fatal(err)
