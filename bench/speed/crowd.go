@@ -46,7 +46,7 @@ func aCrowd(peer string) (err error) {
 		server.Stderr, servers = os.Stderr, append(servers, server)
 		return server.Start()
 	}
-	cloud, invites := []string{"--role", "cloud", "--dir", filepath.Join(dir, "cloud"), "--task", filepath.Join(dir, "task.toml"), "--out", os.DevNull}, make([][]string, crowdUsers)
+	cloud, invites := []string{"--role", "cloud", "--dir", filepath.Join(dir, "cloud"), "--task", filepath.Join(dir, "task.toml"), "--out", filepath.Join(dir, "truths.csv")}, make([][]string, crowdUsers)
 	for _, name := range []string{"first", "second"} {
 		authority := soothsum.Authority{Options: soothsum.Options{Dir: filepath.Join(dir, name)}}
 		if err := start("--role", "ta", "--dir", authority.Dir); err != nil {

@@ -118,29 +118,30 @@ func takeTurns(ctx context.Context, config Config, ledger *ledger, source readin
 	if name == "" && config.Withdraw {
 		return errors.New("this user has no upload to withdraw")
 	}
-	for ; ; name, config.Abandon = "", false {
-		if name == "" || config.Abandon && !config.Withdraw {
-			err := attendAll(ctx, config, ledger, source)
-			offered, underMPC := errors.AsType[mpcTask](err)
-			if name = string(offered); !underMPC {
-				return err
-			}
-		}
-		config.Join = name
-		if err := follow(ctx, config, ledger, source); !errors.Is(err, errInRounds) {
+	if name != "" && (!config.Abandon || config.Withdraw) {
+		d := &driver{config: config, ledger: ledger, source: source}
+		if err := d.connect(ctx, func(ctx context.Context) error { return d.follow(ctx, name) }); !errors.Is(err, errInRounds) {
 			return err
 		}
+		config.Join, config.Abandon = name, false
 	}
-}
-
-func attendAll(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
 	for backoff := (bootstrap.Backoff{}); ; config.Abandon = false {
-		d := &driver{config: config, ledger: ledger, source: source}
-		err := d.connect(ctx, d.attend)
+		d, underMPC := &driver{config: config, ledger: ledger, source: source}, false
+		err := d.connect(ctx, func(ctx context.Context) error {
+			err := d.attend(ctx)
+			var offered mpcTask
+			if offered, underMPC = errors.AsType[mpcTask](err); underMPC {
+				config.Join = string(offered)
+				return d.follow(ctx, config.Join)
+			}
+			return err
+		})
 		if d.run != nil {
 			config.Join = d.run.Task.Name
 		}
-		switch _, underMPC := errors.AsType[mpcTask](err); {
+		switch {
+		case errors.Is(err, errInRounds):
+			continue
 		case underMPC:
 			return err
 		case errors.Is(err, errSeriesEnded), errors.Is(err, errNoWindow):
@@ -173,8 +174,11 @@ func attendAll(ctx context.Context, config Config, ledger *ledger, source readin
 	}
 }
 
-// connect lends the driver a node.
+// connect lends the driver a node, unless it has borrowed one.
 func (d *driver) connect(ctx context.Context, use func(context.Context) error) error {
+	if d.node != nil {
+		return use(ctx)
+	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	// A new peer ID for each run keeps the cloud from linking a user's runs.

@@ -57,13 +57,14 @@ type openRun struct {
 	version readings.Version
 }
 
-func follow(ctx context.Context, config Config, ledger *ledger, source readings.Source) error {
-	f := &follower{driver: &driver{config: config, ledger: ledger, source: source}, seen: map[wire.RunID]*openRun{}, recurs: ledger.follows(config.Join)}
+func (d *driver) follow(ctx context.Context, name string) error {
+	d.config.Join = name
+	f := &follower{driver: d, seen: map[wire.RunID]*openRun{}, recurs: d.ledger.follows(name)}
 	for _, id := range f.uploads() {
-		f.recurs = ledger.runs[id].Recurring
+		f.recurs = d.ledger.runs[id].Recurring
 	}
 	// After a broken upload it asks the authority first: the cloud may have finished and left.
-	err := f.connect(ctx, func(ctx context.Context) error { return f.persist(ctx, "the cloud", f.keepUp) })
+	err := f.persist(ctx, "the cloud", f.keepUp)
 	if ctx.Err() != nil && f.recurs { // a service ends by being told to
 		return nil
 	}
@@ -239,7 +240,7 @@ func (f *follower) contributeTo(ctx context.Context, id wire.RunID) error {
 	encoded, err := f.describe(ctx, id)
 	d := &driver{config: f.config, ledger: f.ledger, source: f.source}
 	if err == nil {
-		err = d.contribute(ctx, encoded, again)
+		err = d.contribute(ctx, f.driver, encoded, again)
 	}
 	if !again {
 		run = &openRun{Run: d.run}
@@ -310,7 +311,7 @@ func (f *follower) withdraw(ctx context.Context) error {
 		}
 		encoded, err := f.describe(ctx, id)
 		if err == nil {
-			err = (&driver{config: f.config, ledger: f.ledger}).contribute(ctx, encoded, true)
+			err = (&driver{config: f.config, ledger: f.ledger}).contribute(ctx, f.driver, encoded, true)
 		}
 		if f.withdrawn = f.withdrawn || err == nil; err != nil && !errors.Is(err, wire.ErrAnotherRun) {
 			return err

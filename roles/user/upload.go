@@ -28,7 +28,7 @@ var quiet = log.New(io.Discard, "", 0)
 
 // contribute brings the cloud's copy of the user's upload into line with its readings. again says
 // that this process has looked at the run before, and so has told of its terms and of what is left out.
-func (d *driver) contribute(ctx context.Context, encodedRun []byte, again bool) error {
+func (d *driver) contribute(ctx context.Context, follower *driver, encodedRun []byte, again bool) error {
 	id, progress := sha256.Sum256(encodedRun), d.config.Progress
 	if again {
 		progress = quiet
@@ -55,6 +55,10 @@ func (d *driver) contribute(ctx context.Context, encodedRun []byte, again bool) 
 	}
 	if upload := d.record.GetUpload(); uploaded(d.record) && bytes.Equal(upload.Sent, upload.Stored) && slices.Equal(earlier, d.own) {
 		return nil
+	}
+	// A single run's cloud sees the user's address anyway, and a user that does not wait keeps no connection to it open.
+	if d.record == nil && d.config.NoWait && !d.run.Task.Recurs() {
+		d.identity, d.node = follower.identity, follower.node
 	}
 	return d.connect(ctx, func(ctx context.Context) error {
 		settle := func() error { return d.ledger.store.Save(given()...) }
