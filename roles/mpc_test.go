@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -215,20 +217,23 @@ func TestMPCWithSeveralQuantitiesAndLateReferences(t *testing.T) {
 
 func TestMPCWithEpsilonSpendsTheUsersBudget(t *testing.T) {
 	t.Parallel()
-	terms := newTask(2, underMPC, expecting(12), func(t *task.Task) { t.Epsilon, t.Delta = 10, 1e-5 })
-	crowd := newCrowd(12, 2, seesAll)
+	terms := newTask(8, underMPC, expecting(20), func(t *task.Task) { t.Epsilon, t.Delta = 32, 1e-5 })
+	crowd := newCrowd(20, 8, seesAll)
 	onTwoNetworks(t, len(crowd), func(t *testing.T, s *mpcSite) {
 		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
 		s.finish(s.startUsers(s.home, configs...)...)
 		s.finish(c)
-		result := c.results[0]
-		if s.wantReceipt(result); result.Users != len(crowd) || solvedLike(result, terms, crowd) == nil {
+		result, moved := c.results[0], false
+		for j, noiseless := range must(must(mpc.NewPlan(terms)).Solve(t.Context(), crowd, [32]byte{})).Truths {
+			moved = moved || math.Abs(result.Truths[j].Value-noiseless.Value) > noiseless.Uncertainty/6 // a value's step is an eighth, at most
+		}
+		if s.wantReceipt(result); result.Users != len(crowd) || !moved {
 			t.Errorf("the result has no noise, or not every user:\n%s", result.CSV())
 		}
 		s.wantFetched(result, configs[0])
 		s.open(terms, waitsForUploads)
 		configs[0].AllowReuse = true
-		_ = s.fails(s.visit(configs[0]), "would bring the epsilon spent on these readings to 20")
+		_ = s.fails(s.visit(configs[0]), "would bring the epsilon spent on these readings to 64")
 	})
 }
 

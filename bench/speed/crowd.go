@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 const (
 	crowdUsers, crowdReports = 10_000, 5
 	// usersAtOnce keeps both cores busy while others wait for the disk.
-	usersAtOnce = 32
+	usersAtOnce = 128
 )
 
 // aCrowd has users upload to an mpc task and leave. Each server is a process of `peer`, and
@@ -85,6 +86,7 @@ func aCrowd(peer string) (err error) {
 
 func reportUploads(servers []*exec.Cmd, upload func(user int) error) error {
 	meter.Table("Users that upload and leave, on loopback", "Users so far", "By the clock", "Users' CPU", "Both authorities' CPU", "Cloud's CPU", "Cloud's own memory")
+	debug.SetGCPercent(400) // a user with a process of its own would end before its first collection or two
 	began, before, cloud := time.Now(), meter.CPU(), servers[2].Process.Pid
 	for done := 0; done < crowdUsers; {
 		var users errgroup.Group

@@ -145,6 +145,19 @@ func TestTwoCrowdsLookAlikeToEveryServer(t *testing.T) {
 	}
 }
 
+func TestALargeUploadsPlaceDoesNotSayWhoseItIs(t *testing.T) {
+	p := newPlan(t, 40, func(t *task.Task) { t.Method = "crh" })
+	users, places := append(crowd(p, 1, 1, 40, 40), crowd(p, 1, 3, 5, 5)...), map[int]bool{}
+	for seed := range 12 {
+		views, _ := watch(t, p, users, seed)
+		heads := views[share.First].opened[0]
+		places[slices.Index(heads, slices.Max(heads))] = true
+	}
+	if len(places) != len(users) {
+		t.Errorf("the first user's size is opened only in the places %v", places)
+	}
+}
+
 // Identical uploads give the servers' bytes every chance to show a pattern.
 func TestWhatAServerReceivesDoesNotCompress(t *testing.T) {
 	p := newPlan(t, 64, func(t *task.Task) { t.Method = "crh" })
