@@ -56,6 +56,10 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	defer node.Close()
+	partner, err := partnerOf(config, node.Host.ID())
+	if err != nil {
+		return err
+	}
 	a := &authority{server: node, progress: config.Progress, ctx: ctx, stop: stop, attempts: map[wire.RunID]*attempt{}, changed: make(chan struct{}), clouds: map[peer.ID]*conversation{}}
 	if a.machine, err = loadMachine(node.Store, node.Identity, config.Policy); err != nil {
 		return err
@@ -79,7 +83,7 @@ func Serve(ctx context.Context, config Config) error {
 	for _, sponsor := range config.Sponsors { // whose gateway has a stream for every browser
 		node.Trust(sponsor)
 	}
-	gateway, err := a.serveWeb(config)
+	gateway, err := a.serveWeb(config, partner)
 	if err != nil {
 		return err
 	}

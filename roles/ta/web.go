@@ -23,17 +23,21 @@ type Web struct {
 	Page http.Handler
 }
 
-// serveWeb returns the URL for invites, which is empty if there is no page.
-func (a *authority) serveWeb(config Config) (url string, err error) {
+// partnerOf is the second authority, if there is one.
+func partnerOf(config Config, own peer.ID) (partner peer.AddrInfo, err error) {
 	if config.Partner == nil && config.Web == nil {
-		return "", nil
+		return partner, nil
 	}
-	partner, err := wire.ParsePartner(config.Partner)
-	if partner.ID == a.server.Host.ID() {
+	if partner, err = wire.ParsePartner(config.Partner); partner.ID == own {
 		err = errors.New("--partner names this authority itself, and not the second one")
 	}
-	if err != nil || config.Web == nil {
-		return "", err
+	return partner, err
+}
+
+// serveWeb returns the URL for invites, which is empty if there is no page.
+func (a *authority) serveWeb(config Config, partner peer.AddrInfo) (url string, err error) {
+	if config.Web == nil {
+		return "", nil
 	}
 	a.server.Trust(partner.ID)
 	gateway, err := a.server.ServeGateway(func(ctx context.Context, from, to peer.ID, passes []*wire.Pass) error {
