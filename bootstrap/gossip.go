@@ -11,7 +11,6 @@ import (
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/gologshim"
 	"github.com/libp2p/go-libp2p/p2p/protocol/identify"
 
 	"github.com/soothsum/soothsum/wire"
@@ -48,11 +47,4 @@ func (n *Node) Gossip(ctx context.Context, topic string, admit func(peer.ID) boo
 // speaks. Until then, gossip for that peer is silently dropped.
 func (n *Node) Identified(conn network.Conn) <-chan struct{} {
 	return n.Host.(interface{ IDService() identify.IDService }).IDService().IdentifyWait(conn)
-}
-
-// SetLogging sends this program's diagnostics and libp2p's to standard error,
-// from the given level up.
-func SetLogging(level golog.LogLevel, format golog.LogFormat) {
-	golog.SetupLogging(golog.Config{Format: format, Stderr: true, Level: level})
-	gologshim.SetDefaultHandler(golog.SlogHandler())
 }
