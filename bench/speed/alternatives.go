@@ -45,7 +45,7 @@ func compare(words int) error {
 	if err != nil {
 		return err
 	}
-	segment, vectors := mask.Segment{Count: len(h.words[0]), Bits: h.last.masking.Layout[1].Bits}, h.words
+	segment, vectors := mask.Segment{Count: len(h.words[0]), Bits: h.bits}, h.words
 	ours := newMaskedSum(c, h.last, segment, vectors)
 	byUsers, byServers := bgv.New(bgv.Users, comparedUsers, segment.Bits), bgv.New(bgv.TwoServers, comparedUsers, segment.Bits)
 	schemes := []struct {
@@ -59,8 +59,9 @@ func compare(words int) error {
 		{"CIRCL Prio3 SumVec", min(comparedUsers/10, prioWords/words), prio.Sum},
 	}
 	meter.Table(fmt.Sprintf("%d users, %s words of %d bits", comparedUsers, meter.Count(segment.Count), segment.Bits),
-		"Scheme", "A user's CPU", "× ours", "All servers' CPU", "× ours", "Upload", "Bytes a word", "Download to decrypt")
+		"Scheme", "A user's CPU", "× ours", "× ours with its method", "All servers' CPU", "× ours", "Upload", "Bytes a word", "Download to decrypt")
 	var first meter.Round
+	method := h.work / time.Duration(h.weighing.rounds) // of all users
 	for _, s := range schemes {
 		r, err := repeat(s.sum, vectors[:s.users])
 		if err != nil {
@@ -72,11 +73,11 @@ func compare(words int) error {
 		if s.users < comparedUsers {
 			s.name += fmt.Sprintf(", scaled from %d", s.users)
 		}
-		meter.Row(s.name, meter.Time(r.Users/comparedUsers), meter.Ratio(r.Users, first.Users), meter.Time(r.Servers), meter.Ratio(r.Servers, first.Servers),
+		meter.Row(s.name, meter.Time(r.Users/comparedUsers), meter.Ratio(r.Users, first.Users), meter.Ratio(r.Users, first.Users+method), meter.Time(r.Servers), meter.Ratio(r.Servers, first.Servers),
 			meter.Bytes(r.Upload), meter.Ratio(r.Upload, segment.Count), meter.Bytes(r.Download))
 	}
-	fmt.Printf("\nBefore its mask, a user spends %s on reading the estimates, the method, its cover noise and encoding. The estimates are %s.\n",
-		meter.Time(h.work/time.Duration(comparedUsers*h.weighing.rounds)), meter.Bytes(h.weighing.down/h.weighing.rounds))
+	fmt.Printf("\nBefore its mask, a user spends %s on reading the estimates, the method and its dither. The estimates are %s.\n",
+		meter.Time(method/comparedUsers), meter.Bytes(h.weighing.down/h.weighing.rounds))
 	return nil
 }
 

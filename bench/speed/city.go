@@ -95,6 +95,7 @@ type rehearsal struct {
 	// The last weighing round, and each upload's weights and weighted readings, if they were asked for.
 	last  round
 	words [][]int64
+	bits  int
 	// work is the CPU time of all users in weighing rounds, up to their masks.
 	work time.Duration
 }
@@ -120,11 +121,7 @@ func (c *city) rehearse(keepUploads bool) (*rehearsal, error) {
 			h.weighing.add(r)
 			h.last, h.work = r, h.work+reading*time.Duration(len(c.users))+answering
 			if keepUploads {
-				h.words = h.words[:0]
-				for _, upload := range uploads {
-					layout := r.masking.Layout
-					h.words = append(h.words, append(layout[1].Values(layout.Part(upload, 1)), layout[2].Values(layout.Part(upload, 2))...))
-				}
+				h.words, h.bits = objectWords(r.masking.Layout, uploads)
 			}
 		}
 		if err = cmp.Or(err, cloud.Settle(len(c.users), sum)); err != nil {
@@ -133,6 +130,15 @@ func (c *city) rehearse(keepUploads bool) (*rehearsal, error) {
 	}
 	h.whole.down += len(roles.EncodeResult(cloud.Result()))
 	return h, nil
+}
+
+// objectWords takes the first two sums over objects, which are the longest segments.
+func objectWords(layout mask.Layout, uploads []mask.Words) (words [][]int64, bits int) {
+	at := slices.Index(layout, slices.MaxFunc(layout, func(a, b mask.Segment) int { return a.Count - b.Count }))
+	for _, upload := range uploads {
+		words = append(words, append(layout[at].Values(layout.Part(upload, at)), layout[at+1].Values(layout.Part(upload, at+1))...))
+	}
+	return words, max(layout[at].Bits, layout[at+1].Bits)
 }
 
 var salt = make([]byte, rounds.SaltBytes)
