@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/wording"
@@ -194,7 +195,8 @@ func TestAnAuthorityCannotTestAGuessAtTheEstimates(t *testing.T) {
 		return wire.Announce(w.run.ID, 1, w.view.estimates[1].Encode(salt)).Digest
 	}
 	var fields wire.Estimates
-	check(t, proto.Unmarshal(known, &fields))
+	message, _ := protowire.ConsumeBytes(known)
+	check(t, proto.Unmarshal(message, &fields))
 	salt := fields.Salt
 	if !bytes.Equal(guess(salt), request.Digest) || bytes.Equal(guess(nil), request.Digest) || len(salt) < 16 || bytes.Contains(w.run.Bytes, salt) {
 		t.Error("the digest does not hang on a secret salt")

@@ -2292,7 +2292,8 @@ func (x *Vectors) GetVectors() []*Vector {
 }
 
 // Vector is count numbers. Each is base + (its unsigned word << shift), which is its
-// IEEE 754 bits or, if fixed is set, the number times 2^52.
+// IEEE 754 bits or, if fixed is set, the number times 2^52. The words of all the vectors
+// follow the Estimates, which has its length before it as a varint.
 type Vector struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
@@ -2300,7 +2301,6 @@ type Vector struct {
 	Base          int64                  `protobuf:"zigzag64,3,opt,name=base,proto3" json:"base,omitempty"`
 	Shift         uint32                 `protobuf:"varint,4,opt,name=shift,proto3" json:"shift,omitempty"`
 	Fixed         bool                   `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
-	Words         []byte                 `protobuf:"bytes,6,opt,name=words,proto3" json:"words,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2368,13 +2368,6 @@ func (x *Vector) GetFixed() bool {
 		return x.Fixed
 	}
 	return false
-}
-
-func (x *Vector) GetWords() []byte {
-	if x != nil {
-		return x.Words
-	}
-	return nil
 }
 
 // ResultFields has the cloud's own figures. A user's processor might round them
@@ -3032,14 +3025,13 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04salt\x18\x04 \x01(\fR\x04salt\x12\x1a\n" +
 	"\bprevious\x18\x05 \x01(\fR\bprevious\":\n" +
 	"\aVectors\x12/\n" +
-	"\avectors\x18\x01 \x03(\v2\x15.soothsum.wire.VectorR\avectors\"\x88\x01\n" +
+	"\avectors\x18\x01 \x03(\v2\x15.soothsum.wire.VectorR\avectors\"r\n" +
 	"\x06Vector\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x12\n" +
 	"\x04bits\x18\x02 \x01(\rR\x04bits\x12\x12\n" +
 	"\x04base\x18\x03 \x01(\x12R\x04base\x12\x14\n" +
 	"\x05shift\x18\x04 \x01(\rR\x05shift\x12\x14\n" +
-	"\x05fixed\x18\x05 \x01(\bR\x05fixed\x12\x14\n" +
-	"\x05words\x18\x06 \x01(\fR\x05words\"\xb1\x02\n" +
+	"\x05fixed\x18\x05 \x01(\bR\x05fixed\"\xb1\x02\n" +
 	"\fResultFields\x12\x1a\n" +
 	"\bstatuses\x18\x01 \x01(\fR\bstatuses\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\x12$\n" +

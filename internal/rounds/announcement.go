@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/mask"
@@ -21,39 +22,54 @@ type Announcement struct {
 	Previous []byte
 	// Vectors has, for each quantity, what its method has spread to users, in that order.
 	// They stay packed, since a user reads only its own objects' entries.
-	Vectors [][]*wire.Vector
+	Vectors [][]Packed
 }
 
 // SaltBytes is the size of an announcement's salt.
 const SaltBytes = 16
 
 // Encode takes a salt that is a secret from the authorities, who see the encoding's digest.
+// The vectors' words follow the message, so that a user need not copy them.
 func (a *Announcement) Encode(salt []byte) []byte {
-	fields := &wire.Estimates{Round: uint32(a.Round), Joined: uint32(a.Joined), Salt: salt, Previous: a.Previous}
+	fields, words := &wire.Estimates{Round: uint32(a.Round), Joined: uint32(a.Joined), Salt: salt, Previous: a.Previous}, [][]byte{nil}
 	for _, vectors := range a.Vectors {
-		fields.Quantities = append(fields.Quantities, &wire.Vectors{Vectors: vectors})
+		quantity := &wire.Vectors{}
+		for _, v := range vectors {
+			quantity.Vectors, words = append(quantity.Vectors, v.Vector), append(words, v.Words)
+		}
+		fields.Quantities = append(fields.Quantities, quantity)
 	}
-	return wire.Marshal(fields)
+	words[0] = protowire.AppendBytes(nil, wire.Marshal(fields))
+	return slices.Concat(words...)
 }
 
 var errMalformed = errors.New("it is malformed")
 
-// DecodeAnnouncement reverses [Announcement.Encode].
+// DecodeAnnouncement reverses [Announcement.Encode]. The vectors share the encoding's memory.
 func (p *Plan) DecodeAnnouncement(encoded []byte) (*Announcement, error) {
 	var fields wire.Estimates
-	if proto.Unmarshal(encoded, &fields) != nil {
+	message, length := protowire.ConsumeBytes(encoded)
+	if length < 0 || proto.Unmarshal(message, &fields) != nil {
 		return nil, errMalformed
 	}
-	a := &Announcement{Round: int(fields.Round), Joined: int(fields.Joined), Previous: fields.Previous}
+	a, words := &Announcement{Round: int(fields.Round), Joined: int(fields.Joined), Previous: fields.Previous}, encoded[length:]
 	for _, quantity := range fields.Quantities {
-		for _, v := range quantity.Vectors {
-			if uint64(v.Count) > uint64(p.MaxBytes()/8) || v.Bits > mask.MaxBits || len(v.Words) != segmentOf(v).Bytes() {
+		vectors := make([]Packed, len(quantity.Vectors))
+		for i, v := range quantity.Vectors {
+			if uint64(v.Count) > uint64(p.MaxBytes()/8) || v.Bits > mask.MaxBits || len(words) < segmentOf(v).Bytes() {
 				return nil, errMalformed
 			}
+			vectors[i], words = Packed{v, words[:segmentOf(v).Bytes()]}, words[segmentOf(v).Bytes():]
 		}
-		a.Vectors = append(a.Vectors, quantity.Vectors)
+		a.Vectors = append(a.Vectors, vectors)
 	}
 	return a, nil
+}
+
+// Packed is a vector as it travels.
+type Packed struct {
+	*wire.Vector
+	Words mask.Words
 }
 
 // fixedScale makes whole numbers of values that have been rounded to a step.
@@ -61,9 +77,9 @@ const fixedScale = 1 << 52
 
 // Pack loses nothing, and keeps only the bits in which the values differ. That is few, because
 // the methods round what they spread: to a step, which suits fixed point, or to a few digits.
-func Pack(values []float64) *wire.Vector {
+func Pack(values []float64) Packed {
 	if len(values) == 0 {
-		return &wire.Vector{}
+		return Packed{Vector: &wire.Vector{}}
 	}
 	words := make([]int64, len(values))
 	for i, v := range values {
@@ -81,12 +97,12 @@ func Pack(values []float64) *wire.Vector {
 	for i := range words {
 		words[i] = int64(uint64(words[i]-v.Base) >> v.Shift)
 	}
-	v.Words = make([]byte, segmentOf(v).Bytes())
-	segmentOf(v).Pack(v.Words, words)
-	return v
+	packed := Packed{v, make(mask.Words, segmentOf(v).Bytes())}
+	segmentOf(v).Pack(packed.Words, words)
+	return packed
 }
 
-// measure gives a vector all but its words.
+// measure finds the fewest bits for some words.
 func measure(words []int64) *wire.Vector {
 	low, differing := slices.Min(words), uint64(0)
 	for _, word := range words {
@@ -102,8 +118,8 @@ func segmentOf(v *wire.Vector) mask.Segment {
 
 // unpack gives some rows, of so many columns. It takes an entry that is out of bounds to
 // the nearest one, since a user that refused it would show that it had read that row.
-func unpack(v *wire.Vector, rows []int32, width int, low, high float64) vec.Floats {
-	values, segment := make(vec.Floats, 0, len(rows)*width), segmentOf(v)
+func unpack(v Packed, rows []int32, width int, low, high float64) vec.Floats {
+	values, segment := make(vec.Floats, 0, len(rows)*width), segmentOf(v.Vector)
 	for _, row := range rows {
 		for i := int(row) * width; i < int(row+1)*width; i++ {
 			whole := v.Base + int64(segment.At(v.Words, i)<<(v.Shift%64))

@@ -9,7 +9,6 @@ import (
 	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
-	"github.com/soothsum/soothsum/wire"
 )
 
 var (
@@ -92,7 +91,7 @@ func isClouds(index vec.Index) bool { return index != vec.Public && !index.OfUse
 
 // Announcement is what users need for the round under way.
 func (c *Cloud) Announcement() *Announcement {
-	a := &Announcement{Round: c.round, Joined: c.joined, Vectors: make([][]*wire.Vector, len(c.told))}
+	a := &Announcement{Round: c.round, Joined: c.joined, Vectors: make([][]Packed, len(c.told))}
 	for q, told := range c.told {
 		for _, v := range told {
 			a.Vectors[q] = append(a.Vectors[q], Pack(v.Entries.(vec.Floats)))

@@ -9,16 +9,13 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-func (c *Cloud) findings() (all []plan.Findings) {
-	for q, run := range c.runs {
-		all = append(all, plan.Open(run, c.sides[q].Open))
-	}
-	return all
-}
-
 // Result is [plan.Plan.Result], for the run's latest estimates.
 func (c *Cloud) Result() (result *task.Result, typical []float64) {
-	result, typical = c.plan.Result(c.findings())
+	var findings []plan.Findings
+	for q, run := range c.runs {
+		findings = append(findings, plan.Open(run, c.sides[q].Open))
+	}
+	result, typical = c.plan.Result(findings)
 	result.Converged, result.Rounds, result.Users, result.Stayed = !c.halted && c.Phase() == truth.Converged, c.round, c.cohort, c.stayed
 	return result, typical
 }
@@ -27,15 +24,19 @@ func (c *Cloud) Result() (result *task.Result, typical []float64) {
 // a share of the range. A label that changes moves by 1.
 func (c *Cloud) Moved() float64 {
 	var squares, count float64
-	for q, now := range c.findings() {
+	for q, run := range c.runs {
+		var now []float64
+		if found, some := run.Findings(); some {
+			now = c.sides[q].Open(found.Value)
+		}
 		for i, last := range c.last[q] {
-			if step := now.Value[i] - last; c.plan.Quantities[q].Labels > 0 {
+			if step := now[i] - last; c.plan.Quantities[q].Labels > 0 {
 				squares += vec.Bit(step != 0)
 			} else {
 				squares += step * step
 			}
 		}
-		count, c.last[q] = count+float64(len(now.Value)), now.Value
+		count, c.last[q] = count+float64(len(now)), now
 	}
 	return math.Sqrt(squares / max(count, 1))
 }

@@ -35,7 +35,7 @@ type Users struct {
 type userSide struct {
 	side
 	users *Users
-	told  []*wire.Vector // what is unread of the announcement
+	told  []Packed // what is unread of the announcement
 }
 
 var errImpossibleAnnouncement = errors.New("no cloud that follows the method would announce this")
@@ -62,7 +62,7 @@ func (u *Users) open(joined int) *form {
 // shape it gives some that will do, so that the method can finish its step.
 func (s *userSide) hear(like *vec.Vector, rows []int32) vec.Floats {
 	if size := s.Sizes[like.Index] * like.Width; len(s.told) == 0 || int(s.told[0].Count) != size {
-		s.users.err, s.told = errImpossibleAnnouncement, []*wire.Vector{{Count: uint32(size)}}
+		s.users.err, s.told = errImpossibleAnnouncement, []Packed{{Vector: &wire.Vector{Count: uint32(size)}}}
 	}
 	told := s.told[0]
 	s.told = s.told[1:]

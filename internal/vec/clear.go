@@ -46,21 +46,29 @@ func (c *Clear) Apply(op Operation, result, a, b *Vector) Entries {
 	if a.Entries.Len() == a.Width && b.Entries.Len() == b.Width {
 		rows = 1
 	}
-	operand := func(v *Vector) Floats {
-		if v.Entries.Len() == 1 {
-			return v.Entries.(Floats)
+	n := rows * result.Width
+	operand := func(v *Vector) Entries {
+		if v.Entries.Len() == 1 || v.Entries.Len() == n && v.Width == result.Width {
+			return use(v.Entries)
 		}
 		return v.expand(rows, result.Width)
 	}
-	entries := make(Floats, rows*result.Width)
-	compute(op, entries, operand(a), operand(b), result.Low, result.High)
-	return entries
+	if n <= blockSize {
+		entries := make(Floats, n)
+		compute(op, entries, floatsOf(operand(a)), floatsOf(operand(b)), result.Low, result.High)
+		return entries
+	}
+	d := &deferred{op: op, a: operand(a), length: n, low: result.Low, high: result.High}
+	if b != a {
+		d.b = operand(b)
+	}
+	return d
 }
 
 // Across implements [Backend].
 func (c *Clear) Across(op Operation, v *Vector) Entries {
 	folded := make(Floats, 0, v.Entries.Len()/v.Width)
-	for row := range slices.Chunk(v.Entries.(Floats), v.Width) {
+	for row := range slices.Chunk(floatsOf(v.Entries), v.Width) {
 		if op == Max {
 			folded = append(folded, slices.Max(row))
 		} else {
@@ -72,7 +80,7 @@ func (c *Clear) Across(op Operation, v *Vector) Entries {
 
 // Spread implements [Backend].
 func (c *Clear) Spread(v *Vector, to Index) Entries {
-	given := v.Entries.(Floats)
+	given := floatsOf(v.Entries)
 	if len(given) == v.Width {
 		return given
 	}
@@ -87,7 +95,15 @@ func (c *Clear) Spread(v *Vector, to Index) Entries {
 
 // Sum implements [Backend].
 func (c *Clear) Sum(total, v *Vector, _ float64) Entries {
-	totals, terms := make(Floats, c.Sizes[total.Index]*v.Width), c.Open(v)
+	var terms Floats
+	totals := make(Floats, c.Sizes[total.Index]*v.Width)
+	if n := c.Sizes[v.Index] * v.Width; n > blockSize && v.Entries.Len() == n {
+		buffer := borrow(n)
+		defer scratch.Put(buffer)
+		terms = part(use(v.Entries), 0, *buffer)
+	} else {
+		terms = c.Open(v)
+	}
 	parents, width := c.Parents[v.Index][total.Index], v.Width
 	for first, end := 0, 0; first < c.Sizes[v.Index]; first = end {
 		// Neighbours with one parent are added in a register.

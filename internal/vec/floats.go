@@ -14,7 +14,7 @@ func (f Floats) Len() int { return len(f) }
 
 // expand repeats the vector's only row, or only column, to fill a shape.
 func (v *Vector) expand(rows, width int) Floats {
-	given := v.Entries.(Floats)
+	given := floatsOf(v.Entries)
 	if len(given) == rows*width && v.Width == width {
 		return given
 	}
