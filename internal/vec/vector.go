@@ -24,6 +24,8 @@ type Space struct {
 	Readings int
 	// Tolerance is how far, as a share, the back end may move each term of a sum over users.
 	Tolerance float64
+
+	constants map[float64]*Vector // a method uses the same few in every iteration
 }
 
 // New is a vector that is waiting for its entries.
@@ -39,6 +41,16 @@ func (s *Space) Constant(values ...float64) *Vector {
 	}
 	v.Entries = Floats(values)
 	return v
+}
+
+func (s *Space) number(c float64) *Vector {
+	if s.constants == nil {
+		s.constants = map[float64]*Vector{}
+	}
+	if s.constants[c] == nil {
+		s.constants[c] = s.Constant(c)
+	}
+	return s.constants[c]
 }
 
 // To spreads the vector over a finer index.
@@ -142,28 +154,28 @@ func (v *Vector) Round(step *Vector) *Vector { return v.apply(Round, step, v.Low
 func (v *Vector) Roughly() *Vector { return v.Round(v.Times(1.0 / 32)) }
 
 // Plus adds a constant.
-func (v *Vector) Plus(c float64) *Vector { return v.Add(v.in.Constant(c)) }
+func (v *Vector) Plus(c float64) *Vector { return v.Add(v.in.number(c)) }
 
 // Times multiplies by a constant.
-func (v *Vector) Times(c float64) *Vector { return v.Mul(v.in.Constant(c)) }
+func (v *Vector) Times(c float64) *Vector { return v.Mul(v.in.number(c)) }
 
 // AtLeast raises entries to a constant.
-func (v *Vector) AtLeast(c float64) *Vector { return v.Max(v.in.Constant(c)) }
+func (v *Vector) AtLeast(c float64) *Vector { return v.Max(v.in.number(c)) }
 
 // AtMost lowers entries to a constant.
-func (v *Vector) AtMost(c float64) *Vector { return v.Min(v.in.Constant(c)) }
+func (v *Vector) AtMost(c float64) *Vector { return v.Min(v.in.number(c)) }
 
 // Clamp keeps entries between two constants.
 func (v *Vector) Clamp(low, high float64) *Vector { return v.AtLeast(low).AtMost(high) }
 
 // Below is 1 where v < c.
-func (v *Vector) Below(c float64) *Vector { return v.Less(v.in.Constant(c)) }
+func (v *Vector) Below(c float64) *Vector { return v.Less(v.in.number(c)) }
 
 // Above is 1 where v > c.
-func (v *Vector) Above(c float64) *Vector { return v.in.Constant(c).Less(v) }
+func (v *Vector) Above(c float64) *Vector { return v.in.number(c).Less(v) }
 
 // Inverse is 1/v.
-func (v *Vector) Inverse() *Vector { return v.in.Constant(1).Div(v) }
+func (v *Vector) Inverse() *Vector { return v.in.number(1).Div(v) }
 
 // Square is v², which is known not to be negative.
 func (v *Vector) Square() *Vector { return v.Mul(v).Within(0, math.Inf(1)) }
@@ -172,7 +184,7 @@ func (v *Vector) Square() *Vector { return v.Mul(v).Within(0, math.Inf(1)) }
 func (v *Vector) Abs() *Vector { return v.Max(v.Times(-1)).Within(0, math.Inf(1)) }
 
 // Complement is 1 − v, which for a bit is its negation.
-func (v *Vector) Complement() *Vector { return v.in.Constant(1).Sub(v) }
+func (v *Vector) Complement() *Vector { return v.in.number(1).Sub(v) }
 
 // Equals is for whole numbers.
 func (v *Vector) Equals(w *Vector) *Vector { return v.Sub(w).Square().Below(0.5) }
