@@ -59,14 +59,14 @@ func BenchmarkPage(b *testing.B) {
 				url := serve(b, must(Handler(made.status, folder, nil, Options{})))
 				for _, total := range []*float64{&first, &later} {
 					p := browser.open(b, url, desktop)
-					p.await(`$('#rows tr') && $('#reading strong')`)
-					*total += must(strconv.ParseFloat(string(p.run(`performance.now()`)), 64))
-					zoom += must(strconv.ParseFloat(string(p.run(`{
+					p.Await(`$('#rows tr') && $('#reading strong')`)
+					*total += must(strconv.ParseFloat(p.Run(`performance.now()`), 64))
+					zoom += must(strconv.ParseFloat(p.Run(`{
 						const start = performance.now();
 						$('#zoom-in').click();
 						return new Promise(end => requestAnimationFrame(() => end(performance.now() - start)));
-					}`)), 64)) / 2
-					p.call("Page.navigate", `{"url":"about:blank"}`)
+					}`), 64)) / 2
+					p.Call("Page.navigate", `{"url":"about:blank"}`)
 				}
 			}
 			for unit, total := range map[string]float64{"ms/first-visit": first, "ms/later-visit": later, "ms/zoom": zoom} {

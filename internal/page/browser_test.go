@@ -35,52 +35,52 @@ func TestInChromium(t *testing.T) {
 // awaitMap waits until the map is drawn at its final size, which the table and the history
 // beside it decide. Until then its cells move.
 func (p *tab) awaitMap() {
-	p.t.Helper()
-	p.await(`$('#rows tr') && $('#reading strong')`)
+	p.T.Helper()
+	p.Await(`$('#rows tr') && $('#reading strong')`)
 	// The map hears of a new size at the end of a frame, and so before the second one from now.
-	p.run(`new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))`)
+	p.Run(`new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))`)
 }
 
 func testMapAndHistory(t *testing.T, b *browser) {
 	f := town(5)
 	p := b.open(t, serve(t, f.handler()), desktop)
-	p.see("#legend", "µg/m³")
-	p.see("#scale-length", " m")
-	p.await(`$('#history .band') && $('#history .gap').getAttribute('d')`)
+	p.See("#legend", "µg/m³")
+	p.See("#scale-length", " m")
+	p.Await(`$('#history .band') && $('#history .gap').getAttribute('d')`)
 	p.awaitMap()
 
 	// North is up: just above the middle is the fifth of the eight rows.
 	p.clickAt("#map", 0.55, 0.45)
-	p.see("#history-title", "52.51011N 13.42029E")
-	p.see("#tip", "52.51011N 13.42029E")
-	p.see("#tip", "77.50 ± 0.50 µg/m³")
-	p.see("#reading", "77.50 ± 0.50 µg/m³")
+	p.See("#history-title", "52.51011N 13.42029E")
+	p.See("#tip", "52.51011N 13.42029E")
+	p.See("#tip", "77.50 ± 0.50 µg/m³")
+	p.See("#reading", "77.50 ± 0.50 µg/m³")
 	p.press("#map", "ArrowDown")
-	p.see("#history-title", "52.50786N 13.42029E")
+	p.See("#history-title", "52.50786N 13.42029E")
 	p.press("#history", "ArrowLeft")
-	p.see("#reading", "04:30")
+	p.See("#reading", "04:30")
 
 	p.press("#quantity", "ArrowDown")
-	p.see("#legend", "jammed")
-	p.run(`$('#window').focus()`)
+	p.See("#legend", "jammed")
+	p.Run(`$('#window').focus()`)
 	p.press("#bucket", "ArrowRight")
-	p.see("#map-title", "traffic 14 Mar 2026, 05:30")
+	p.See("#map-title", "traffic 14 Mar 2026, 05:30")
 	f.change(func() { f.starts = append(f.starts, hour(5)) })
-	p.see("#map-title", "traffic 14 Mar 2026, 06:30")
+	p.See("#map-title", "traffic 14 Mar 2026, 06:30")
 	for _, time := range []string{"05:30", "04:30", "03:30"} {
 		p.press("#previous", "Enter")
-		p.see("#map-title", time)
+		p.See("#map-title", time)
 	}
-	p.see("#caveat", "only 3 users took part")
-	p.await(`$('#csv').href.endsWith('truths.csv?window=2026-03-14T03%3A00%3A00%2B01%3A00')`)
+	p.See("#caveat", "only 3 users took part")
+	p.Await(`$('#csv').href.endsWith('truths.csv?window=2026-03-14T03%3A00%3A00%2B01%3A00')`)
 	p.click("#omit-empty")
-	p.await(`$('#geojson').href.endsWith('&empty=omit')`)
+	p.Await(`$('#geojson').href.endsWith('&empty=omit')`)
 	p.click("#latest")
-	p.see("#map-title", "06:30")
+	p.See("#map-title", "06:30")
 
 	p.resize(phone, 700)
 	p.darken()
-	p.await(`document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).color === 'rgb(230, 236, 242)'`)
+	p.Await(`document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).color === 'rgb(230, 236, 242)'`)
 }
 
 func testNamesStayText(t *testing.T, b *browser) {
@@ -88,45 +88,45 @@ func testNamesStayText(t *testing.T, b *browser) {
 	f.state.Failure = markup
 	p := b.open(t, serve(t, f.handler()), phone)
 	for _, selector := range []string{"h1", "#failure", "#quantity", "td.object", "td.value", "#history-title", "#reading"} {
-		p.see(selector, markup)
+		p.See(selector, markup)
 	}
 	p.press("#quantity", "ArrowDown")
-	p.see("#sort-value", markup)
+	p.See("#sort-value", markup)
 	p.search("</script>")
-	p.see("#matches", "1–1 of 1")
+	p.See("#matches", "1–1 of 1")
 	p.press("#rows button", "Enter")
-	p.see("#history-title", "</script><b>bold</b>")
-	p.await(`!$('main img, main b, h1 img') && document.title.endsWith('Soothsum') && document.documentElement.scrollWidth <= innerWidth`)
+	p.See("#history-title", "</script><b>bold</b>")
+	p.Await(`!$('main img, main b, h1 img') && document.title.endsWith('Soothsum') && document.documentElement.scrollWidth <= innerWidth`)
 }
 
 func testManyObjects(t *testing.T, b *browser) {
 	listed, mapped := serve(t, oneOff(madeUp(streets(100_000), 0)).handler()), serve(t, oneOff(madeUp(region(), 0)).handler())
 	p := b.open(t, listed, desktop)
-	p.see("#matches", "1–20 of 100,000")
-	t.Logf("the table is shown after %s ms", p.run(`Math.round(performance.now())`))
+	p.See("#matches", "1–20 of 100,000")
+	t.Logf("the table is shown after %s ms", p.Run(`Math.round(performance.now())`))
 	p.click("#forward")
-	p.see("td.object", "Street-21")
+	p.See("td.object", "Street-21")
 	p.click("#sort-object")
-	p.see("#matches", "1–20")
+	p.See("#matches", "1–20")
 	p.click("#sort-object")
-	p.see("td.object", "Street-100000")
+	p.See("td.object", "Street-100000")
 	p.search("street-7777")
-	p.see("#matches", "1–11 of 11")
+	p.See("#matches", "1–11 of 11")
 	p.search("avenue")
-	p.see("#matches", "Nothing matches")
+	p.See("#matches", "Nothing matches")
 
 	p = b.open(t, mapped, desktop)
-	p.see("#about", "100,000 cells")
-	p.see("#reading", "dB")
-	t.Logf("the map is shown after %s ms", p.run(`Math.round(performance.now())`))
+	p.See("#about", "100,000 cells")
+	p.See("#reading", "dB")
+	t.Logf("the map is shown after %s ms", p.Run(`Math.round(performance.now())`))
 	p.awaitMap()
-	p.see("#scale-length", "5 km")
-	t.Logf("a zoom takes %s ms", p.run(`{ const start = performance.now(); $('#zoom-in').click(); return new Promise(end => requestAnimationFrame(() => end(Math.round(performance.now() - start)))); }`))
-	p.see("#scale-length", "2 km")
+	p.See("#scale-length", "5 km")
+	t.Logf("a zoom takes %s ms", p.Run(`{ const start = performance.now(); $('#zoom-in').click(); return new Promise(end => requestAnimationFrame(() => end(Math.round(performance.now() - start)))); }`))
+	p.See("#scale-length", "2 km")
 
-	p.run(`window.before = $('#chosen-cell').offsetLeft`)
+	p.Run(`window.before = $('#chosen-cell').offsetLeft`)
 	p.drag("#map", -50)
-	p.await(`Math.abs($('#chosen-cell').offsetLeft - before + 50) <= 1`)
+	p.Await(`Math.abs($('#chosen-cell').offsetLeft - before + 50) <= 1`)
 }
 
 func testRunInProgress(t *testing.T, b *browser) {
@@ -141,18 +141,18 @@ func testRunInProgress(t *testing.T, b *browser) {
 		}
 		h.ServeHTTP(w, r)
 	})), desktop)
-	p.see("#stage-note", "Round 4 · up to 10 min left")
-	p.see("#progress", "21 of 38")
-	p.see("#empty", "when the run ends")
-	p.await(`$('#convergence polyline').points.length === 2 && $('#downloads').hidden`)
+	p.See("#stage-note", "Round 4 · up to 10 min left")
+	p.See("#progress", "21 of 38")
+	p.See("#empty", "when the run ends")
+	p.Await(`$('#convergence polyline').points.length === 2 && $('#downloads').hidden`)
 
 	down.Store(true)
-	p.see("#offline", "The cloud has not answered")
+	p.See("#offline", "The cloud has not answered")
 	f.change(func() { f.state.Stage, f.starts = "over", []time.Time{{}} })
 	down.Store(false)
-	p.see("#matches", "1–5 of 5")
-	p.see("#stage", "Finished")
-	p.await(`$('#offline').hidden && $('#empty').hidden && $('#geojson').hidden`)
+	p.See("#matches", "1–5 of 5")
+	p.See("#stage", "Finished")
+	p.Await(`$('#offline').hidden && $('#empty').hidden && $('#geojson').hidden`)
 }
 
 func testRunOnShares(t *testing.T, b *browser) {
@@ -160,13 +160,13 @@ func testRunOnShares(t *testing.T, b *browser) {
 	f.starts = nil
 	f.state = cloud.Status{Task: "Streets", Protocol: "mpc", Stage: "joining", Users: 38, Answered: 38, Expected: 40}
 	p := b.open(t, serve(t, f.handler()), desktop)
-	p.see("#stage", "Users uploading")
+	p.See("#stage", "Users uploading")
 	f.change(func() {
 		f.state.Stage, f.state.Rounds = "computing", []cloud.RoundStatus{{Phase: "opening", Asked: 38, Answered: 38}}
 	})
-	p.see("#stage-note", "Round 1")
-	p.see("#progress", "38 of 40")
-	p.see("#users-note", "have uploaded")
-	p.see("#convergence", "stay on shares")
-	p.await(`$('#steps .now').title === 'Computing' && document.querySelectorAll('#steps .done').length === 1`)
+	p.See("#stage-note", "Round 1")
+	p.See("#progress", "38 of 40")
+	p.See("#users-note", "have uploaded")
+	p.See("#convergence", "stay on shares")
+	p.Await(`$('#steps .now').title === 'Computing' && document.querySelectorAll('#steps .done').length === 1`)
 }

@@ -34,32 +34,32 @@ func pooledTown() *task.Result {
 
 // paintAt is the canvas's colour at shares of the chosen cell's width and height.
 func (p *tab) paintAt(across, down float64) string {
-	p.t.Helper()
-	return string(p.run(fmt.Sprintf(`{
+	p.T.Helper()
+	return p.Run(fmt.Sprintf(`{
 		const {offsetLeft, offsetTop, offsetWidth, offsetHeight} = $('#chosen-cell');
 		return $('#cells').getContext('2d').getImageData(offsetLeft + %g * offsetWidth, offsetTop + %g * offsetHeight, 1, 1).data.join();
-	}`, across, down)))
+	}`, across, down))
 }
 
 func (p *tab) find(position string) {
-	p.t.Helper()
-	p.run(`$('#position').select()`)
-	p.call("Input.insertText", fmt.Sprintf(`{"text":%q}`, position))
+	p.T.Helper()
+	p.Run(`$('#position').select()`)
+	p.Type(position)
 	p.press("#position", "Enter")
 }
 
 func testPooledCells(t *testing.T, b *browser) {
 	p := b.open(t, serve(t, oneOff(pooledTown()).handler()), desktop)
-	p.see("#about", "49 cells of 100 m, pooled up to 400 m")
+	p.See("#about", "49 cells of 100 m, pooled up to 400 m")
 	p.awaitMap()
 	colours := map[string]string{}
 	for _, c := range [][3]string{{"0.0004, 0.0004", "10.0", "100 m"}, {"0,0013 0,0013", "50.0", "200 m"}, {"0.006N 0.006E", "70.0", "400 m"}, {"0.003 0.0004", "90.0", "400 m"}} {
 		p.find(c[0])
-		p.see("#found", c[1])
+		p.See("#found", c[1])
 		p.press("#found-history", "Enter")
-		p.see("#reading", c[1])
-		p.see("#reading", "a cell of "+c[2])
-		p.see("#tip", c[2])
+		p.See("#reading", c[1])
+		p.See("#reading", "a cell of "+c[2])
+		p.See("#tip", c[2])
 		colours[c[1]] = p.paintAt(0.8, 0.2)
 	}
 	// The largest cell is now chosen, and the smaller ones lie on top of it.
@@ -67,42 +67,42 @@ func testPooledCells(t *testing.T, b *browser) {
 		t.Errorf("inside the largest cell there are %s and %s, of %v", small, middle, colours)
 	}
 	p.find("0.006, 0.0004")
-	p.see("#found", "Withheld")
+	p.See("#found", "Withheld")
 	p.find("48, 11")
-	p.see("#map-note", "outside the map")
+	p.See("#map-note", "outside the map")
 	p.find("the town hall")
-	p.see("#map-note", "Give a latitude")
+	p.See("#map-note", "Give a latitude")
 }
 
 func testPositionAndLink(t *testing.T, b *browser) {
 	url := serve(t, town(5).handler())
 	p := b.open(t, url, desktop)
 	p.awaitMap()
-	p.call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
-	p.call("Emulation.setGeolocationOverride", `{"latitude":52.509876,"longitude":13.421234,"accuracy":5}`)
-	p.run(`{ const real = fetch; window.asked = []; window.fetch = (url, options) => (asked.push(url), real(url, options)); }`)
+	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
+	p.Call("Emulation.setGeolocationOverride", `{"latitude":52.509876,"longitude":13.421234,"accuracy":5}`)
+	p.Run(`{ const real = fetch; window.asked = []; window.fetch = (url, options) => (asked.push(url), real(url, options)); }`)
 	p.click("#locate")
-	p.see("#found", "52.51011N 13.42029E")
-	p.await(`asked.every(url => url === 'api/status')`) // the cloud has not learnt the cell
+	p.See("#found", "52.51011N 13.42029E")
+	p.Await(`asked.every(url => url === 'api/status')`) // the cloud has not learnt the cell
 	p.click("#found-history")
-	p.see("#history-title", "52.51011N 13.42029E")
+	p.See("#history-title", "52.51011N 13.42029E")
 	p.click("#zoom-in")
 	p.press("#bucket", "ArrowRight")
 	p.press("#previous", "Enter")
-	p.see("#map-title", "04:30")
+	p.See("#map-title", "04:30")
 	p.search("13.42")
-	p.await(`['window=', 'bucket=1', 'site=45', 'search=13.42', '/52.510'].every(part => location.hash.includes(part))`)
-	p.see("#reading", "04:30")
+	p.Await(`['window=', 'bucket=1', 'site=45', 'search=13.42', '/52.510'].every(part => location.hash.includes(part))`)
+	p.See("#reading", "04:30")
 	const view = `[$('#map-title').textContent, $('#history-title').textContent, $('#reading').textContent, $('#search').value, $('#scale-length').textContent,
 		Math.round($('#chosen-cell').offsetWidth / 8)].join()`
-	sent, fragment := p.run(view), strings.Trim(string(p.run(`location.hash`)), `"`)
-	p.await(`performance.getEntriesByType('resource').every(({name}) => name.startsWith(location.origin) && !name.includes('52.5'))`)
+	sent, fragment := p.Run(view), strings.Trim(p.Run(`location.hash`), `"`)
+	p.Await(`performance.getEntriesByType('resource').every(({name}) => name.startsWith(location.origin) && !name.includes('52.5'))`)
 
 	p = b.open(t, url+"/"+strings.ReplaceAll(fragment, `\u0026`, "&"), desktop)
-	p.await(view + " === " + string(sent))
-	p.run(`location.hash = 'window=2001-01-01&site=99999&bucket=7&map=x/y&quantity=ozone'`)
-	p.see("#problem", "No window is that early")
-	p.see("#map-title", "PM2.5 14 Mar 2026, 05:30")
+	p.Await(view + " === " + sent)
+	p.Run(`location.hash = 'window=2001-01-01&site=99999&bucket=7&map=x/y&quantity=ozone'`)
+	p.See("#problem", "No window is that early")
+	p.See("#map-title", "PM2.5 14 Mar 2026, 05:30")
 }
 
 func testColoursStay(t *testing.T, b *browser) {
@@ -118,10 +118,10 @@ func testColoursStay(t *testing.T, b *browser) {
 	}
 	p := b.open(t, serve(t, f.handler())+"/#site=0", desktop)
 	p.awaitMap()
-	legend, colour := p.run(`$('#legend').textContent`), p.paintAt(0.5, 0.5)
+	legend, colour := p.Run(`$('#legend').textContent`), p.paintAt(0.5, 0.5)
 	p.press("#previous", "Enter")
-	p.see("#map-title", "01:00")
-	if earlier := p.run(`$('#legend').textContent`); !bytes.Equal(earlier, legend) || p.paintAt(0.5, 0.5) != colour || !strings.HasSuffix(colour, `,255"`) {
+	p.See("#map-title", "01:00")
+	if earlier := p.Run(`$('#legend').textContent`); earlier != legend || p.paintAt(0.5, 0.5) != colour || !strings.HasSuffix(colour, `,255"`) {
 		t.Errorf("60 is %s on %s, and an hour earlier %s on %s", colour, legend, p.paintAt(0.5, 0.5), earlier)
 	}
 }
@@ -186,8 +186,8 @@ func testStreets(t *testing.T, b *browser) {
 		f := town(1)
 		f.options = Options{Streets: source, Credit: markup}
 		p := b.open(t, serve(t, f.handler()), desktop)
-		p.await(drawn)
-		p.see("#credit", markup)
+		p.Await(drawn)
+		p.See("#credit", markup)
 	}
 }
 

@@ -128,8 +128,8 @@ func (c *campaign) testSingleRun(terms string) {
 	first := c.user(0, listedReadings, "--omit-empty", "--out=own.csv")
 	c.user(1, listedReadings)
 	p := c.page(cloud, phone)
-	p.see("#users-note", "3 more needed, for the minimum of 5")
-	p.see("#stage-note", "up to 10 min left · until ")
+	p.See("#users-note", "3 more needed, for the minimum of 5")
+	p.See("#stage-note", "up to 10 min left · until ")
 	for k := 2; k < 5; k++ {
 		c.user(k, listedReadings)
 	}
@@ -143,12 +143,12 @@ func (c *campaign) testSingleRun(terms string) {
 	kill(cloud, c.authorities[0], c.authorities[1])
 	cloud = c.cloud(terms + listedTerms)
 	p = c.page(cloud, phone)
-	p.see("#stage", "Finished")
-	p.see("#progress", "5 of 5")
-	p.see("#published-note", "1 withheld · converged")
+	p.See("#stage", "Finished")
+	p.See("#progress", "5 of 5")
+	p.See("#published-note", "1 withheld · converged")
 	for typed, name := range map[string]string{"cafe l'etoile": "Café L’Étoile", "STRASSE": "Große Straße", "lodz": "Łódź"} {
 		p.search(typed)
-		p.await(fmt.Sprintf(`$('#rows').rows.length === 1 && $('td.object').textContent === %q`, name))
+		p.Await(fmt.Sprintf(`$('#rows').rows.length === 1 && $('td.object').textContent === %q`, name))
 	}
 	cloud.said.Await(c.t, "the page stays up")
 	if again := must(os.ReadFile(filepath.Join(c.dir, "truths.csv.receipt"))); string(again) != string(receipt) {
@@ -160,8 +160,8 @@ func (c *campaign) testSingleRun(terms string) {
 	// Told to, it starts a new run, and the authorities are gone.
 	kill(cloud)
 	p = c.page(c.cloud(terms+listedTerms, "--abandon"), phone)
-	p.see("#awaited", "cannot reach any authority")
-	p.await(`$('#result').hidden`)
+	p.See("#awaited", "cannot reach any authority")
+	p.Await(`$('#result').hidden`)
 }
 
 func (c *campaign) testWindows(terms string) {
@@ -176,31 +176,31 @@ func (c *campaign) testWindows(terms string) {
 	kill(cloud, c.authorities[0], c.authorities[1])
 
 	p := c.page(c.cloud(terms), phone)
-	p.see("#run-title", "Run for 14 Mar 2026, 10:00")
-	p.see("#stage", "Finished")
-	p.see("#progress", "5 of 5")
+	p.See("#run-title", "Run for 14 Mar 2026, 10:00")
+	p.See("#stage", "Finished")
+	p.See("#progress", "5 of 5")
 	p.awaitMap()
 	p.tap("#map", 0.25, 0.75)
-	p.see("#tip", "0.00045N 0.00045E")
-	p.await(`/^4\d/.test($('#tip').textContent) && /^4\d.*10:00/.test($('#reading').textContent)`)
+	p.See("#tip", "0.00045N 0.00045E")
+	p.Await(`/^4\d/.test($('#tip').textContent) && /^4\d.*10:00/.test($('#reading').textContent)`)
 	p.tap("#history", 0.1, 0.5)
-	p.await(`/^2\d.*08:00/.test($('#reading').textContent)`)
+	p.Await(`/^2\d.*08:00/.test($('#reading').textContent)`)
 
 	p.press("#previous", "Enter")
-	p.see("#run-title", "09:00")
-	p.see("#stage", "Withheld")
-	p.see("#caveat", "too few users")
-	p.await(`$('#caveat').textContent.endsWith('min_users is 5.')`)
-	p.await(`$('#users').textContent === '–' && $('#published').textContent === '0' && document.documentElement.scrollWidth <= innerWidth`)
+	p.See("#run-title", "09:00")
+	p.See("#stage", "Withheld")
+	p.See("#caveat", "too few users")
+	p.Await(`$('#caveat').textContent.endsWith('min_users is 5.')`)
+	p.Await(`$('#users').textContent === '–' && $('#published').textContent === '0' && document.documentElement.scrollWidth <= innerWidth`)
 }
 
 func (c *campaign) testTooFewUsers(terms string) {
 	cloud := c.cloud(terms + listedTerms + "join_deadline = '300ms'\n")
 	p := c.page(cloud, desktop)
-	p.see("#failure", "too few users: 0 had")
-	p.see("#failure", "min_users is 5")
-	p.see("#stage", "No result")
-	p.await(`$('#failure').textContent.endsWith('min_users is 5.')`) // and not with who was present
+	p.See("#failure", "too few users: 0 had")
+	p.See("#failure", "min_users is 5")
+	p.See("#stage", "No result")
+	p.Await(`$('#failure').textContent.endsWith('min_users is 5.')`) // and not with who was present
 	cloud.said.Await(c.t, "the page stays up")
 	if _ = cloud.Process.Signal(syscall.SIGTERM); cloud.Wait() == nil {
 		c.t.Error("a failed run's cloud ended as if it had a result")
@@ -213,11 +213,11 @@ func (c *campaign) testLostAuthority() {
 	address, id := c.authorities[1].said.Await(c.t, `listening on (\S+?)/p2p/`), c.authorities[1].said.Await(c.t, `/p2p/(\w+)\n`)
 	kill(c.authorities[1])
 	p := c.page(cloud, desktop)
-	p.see("#awaited", "cannot reach the authority "+id)
-	p.see("#stage", "Held up")
+	p.See("#awaited", "cannot reach the authority "+id)
+	p.See("#stage", "Held up")
 	c.start("--role=ta", "--dir=authority-1", "--listen="+address)
-	p.see("#stage", "Users uploading")
-	p.await(`$('#awaited').hidden`)
+	p.See("#stage", "Users uploading")
+	p.Await(`$('#awaited').hidden`)
 }
 
 func (c *campaign) testEarlyEnd() {
@@ -226,17 +226,17 @@ func (c *campaign) testEarlyEnd() {
 		c.user(k, listedReadings, fmt.Sprint("--testnet-leave-at=", 2*(k/4)))
 	}
 	p := c.page(cloud, desktop)
-	p.see("#caveat", "ended early, because 1 of its 5 users dropped out")
-	p.see("#stage", "Ended early")
-	p.see("#progress", "4 of 5")
+	p.See("#caveat", "ended early, because 1 of its 5 users dropped out")
+	p.See("#stage", "Ended early")
+	p.See("#progress", "4 of 5")
 }
 
 func (c *campaign) testEpsilon() {
 	p := c.page(c.cloud(listedTerms+"epsilon = 0.5\ndelta = 1e-6\n"), desktop)
-	p.see("#noise", "differential privacy (epsilon 0.5")
+	p.See("#noise", "differential privacy (epsilon 0.5")
 	for k := range 5 {
 		c.user(k, listedReadings)
 	}
-	p.see("#caveat", "no object had enough observers to stand out from the noise")
-	p.see("#noise", "(epsilon 0.5, delta 0.000001)")
+	p.See("#caveat", "no object had enough observers to stand out from the noise")
+	p.See("#noise", "(epsilon 0.5, delta 0.000001)")
 }

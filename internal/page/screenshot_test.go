@@ -35,8 +35,8 @@ func TestScreenshots(t *testing.T) {
 		{"pooled", "#reading strong", pooled, desktop, nil},
 		{"dark", "#history svg", nil, desktop, func(p *tab) { p.darken(); p.click("#zoom-in") }},
 		{"phone", "#history svg", nil, phone, nil},
-		{"labels", "#history svg", town(9), desktop, func(p *tab) { p.press("#quantity", "ArrowDown"); p.see("#reading", "error") }},
-		{"names", "#history svg", oneOff(madeUp(markedUp(), 0)), desktop, func(p *tab) { p.click("#everything"); p.see("#matches", "of 24") }},
+		{"labels", "#history svg", town(9), desktop, func(p *tab) { p.press("#quantity", "ArrowDown"); p.See("#reading", "error") }},
+		{"names", "#history svg", oneOff(madeUp(markedUp(), 0)), desktop, func(p *tab) { p.click("#everything"); p.See("#matches", "of 24") }},
 		{"region", "#reading strong", oneOff(madeUp(region(), 0)), desktop, nil},
 		{"streets", "td", oneOff(madeUp(streets(100_000), 0)), desktop, nil},
 		{"joining", "#steps span", joining, desktop, nil},
@@ -47,11 +47,11 @@ func TestScreenshots(t *testing.T) {
 			url = serve(t, shot.cloud.handler())
 		}
 		p := b.open(t, url, shot.width)
-		if p.see(shot.ready, ""); shot.prepare != nil {
+		if p.See(shot.ready, ""); shot.prepare != nil {
 			shot.prepare(p)
 		}
-		p.resize(shot.width, must(strconv.Atoi(string(p.run(`document.body.offsetHeight`)))))
-		p.run(`new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))`)
-		writeFile(t, filepath.Join(*screenshots, shot.name+".png"), p.call("Page.captureScreenshot", "{}").Result.Data)
+		p.resize(shot.width, must(strconv.Atoi(p.Run(`document.body.offsetHeight`))))
+		p.Run(`new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))`)
+		writeFile(t, filepath.Join(*screenshots, shot.name+".png"), p.Call("Page.captureScreenshot", "{}").Result.Data)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"math"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,15 +16,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/chromium"
 	"github.com/soothsum/soothsum/task"
 )
 
 func TestInChromium(t *testing.T) {
-	if _, err := exec.LookPath("chromium"); err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("chromium is not on PATH: install it to test the page")
-	}
+	chromium.Need(t)
 	c := newCampaign(t)
 	walker := c.link(t, "")
 	// One volunteer meets three runs in turn.
@@ -53,34 +49,34 @@ func (c *campaign) walk(t *testing.T, link string) {
 	results := c.post(t, `name = "air in our streets"`+air)
 	// A link that is only looked at, as by a phone's QR reader, is not spent.
 	glance := c.open(t, link, true)
-	glance.see("#trust", "any two could")
-	glance.see("#title", "air in our streets")
-	if glance.run(`$('#loading').hidden && $('#send').ariaDisabled`) != `"true"` {
+	glance.See("#trust", "any two could")
+	glance.See("#title", "air in our streets")
+	if glance.Run(`$('#loading').hidden && $('#send').ariaDisabled`) != `"true"` {
 		t.Error("the page is not ready, or offers to send nothing")
 	}
 	glance.inspect("1-opened")
-	glance.close()
+	glance.Close()
 	firstLoad := c.downloaded.Swap(0)
 	if t.Logf("the first load is %d bytes", firstLoad); firstLoad > 5e6 || firstLoad < 1e6 {
 		t.Errorf("the first load is %d bytes", firstLoad)
 	}
 
 	p := c.open(t, link, false)
-	p.see("#facts", "squares of 250 m")
-	p.call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
-	p.call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":3000}`, walked[0].Lat, walked[0].Lon))
+	p.See("#facts", "squares of 250 m")
+	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
+	p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":3000}`, walked[0].Lat, walked[0].Lon))
 	p.typeIn("#value-0", fmt.Sprint(walked[0].Value))
-	p.press("Enter")
+	p.Press("Enter")
 	p.hear("#added", "known only to 3000 m")
-	p.call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":10}`, walked[0].Lat, walked[0].Lon))
-	p.press("Enter")
+	p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":10}`, walked[0].Lat, walked[0].Lon))
+	p.Press("Enter")
 	p.hear("#added", "Added")
 	p.pick("walk.csv", fmt.Sprintf("lat,lon,value\n%v,%v,%v\n48.15,11.55,900\n52.5,13.4,20\n", walked[1].Lat, walked[1].Lon, walked[1].Value))
 	p.hear("#picked", "walk.csv gives 1 reading")
-	p.see("#tally", "2 values")
-	p.see("#sending", "41.3719 µg/m³")
-	p.see("#left-out", "outside the task's map")
-	p.see("#left-out", "walk.csv:3")
+	p.See("#tally", "2 values")
+	p.See("#sending", "41.3719 µg/m³")
+	p.See("#left-out", "outside the task's map")
+	p.See("#left-out", "walk.csv:3")
 
 	c.cutUpload.Store(true)
 	p.activate("#send")
@@ -89,9 +85,9 @@ func (c *campaign) walk(t *testing.T, link string) {
 	p.inspect("2-failed")
 	c.down.Store(false)
 	c.downloaded.Store(0)
-	p.reload()
+	p.Reload()
 	p.hear("#state", "not certain what arrived")
-	p.see("#tally", "2 values")
+	p.See("#tally", "2 values")
 	if again := c.downloaded.Load(); again > 0 {
 		t.Errorf("a second load took %d bytes", again)
 	}
@@ -110,17 +106,17 @@ func (c *campaign) walk(t *testing.T, link string) {
 	p.pick("huge.csv", strings.Repeat("1,2,3\n", 1<<20))
 	p.hear("#picked", "larger than the 5 MB")
 	p.pick("book.xlsx", "PK\x03\x04")
-	p.see("#file-list", "command")
+	p.See("#file-list", "command")
 	p.pick("log.csv", fmt.Sprintf("time,value\n2026-03-14T08:00:00Z,%v\n", walked[2].Value))
 	p.hear("#picked", "log.csv cannot be used")
 	p.pick("track.gpx", fmt.Sprintf(`<gpx><trk><trkseg><trkpt lat="%v" lon="%v"><time>2026-03-14T08:00:01Z</time></trkpt></trkseg></trk></gpx>`, walked[2].Lat, walked[2].Lon))
 	p.hear("#picked", "track.gpx gives positions")
-	p.see("#tally", "3 values")
+	p.See("#tally", "3 values")
 	p.activate("#send")
 	p.hear("#state", "Sent: 3 values")
 	p.inspect("3-sent")
 	checkTraffic(t, p, link)
-	p.close()
+	p.Close()
 
 	result := <-results
 	<-results // the cloud has gone
@@ -128,21 +124,21 @@ func (c *campaign) walk(t *testing.T, link string) {
 		t.Errorf("the result is of %d users", result.Users)
 	}
 	p = c.open(t, link, false)
-	p.see("#result", "6 people took part")
-	p.see("#result", "2 published values")
-	p.see("#result tbody tr:last-child", "93.1457 µg/m³too few people")
+	p.See("#result", "6 people took part")
+	p.See("#result", "2 published values")
+	p.See("#result tbody tr:last-child", "93.1457 µg/m³too few people")
 	site, _ := result.Task.Layout().Cell(walked[0].Lat, walked[0].Lon)
-	shown := must(strconv.ParseFloat(p.run(`parseFloat($('#result td:last-child').textContent)`), 64))
+	shown := must(strconv.ParseFloat(p.Run(`parseFloat($('#result td:last-child').textContent)`), 64))
 	if truth := result.Truths[site].Value; math.Abs(truth-41.5) > 1.5 || math.Abs(shown-truth) > 0.06 {
 		t.Errorf("the first cell's value is %v, and is shown as %v", truth, shown)
 	}
 	// The walker's readings lie in the middle of the others'.
-	if score := must(strconv.ParseFloat(p.run(`Number($('.score b').textContent)`), 64)); score <= 0.5 || score > 1 {
+	if score := must(strconv.ParseFloat(p.Run(`Number($('.score b').textContent)`), 64)); score <= 0.5 || score > 1 {
 		t.Errorf("the walker's reliability is %v", score)
 	}
 	p.inspect("4-result")
-	p.reload()
-	p.see("#result", "Your reliability")
+	p.Reload()
+	p.See("#result", "Your reliability")
 
 	stranger := c.open(t, link, true)
 	stranger.hear("#alert", "already been used")
@@ -191,14 +187,14 @@ func checkTraffic(t *testing.T, p *tab, link string) {
 func (c *campaign) reuse(t *testing.T, link string) {
 	c.post(t, `name = "air again"`+air)
 	p := c.open(t, link, false)
-	p.see("#title", "air again")
+	p.See("#title", "air again")
 	p.pick("walk.csv", fmt.Sprintf("lat,lon,value\n%v,%v,19\n", walked[1].Lat, walked[1].Lon))
-	p.see("#obstacle", "n earlier run has had some of these readings")
-	p.await(`$('#send').ariaDisabled === 'true'`)
+	p.See("#obstacle", "n earlier run has had some of these readings")
+	p.Await(`$('#send').ariaDisabled === 'true'`)
 	p.activate("#file-list button")
 	p.hear("#added", "Removed walk.csv")
 	p.pick("new.csv", "lat,lon,value\n48.12,11.52,19\n")
-	p.see("#tally", "1 value")
+	p.See("#tally", "1 value")
 	p.activate("#send")
 	p.hear("#state", "Sent: 1 value")
 }
@@ -207,8 +203,8 @@ func (c *campaign) reuse(t *testing.T, link string) {
 func (c *campaign) givenUp(t *testing.T, link string) {
 	c.post(t, `name = "air again"`+air)
 	p := c.open(t, link, false)
-	p.see("#result", "There is no result")
-	p.await(`$('#send').ariaDisabled === 'false' && !$('#obstacle').textContent`)
+	p.See("#result", "There is no result")
+	p.Await(`$('#send').ariaDisabled === 'false' && !$('#obstacle').textContent`)
 }
 
 // labelsOnACopy has the page hosted as plain files, in a folder of another site.
@@ -240,28 +236,28 @@ expected_users = 5
 labels = ["robin", "wren", "blackbird"]
 objects = ["<b>photo 1</b>", "photo 2", "photo 3", "photo 4", "photo 5", "photo 6", "photo 7", "photo 8", "photo 9", "photo 10", "Café terrace"]`)
 	p := c.open(t, link, false)
-	p.await(`Math.abs($('#progress').value - 0.5) < 0.02`)
+	p.Await(`Math.abs($('#progress').value - 0.5) < 0.02`)
 	p.inspect("0-loading")
 	close(shown)
-	p.see("#item-list", "<b>photo 1</b>")
-	p.see("#trust", "comes from copy.test")
+	p.See("#item-list", "<b>photo 1</b>")
+	p.See("#trust", "comes from copy.test")
 	p.tabTo("[name=item-0]")
-	p.press("ArrowRight")
-	p.see("#sending", "robin")
+	p.Press("ArrowRight")
+	p.See("#sending", "robin")
 	p.activate("#send")
 	p.hear("#state", "Sent: 1 value")
 
 	p.tabTo("[name=item-0]")
-	p.press("ArrowRight")
+	p.Press("ArrowRight")
 	p.typeIn("#search", "cafe")
 	p.hear("#page", "1 to 1 of 1")
 	p.tabTo("[name=item-0]")
-	p.press("ArrowLeft")
-	p.see("#sending", "Café terraceblackbird")
+	p.Press("ArrowLeft")
+	p.See("#sending", "Café terraceblackbird")
 	p.hear("#state", "changes that are not sent")
-	p.reload()
-	p.await(`$('#item-0-1')?.checked`)
-	p.see("#standing", "changes that are not sent")
+	p.Reload()
+	p.Await(`$('#item-0-1')?.checked`)
+	p.See("#standing", "changes that are not sent")
 	p.inspect("5-labels")
 	p.activate("#send")
 	p.hear("#state", "Sent: 2 values")
@@ -274,9 +270,9 @@ objects = ["<b>photo 1</b>", "photo 2", "photo 3", "photo 4", "photo 5", "photo 
 		t.Errorf("the result is %s", result.CSV())
 	}
 	<-results
-	p.run(`dispatchEvent(new Event('online'))`)
+	p.Run(`dispatchEvent(new Event('online'))`)
 	p.hear("#spoken", "new result")
-	p.see("#result tbody tr:last-child", "Café terraceblackbirdblackbird")
+	p.See("#result tbody tr:last-child", "Café terraceblackbirdblackbird")
 }
 
 // recurring has a cloud that listens nowhere, so only the gateway can reach it.
@@ -298,23 +294,23 @@ range = [20, 130]
 name = "traffic"
 labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 	p := c.open(t, c.link(t, ""), false)
-	p.see("#facts", "a new result every hour")
+	p.See("#facts", "a new result every hour")
 	p.typeIn("#object", "Station")
 	p.typeIn("#value-0", "71")
-	p.press("Enter")
+	p.Press("Enter")
 	p.hear("#added", "Added")
 	p.pick("meter.csv", "time;object;noise\n"+start.Add(time.Minute).Format(time.RFC3339)+";Station;64,000\n")
 	p.hear("#picked", "cannot be used")
-	p.see("#file-list", "decimal mark or a thousands separator")
+	p.See("#file-list", "decimal mark or a thousands separator")
 	p.inspect("6-recurring")
-	p.run(`$('[id^=decimal-]').value = 'comma'`)
+	p.Run(`$('[id^=decimal-]').value = 'comma'`)
 	p.activate("[id^=reread-]")
 	p.hear("#picked", "meter.csv gives 1 reading")
 	// Once it has been asked to, the page sends what is due whenever it is opened.
-	p.run(`soothsum.dial = () => (window.dialled = $('#state').textContent, { opened: new Promise(() => {}), close() {} })`)
+	p.Run(`soothsum.dial = () => (window.dialled = $('#state').textContent, { opened: new Promise(() => {}), close() {} })`)
 	p.activate("#send")
-	p.await(`window.dialled?.startsWith('Sending')`)
-	p.reload()
+	p.Await(`window.dialled?.startsWith('Sending')`)
+	p.Reload()
 	p.hear("#state", "Sent: 1 value, scrambled. 1 value can go only once the period ends")
 	p.inspect("7-promised")
 	c.crowd(t, 4, func(k int) task.Rows {
@@ -324,10 +320,10 @@ labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 		t.Errorf("the result is %s", result.CSV())
 	}
 	// The authority has it a moment after the cloud.
-	p.run(`setInterval(() => dispatchEvent(new Event('online')), 200)`)
-	p.see("#result", "64 dB")
-	p.see("#result", "Over recent results")
-	p.see("#sending", "71 dB")
+	p.Run(`setInterval(() => dispatchEvent(new Event('online')), 200)`)
+	p.See("#result", "64 dB")
+	p.See("#result", "Over recent results")
+	p.See("#sending", "71 dB")
 }
 
 func (c *campaign) refusals(t *testing.T) {
@@ -337,14 +333,14 @@ func (c *campaign) refusals(t *testing.T) {
 	p := c.open(t, link, false)
 	p.hear("#refusal", "as few as 2 observers, and the floor is 3.")
 	p.tabTo("#which-task")
-	p.press("ArrowRight")
+	p.Press("ArrowRight")
 	p.hear("#refusal", "use the peer command")
-	p.await(`!$('#send').checkVisibility()`)
+	p.Await(`!$('#send').checkVisibility()`)
 	p.inspect("8-refused")
 
 	check(c.first.Revoke(t.Context(), link))
-	p.reload()
+	p.Reload()
 	p.hear("#alert", "revoked")
-	p.load("Page.navigate", fmt.Sprintf(`{"url":%q}`, link[:len(link)-9]))
+	p.Visit(link[:len(link)-9])
 	p.hear("#alert", "this link is not whole")
 }
