@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -112,14 +113,15 @@ func printRoll(to io.Writer, roll *wire.Roll) error {
 		}
 		return time.Unix(unix, 0).UTC().Format("2006-01-02T15:04Z")
 	}
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+	buffered := bufio.NewWriter(to) // the table writes each cell, and its padding, apart
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "ID\tNAME\tROLE\tSTATUS\tISSUED\tEXPIRES\tIN") // Flush reports a failure
 	for _, e := range roll.Entries {
 		_, _ = fmt.Fprintln(table, strings.Join([]string{
 			e.Id, cmp.Or(e.Name, "-"), e.Role, e.Status, date(e.Issued), date(e.Expires), cmp.Or(strings.Join(e.Seats, ", "), "-"),
 		}, "\t"))
 	}
-	return table.Flush()
+	return cmp.Or(table.Flush(), buffered.Flush())
 }
 
 func newIDCommand() *cobra.Command {

@@ -125,22 +125,40 @@ func (m *Machine) subjects(now time.Time, op *wire.Operation) (members []Member,
 		}
 		members = append(members, member)
 	}
-	for _, wanted := range op.GetMembers() {
-		before := len(members)
-		for member, record := range m.members {
-			if wanted != "" && (member.String() == wanted || record.Name == wanted) {
-				members = append(members, member)
-			}
-		}
-		if len(members) == before {
-			return nil, fmt.Errorf("no invite has the ID or name %q: `peer members` lists them", wanted)
-		}
+	named, err := m.named(op.GetMembers())
+	if err != nil {
+		return nil, err
 	}
+	members = append(members, named...)
 	if len(members) == 0 && op != nil && !op.Revoke && op.ExpiresIn == nil {
 		members = slices.Collect(maps.Keys(m.members))
 	}
 	slices.Sort(members)
 	return slices.Compact(members), nil
+}
+
+// named finds the members with these IDs or names. It goes through the roll only once, since the authority serves nobody meanwhile.
+func (m *Machine) named(wanted []string) (members []Member, err error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	found := map[string]bool{}
+	for _, name := range wanted {
+		found[name] = false
+	}
+	for member, record := range m.members {
+		for _, name := range [...]string{member.String(), record.Name} {
+			if _, isWanted := found[name]; isWanted && name != "" {
+				members, found[name] = append(members, member), true
+			}
+		}
+	}
+	for _, name := range wanted {
+		if !found[name] {
+			return nil, fmt.Errorf("no invite has the ID or name %q: `peer members` lists them", name)
+		}
+	}
+	return members, nil
 }
 
 func (m *Machine) entry(now time.Time, member Member) *wire.RollEntry {
