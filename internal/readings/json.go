@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -90,23 +91,39 @@ func (t *table) decodeJSONLines() error {
 // decodeJSON reads one value, or several that follow each other.
 func (t *table) decodeJSON(text []byte) error {
 	t.fields, text = newFields(), withNulls(text)
-	f := flattener{table: t, line: 1, allowance: allowanceFor(text)}
-	for decoder := json.NewDecoder(bytes.NewReader(text)); f.err == nil; {
-		var value json.RawMessage
-		err := decoder.Decode(&value)
+	f := flattener{table: t, source: text, line: 1, allowance: allowanceFor(text)}
+	for value, err := range jsonValues(text) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok { // its message would quote the file
 			line := 1 + bytes.Count(text[:min(syntax.Offset, int64(len(text)))], []byte("\n"))
 			return damage{fmt.Errorf("%s: this is not valid JSON: look for a missing or a spare comma, quote or bracket", t.locate(line))}
-		} else if errors.Is(err, io.EOF) {
-			return nil
 		} else if err != nil {
 			return damage{fmt.Errorf("%s: the JSON is cut short", t.path)}
 		}
-		parsed := gjson.ParseBytes(value)
-		f.source, parsed.Index = text, int(decoder.InputOffset())-len(value)
-		f.top(parsed)
+		if f.top(value); f.err != nil {
+			return fmt.Errorf("%s: %w", t.locate(f.line), f.err)
+		}
 	}
-	return fmt.Errorf("%s: %w", t.locate(f.line), f.err)
+	return nil
+}
+
+// jsonValues gives each value, with its offset in the text as its Index. Most files have
+// just one, and are spared the decoder, which scans a value twice and copies it twice.
+func jsonValues(text []byte) iter.Seq2[gjson.Result, error] {
+	return func(yield func(gjson.Result, error) bool) {
+		if json.Valid(text) {
+			yield(gjson.ParseBytes(text), nil)
+			return
+		}
+		for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+			var raw json.RawMessage
+			err := decoder.Decode(&raw)
+			value := gjson.ParseBytes(raw)
+			value.Index = int(decoder.InputOffset()) - len(raw)
+			if errors.Is(err, io.EOF) || !yield(value, err) {
+				return
+			}
+		}
+	}
 }
 
 func allowanceFor(text []byte) int64 {

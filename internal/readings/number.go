@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // grouped matches what could be either a decimal or a whole number with a
@@ -64,7 +65,10 @@ func isNumber(cell string) bool {
 	return err == nil && startsLikeNumber(cell)
 }
 
-func startsLikeNumber(cell string) bool { return strings.IndexAny(cell, "0123456789+-.,\u2212") == 0 }
+func startsLikeNumber(cell string) bool {
+	first, _ := utf8.DecodeRuneInString(cell)
+	return strings.ContainsRune("0123456789+-.,\u2212", first)
+}
 
 // thousands matches, for each decimal mark, a number that is grouped with the other.
 var thousands = map[string]*regexp.Regexp{
