@@ -25,12 +25,14 @@ func main() {
 		err = onShares()
 	case "crowd":
 		err = aCrowd(*peer)
+	case "commands":
+		err = everyCommand(*peer)
 	case serverCommand:
 		err = playServer()
 	case loneCloudCommand:
 		err = serveLoneCloud()
 	default:
-		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc and crowd", flag.Arg(0))
+		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc, crowd and commands", flag.Arg(0))
 	}
 	if err != nil {
 		log.Fatal(err)

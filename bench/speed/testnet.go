@@ -46,9 +46,13 @@ func playTestnet(peer string, flags ...string) (p played, err error) {
 	if err := cmd.Wait(); err != nil {
 		return p, fmt.Errorf("%s testnet: %w", peer, err)
 	}
-	state := cmd.ProcessState
-	p.wall, p.cpu, p.peakBytes = time.Since(start), state.UserTime()+state.SystemTime(), int(state.SysUsage().(*syscall.Rusage).Maxrss)<<10
+	p.wall = time.Since(start)
+	p.cpu, p.peakBytes = costOf(cmd.ProcessState)
 	return p, nil
+}
+
+func costOf(ended *os.ProcessState) (cpu time.Duration, peakBytes int) {
+	return ended.UserTime() + ended.SystemTime(), int(ended.SysUsage().(*syscall.Rusage).Maxrss) << 10
 }
 
 // cpuOf reads a child's CPU clock, the one that clock_getcpuclockid(3) names.
