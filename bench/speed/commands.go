@@ -100,7 +100,7 @@ func (w *stopwatch) offline(size inputSize) {
 	for _, format := range []string{"csv", "json", "geojson"} {
 		w.time("verify truths."+format, cells, "")
 	}
-	for _, flags := range []string{"--out all.csv", "--out all.geojson", "--average hour"} {
+	for _, flags := range []string{"--out all.csv", "--out all.geojson", "--average hour --out hours.csv"} {
 		w.time("results "+flags, size.history(), "--dir cloud")
 	}
 }
