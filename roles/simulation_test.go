@@ -280,7 +280,7 @@ func (s *simulation) check() (ending string) {
 		s.t.Fatalf("got\n%s\nwant\n%s", s.result.CSV(), want.CSV())
 	}
 	for _, p := range s.players {
-		own := task.Result{Truths: slices.Clone(want.Truths)}
+		own := task.Result{Task: want.Task, Truths: slices.Clone(want.Truths)}
 		if own.FillOwn(p.readings); p.outcome != nil && !slices.Equal(p.outcome.Result.Truths, own.Truths) {
 			s.t.Fatalf("user %d has another result", p.seat)
 		}

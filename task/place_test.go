@@ -69,6 +69,32 @@ func TestEveryPointFallsInTheCellThatHoldsIt(t *testing.T) {
 	}
 }
 
+func TestOwnReadingsDoNotHideAPooledCell(t *testing.T) {
+	result := Withheld(load(t, `name = "air"
+protocol = "mpc"
+range = [0, 500]
+map = { south = 48.10, west = 11.50, north = 48.14, east = 11.56, cell = 500, max_cell = 2000 }`))
+	layout := result.Task.Layout()
+	pooled, _ := layout.Cell(48.101, 11.501)
+	alone, _ := layout.Cell(48.139, 11.559)
+	middle, _ := layout.Parent(pooled)
+	largest, _ := layout.Parent(middle)
+	result.Truths[largest] = Truth{Value: 20, Observers: 3}
+	result.FillOwn([]Reading{{Object: pooled, Value: 9}, {Object: alone, Value: 7}})
+	if got := result.Truths[pooled]; got.Status != StatusWithheld {
+		t.Errorf("the pooled cell is %+v", got)
+	}
+	if got := result.Truths[alone]; got.Status != StatusOwn || got.Value != 7 {
+		t.Errorf("the cell with nothing published around it is %+v", got)
+	}
+	if got, _ := layout.Covering(result.Truths, pooled); got != largest {
+		t.Errorf("cell %d covers the pooled one, want %d", got, largest)
+	}
+	if _, published := layout.Covering(result.Truths, alone); published {
+		t.Error("a user's own reading counts as published")
+	}
+}
+
 func TestEveryFormatHasTheSameLines(t *testing.T) {
 	result := &Result{Task: load(t, twoQuantities), Truths: make([]Truth, 100), Converged: true}
 	result.Truths[0], result.Truths[1].Status, result.Truths[51] = Truth{Value: 12.5, Uncertainty: 1, Observers: 3}, StatusWithheld, Truth{Value: 1, Status: StatusTie}

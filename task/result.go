@@ -63,13 +63,26 @@ func Withheld(t *Task) *Result {
 	return &Result{Task: t, Truths: slices.Repeat([]Truth{{Status: StatusWithheld}}, t.Layout().Objects)}
 }
 
-// FillOwn puts a user's own readings in place of what is withheld.
+// FillOwn puts a user's own readings in place of what is withheld. A reading that was pooled
+// into a published cell is left out, since on a map it would hide the crowd's value.
 func (r *Result) FillOwn(readings []Reading) {
+	layout := r.Task.Layout()
 	for _, own := range readings {
-		if t := &r.Truths[own.Object]; t.Status == StatusWithheld {
+		if _, published := layout.Covering(r.Truths, own.Object); !published {
+			t := &r.Truths[own.Object]
 			t.Value, t.Status = own.Value, StatusOwn
 		}
 	}
+}
+
+// Covering finds the published truth that an object's readings counted in: the object's, or that of the smallest cell around it.
+func (l *Layout) Covering(truths []Truth, object int) (covering int, published bool) {
+	for j, ok := object, true; ok; j, ok = l.Parent(j) {
+		if status := truths[j].Status; status != StatusWithheld && status != StatusOwn {
+			return j, true
+		}
+	}
+	return object, false
 }
 
 // Line is one object's truth, as it is written. What is absent is empty.

@@ -95,12 +95,7 @@ func namesakes(layout *task.Layout, like *task.Block, site int, name string) []i
 func covering(result *task.Result, objects []int) []int {
 	layout := result.Task.Layout()
 	for i, object := range objects {
-		for j, ok := object, true; ok; j, ok = layout.Parent(j) {
-			if result.Truths[j].Status != task.StatusWithheld {
-				objects[i] = j
-				break
-			}
-		}
+		objects[i], _ = layout.Covering(result.Truths, object)
 	}
 	return objects
 }

@@ -63,11 +63,8 @@ func (p *Plan) Scores(readings []task.Reading, result *task.Result, typical []fl
 	for q, own := range p.Split(readings) {
 		var comparisons []comparison
 		for _, r := range own {
-			for object, ok := p.FirstObject(q)+r.Object, true; ok; object, ok = layout.Parent(object) {
-				if t := result.Truths[object]; t.Status != task.StatusWithheld {
-					comparisons = append(comparisons, comparison{r.Value, t})
-					break
-				}
+			if object, published := layout.Covering(result.Truths, p.FirstObject(q)+r.Object); published {
+				comparisons = append(comparisons, comparison{r.Value, result.Truths[object]})
 			}
 		}
 		if len(comparisons) > 0 && typical[q] > 0 {

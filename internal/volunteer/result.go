@@ -55,22 +55,16 @@ func (w *visit) keepOutcome(o *user.Outcome) error {
 		}
 		kept.Scores = append(kept.Scores, score)
 	}
-	isPublished := func(object int) bool {
-		status := o.Result.Truths[object].Status
-		return status != task.StatusWithheld && status != task.StatusOwn
-	}
 	for i, line := range slices.Collect(t.Own(o.Own)) {
 		comparison := Comparison{Own: line}
-		for object, more := o.Own[i].Object, true; more && comparison.Crowd == nil; object, more = layout.Parent(object) {
-			if isPublished(object) {
-				comparison.Crowd = new(o.Result.Line(object))
-			}
+		if object, published := layout.Covering(o.Result.Truths, o.Own[i].Object); published {
+			comparison.Crowd = new(o.Result.Line(object))
 		}
 		kept.Own = append(kept.Own, comparison)
 	}
 	var published []int
-	for object := range o.Result.Truths {
-		if isPublished(object) {
+	for object, truth := range o.Result.Truths {
+		if truth.Status != task.StatusWithheld && truth.Status != task.StatusOwn {
 			published = append(published, object)
 		}
 	}
