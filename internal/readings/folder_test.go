@@ -101,7 +101,7 @@ func TestEachDaysTrackPlacesThatDaysLog(t *testing.T) {
 	f.next("1")
 	appendTo(t, filepath.Join(dir, "1.gpx"), gpxOf(trackPoint(48.11, 11.51, "01:10:00", "")))
 	f.next("2")
-	if leftOut, _ := f.next(""); !strings.Contains(leftOut, "log.csv:4: left out: the reading has no GPS fix") {
+	if leftOut, _ := f.next(""); !strings.Contains(leftOut, "log.csv:4: left out: the reading is outside the GPS track's times") {
 		t.Errorf("left out: %s", leftOut)
 	}
 }

@@ -171,9 +171,11 @@ func TestATrackPlacesALog(t *testing.T) {
 	}
 	got, err := with(task.Format{Timezone: "Europe/Berlin"}, track)
 	want, _ := selectOwn(t, terms, "lat,lon,value\n48.101,11.501,1\n48.11,11.501,2\n48.11905,11.529,3\n", task.Format{})
-	if err != nil || fmt.Sprint(got.Users) != fmt.Sprint(want.Users) || fmt.Sprint(reasons(got)) != "[log.csv:4: left out: the reading has no GPS fix (and 1 more like it)]" {
+	if err != nil || fmt.Sprint(got.Users) != fmt.Sprint(want.Users) || fmt.Sprint(reasons(got)) != "[log.csv:4: left out: the reading "+inTrackGap+" log.csv:6: left out: the reading "+outsideTrack+"]" {
 		t.Errorf("got %q and %q, %v, want %q", shown(terms, got), reasons(got), err, shown(terms, want))
 	}
+	_, err = with(task.Format{Timezone: "America/New_York"}, track)
+	wantError(t, err, "check the sensor's clock and the log's time zone")
 	_, err = with(task.Format{}, track)
 	wantError(t, err, "cannot be matched to the track: give it, as in --timezone")
 	_, err = with(task.Format{Timezone: "UTC"}, gpxOf(`<trkpt lat="48.11" lon="11.51"/>`))

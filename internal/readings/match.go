@@ -148,7 +148,7 @@ func (s *selector) place(m *match, r *row) bool {
 	case s.needs.time && r.stamp.Twice:
 		reason = "has a time that came twice, as the clocks went back; give it an offset such as +01:00"
 	case s.needs.place && !hasFix(r.lat, r.lon):
-		reason = "has no GPS fix"
+		reason = cmp.Or(r.unplaced, "has no GPS fix")
 	case !inside:
 		reason = outsideArea
 	case s.needs.time:

@@ -65,6 +65,8 @@ type row struct {
 	column   string
 	stamp    timestamp.Stamp
 	lat, lon float64
+	// unplaced is why a track gave the row no position.
+	unplaced string
 	// cell is a file's value, or a label, and unit what the file says that it is in.
 	cell, unit string
 	// number reads the value as the file has it. It gives NaN for a missing one.

@@ -248,7 +248,7 @@ func (s *scanner) describe(cells []string) (err error) {
 		}
 	}
 	if track := s.needs.track; track != nil && (c.lat == absent || !hasFix(row.lat, row.lon)) {
-		if row.lat, row.lon = track.place(row.stamp.Time); row.stamp.Twice {
+		if row.lat, row.lon, row.unplaced = track.place(row.stamp.Time); row.stamp.Twice {
 			row.lat = math.NaN()
 		}
 	}

@@ -80,8 +80,15 @@ func searchFixes(fixes []fix, at time.Time) int {
 	return i
 }
 
-// place gives NaNs for a time that no track covers.
-func (k *track) place(at time.Time) (lat, lon float64) {
+// Why a track gives a reading no place.
+const (
+	outsideTrack = "is outside the GPS track's times; check the sensor's clock and the log's time zone"
+	inTrackGap   = "falls in a gap in the GPS track"
+)
+
+// place gives NaNs, and the reason, for a time that no track covers.
+func (k *track) place(at time.Time) (lat, lon float64, unplaced string) {
+	unplaced = outsideTrack
 	for _, t := range k.tables {
 		if len(t.fixes) == 0 {
 			continue
@@ -95,14 +102,16 @@ func (k *track) place(at time.Time) (lat, lon float64) {
 		switch {
 		case a.at < b.at && (since+until <= maxTrackGap || rested):
 			share := float64(since) / float64(since+until)
-			return a.lat + share*north, math.Remainder(a.lon+share*east, 360)
+			return a.lat + share*north, math.Remainder(a.lon+share*east, 360), ""
 		case since <= min(until, trackSlack):
-			return a.lat, a.lon
+			return a.lat, a.lon, ""
 		case until <= trackSlack:
-			return b.lat, b.lon
+			return b.lat, b.lon, ""
+		case a.at < b.at:
+			unplaced = inTrackGap
 		}
 	}
-	return math.NaN(), math.NaN()
+	return math.NaN(), math.NaN(), unplaced
 }
 
 // dropBefore keeps the fixes that could place a reading from a time on.
