@@ -158,7 +158,7 @@ func ofQuantity(name string) string {
 func clearStandardOutput(cmd *cobra.Command) {
 	var outputs []string
 	if flag := cmd.Flag("out"); flag != nil {
-		outputs, _ = cmd.Flags().GetStringArray("out") // `peer results` has only one, and no progress
+		outputs, _ = cmd.Flags().GetStringArray("out")
 	}
 	if flag := cmd.Flag("report"); flag != nil {
 		outputs = append(outputs, flag.Value.String())

@@ -71,6 +71,10 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	if got := l.start("results", "--dir", l.path("cloud"), "--average", "day").succeeds(); !regexp.MustCompile(`\A.*,time,averaged\n2026-10-25,[\d.]+,[\d.]+,5,ok,2026-10-25,3\n\z`).MatchString(got) {
 		t.Errorf("the day's average is\n%s", got)
 	}
+	l.start("results", "--dir", l.path("cloud"), "--out", l.path("all.csv"), "--out", l.path("all.json")).succeeds()
+	if l.read("all.csv") != l.read("history.csv") || !strings.Contains(l.read("all.json"), `"truths"`) {
+		t.Errorf("two files were asked for, and they are\n%s\n%s", l.read("all.csv"), l.read("all.json"))
+	}
 	for _, result := range []string{"labels.csv", "numbers.csv", "second.csv", "valued.csv"} {
 		l.start("verify", l.path(result), "--invite-file", l.path("u1.invite")).succeeds()
 	}

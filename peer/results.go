@@ -17,8 +17,9 @@ import (
 
 type resultsFlags struct {
 	inviteFlags
-	from, to, out, average string
-	omitEmpty              bool
+	from, to, average string
+	outs              []string
+	omitEmpty         bool
 }
 
 func newResultsCommand() *cobra.Command {
@@ -31,7 +32,7 @@ func newResultsCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&f.from, "from", "", "take the windows that start at this `time` or later, such as 2026-03-14 or \"2026-03-14 08:00\"")
 	flags.StringVar(&f.to, "to", "", "and before this `time`; both are in the task's zone, unless they name one")
-	flags.StringVar(&f.out, "out", "", "the `file` to write, as CSV, or as .json or .geojson (default: CSV on standard output)")
+	flags.StringArrayVar(&f.outs, "out", nil, outUsage+" (default: CSV on standard output)")
 	flags.StringVar(&f.average, "average", "", "give each place's average for each day, for each hour of the day, or over all the windows: day, hour or all")
 	flags.BoolVar(&f.omitEmpty, "omit-empty", false, omitEmptyUsage)
 	f.register(flags, "the cloud's, if this machine has several: ")
@@ -66,15 +67,15 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs([]string{f.out}, nil); err != nil {
+	if err := checkOutputs(f.outs, nil); err != nil {
 		return err
 	}
-	if len(starts) == 1 && f.out != "" && f.average == "" { // only one window has a receipt to go with it
+	if len(starts) == 1 && len(f.outs) > 0 && f.average == "" { // only one window has a receipt to go with it
 		result, err := folder.Export(starts[0], f.omitEmpty)
 		if err != nil {
 			return err
 		}
-		return writeAll(result, []string{f.out}, task.PublicFile, f.omitEmpty)
+		return writeAll(result, f.outs, task.PublicFile, f.omitEmpty)
 	}
 	var damage error
 	skipped := func(err error) {
@@ -92,10 +93,15 @@ func (f *resultsFlags) run(cmd *cobra.Command) error {
 	switch {
 	case sheet.Columns == nil:
 		return damage
-	case f.out == "":
+	case len(f.outs) == 0:
 		return sheet.Encode(cmd.OutOrStdout(), results.CSV)
 	}
-	return sheet.Write(f.out, task.PublicFile, nil)
+	for _, path := range f.outs {
+		if err := sheet.Write(path, task.PublicFile, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *resultsFlags) choose(folder history.Folder) ([]time.Time, error) {
