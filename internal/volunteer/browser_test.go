@@ -107,10 +107,21 @@ func (c *campaign) walk(t *testing.T, link string) {
 	p.hear("#picked", "larger than the 5 MB")
 	p.pick("book.xlsx", "PK\x03\x04")
 	p.See("#file-list", "command")
-	p.pick("log.csv", fmt.Sprintf("time,value\n2026-03-14T08:00:00Z,%v\n", walked[2].Value))
+	timed := fmt.Sprintf("time,value\n2026-03-14T08:00:00Z,%v\n", walked[2].Value)
+	p.pick("log.csv", timed)
 	p.hear("#picked", "log.csv cannot be used")
-	p.pick("track.gpx", fmt.Sprintf(`<gpx><trk><trkseg><trkpt lat="%v" lon="%v"><time>2026-03-14T08:00:01Z</time></trkpt></trkseg></trk></gpx>`, walked[2].Lat, walked[2].Lon))
-	p.hear("#picked", "track.gpx gives positions")
+	p.activate(`[aria-label="log.csv"] .row button`)
+	p.Await(`!$('[aria-label="log.csv"]')`)
+	track := fmt.Sprintf(`<gpx><trk><trkseg><trkpt lat="%v" lon="%v"><time>2026-03-14T08:00:01Z</time></trkpt></trkseg></trk></gpx>`, walked[2].Lat, walked[2].Lon)
+	// Picked together, the log is judged with the track that comes after it.
+	p.Run(fmt.Sprintf(`{
+		const both = new DataTransfer();
+		both.items.add(new File([%q], 'log.csv'));
+		both.items.add(new File([%q], 'track.gpx'));
+		$('#files').files = both.files;
+		$('#files').dispatchEvent(new Event('change'));
+	}`, timed, track))
+	p.hear("#picked", "log.csv gives 1 reading. track.gpx gives positions")
 	p.See("#tally", "3 values")
 	p.activate("#send")
 	p.hear("#state", "Sent: 3 values")

@@ -156,14 +156,17 @@ const picked = part => element('div', { class: 'picked', role: 'group', 'aria-la
   settings(part));
 
 async function pick(files) {
-  const outcomes = [];
+  const added = [];
+  let view;
   for (const file of files) {
     say('picked', `Reading ${file.name}…`);
     // One byte past the limit is enough to have it refused, and spares the phone's memory.
-    const view = await act({ Action: 'add-file', Name: file.name }, new Uint8Array(await file.slice(0, 5 * 2 ** 20 + 1).arrayBuffer()));
-    outcomes.push(view.Failure || outcomeOf(view.Parts.findLast(part => part.ID)));
+    view = await act({ Action: 'add-file', Name: file.name }, new Uint8Array(await file.slice(0, 5 * 2 ** 20 + 1).arrayBuffer()));
+    added.push({ failure: view.Failure, id: view.Parts?.findLast(part => part.ID)?.ID });
   }
-  say('picked', outcomes.join(' '));
+  // A track can make an earlier log usable, so each file is judged once all are in.
+  const partOf = id => view.Parts?.find(part => part.ID === id);
+  say('picked', added.map(({ failure, id }) => failure || (partOf(id) ? outcomeOf(partOf(id)) : '')).join(' '));
 }
 
 let generation = 0;

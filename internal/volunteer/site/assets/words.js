@@ -45,6 +45,7 @@ export function facts(task) {
     `It asks for ${asked.join('; and ')}.`,
     items > 0 && `There ${items === 1 ? 'is' : 'are'} ${count(items, 'item')}. Do as many or as few as you like.`,
     map && `It maps the area from ${position(map.South, map.West)} to ${position(map.North, map.East)}, in squares of ${map.Cell} m.`,
+    map?.MaxCell > map?.Cell && `Where a square has too few people, their readings count in a larger one, of up to ${map.MaxCell} m.`,
     task.Every ? `There is a new result every ${length(task.Every).replace(/^1 /, '')}.` : task.Start && `It covers ${moment(task.Start)} to ${moment(task.End)}.`,
   ];
 }
