@@ -81,6 +81,15 @@ func testMapAndHistory(t *testing.T, b *browser) {
 	p.resize(phone, 700)
 	p.darken()
 	p.Await(`document.documentElement.scrollWidth <= innerWidth && getComputedStyle(document.body).color === 'rgb(230, 236, 242)'`)
+
+	// A wide band around a low value stops at the lowest that is possible.
+	if axis := p.Run(`import(new URL('history.js', $('script[type=module]').src)).then(({HistoryChart}) => {
+		const truths = ['08', '09'].map(hour => ({value: 10, uncertainty: 20, observers: 3, status: 'ok', time: '2026-03-14T' + hour + ':00:00Z'}));
+		new HistoryChart().show({truths, quantity: ''}, {range: [0, 500]}, 0);
+		return $('#history text').textContent;
+	})`); axis != `"0"` {
+		t.Errorf("the history's axis starts at %s", axis)
+	}
 }
 
 func testNamesStayText(t *testing.T, b *browser) {

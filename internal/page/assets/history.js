@@ -56,7 +56,7 @@ export class HistoryChart {
   #draw() {
     const truths = this.#truths, width = this.#chart.clientWidth, bottom = this.#chart.clientHeight - 22;
     if (truths.length < 2 || !width) return;
-    const rows = this.#quantity.labels ? labelRows(truths) : numberRows(truths);
+    const rows = this.#quantity.labels ? labelRows(truths) : numberRows(truths, this.#quantity.range);
     const left = 14 + 6.2 * Math.max(2, ...rows.names.map(name => name.length)), right = width - 6;
     const times = truths.map(truth => Date.parse(truth.time));
     const xs = this.#xs = times.map(time => left + (right - left) * (time - times[0]) / (times.at(-1) - times[0] || 1));
@@ -83,8 +83,9 @@ export class HistoryChart {
 }
 
 // Rows name a chart's rules, and place them and the truths as shares of its height.
-function numberRows(truths) {
-  const edge = (truth, errors) => truth.value + errors * (truth.uncertainty ?? 0);
+function numberRows(truths, [lowest, highest]) {
+  // A band stops at what is possible.
+  const edge = ({value, uncertainty}, errors) => clamp(value + errors * (uncertainty ?? 0), Math.min(lowest, value), Math.max(highest, value));
   const edges = truths.filter(truth => truth.value !== null).flatMap(truth => [edge(truth, -2), edge(truth, 2)]);
   if (!edges.length) return {names: [''], shareOfRow: () => 0};
   const marks = ticks(Math.min(...edges), Math.max(...edges), 3);
