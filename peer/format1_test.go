@@ -75,6 +75,8 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	if l.read("all.csv") != l.read("history.csv") || !strings.Contains(l.read("all.json"), `"truths"`) {
 		t.Errorf("two files were asked for, and they are\n%s\n%s", l.read("all.csv"), l.read("all.json"))
 	}
+	l.start("results", "--dir", l.path("cloud"), "--average", "all", "--out", l.path("average.csv")).succeeds()
+	l.start("verify", l.path("average.csv")).fails(exitFailed, "it is an average of windows")
 	for _, result := range []string{"labels.csv", "numbers.csv", "second.csv", "valued.csv"} {
 		l.start("verify", l.path(result), "--invite-file", l.path("u1.invite")).succeeds()
 	}

@@ -58,6 +58,8 @@ func (l *line) set(column, text string) (err error) {
 		l.Lat = text
 	case "lon":
 		l.Lon = text
+	case "averaged":
+		err = errors.New("it is an average of windows, and only one window's result has a receipt")
 	default:
 		err = fmt.Errorf("it has a column %q", column)
 	}
