@@ -109,18 +109,16 @@ func (m *robust) weigh() step {
 	early, c := m.iteration <= earlyIterations, m.calibration
 	raw := m.x.Sub(m.from)
 	residual, deviation, gain := raw, m.deviation.To(vec.Reading), m.constant(1)
-	if c == nil { // later the estimates move little, so the last weights will do, which saves a division
+	own := func() *vec.Vector { return m.perUser(m.weight.Mul(m.squared).Within(0, degrees+1)) }
+	var pool func()
+	if c == nil {
 		if m.squared = raw.Square(); early { // afterwards wild readings are being shed, and the estimates' variance would only slow that
 			m.squared = m.squared.Add(deviation.Square())
 		}
 		m.weight, _ = m.studentWeight(m.squared)
-	}
-	own := m.perUser(m.weight.Mul(m.squared).Within(0, degrees+1))
-	var pool func()
-	if c == nil {
-		m.noise = m.withPrior(own)
-	} else {
-		m.noise = m.withPrior(own.Add(c.variance()))
+		m.noise = m.withPrior(own())
+	} else { // the estimates now move little, so the last weights will do, which saves a division
+		m.noise = m.withPrior(own().Add(c.variance()))
 		pool = c.fit(raw, m.weight)
 		residual, deviation = c.correct(raw)
 		gain = c.slope.Plus(1)
