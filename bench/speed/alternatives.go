@@ -61,7 +61,7 @@ func compare(words int) error {
 	meter.Table(fmt.Sprintf("%d users, %s words of %d bits", comparedUsers, meter.Count(segment.Count), segment.Bits),
 		"Scheme", "A user's CPU", "× ours", "× ours with its method", "All servers' CPU", "× ours", "Upload", "Bytes a word", "Download to decrypt")
 	var first meter.Round
-	method := h.work / time.Duration(h.weighing.rounds) // of all users
+	whole := h.work / time.Duration(h.weighing.rounds) // of all users
 	for _, s := range schemes {
 		r, err := repeat(s.sum, vectors[:s.users])
 		if err != nil {
@@ -73,11 +73,11 @@ func compare(words int) error {
 		if s.users < comparedUsers {
 			s.name += fmt.Sprintf(", scaled from %d", s.users)
 		}
-		meter.Row(s.name, meter.Time(r.Users/comparedUsers), meter.Ratio(r.Users, first.Users), meter.Ratio(r.Users, first.Users+method), meter.Time(r.Servers), meter.Ratio(r.Servers, first.Servers),
+		meter.Row(s.name, meter.Time(r.Users/comparedUsers), meter.Ratio(r.Users, first.Users), meter.Ratio(r.Users, whole), meter.Time(r.Servers), meter.Ratio(r.Servers, first.Servers),
 			meter.Bytes(r.Upload), meter.Ratio(r.Upload, segment.Count), meter.Bytes(r.Download))
 	}
-	fmt.Printf("\nBefore its mask, a user spends %s on reading the estimates, the method and its dither. The estimates are %s.\n",
-		meter.Time(method/comparedUsers), meter.Bytes(h.weighing.down/h.weighing.rounds))
+	fmt.Printf("\nWith its method, a user spends %s on a round: reading the estimates, weighing, dither, encoding and masking. The estimates are %s.\n",
+		meter.Time(whole/comparedUsers), meter.Bytes(h.weighing.down/h.weighing.rounds))
 	return nil
 }
 

@@ -96,7 +96,7 @@ type rehearsal struct {
 	last  round
 	words [][]int64
 	bits  int
-	// work is the CPU time of all users in weighing rounds, up to their masks.
+	// work is the CPU time of all users in weighing rounds, with their masks if the uploads are kept.
 	work time.Duration
 }
 
@@ -109,12 +109,17 @@ func (c *city) rehearse(keepUploads bool) (*rehearsal, error) {
 		var r round
 		var err error
 		var reading, answering time.Duration
+		var masked mask.Words
 		encoded, sum := cloud.Announcement().Encode(salt), cloud.Layout().New()
 		meter.Add(&reading, func() { r, err = c.read(encoded) })
 		for k := 0; err == nil && k < len(c.users); k++ {
 			upload := &uploads[k%len(uploads)]
 			if meter.Add(&answering, func() { *upload, err = c.upload(k, &r, *upload) }); err == nil {
 				cloud.Layout().Add(sum, *upload)
+			}
+			if keepUploads { // a copy is masked, so that the words can still be read
+				masked = append(masked[:0], *upload...)
+				meter.Add(&answering, func() { c.subsets[k].Mask(r.masking, masked) })
 			}
 		}
 		if h.whole.add(r); cloud.Phase() == truth.Weights {

@@ -55,6 +55,9 @@ func (p *Plan) Compute(in Input, links [share.Parties]io.ReadWriter) (out Output
 			setup, uploads := p.setup(q, in.Users, in.Seed), share.NewRecords(terms[q], p.sections[q].rowBytes())
 			terms[q] = nil
 			b := arrange(party, &setup, p.sections[q], p.poolings[q], uploads, releases{budget: p.budget, quantity: q}, in.Noise)
+			if b.sizes[vec.Submitted]*max(setup.Labels/2, 1)*len(p.sections) >= manyRows {
+				defer collectOften()()
+			}
 			head, outputs := drive(&setup, b, func(round int, phase truth.Phase) {
 				if b.settle(); round == out.Rounds {
 					if out.Rounds++; in.Progress != nil {
