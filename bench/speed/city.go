@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"log"
@@ -30,6 +31,9 @@ type city struct {
 	authority crypto.PrivKey
 }
 
+// cloudIdentity is the same in the cloud's own process.
+var cloudIdentity, _, _ = crypto.GenerateEd25519Key(bytes.NewReader(make([]byte, 32)))
+
 // newCity has each user see a twentieth of the objects, if there are 100 users or more.
 func newCity(o testnet.Options) (c *city, err error) {
 	c, o.Seed = &city{}, 1
@@ -40,7 +44,8 @@ func newCity(o testnet.Options) (c *city, err error) {
 		return nil, err
 	}
 	authority, _ := peer.IDFromPrivateKey(c.authority) // a key of our own making has one
-	if c.run, err = roles.NewRun(c.Task, [16]byte{}, "", authority); err != nil {
+	cloud, _ := peer.IDFromPrivateKey(cloudIdentity)
+	if c.run, err = roles.NewRun(c.Task, [16]byte{}, cloud, authority); err != nil {
 		return nil, err
 	}
 	for k := range c.Users {

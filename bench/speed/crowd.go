@@ -23,7 +23,7 @@ import (
 const (
 	crowdUsers, crowdReports = 10_000, 5
 	// usersAtOnce keeps both cores busy while others wait for the disk.
-	usersAtOnce = 128
+	usersAtOnce = 256
 )
 
 // aCrowd has users upload to an mpc task and leave. Each server is a process of `peer`, and

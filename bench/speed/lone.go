@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/bench/meter"
-	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/cloud"
@@ -83,11 +82,7 @@ func (c *loneCloud) seatEveryone(store *state.Store) error {
 	if c.run, err = roles.ParseRun(encoded); err != nil {
 		return err
 	}
-	identity, err := bootstrap.NewIdentity()
-	if err != nil {
-		return err
-	}
-	c.machine, err = cloud.NewMachine(time.Time{}, c.run, cloud.Setup{Identity: identity}, nil)
+	c.machine, err = cloud.NewMachine(time.Time{}, c.run, cloud.Setup{Identity: cloudIdentity}, nil)
 	for seat := uint32(0); err == nil && int(seat) < c.run.Task.ExpectedUsers; seat++ {
 		err = c.machine.Join(time.Time{}, []uint32{seat}, 0)
 		c.machine.Subscribed(time.Time{}, seat)
