@@ -24,6 +24,9 @@ import (
 // GatewayPath is where a gateway takes WebSockets, below its URL.
 const GatewayPath = "gateway"
 
+// ErrNotForwarded means that a guest has reached its gateway, but not the peer beyond.
+var ErrNotForwarded = errors.New("the gateway could not forward")
+
 var errCannotHide = errors.New("the cloud is also a bootstrap node or an authority, and so knows this user's address")
 
 // Guest is a peer with one connection, to a gateway, through which it reaches every other.
@@ -115,7 +118,7 @@ func (g *Guest) forward(ctx context.Context, id peer.ID) (net.Conn, error) {
 			_, err = frames.Receive(&answer, wire.SmallMessage, 0)
 		}
 		if refusal := answer.GetRefusal(); refusal != nil { // worth trying again, since the peer may be restarting
-			return fmt.Errorf("the gateway could not forward: %q", refusal.Reason)
+			return fmt.Errorf("%w: %q", ErrNotForwarded, refusal.Reason)
 		}
 		return err
 	})

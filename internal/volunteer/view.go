@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/soothsum/soothsum/bootstrap"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/roles"
@@ -158,7 +159,7 @@ func explain(err error) string {
 		return ""
 	case errors.Is(err, wire.ErrGaveUp):
 		who := "the servers"
-		if strings.Contains(err.Error(), "the gateway could not forward") {
+		if errors.Is(err, bootstrap.ErrNotForwarded) {
 			who = "one of the servers, though your own connection works"
 		}
 		return "The page could not reach " + who + "."

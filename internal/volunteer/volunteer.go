@@ -16,6 +16,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 
 	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/roles/user"
@@ -209,7 +210,11 @@ func (w *visit) send(ctx context.Context, shown string) error {
 	if open := w.open(name); len(open) != 1 || open[0].ID != run.ID {
 		return errClosed
 	}
-	return w.upload(ctx, run.Task, w.Drafts[name])
+	source, _, err := w.gather(ctx, run.Task, w.Drafts[name])
+	if err != nil {
+		return err
+	}
+	return w.upload(ctx, name, source)
 }
 
 // keepPromises uploads, to the windows that have opened since, the readings that the volunteer has asked to send.
@@ -226,7 +231,7 @@ func (w *visit) keepPromises(ctx context.Context) error {
 			}
 			prospects, err := w.foresee(open, source)
 			if err == nil && slices.ContainsFunc(prospects, isDue) {
-				err = w.upload(ctx, w.span(name), promised)
+				err = w.upload(ctx, name, source)
 			}
 			if err != nil {
 				return err
@@ -240,26 +245,19 @@ func (w *visit) keepPromises(ctx context.Context) error {
 // isDue reports whether there are readings to send that the cloud does not hold.
 func isDue(p user.Prospect) bool { return p.Readings != nil && !slices.Equal(p.Readings, p.Stored) }
 
-func (w *visit) upload(ctx context.Context, t *task.Task, d draft) error {
-	source, _, err := w.gather(ctx, t, d)
-	if err != nil {
-		return err
-	}
-	return errors.Join(user.RunOn(ctx, w.config(t.Name), w.device(), source), w.save())
+func (w *visit) upload(ctx context.Context, name string, source readings.Source) error {
+	return errors.Join(user.RunOn(ctx, w.config(name), w.device(), source), w.save())
 }
 
 func (w *visit) withdraw(ctx context.Context) error {
 	name := w.chosen()
 	delete(w.Promised, name)
-	source, _, err := w.gather(ctx, nil, draft{})
-	if err != nil {
-		return err
-	}
-	prospects, err := w.foresee(w.open(name), source)
+	var none readings.Together
+	prospects, err := w.foresee(w.open(name), none)
 	if err = errors.Join(err, w.save()); err != nil || !slices.ContainsFunc(prospects, func(p user.Prospect) bool { return p.Uploaded }) {
 		return err
 	}
 	config := w.config(name)
 	config.Withdraw = true
-	return user.RunOn(ctx, config, w.device(), source)
+	return user.RunOn(ctx, config, w.device(), none)
 }
