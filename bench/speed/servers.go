@@ -128,9 +128,8 @@ func playServer() error {
 	if meter.Add(&cost.CPU, func() { err = work(links, &cost) }); err != nil {
 		return err
 	}
-	if cost.Wall = time.Since(start); err == nil {
-		cost.PeakBytes, err = peakBytes()
-	}
+	cost.Wall = time.Since(start)
+	cost.PeakBytes, err = peakBytes()
 	err = errors.Join(err, replies.Encode(cost))
 	_, _ = io.Copy(io.Discard, os.Stdin) // the others may still be reading, until the parent lets go
 	return err

@@ -196,8 +196,9 @@ func (t town) find(s series, presence [][]float64) (shares [homeKinds]float64) {
 					elsewhere[j] = math.Inf(-1)
 				}
 			}
+			rival := slices.Max(elsewhere)
 			for kind, home := range t.homes[n] {
-				hits[kind][n%2][way] += vec.Bit(scores[home] > slices.Max(elsewhere))
+				hits[kind][n%2][way] += vec.Bit(scores[home] > rival)
 			}
 		}
 	}

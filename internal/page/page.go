@@ -89,8 +89,9 @@ func Handler(status func() cloud.Status, windows history.Reader, t *task.Task, o
 	for _, format := range []string{results.CSV, results.JSON, results.GeoJSON} {
 		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
 	}
+	allowed := policy(s.streets)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy(s.streets))
+		w.Header().Set("Content-Security-Policy", allowed)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-cache")

@@ -58,8 +58,9 @@ func (d Drift) correct(p *Plan, quantity int, found Findings) Findings {
 		offset, level = offset+weights[n+i]*(c.Read-c.At), level+weights[n+i]*(c.At+0.5)
 	}
 	gain := min(math.Abs(offset)/max(level, vec.LeastWeight), 1)
+	faded := 1 - slices.Max(weights[n:])
 	for i, u := range found.Uncertainty {
-		variances[i] = u*u + (1-slices.Max(weights[n:]))*staleness*typical
+		variances[i] = u*u + faded*staleness*typical
 	}
 	entry := func(of []float64) func(int) float64 { return func(i int) float64 { return of[i] } }
 	plain := NewPlain(&setup, nil)

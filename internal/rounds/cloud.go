@@ -137,10 +137,11 @@ func (c *Cloud) read(sums []*sum, users int, words mask.Words) error {
 	}
 	for _, s := range sums {
 		totals, slack := s.grid.Decode(words[s.offset:]), s.grid.Step*float64(users)/2 // for the users' rounding
+		first := c.plan.FirstObject(s.quantity)
 		low, high, partly := s.total.Low, s.total.High, s.release == ValuesRelease && s.total.Index == vec.Listed
 		for at, total := range totals {
 			switch {
-			case partly && !c.kept[c.plan.FirstObject(s.quantity)+at/s.total.Width]: // it is still masked
+			case partly && !c.kept[first+at/s.total.Width]: // it is still masked
 				totals[at] = 0
 			case total >= low && total <= high:
 			case total < low-slack || total > high+slack:

@@ -101,9 +101,6 @@ func (p *Party) Traffic() Traffic {
 	return traffic
 }
 
-// Role is the party's own.
-func (p *Party) Role() Role { return p.role }
-
 // agreeKeys has the later role on each link pick its key.
 func (p *Party) agreeKeys(random io.Reader) {
 	for peer := range p.role {
