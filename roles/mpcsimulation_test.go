@@ -37,7 +37,7 @@ type mpcSimulation struct {
 	*mpcWorld
 	random    *rand.Rand
 	faultRate float64
-	inFlight  []func()
+	inFlight  queue
 	// retries are what the cloud's driver would repeat, by whom they are for.
 	retries [share.Parties]func()
 
@@ -220,16 +220,10 @@ func (s *mpcSimulation) authorityAnswers(authority int, request *wire.KeyRequest
 	}
 }
 
-func (s *mpcSimulation) take(i int) func() {
-	deliver := s.inFlight[i]
-	s.inFlight = slices.Delete(s.inFlight, i, i+1)
-	return deliver
-}
-
 func (s *mpcSimulation) proceed() {
 	switch deadline := s.cloud.Deadline(); {
 	case len(s.inFlight) > 0:
-		s.take(0)()
+		s.inFlight.take(0)()
 	case !deadline.IsZero():
 		s.now = deadline
 		s.cloud.Tick(s.now)
@@ -245,7 +239,7 @@ func (s *mpcSimulation) proceed() {
 func (s *mpcSimulation) disturb() {
 	switch choice := s.random.IntN(10); {
 	case choice < 4 && len(s.inFlight) > 0:
-		deliver := s.take(s.random.IntN(len(s.inFlight)))
+		deliver := s.inFlight.take(s.random.IntN(len(s.inFlight)))
 		if choice&1 != 0 { // late, or with the next, repeated
 			s.inFlight = append(s.inFlight, deliver)
 		}

@@ -174,7 +174,7 @@ func (s *simulation) redial(p *player) {
 func (s *simulation) proceed() {
 	switch deadline := s.cloud.Deadline(); {
 	case len(s.inFlight) > 0:
-		s.take(0)()
+		s.inFlight.take(0)()
 	case !deadline.IsZero():
 		s.now = deadline
 		s.cloud.Tick(s.now)
@@ -187,16 +187,19 @@ func (s *simulation) proceed() {
 	}
 }
 
-func (s *simulation) take(i int) func() {
-	deliver := s.inFlight[i]
-	s.inFlight = slices.Delete(s.inFlight, i, i+1)
+// A queue has the messages in flight, the oldest first.
+type queue []func()
+
+func (q *queue) take(i int) func() {
+	deliver := (*q)[i]
+	*q = slices.Delete(*q, i, i+1)
 	return deliver
 }
 
 func (s *simulation) disturb() {
 	choice, p := s.random.IntN(12), s.anyUser()
 	if choice < 6 && len(s.inFlight) > 0 {
-		deliver := s.take(s.random.IntN(len(s.inFlight)))
+		deliver := s.inFlight.take(s.random.IntN(len(s.inFlight)))
 		switch choice {
 		case 0: // lost
 		case 1, 2: // repeated

@@ -176,7 +176,7 @@ type world struct {
 	cloud       *cloud.Machine
 	disk        disk
 	players     []*player
-	inFlight    []func()
+	inFlight    queue
 
 	// beforeUpload may disturb the run, and returns false to lose the upload.
 	beforeUpload func(p *player, round int) bool

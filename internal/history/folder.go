@@ -114,9 +114,14 @@ func (f Folder) Export(start time.Time, omitEmpty bool) (*task.Result, error) {
 	if lines, _ := results.Digest(signed.Lines()); lines != statement.Result || !statement.Signer.MatchesPrivateKey(identity) {
 		return nil, fmt.Errorf("%s is not a window that this cloud signed", f.path(start))
 	}
-	statement.Result, statement.Cells = results.Digest(result.Lines())
-	statement.Published, statement.PublishedCells = results.DigestPublished(result.Lines())
-	receipt.Cloud, err = receipt.Sign(identity, statement)
+	receipt.Cloud, err = receipt.Sign(identity, WithDigests(statement, result))
 	result.Receipt = receipt.JSON()
 	return result, err
+}
+
+// WithDigests makes a cloud's statement cover a result, with its empty lines or without.
+func WithDigests(statement wire.Statement, r *task.Result) wire.Statement {
+	statement.Result, statement.Cells = results.Digest(r.Lines())
+	statement.Published, statement.PublishedCells = results.DigestPublished(SheetOf(r, true).Lines)
+	return statement
 }

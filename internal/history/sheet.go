@@ -14,9 +14,8 @@ import (
 
 // SheetOf is a result's sheet. If the lines with no value are left out, they are never made.
 func SheetOf(r *task.Result, omitEmpty bool) results.Sheet[task.Line] {
-	sheet := results.Sheet[task.Line](r.Sheet())
 	if !omitEmpty {
-		return sheet
+		return results.Sheet[task.Line](r.Sheet())
 	}
 	var objects []int
 	for j, t := range r.Truths {
@@ -24,6 +23,12 @@ func SheetOf(r *task.Result, omitEmpty bool) results.Sheet[task.Line] {
 			objects = append(objects, j)
 		}
 	}
+	return SheetOfObjects(r, objects)
+}
+
+// SheetOfObjects has the lines of just some of a result's objects.
+func SheetOfObjects(r *task.Result, objects []int) results.Sheet[task.Line] {
+	sheet := results.Sheet[task.Line](r.Sheet())
 	sheet.Lines = func(yield func(task.Line) bool) {
 		for _, line := range r.LinesOf(objects) {
 			if !yield(line) {

@@ -184,11 +184,8 @@ func (p *pooling) merged(own []truth.Value) (merged []truth.Value) {
 	}
 	for _, object := range slices.Sorted(maps.Keys(byObject)) {
 		value := plan.Mean(byObject[object], p.block.Scale)
-		if votes := make([]int, len(p.block.Labels)); len(votes) > 0 {
-			for _, r := range byObject[object] {
-				votes[int(r.Value)]++
-			}
-			value = float64(slices.Index(votes, slices.Max(votes)))
+		if labels := len(p.block.Labels); labels > 0 {
+			value = plan.Commonest(byObject[object], labels)
 		}
 		merged = append(merged, truth.Value{Object: object, Value: value})
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/soothsum/soothsum/task"
 )
@@ -22,4 +23,13 @@ func Mean(readings []task.Reading, scale string) (mean float64) {
 		mean += math.Pow(10, (r.Value-loudest)/10) / float64(len(readings))
 	}
 	return min(max(loudest+10*math.Log10(mean), low), loudest) // rounding must not take it out of the range
+}
+
+// Commonest is the most frequent of one user's labels for a pooled cell. A tie goes to the first label.
+func Commonest(readings []task.Reading, labels int) float64 {
+	votes := make([]int, labels)
+	for _, r := range readings {
+		votes[int(r.Value)]++
+	}
+	return float64(slices.Index(votes, slices.Max(votes)))
 }

@@ -30,12 +30,13 @@ func (s *Scenario) pooled(lines []task.Line) (readings [][]float64, known []task
 		truthOf[k.Object] = k.Value
 	}
 	merge := func(object int, values []float64, scale string) float64 {
-		if block, _, _ := layout.Locate(object); layout.Blocks[block].Kind == task.Label && !slices.ContainsFunc(values, math.IsNaN) {
-			return commonest(values)
-		}
 		own := make([]task.Reading, len(values))
 		for i, value := range values {
 			own[i].Value = value
+		}
+		block, _, _ := layout.Locate(object)
+		if b := &layout.Blocks[block]; b.Kind == task.Label && !slices.ContainsFunc(values, math.IsNaN) {
+			return plan.Commonest(own, len(b.Labels))
 		}
 		return plan.Mean(own, scale)
 	}
@@ -68,13 +69,4 @@ func (s *Scenario) pooled(lines []task.Line) (readings [][]float64, known []task
 		}
 	}
 	return readings, known
-}
-
-// commonest gives a tie to the first label.
-func commonest(labels []float64) float64 {
-	votes := make([]int, int(slices.Max(labels))+1)
-	for _, label := range labels {
-		votes[int(label)]++
-	}
-	return float64(slices.Index(votes, slices.Max(votes)))
 }

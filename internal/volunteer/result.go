@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
@@ -68,15 +69,7 @@ func (w *visit) keepOutcome(o *user.Outcome) error {
 			published = append(published, object)
 		}
 	}
-	sheet := o.Result.Sheet()
-	sheet.Lines = func(yield func(task.Line) bool) {
-		for _, line := range o.Result.LinesOf(published) {
-			if !yield(line) {
-				return
-			}
-		}
-	}
-	csv := blob(results.Sheet[task.Line](sheet).Bytes(results.CSV))
+	csv := blob(history.SheetOfObjects(o.Result, published).Bytes(results.CSV))
 	kept.Published, kept.CSV = len(published), csv.Key
 	w.Results = append(slices.DeleteFunc(w.Results, func(r Result) bool { return r.Run == kept.Run }), kept)
 	return w.save(csv)

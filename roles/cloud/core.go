@@ -13,7 +13,6 @@ import (
 
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/plan"
-	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
@@ -160,9 +159,7 @@ func (m *core) sign(result *task.Result) (err error) {
 		encoded, _ := json.Marshal(m.Drift) // its numbers are finite
 		m.save(driftKey, encoded)
 	}
-	statement := wire.Statement{Cohort: result.Users, Rounds: result.Rounds}
-	statement.Result, statement.Cells = results.Digest(result.Lines())
-	statement.Published, statement.PublishedCells = results.DigestPublished(history.SheetOf(result, true).Lines)
+	statement := history.WithDigests(wire.Statement{Cohort: result.Users, Rounds: result.Rounds}, result)
 	if m.receipt.Cloud, err = m.receipt.Sign(m.Identity, statement); err != nil {
 		return err
 	}

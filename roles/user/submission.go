@@ -55,11 +55,13 @@ func (d *driver) selectReadings(progress *log.Logger) (given func() []state.Reco
 	if err != nil {
 		return nil, err
 	}
-	selectOwn := d.selectAll
-	if t.Recurs() {
-		selectOwn = d.selectWindow
+	selection, err := readings.SelectOwn(t, d.source, guard.see)
+	if t.Recurs() { // rows at other times belong to other windows, and so are not left out
+		selection.Tell(progress, false)
+		selection.LeftOut = slices.DeleteFunc(selection.LeftOut, (*readings.Omission).OutsidePeriod)
+	} else if err == nil { // or else the error says what was left out
+		selection.Tell(progress, true)
 	}
-	selection, err := selectOwn(guard, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -104,21 +106,4 @@ func (d *driver) submit(progress *log.Logger) error {
 	d.record = record
 	d.config.Progress.Print("contributing readings, masked")
 	return d.ledger.save(d.run.ID, record, append(given(), d.ledger.readingsRecord(d.run.ID, d.own, d.leftOut))...)
-}
-
-// selectAll picks a single run's readings. If there are none, the error says what was left out.
-func (d *driver) selectAll(g *guard, progress *log.Logger) (readings.Selection, error) {
-	selection, err := readings.SelectOwn(d.run.Task, d.source, g.see)
-	if err == nil {
-		selection.Tell(progress, true)
-	}
-	return selection, err
-}
-
-// selectWindow picks a window's readings. Rows at other times belong to other windows, and so are not left out.
-func (d *driver) selectWindow(g *guard, progress *log.Logger) (readings.Selection, error) {
-	selection, err := readings.SelectOwn(d.run.Task, d.source, g.see)
-	selection.Tell(progress, false)
-	selection.LeftOut = slices.DeleteFunc(selection.LeftOut, (*readings.Omission).OutsidePeriod)
-	return selection, err
 }
