@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/libp2p/go-libp2p/core/peer"
 	manet "github.com/multiformats/go-multiaddr/net"
 
@@ -36,6 +37,9 @@ type Authority struct {
 	AllowedReruns []string
 	// AllowRevises admits tasks that revise earlier results. One user's edit can show in the difference.
 	AllowRevises bool
+	// MaxMemory is the most bytes that mpc computations may take at once. It refuses a task that could need more.
+	// The default is [DefaultMaxMemory].
+	MaxMemory int64
 	// AdmitFrom has the peer IDs of authorities whose users this one admits too, with no invites of
 	// its own. It then trusts those to invite real, separate people.
 	AdmitFrom []string
@@ -59,6 +63,7 @@ func (a *Authority) Serve(ctx context.Context) error {
 		return err
 	}
 	policy := ta.Policy{Floors: floorsOr(a.Floors), AllowedReruns: a.AllowedReruns, AllowRevises: a.AllowRevises}
+	policy.MaxMemory = cmp.Or(a.MaxMemory, DefaultMaxMemory())
 	if policy.RehearsalNoise, err = rehearsalNoise(a.script().Seed, config); err != nil {
 		return err
 	}
@@ -80,6 +85,15 @@ func (a *Authority) Serve(ctx context.Context) error {
 		return err
 	}
 	return untilStopped(ctx, ta.Serve(ctx, whole))
+}
+
+// DefaultMaxMemory is three quarters of the container's limit, or else of the machine's memory.
+func DefaultMaxMemory() int64 {
+	all, _ := memlimit.FromSystem() // it is known on every system that peer is built for
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		all = min(all, limit)
+	}
+	return int64(all / 4 * 3)
 }
 
 func (a *Authority) web() (*ta.Web, error) {

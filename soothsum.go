@@ -38,6 +38,11 @@ var (
 	ErrGaveUp = wire.ErrGaveUp
 	// ErrTooFewUsers means that a run could not open.
 	ErrTooFewUsers = wire.ErrTooFewUsers
+	// ErrCheckFailed means that an mpc run has no result, since a server broke the protocol or its data was damaged.
+	// For a user, it also means a result that is not the one which all three servers signed.
+	ErrCheckFailed = wire.ErrCheckFailed
+	// ErrLinkLost means that an mpc run has used up its attempts, and that no check failed at the cloud.
+	ErrLinkLost = wire.ErrLinkLost
 )
 
 // IsRefusal reports whether err is a considered no: from another peer, or from

@@ -9,6 +9,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/soothsum/soothsum/internal/results"
+	"github.com/soothsum/soothsum/roles/mpc"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -20,6 +21,10 @@ type Attested struct {
 	// Cloud and Authorities are the signers' peer IDs.
 	Cloud       string
 	Authorities []string
+	// Checked says that all three servers of an mpc run computed the result, and signed for it.
+	Checked bool
+	// CloudsWord has, in plain words, each part of the result that only the cloud vouches for.
+	CloudsWord []string
 }
 
 // Verify checks a result's lines against its receipt, offline. The lines come
@@ -42,6 +47,12 @@ func Verify(lines iter.Seq[task.Line], receipt []byte, authorities ...string) (*
 		return nil, err
 	}
 	attested := &Attested{Task: r.Task, Run: r.Run, Cohort: r.Cloud.Cohort, Rounds: r.Cloud.Rounds, Cloud: r.Cloud.Signer.String()}
+	attested.Checked, attested.CloudsWord = r.Format == wire.CheckedReceipt, []string{mpc.AllValues}
+	if attested.Checked {
+		if attested.CloudsWord, err = mpc.CheckLines(r, lines); err != nil {
+			return nil, err
+		}
+	}
 	for _, statement := range r.Authorities {
 		attested.Authorities = append(attested.Authorities, statement.Signer.String())
 	}

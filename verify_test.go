@@ -19,7 +19,7 @@ func TestOnlyEmptyLinesCanBeLeftOut(t *testing.T) {
 	own := task.Line{Object: "c", Value: "3", Status: "own"}
 	key, _, _ := crypto.GenerateEd25519Key(nil)
 	id, _ := peer.IDFromPrivateKey(key)
-	receipt := wire.Receipt{Format: wire.ReceiptFormat, Task: "t", Cloud: wire.Statement{Signer: id}, Authorities: []wire.Statement{{Signer: id}}}
+	receipt := wire.Receipt{Format: wire.PlainReceipt, Task: "t", Cloud: wire.Statement{Signer: id}, Authorities: []wire.Statement{{Signer: id}}}
 	var statement wire.Statement
 	whole := slices.Values([]task.Line{a, b, c, d})
 	statement.Result, _ = results.Digest(whole)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum/internal/mpc"
@@ -19,6 +20,9 @@ import (
 
 // shownReadings is how many of a contribution `peer check` lists unasked.
 const shownReadings = 12
+
+// usualCrowd is the size that it also estimates for, if a task names none.
+const usualCrowd = 200
 
 type checkFlags struct {
 	task     string
@@ -59,6 +63,11 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	to.Printf("%s\n%s\nwhom it asks you to trust:\n  %s", terms.Describe(t), &ofReferences, strings.Join(terms.Trust(t), "\n  "))
+	if t.Protocol == task.MPC {
+		if err := showLoad(to, t); err != nil {
+			return err
+		}
+	}
 	if f.readings == nil {
 		return nil
 	}
@@ -95,6 +104,25 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	return checkUploads(series, t, selection.Users[0].Readings)
+}
+
+// showLoad estimates what a run takes of each server.
+func showLoad(to *log.Logger, t *task.Task) error {
+	run := "the run"
+	if t.Recurs() {
+		run, t = "each window", t.Window(time.Time{})
+	}
+	plan, err := mpc.NewPlan(t)
+	if err != nil {
+		return err
+	}
+	users := plan.PlannedUsers()
+	to.Printf("\nwhat %s takes of each of the three servers, at most:", run)
+	for _, users := range slices.Compact([]int{users, min(max(users, usualCrowd), plan.MaxUsers)}) {
+		memory, traffic := humanize.Bytes(uint64(plan.Memory(users))), humanize.Bytes(uint64(plan.Traffic(users)))
+		to.Printf("  with %d users who send all that max_readings allows, %s of memory and %s sent", users, memory, traffic)
+	}
+	return plan.CheckRisk(users)
 }
 
 // checkUploads refuses more readings than max_readings, in any window of those that whole spans.

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -30,6 +33,7 @@ type roleFlags struct {
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
 	abandon, allowReuse, allowRevises bool
+	maxMemory                         byteSize
 	page                              soothsum.PageOptions
 	omitEmpty                         bool
 	noWait, withdraw                  bool
@@ -54,7 +58,7 @@ var (
 
 	roles = map[string]role{
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
-		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "admit-from", "partner", "http", "url", "testnet-seed"}), run: runAuthority},
+		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "max-memory", "admit-from", "partner", "http", "url", "testnet-seed"}), run: runAuthority},
 		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http", "url", "omit-empty", "streets", "streets-credit", "colours"}), run: runCloud},
 		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "out", "omit-empty", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
@@ -96,6 +100,7 @@ func newRoleCommand() *cobra.Command {
 	flags.BoolVar(&f.floors.AllowExact, "allow-exact", false, "ta, user: accept a task with no dither")
 	flags.StringArrayVar(&f.allowedReruns, "allow-rerun", nil, "ta: allow the rerun that was refused with this `code`")
 	flags.BoolVar(&f.allowRevises, "allow-revises", false, "ta: admit a task that revises earlier results")
+	flags.Var(&f.maxMemory, "max-memory", "ta: refuse an mpc task that could need more, such as 4GB (default: three quarters of the machine's)")
 	flags.BoolVar(&f.allowReuse, "allow-reuse", false, "user: take part even if an earlier run has had some of the readings")
 	flags.StringVar(&f.http, "http", "", "cloud: "+httpUsage+"; ta: serve the volunteer's page there")
 	registerPage(flags, &f.page, "cloud: ")
@@ -112,6 +117,28 @@ func newRoleCommand() *cobra.Command {
 	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "testnet-") })
 	return cmd
+}
+
+// byteSize is a flag's, such as 500MB or 4GiB. Zero means that it is not given.
+type byteSize int64
+
+func (b *byteSize) Type() string { return "size" }
+
+func (b *byteSize) String() string {
+	if *b == 0 {
+		return ""
+	}
+	return humanize.Bytes(uint64(*b))
+}
+
+func (b *byteSize) Set(text string) error {
+	const least = 1e6 // a smaller number has lost its unit
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size < least || size > math.MaxInt64 || strings.Contains(text, ",") {
+		return errors.New("it must be a size with its unit, such as 500MB or 1.5GB")
+	}
+	*b = byteSize(size)
+	return nil
 }
 
 func (r role) accepts(flag string) bool {

@@ -30,6 +30,8 @@ const (
 	exitWaiting     = 3
 	exitTooFewUsers = 4
 	exitRefused     = 5
+	exitCheckFailed = 6
+	exitLinkLost    = 7
 )
 
 // stopWait is how long a signal waits for an orderly stop, which a blocked
@@ -78,6 +80,10 @@ func exitCode(err error) int {
 	switch {
 	case errors.Is(err, soothsum.ErrTooFewUsers):
 		return exitTooFewUsers
+	case errors.Is(err, soothsum.ErrCheckFailed):
+		return exitCheckFailed
+	case errors.Is(err, soothsum.ErrLinkLost):
+		return exitLinkLost
 	case soothsum.IsRefusal(err):
 		return exitRefused
 	case errors.Is(err, soothsum.ErrGaveUp):

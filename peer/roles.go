@@ -70,7 +70,7 @@ func runBootstrap(cmd *cobra.Command, f *roleFlags) error {
 func runAuthority(cmd *cobra.Command, f *roleFlags) (err error) {
 	authority := soothsum.Authority{
 		Bootstrap: f.bootstrap, Floors: f.floors, AllowedReruns: f.allowedReruns, AllowRevises: f.allowRevises,
-		AdmitFrom: f.admitFrom, Partner: f.partner, PageURL: f.url, Addresses: f.Addresses, Options: f.options(cmd),
+		MaxMemory: int64(f.maxMemory), AdmitFrom: f.admitFrom, Partner: f.partner, PageURL: f.url, Addresses: f.Addresses, Options: f.options(cmd),
 	}
 	if f.http != "" {
 		if authority.Page, err = listenHTTP(cmd, "http", f.http); err != nil {

@@ -72,6 +72,15 @@ func (f *verifyFlags) run(cmd *cobra.Command, result string) (err error) {
 	to := progressOf(cmd)
 	to.Printf("ok: %s is the result of task %q, run %s\n%d users, %d rounds", result, attested.Task, attested.Run, attested.Cohort, attested.Rounds)
 	to.Printf("signed by the cloud %s\nand by the authority %s", attested.Cloud, strings.Join(attested.Authorities, "\nand by the authority "))
+	if attested.Checked {
+		to.Print("all three computed the values, and checked each other")
+	}
+	for _, part := range attested.CloudsWord {
+		to.Print("the cloud's word alone: ", part)
+	}
+	if len(attested.CloudsWord) == 0 {
+		to.Print("no part of it is the cloud's word alone")
+	}
 	for line := range sheet.Lines {
 		if line.Status == "own" {
 			to.Print("the values marked own are a user's, and nobody signed for them")

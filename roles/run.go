@@ -136,8 +136,8 @@ func (r *Run) CheckTickets(tickets []*wire.Ticket, holder peer.ID) error {
 }
 
 // NewReceipt has the run's parties, and none of their statements yet.
-func (r *Run) NewReceipt() *wire.Receipt {
-	receipt := &wire.Receipt{Format: wire.ReceiptFormat, Task: r.Task.Name, Run: hex.EncodeToString(r.ID[:]), Cloud: wire.Statement{Signer: r.Cloud}}
+func (r *Run) NewReceipt(format int) *wire.Receipt {
+	receipt := &wire.Receipt{Format: format, Task: r.Task.Name, Run: hex.EncodeToString(r.ID[:]), Cloud: wire.Statement{Signer: r.Cloud}}
 	for _, id := range r.Authorities {
 		receipt.Authorities = append(receipt.Authorities, wire.Statement{Signer: id})
 	}

@@ -12,8 +12,13 @@ import (
 	"github.com/soothsum/soothsum/internal/names"
 )
 
-// ReceiptFormat is the only one so far.
-const ReceiptFormat = 1
+// The formats of a receipt.
+const (
+	// PlainReceipt has a result that only the cloud signs for.
+	PlainReceipt = 1
+	// CheckedReceipt has one that all three servers have computed, and sign for.
+	CheckedReceipt = 2
+)
 
 // Receipt is what a run's cloud and each of its authorities sign for.
 type Receipt struct {
@@ -22,6 +27,8 @@ type Receipt struct {
 	Run         string      `json:"run"`
 	Cloud       Statement   `json:"cloud"`
 	Authorities []Statement `json:"authorities"`
+	// Computation is the encoded [Computation] of a checked receipt. The statements' commitment covers it.
+	Computation []byte `json:"computation,omitempty"`
 }
 
 // Statement is one party's word for what it knows.
@@ -36,7 +43,9 @@ type Statement struct {
 	// Published and PublishedCells are the same for just the lines with a value. Earlier releases did not sign for them.
 	Published      string `json:"published,omitempty"`
 	PublishedCells string `json:"published_cells,omitempty"`
-	Signature      []byte `json:"signature"`
+	// Commitment, in a checked receipt, fixes the agenda and the result's numbers. It shows an authority nothing of those.
+	Commitment []byte `json:"commitment,omitempty"`
+	Signature  []byte `json:"signature"`
 }
 
 // signed names every party, so that none can be dropped or replaced.
@@ -47,6 +56,9 @@ func (r *Receipt) signed(s Statement) []byte {
 	}
 	if s.Published != "" || s.PublishedCells != "" {
 		text = fmt.Appendf(text, "\n%q %q", s.Published, s.PublishedCells)
+	}
+	if s.Commitment != nil {
+		text = fmt.Appendf(text, "\ncommitment %x", s.Commitment)
 	}
 	return text
 }
@@ -83,13 +95,15 @@ func ParseReceipt(text []byte) (*Receipt, error) {
 	if err := decoder.Decode(&r); err != nil {
 		return nil, fmt.Errorf("it is not a receipt: %w", err)
 	}
-	if r.Format != ReceiptFormat || len(r.Authorities) == 0 || names.Problem(r.Task) != "" {
-		return nil, fmt.Errorf("it is not a receipt in format %d", ReceiptFormat)
+	if r.Format != PlainReceipt && r.Format != CheckedReceipt || len(r.Authorities) == 0 || names.Problem(r.Task) != "" {
+		return nil, fmt.Errorf("it is not a receipt in format %d or %d", PlainReceipt, CheckedReceipt)
 	}
 	for _, s := range append([]Statement{r.Cloud}, r.Authorities...) {
 		switch {
 		case !signedBy(s.Signer, r.signed(s), s.Signature):
 			return nil, fmt.Errorf("the signature of %s does not match: the receipt has been changed", s.Signer)
+		case !bytes.Equal(s.Commitment, r.Cloud.Commitment):
+			return nil, fmt.Errorf("the cloud and the authority %s have signed for different results", s.Signer)
 		case s.Cohort != r.Cloud.Cohort || s.Rounds != r.Cloud.Rounds && s.Rounds != 0:
 			return nil, fmt.Errorf("the cloud says %d users and %d rounds, and the authority %s says %d and %d", r.Cloud.Cohort, r.Cloud.Rounds, s.Signer, s.Cohort, s.Rounds)
 		}

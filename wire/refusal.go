@@ -25,10 +25,17 @@ var (
 	ErrClockAhead = errors.New("the cloud's clock is ahead of the authority's")
 	// ErrRerun is its reason to refuse a run whose result, beside an earlier one, would single out a few users.
 	ErrRerun = errors.New("this is a rerun")
+	// ErrCheckFailed means that a check among the servers of an mpc run failed, and that the run has no attempt left.
+	ErrCheckFailed = errors.New("a server has broken the protocol, or its data is damaged")
+	// ErrLinkLost means that such a run has no attempt left, though no check failed at the cloud.
+	ErrLinkLost = errors.New("a link between the servers was lost")
 )
 
 // causes are the errors that keep their identity on the way to another peer.
-var causes = map[Refusal_Cause]error{Refusal_SPENT: ErrSpent, Refusal_CLOCK_AHEAD: ErrClockAhead, Refusal_RERUN: ErrRerun}
+var causes = map[Refusal_Cause]error{
+	Refusal_SPENT: ErrSpent, Refusal_CLOCK_AHEAD: ErrClockAhead, Refusal_RERUN: ErrRerun,
+	Refusal_CHECK_FAILED: ErrCheckFailed, Refusal_LINK_LOST: ErrLinkLost,
+}
 
 type tooLate struct{}
 

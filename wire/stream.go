@@ -13,8 +13,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"google.golang.org/protobuf/proto"
@@ -27,7 +25,7 @@ const (
 	PassProtocol      protocol.ID = "/soothsum/pass/1"
 	CloudProtocol     protocol.ID = "/soothsum/cloud/3"
 	UploadProtocol    protocol.ID = "/soothsum/upload/2"
-	ComputeProtocol   protocol.ID = "/soothsum/compute/2"
+	ComputeProtocol   protocol.ID = "/soothsum/compute/3"
 	GatewayProtocol   protocol.ID = "/soothsum/gateway/1"
 )
 
@@ -173,17 +171,4 @@ func ReceiveGreeting(conn interface{ SetReadDeadline(time.Time) error }, s *Stre
 		return err
 	}
 	return conn.SetReadDeadline(time.Time{})
-}
-
-// Call opens a computation's stream to an authority, and waits until that is ready. It resets the stream if not.
-func Call(conn network.Stream, s *Stream, call *Compute) error {
-	err := errors.Join(conn.SetDeadline(time.Now().Add(GreetingWait)), s.Send(call, nil))
-	if err == nil {
-		_, _, err = s.ReceiveFromAuthority(0)
-	}
-	if err != nil {
-		_ = conn.Reset()
-		return err
-	}
-	return conn.SetDeadline(time.Time{})
 }

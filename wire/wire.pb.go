@@ -10,11 +10,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -80,10 +81,12 @@ func (Refusal_Kind) EnumDescriptor() ([]byte, []int) {
 type Refusal_Cause int32
 
 const (
-	Refusal_OTHER       Refusal_Cause = 0
-	Refusal_SPENT       Refusal_Cause = 1 // the invite has been redeemed by another folder
-	Refusal_CLOCK_AHEAD Refusal_Cause = 2 // the cloud's is
-	Refusal_RERUN       Refusal_Cause = 3
+	Refusal_OTHER        Refusal_Cause = 0
+	Refusal_SPENT        Refusal_Cause = 1 // the invite has been redeemed by another folder
+	Refusal_CLOCK_AHEAD  Refusal_Cause = 2 // the cloud's is
+	Refusal_RERUN        Refusal_Cause = 3
+	Refusal_CHECK_FAILED Refusal_Cause = 4
+	Refusal_LINK_LOST    Refusal_Cause = 5
 )
 
 // Enum value maps for Refusal_Cause.
@@ -93,12 +96,16 @@ var (
 		1: "SPENT",
 		2: "CLOCK_AHEAD",
 		3: "RERUN",
+		4: "CHECK_FAILED",
+		5: "LINK_LOST",
 	}
 	Refusal_Cause_value = map[string]int32{
-		"OTHER":       0,
-		"SPENT":       1,
-		"CLOCK_AHEAD": 2,
-		"RERUN":       3,
+		"OTHER":        0,
+		"SPENT":        1,
+		"CLOCK_AHEAD":  2,
+		"RERUN":        3,
+		"CHECK_FAILED": 4,
+		"LINK_LOST":    5,
 	}
 )
 
@@ -619,7 +626,7 @@ type FromAuthority struct {
 	//	*FromAuthority_Grant
 	//	*FromAuthority_Answer
 	//	*FromAuthority_Outcome
-	//	*FromAuthority_Computed
+	//	*FromAuthority_Attempts
 	Kind          isFromAuthority_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -743,10 +750,10 @@ func (x *FromAuthority) GetOutcome() *Empty {
 	return nil
 }
 
-func (x *FromAuthority) GetComputed() int64 {
+func (x *FromAuthority) GetAttempts() uint32 {
 	if x != nil {
-		if x, ok := x.Kind.(*FromAuthority_Computed); ok {
-			return x.Computed
+		if x, ok := x.Kind.(*FromAuthority_Attempts); ok {
+			return x.Attempts
 		}
 	}
 	return 0
@@ -792,8 +799,8 @@ type FromAuthority_Outcome struct {
 	Outcome *Empty `protobuf:"bytes,9,opt,name=outcome,proto3,oneof"` // payload: the sealed Outcome, or nothing while the run is not over
 }
 
-type FromAuthority_Computed struct {
-	Computed int64 `protobuf:"varint,10,opt,name=computed,proto3,oneof"` // its share is saved, and it has sent so many bytes
+type FromAuthority_Attempts struct {
+	Attempts uint32 `protobuf:"varint,11,opt,name=attempts,proto3,oneof"` // it is ready to compute, and has used up so many
 }
 
 func (*FromAuthority_Refusal) isFromAuthority_Kind() {}
@@ -814,7 +821,7 @@ func (*FromAuthority_Answer) isFromAuthority_Kind() {}
 
 func (*FromAuthority_Outcome) isFromAuthority_Kind() {}
 
-func (*FromAuthority_Computed) isFromAuthority_Kind() {}
+func (*FromAuthority_Attempts) isFromAuthority_Kind() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1793,7 +1800,6 @@ type Request struct {
 	//	*Request_Propose
 	//	*Request_Repair
 	//	*Request_List
-	//	*Request_Share
 	Kind          isRequest_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1890,15 +1896,6 @@ func (x *Request) GetList() *Agreement {
 	return nil
 }
 
-func (x *Request) GetShare() []byte {
-	if x != nil {
-		if x, ok := x.Kind.(*Request_Share); ok {
-			return x.Share
-		}
-	}
-	return nil
-}
-
 type isRequest_Kind interface {
 	isRequest_Kind()
 }
@@ -1929,10 +1926,6 @@ type Request_List struct {
 	List *Agreement `protobuf:"bytes,6,opt,name=list,proto3,oneof"` // the answer is empty
 }
 
-type Request_Share struct {
-	Share []byte `protobuf:"bytes,7,opt,name=share,proto3,oneof"` // an attempt at the computation; the answer is the authority's share of its result
-}
-
 func (*Request_Attest) isRequest_Kind() {}
 
 func (*Request_Key) isRequest_Kind() {}
@@ -1944,8 +1937,6 @@ func (*Request_Propose) isRequest_Kind() {}
 func (*Request_Repair) isRequest_Kind() {}
 
 func (*Request_List) isRequest_Kind() {}
-
-func (*Request_Share) isRequest_Kind() {}
 
 // KeyRequest asks for the sum of these seats' masks in the admitted run.
 type KeyRequest struct {
@@ -3499,12 +3490,13 @@ func (x *Agreement) GetRepairs() []*Repair {
 	return nil
 }
 
-// Compute opens a stream between two of an mpc run's servers. The answer is a FromAuthority. The
-// computation's own bytes follow, and then an authority tells the cloud that it has saved its share.
+// Compute opens a stream between two of an mpc run's servers. The answer is a FromAuthority. Once both authorities are
+// ready, the cloud sends each a Begin. The computation's own bytes follow, and then an authority tells the cloud that
+// it can sign for the result.
 type Compute struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Attempt       []byte                 `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`     // random
+	Call          []byte                 `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`           // random, and the same on all three streams
 	List          []byte                 `protobuf:"bytes,3,opt,name=list,proto3" json:"list,omitempty"`           // its hash
 	Addresses     [][]byte               `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty"` // of the second authority, for the first
 	unknownFields protoimpl.UnknownFields
@@ -3548,9 +3540,9 @@ func (x *Compute) GetRun() []byte {
 	return nil
 }
 
-func (x *Compute) GetAttempt() []byte {
+func (x *Compute) GetCall() []byte {
 	if x != nil {
-		return x.Attempt
+		return x.Call
 	}
 	return nil
 }
@@ -3569,6 +3561,222 @@ func (x *Compute) GetAddresses() [][]byte {
 	return nil
 }
 
+// Begin uses up an attempt. To the second authority, the masked bits of the list's uploads follow.
+type Begin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       uint32                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Begin) Reset() {
+	*x = Begin{}
+	mi := &file_wire_wire_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Begin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Begin) ProtoMessage() {}
+
+func (x *Begin) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Begin.ProtoReflect.Descriptor instead.
+func (*Begin) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *Begin) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+// Agenda is all that anyone has chosen of an attempt. The servers compare its SHA-256 before they toss keys.
+type Agenda struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Run              []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Attempt          uint32                 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"` // from 1
+	Version          uint32                 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"` // of the servers' program
+	List             []byte                 `protobuf:"bytes,4,opt,name=list,proto3" json:"list,omitempty"`        // its hash, which fixes the uploads
+	Users            uint32                 `protobuf:"varint,5,opt,name=users,proto3" json:"users,omitempty"`
+	ReferenceObjects []uint32               `protobuf:"varint,6,rep,packed,name=reference_objects,json=referenceObjects,proto3" json:"reference_objects,omitempty"`
+	ReferenceValues  []float64              `protobuf:"fixed64,7,rep,packed,name=reference_values,json=referenceValues,proto3" json:"reference_values,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Agenda) Reset() {
+	*x = Agenda{}
+	mi := &file_wire_wire_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Agenda) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Agenda) ProtoMessage() {}
+
+func (x *Agenda) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Agenda.ProtoReflect.Descriptor instead.
+func (*Agenda) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *Agenda) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Agenda) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Agenda) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Agenda) GetList() []byte {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
+func (x *Agenda) GetUsers() uint32 {
+	if x != nil {
+		return x.Users
+	}
+	return 0
+}
+
+func (x *Agenda) GetReferenceObjects() []uint32 {
+	if x != nil {
+		return x.ReferenceObjects
+	}
+	return nil
+}
+
+func (x *Agenda) GetReferenceValues() []float64 {
+	if x != nil {
+		return x.ReferenceValues
+	}
+	return nil
+}
+
+// Computation is the part of a receipt from which anyone can work out an mpc run's result.
+type Computation struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Run    []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"` // RunFields; an Outcome leaves it out, since users have it
+	Agenda []byte                 `protobuf:"bytes,2,opt,name=agenda,proto3" json:"agenda,omitempty"`
+	// These are a share.Opening.
+	Seeds         [][]byte `protobuf:"bytes,3,rep,name=seeds,proto3" json:"seeds,omitempty"`
+	Numbers       []int64  `protobuf:"zigzag64,4,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	Drift         []byte   `protobuf:"bytes,5,opt,name=drift,proto3" json:"drift,omitempty"` // plan.Drift, as JSON: the checks of earlier windows, which no authority has signed for
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Computation) Reset() {
+	*x = Computation{}
+	mi := &file_wire_wire_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Computation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Computation) ProtoMessage() {}
+
+func (x *Computation) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Computation.ProtoReflect.Descriptor instead.
+func (*Computation) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *Computation) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Computation) GetAgenda() []byte {
+	if x != nil {
+		return x.Agenda
+	}
+	return nil
+}
+
+func (x *Computation) GetSeeds() [][]byte {
+	if x != nil {
+		return x.Seeds
+	}
+	return nil
+}
+
+func (x *Computation) GetNumbers() []int64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+func (x *Computation) GetDrift() []byte {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
+}
+
 // Finish has an authority forget an mpc run, and keep its outcome for users to fetch.
 type Finish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3579,7 +3787,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_wire_wire_proto_msgTypes[41]
+	mi := &file_wire_wire_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3591,7 +3799,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[41]
+	mi := &file_wire_wire_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3604,7 +3812,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{41}
+	return file_wire_wire_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Finish) GetRun() []byte {
@@ -3620,14 +3828,14 @@ type Outcome struct {
 	Failure       *Refusal               `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
 	Result        []byte                 `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`      // ResultFields
 	Receipt       []byte                 `protobuf:"bytes,3,opt,name=receipt,proto3" json:"receipt,omitempty"`    // as JSON
-	Unopened      bool                   `protobuf:"varint,4,opt,name=unopened,proto3" json:"unopened,omitempty"` // the cloud has asked for no share of a result
+	Unopened      bool                   `protobuf:"varint,4,opt,name=unopened,proto3" json:"unopened,omitempty"` // the cloud has begun no attempt
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_wire_wire_proto_msgTypes[42]
+	mi := &file_wire_wire_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3639,7 +3847,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[42]
+	mi := &file_wire_wire_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3652,7 +3860,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{42}
+	return file_wire_wire_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Outcome) GetFailure() *Refusal {
@@ -3695,7 +3903,7 @@ type Upload struct {
 
 func (x *Upload) Reset() {
 	*x = Upload{}
-	mi := &file_wire_wire_proto_msgTypes[43]
+	mi := &file_wire_wire_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3707,7 +3915,7 @@ func (x *Upload) String() string {
 func (*Upload) ProtoMessage() {}
 
 func (x *Upload) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[43]
+	mi := &file_wire_wire_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3720,7 +3928,7 @@ func (x *Upload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload.ProtoReflect.Descriptor instead.
 func (*Upload) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{43}
+	return file_wire_wire_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Upload) GetStatement() *UploadStatement {
@@ -3759,7 +3967,7 @@ type UploadState struct {
 
 func (x *UploadState) Reset() {
 	*x = UploadState{}
-	mi := &file_wire_wire_proto_msgTypes[44]
+	mi := &file_wire_wire_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3771,7 +3979,7 @@ func (x *UploadState) String() string {
 func (*UploadState) ProtoMessage() {}
 
 func (x *UploadState) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[44]
+	mi := &file_wire_wire_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3784,7 +3992,7 @@ func (x *UploadState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadState.ProtoReflect.Descriptor instead.
 func (*UploadState) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{44}
+	return file_wire_wire_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *UploadState) GetRefusal() *Refusal {
@@ -3879,8 +4087,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x05grant\x18\x04 \x01(\v2\x14.soothsum.wire.GrantH\x00R\x05grant\x12.\n" +
 	"\x06answer\x18\x05 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x06answer\x120\n" +
 	"\aoutcome\x18\t \x01(\v2\x14.soothsum.wire.EmptyH\x00R\aoutcome\x12\x1c\n" +
-	"\bcomputed\x18\n" +
-	" \x01(\x03H\x00R\bcomputedB\x06\n" +
+	"\battempts\x18\v \x01(\rH\x00R\battemptsB\x06\n" +
 	"\x04kind\"\a\n" +
 	"\x05Empty\"\xc5\x01\n" +
 	"\x05Admit\x12\x16\n" +
@@ -3958,15 +4165,14 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\asecrets\"4\n" +
 	"\x04Hand\x12\x10\n" +
 	"\x03add\x18\x01 \x01(\fR\x03add\x12\x1a\n" +
-	"\bsubtract\x18\x02 \x01(\fR\bsubtract\"\xcd\x02\n" +
+	"\bsubtract\x18\x02 \x01(\fR\bsubtract\"\xb5\x02\n" +
 	"\aRequest\x12.\n" +
 	"\x06attest\x18\x01 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x06attest\x12-\n" +
 	"\x03key\x18\x02 \x01(\v2\x19.soothsum.wire.KeyRequestH\x00R\x03key\x12*\n" +
 	"\x04deal\x18\x03 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x04deal\x123\n" +
 	"\apropose\x18\x04 \x01(\v2\x17.soothsum.wire.ProposalH\x00R\apropose\x122\n" +
 	"\x06repair\x18\x05 \x01(\v2\x18.soothsum.wire.AgreementH\x00R\x06repair\x12.\n" +
-	"\x04list\x18\x06 \x01(\v2\x18.soothsum.wire.AgreementH\x00R\x04list\x12\x16\n" +
-	"\x05share\x18\a \x01(\fH\x00R\x05shareB\x06\n" +
+	"\x04list\x18\x06 \x01(\v2\x18.soothsum.wire.AgreementH\x00R\x04listB\x06\n" +
 	"\x04kind\"\x94\x01\n" +
 	"\n" +
 	"KeyRequest\x12\x14\n" +
@@ -3995,7 +4201,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04past\x18\x05 \x01(\rH\x00R\x04past\x12(\n" +
 	"\x03out\x18\x06 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03out\x12\x18\n" +
 	"\x06result\x18\a \x01(\fH\x00R\x06resultB\x06\n" +
-	"\x04kind\"\xf4\x02\n" +
+	"\x04kind\"\x95\x03\n" +
 	"\aRefusal\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12/\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1b.soothsum.wire.Refusal.KindR\x04kind\x12\x1c\n" +
@@ -4010,12 +4216,14 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06FAILED\x10\x01\x12\v\n" +
 	"\aTOO_FEW\x10\x02\x12\x0e\n" +
 	"\n" +
-	"SUPERSEDED\x10\x03\"9\n" +
+	"SUPERSEDED\x10\x03\"Z\n" +
 	"\x05Cause\x12\t\n" +
 	"\x05OTHER\x10\x00\x12\t\n" +
 	"\x05SPENT\x10\x01\x12\x0f\n" +
 	"\vCLOCK_AHEAD\x10\x02\x12\t\n" +
-	"\x05RERUN\x10\x03\"l\n" +
+	"\x05RERUN\x10\x03\x12\x10\n" +
+	"\fCHECK_FAILED\x10\x04\x12\r\n" +
+	"\tLINK_LOST\x10\x05\"l\n" +
 	"\fAnnouncement\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
@@ -4101,12 +4309,28 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\n" +
 	"objections\x18\x02 \x03(\v2\x19.soothsum.wire.ObjectionsR\n" +
 	"objections\x12/\n" +
-	"\arepairs\x18\x03 \x03(\v2\x15.soothsum.wire.RepairR\arepairs\"g\n" +
+	"\arepairs\x18\x03 \x03(\v2\x15.soothsum.wire.RepairR\arepairs\"a\n" +
 	"\aCompute\x12\x10\n" +
-	"\x03run\x18\x01 \x01(\fR\x03run\x12\x18\n" +
-	"\aattempt\x18\x02 \x01(\fR\aattempt\x12\x12\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
+	"\x04call\x18\x02 \x01(\fR\x04call\x12\x12\n" +
 	"\x04list\x18\x03 \x01(\fR\x04list\x12\x1c\n" +
-	"\taddresses\x18\x04 \x03(\fR\taddresses\"\x1a\n" +
+	"\taddresses\x18\x04 \x03(\fR\taddresses\"!\n" +
+	"\x05Begin\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\rR\aattempt\"\xd0\x01\n" +
+	"\x06Agenda\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\rR\aversion\x12\x12\n" +
+	"\x04list\x18\x04 \x01(\fR\x04list\x12\x14\n" +
+	"\x05users\x18\x05 \x01(\rR\x05users\x12+\n" +
+	"\x11reference_objects\x18\x06 \x03(\rR\x10referenceObjects\x12)\n" +
+	"\x10reference_values\x18\a \x03(\x01R\x0freferenceValues\"}\n" +
+	"\vComputation\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x16\n" +
+	"\x06agenda\x18\x02 \x01(\fR\x06agenda\x12\x14\n" +
+	"\x05seeds\x18\x03 \x03(\fR\x05seeds\x12\x18\n" +
+	"\anumbers\x18\x04 \x03(\x12R\anumbers\x12\x14\n" +
+	"\x05drift\x18\x05 \x01(\fR\x05drift\"\x1a\n" +
 	"\x06Finish\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\"\x89\x01\n" +
 	"\aOutcome\x120\n" +
@@ -4141,7 +4365,7 @@ func file_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_wire_wire_proto_goTypes = []any{
 	(Refusal_Kind)(0),       // 0: soothsum.wire.Refusal.Kind
 	(Refusal_Cause)(0),      // 1: soothsum.wire.Refusal.Cause
@@ -4186,10 +4410,13 @@ var file_wire_wire_proto_goTypes = []any{
 	(*Repairs)(nil),         // 40: soothsum.wire.Repairs
 	(*Agreement)(nil),       // 41: soothsum.wire.Agreement
 	(*Compute)(nil),         // 42: soothsum.wire.Compute
-	(*Finish)(nil),          // 43: soothsum.wire.Finish
-	(*Outcome)(nil),         // 44: soothsum.wire.Outcome
-	(*Upload)(nil),          // 45: soothsum.wire.Upload
-	(*UploadState)(nil),     // 46: soothsum.wire.UploadState
+	(*Begin)(nil),           // 43: soothsum.wire.Begin
+	(*Agenda)(nil),          // 44: soothsum.wire.Agenda
+	(*Computation)(nil),     // 45: soothsum.wire.Computation
+	(*Finish)(nil),          // 46: soothsum.wire.Finish
+	(*Outcome)(nil),         // 47: soothsum.wire.Outcome
+	(*Upload)(nil),          // 48: soothsum.wire.Upload
+	(*UploadState)(nil),     // 49: soothsum.wire.UploadState
 }
 var file_wire_wire_proto_depIdxs = []int32{
 	9,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
@@ -4198,7 +4425,7 @@ var file_wire_wire_proto_depIdxs = []int32{
 	20, // 3: soothsum.wire.ToAuthority.request:type_name -> soothsum.wire.Request
 	12, // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
 	7,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	43, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
+	46, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
 	35, // 7: soothsum.wire.ToAuthority.submit:type_name -> soothsum.wire.Submission
 	26, // 8: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
 	7,  // 9: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
@@ -4285,7 +4512,7 @@ func file_wire_wire_proto_init() {
 		(*FromAuthority_Grant)(nil),
 		(*FromAuthority_Answer)(nil),
 		(*FromAuthority_Outcome)(nil),
-		(*FromAuthority_Computed)(nil),
+		(*FromAuthority_Attempts)(nil),
 	}
 	file_wire_wire_proto_msgTypes[10].OneofWrappers = []any{}
 	file_wire_wire_proto_msgTypes[16].OneofWrappers = []any{
@@ -4300,7 +4527,6 @@ func file_wire_wire_proto_init() {
 		(*Request_Propose)(nil),
 		(*Request_Repair)(nil),
 		(*Request_List)(nil),
-		(*Request_Share)(nil),
 	}
 	file_wire_wire_proto_msgTypes[21].OneofWrappers = []any{
 		(*ToCloud_Join)(nil),
@@ -4322,7 +4548,7 @@ func file_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_wire_proto_rawDesc), len(file_wire_wire_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   45,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -126,7 +126,7 @@ func (c *city) release(encoded []byte, to *wire.Stream, cost *runCost) error {
 		return err
 	}
 	if request.GetAttest() != nil {
-		statement, err := c.run.NewReceipt().Sign(c.authority, wire.Statement{Cohort: len(c.users), Rounds: cost.rounds})
+		statement, err := c.run.NewReceipt(wire.PlainReceipt).Sign(c.authority, wire.Statement{Cohort: len(c.users), Rounds: cost.rounds})
 		signed, failure := json.Marshal(statement)
 		return errors.Join(err, failure, to.Send(&wire.Empty{}, signed))
 	}

@@ -47,6 +47,10 @@ var (
 	LastResult = lateGauge("cloud_last_result_timestamp_seconds", "When the last result was stored.")
 	Lag        = lateGauge("cloud_lag_seconds", "How long after its end the latest window's run began.")
 
+	// Both a cloud and an authority move these.
+	FailedChecks = counter("mpc_failed_checks_total", "Attempts that stopped since a check failed here: a server has cheated, or its data is damaged.")
+	LostLinks    = counter("mpc_lost_links_total", "Attempts that stopped since a link to another server was lost.")
+
 	Uploads    = counter("user_uploads_total", "Rounds answered.")
 	Reconnects = counter("user_reconnects_total", "Streams that broke, and were opened again.")
 )

@@ -1,9 +1,10 @@
 package mpc
 
 import (
-	"math"
 	"slices"
+	"sort"
 
+	"github.com/soothsum/soothsum/internal/fixed"
 	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/truth"
@@ -15,87 +16,96 @@ type backend struct {
 	party *share.Party
 	setup *truth.Setup
 	releases
-	noise noise.Secret
+	// noise has the secret of each of the server's two components.
+	noise [2]noise.Secret
+	// assumed is what a dry run takes the place of openings with.
+	assumed assumption
 
 	sizes [vec.Indexes]int
-	// ends has where each user's stretch of rows ends. Nobody knows which user is which.
-	ends []int
+	// users has each one's stretch of rows. Nobody knows which user is which.
+	users share.Stretches
 	// values has each row's reading, and given a 1 in the column of its label.
 	values, given *node
 	// live marks the entries that belong to an index, unless all do.
-	live, givenIn      [vec.Indexes]*node
-	byListed, byObject *share.Grouping
-	kept               *share.Selection
-	asked              []*node
+	live, givenIn [vec.Indexes]*node
+
+	// keys has each row's object, and numbers each kept object's.
+	keys               share.Numbers
+	numbers            *node
+	sorted             *share.Sorted
+	byListed, byObject groups
+	// kept picks those of the listed objects' rows.
+	kept  func(listed share.Numbers, width int) share.Numbers
+	asked []*node
 }
 
-// arrange shuffles the uploads, drops most of their padding, and sorts the rows by object.
-func arrange(p *share.Party, setup *truth.Setup, s section, pool *pooling, uploads share.Records, r releases, secret noise.Secret) *backend {
-	b := &backend{party: p, setup: setup, releases: r, noise: secret}
-	heads := slices.Repeat([]uint64{math.MaxUint8}, setup.Users)
-	if r.budget == nil { // with epsilon, even a rough size would need noise
-		uploads = p.Shuffle(uploads, setup.Users)
-		heads = p.RevealBytes(uploads.Map(share.Gather(setup.Users, func(user int) int { return user * (1 + s.rows) })))
+// open is the only way in which a method reveals anything before its result. It shows all three some whole numbers from
+// zero to most. A dry run takes each to be what it assumes.
+func (b *backend) open(x share.Numbers, most, assumed int) []int {
+	values := slices.Repeat([]int{assumed}, x.Len())
+	for i, value := range x.OpenInts(0, int64(most)) {
+		values[i] = int(value)
 	}
-	var sources []int32
+	return values
+}
+
+// openSizes shuffles the uploads, and learns roughly how many readings each has.
+func (b *backend) openSizes(s section, uploads share.Records) (shuffled share.Records) {
+	users := b.setup.Users
+	heads := slices.Repeat([]int{mostHead}, users)
+	if b.budget == nil && s.kept(0) < s.rows { // with epsilon, even a rough size would need noise
+		uploads = uploads.Shuffle()
+		headOf := func(user int) int { return user * s.bytes() }
+		heads = b.open(share.Number(uploads.Places(users, headBits, headOf)), mostHead, headFor(b.assumed.readings))
+	}
+	ends, n := make([]int, users), 0
 	for user, head := range heads {
-		for row := range s.kept(head) {
-			sources = append(sources, int32(user*(1+s.rows)+1+row))
-		}
-		b.ends = append(b.ends, len(sources))
+		n += s.kept(head)
+		ends[user] = n
 	}
-	n := len(sources)
-	rows := uploads.Map(share.Gather(n, func(i int) int { return int(sources[i]) }))
-	b.sizes = [...]int{vec.Public: 1, vec.Everyone: 1, vec.User: setup.Users, vec.Answer: setup.Users * setup.Labels, vec.Submitted: n, vec.Reading: n}
+	b.users = share.Ending(ends)
+	b.setup.Readings = b.users.Longest()
+	b.sizes = [...]int{vec.Public: 1, vec.Everyone: 1, vec.User: users, vec.Answer: users * b.setup.Labels, vec.Submitted: n, vec.Reading: n}
+	return uploads
+}
 
-	var repeats share.Fixed
-	p.Together(2, func(i int) {
-		if i == 0 {
-			repeats = b.group(pool.onShares(b, rows))
-		} else {
-			b.readValues(p.Bits(rows, s.keyBits, s.valueBits))
-		}
+// arrange drops most of the uploads' padding, and sorts the rows by object.
+func (b *backend) arrange(s section, pool *pooling, uploads share.Records) {
+	places := uploads.Places(b.users.Rows(), s.keyBits+s.valueBits, func(row int) int {
+		user := sort.Search(b.users.Count(), func(user int) bool { return b.users.Start(user+1) > row })
+		return user*s.bytes() + (1+row-b.users.Start(user))*s.rowBytes()
 	})
+	b.party.Together(
+		func() { b.group(pool.onShares(b, places[:s.keyBits])) },
+		func() { b.readValues(places[s.keyBits:]) },
+	)
 	if pool.pools() {
-		b.mergeRepeats(repeats, pool.decibels)
+		b.mergeRepeats(pool.decibels)
 	}
-	return b
 }
 
-// group sorts the rows by the listed objects that their keys name. Of a user's rows for one object, only the first is live.
-func (b *backend) group(keys share.Records) (repeats share.Fixed) {
-	b.sizes[vec.Listed] = b.setup.Objects
-	b.byListed, repeats = b.party.Group(keys, b.setup.Objects, b.ends)
-	first := b.known(bit(vec.Submitted), b.party.Constant(repeats, 1).Sub(repeats))
-	b.live[vec.Submitted] = b.both(vec.Submitted, first, b.Lookup(vec.Submitted, func(int) float64 { return 1 }).(*node))
-	return repeats
-}
-
-func bit(index vec.Index) shape { return shape{index, 1, 0, 1} }
-
-func (b *backend) both(index vec.Index, x, y *node) *node {
-	n := b.multiply(bit(index), x, y)
-	n.zeroIfDead, n.uses = true, 1
-	return n
-}
-
-func (b *backend) readValues(field []share.Bit) {
-	p, labels := b.party, b.setup.Labels
+func (b *backend) readValues(places []share.Bits) {
+	labels := b.setup.Labels
 	if labels == 0 {
-		number := p.Number(field...).Times(math.Ldexp(1, -numberBits))
-		b.values = b.known(shape{vec.Submitted, 1, -0.5, 0.5}, number.Sub(p.Constant(number, 0.5)))
+		values := fixed.New(share.Number(places).Plus(-(1 << (numberBits - 1))), numberBits, 0.5)
+		b.values = b.known(shape{vec.Submitted, 1, -0.5, 0.5, 1}, values)
 		return
 	}
-	columns := make([]share.Fixed, labels)
-	p.Together(labels-1, func(i int) { columns[i+1] = p.Number(p.Equals(field, i+1)) })
-	first, label := p.Constant(columns[1], 1), p.Constant(columns[1], 0)
-	for l, column := range columns[1:] {
-		first, label = first.Sub(column), label.Add(column.Times(float64(l+1)))
+	// Any bits that are no other label's are the first's.
+	others := make([]int, labels-1)
+	for i := range others {
+		others[i] = i + 1
 	}
-	columns[0] = first
-	n := first.Len()
-	b.given = b.known(shape{vec.Submitted, labels, 0, 1}, share.Concat(columns...).Map(share.Gather(n*labels, func(i int) int { return i%labels*n + i/labels })))
-	b.values = b.known(shape{vec.Submitted, 1, 0, float64(labels - 1)}, label)
+	columns, isLabel := make([]share.Numbers, labels), share.Equals(places, others...)
+	b.party.Each(len(others), func(i int) { columns[others[i]] = isLabel[i].Number() })
+	n := columns[1].Len()
+	first, label := b.party.Zeros(n).Plus(1), b.party.Zeros(n)
+	for _, l := range others {
+		first, label = first.Sub(columns[l]), label.AddMultiple(float64(l), columns[l])
+	}
+	given := share.Concat(first, columns[1:]...).Gather(n*labels, func(i int) int { return i%labels*n + i/labels })
+	b.given = b.known(shape{vec.Submitted, labels, 0, 1, 0}, fixed.Bits(given))
+	b.values = b.known(whole(vec.Submitted, labels-1), fixed.New(label, 0, float64(labels-1)))
 }
 
 // Values implements [vec.Backend].
@@ -103,56 +113,34 @@ func (b *backend) Values(index vec.Index) vec.Entries {
 	if index != vec.Answer {
 		return b.multiply(b.values.over(index), b.values, b.live[index])
 	}
-	labels := make([]float64, b.setup.Labels)
-	for l := range labels {
-		labels[l] = float64(l)
-	}
-	return b.known(b.values.over(index), b.party.Public(labels, b.sizes[index]))
-}
-
-// Lookup implements [vec.Backend].
-func (b *backend) Lookup(index vec.Index, figure func(object int) float64) vec.Entries {
-	figures := make([]float64, b.setup.Objects)
-	for object := range figures {
-		figures[object] = figure(object)
-	}
-	s := shape{vec.Listed, 1, min(slices.Min(figures), 0), max(slices.Max(figures), 0)}
-	return b.spread(b.newNode(s, recipe{compute: func() share.Fixed { return b.party.Public(figures, len(figures)) }}), index)
-}
-
-// Keep implements [vec.Backend]. Nobody learns which objects it keeps, or how many.
-func (b *backend) Keep(observers *vec.Vector, least float64) {
-	if b.sizes[vec.Object] = b.setup.Objects; b.budget == nil { // noise could keep any number
-		b.sizes[vec.Object] = min(b.setup.Objects, max(b.sizes[vec.Submitted]/b.setup.MinObservers, 1))
-	}
-	kept := b.step(vec.Less, bit(vec.Listed), b.constant(vec.Listed, least), b.node(observers, vec.Listed))
-	b.live[vec.Reading] = b.both(vec.Reading, b.live[vec.Submitted], b.spread(kept, vec.Reading))
-	b.live[vec.Reading].start()
-	b.kept = b.party.Select(kept.get(), b.sizes[vec.Object])
-	b.live[vec.Object] = b.spread(kept, vec.Object)
-	b.live[vec.Object].zeroIfDead = true
-	b.byObject = b.byListed.Narrow(b.live[vec.Reading].get(), kept.get(), b.kept)
+	labels := b.party.Public(b.sizes[index], func(i int) float64 { return float64(i % b.setup.Labels) })
+	return b.known(b.values.over(index), fixed.New(labels, 0, b.values.high))
 }
 
 func (b *backend) entries() int { return b.sizes[vec.Object] }
 
 // Decide implements [vec.Backend].
 func (b *backend) Decide(bit *vec.Vector) bool {
-	return b.party.Reveal(b.node(bit, vec.Everyone).get())
+	switch {
+	case isPublic(bit):
+		return bit.Entries.(vec.Floats)[0] != 0
+	case b.budget != nil: // the bit would cost privacy. It only says that nothing is kept, and the method can go on
+		return false
+	}
+	b.assumed.undecided--
+	return b.open(b.node(bit, vec.Everyone).get().Scaled(0), 1, int(vec.Bit(b.assumed.undecided < 0)))[0] == 1
 }
 
-// output is the server's share of a heading and of rounded findings, with zeros for the padding.
-func (b *backend) output(head []float64, findings []*vec.Vector) []byte {
-	nodes := []*node{b.constant(vec.Everyone, head...)}
+// output has a heading and rounded findings, with zeros for the objects that are dead.
+func (b *backend) output(head []float64, findings []*vec.Vector) share.Numbers {
+	var nodes []*node
 	for _, v := range findings {
 		nodes = append(nodes, b.mask(b.node(v, v.Index)))
 	}
+	await(nodes)
+	var columns []share.Numbers
 	for _, n := range nodes {
-		n.start()
+		columns = append(columns, n.get().Scaled(0))
 	}
-	var shares []byte
-	for _, n := range nodes {
-		shares = append(shares, b.party.Output(b.party.Terms(n.get()))...)
-	}
-	return shares
+	return share.Concat(b.party.Public(len(head), func(i int) float64 { return head[i] }), columns...)
 }

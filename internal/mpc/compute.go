@@ -2,83 +2,93 @@ package mpc
 
 import (
 	"io"
-	"slices"
 
 	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
-	"github.com/soothsum/soothsum/task"
 )
 
-// Input is what one server brings to a run's computation.
+// Version changes whenever the servers' program, or the meaning of its result's numbers, does.
+const Version = 1
+
+// Input is what one server brings to an attempt at a run's computation.
 type Input struct {
-	Role  share.Role
-	Users int
-	// Term is the server's part of a user's upload, in the cloud's order: the masked upload, or an authority's mask.
-	Term func(user int) []byte
+	Server int
+	// Agenda must fix the plan, the seed and the uploads, and be new in each attempt.
+	Agenda share.Digest
+	Users  int
+	// Component sets one of the server's two components of a user's upload. The three add up to it by XOR.
+	Component func(component, user int, into []byte)
 	// Seed is public, and picks a random start.
 	Seed [32]byte
-	// Random gives fresh keys, and Noise is the server's own for a task with epsilon.
+	// Random is the server's own, for its part of the keys.
 	Random io.Reader
-	Noise  noise.Secret
+	// RehearsalNoise, if all three set it alike, fixes the noise of a task with epsilon, which then protects nobody.
+	RehearsalNoise *noise.Secret
 	// Progress, if set, is told of each round of the methods once it is done.
 	Progress func(round int, phase truth.Phase)
-	// Opened, if set, is shown all that is revealed to the server.
-	Opened func(values []uint64)
+	// MaxMemory, if it is set, stops the attempt with a [TooLargeError] once the uploads' sizes show that it could take more.
+	MaxMemory int64
+	// BeforeResult is as in [share.Config].
+	BeforeResult func() error
 }
 
 // Output is what one server takes away.
 type Output struct {
-	// Share says nothing without both the others.
-	Share []byte
+	share.Result
 	// Rows is how many were computed on, padding and all.
 	Rounds, Rows int
-	// NothingKept says that every object is withheld.
+	// NothingKept says that every object is withheld. With epsilon that is not known.
 	NothingKept bool
-	Traffic     share.Traffic
+	Cost        share.Cost
 }
 
 // Compute plays one server's part. All three must have the same plan and the same list of users.
-func (p *Plan) Compute(in Input, links [share.Parties]io.ReadWriter) (out Output, err error) {
-	terms, shares := make([][]byte, len(p.sections)), make([][]byte, len(p.sections))
-	for user := range in.Users {
-		term := in.Term(user)
-		for q, s := range p.sections {
-			terms[q] = append(terms[q], term[s.offset:][:s.bytes()]...)
-		}
-	}
-	out.NothingKept = true
-	out.Traffic, err = share.Run(in.Role, links, in.Random, func(party *share.Party) {
-		party.Opened = in.Opened
-		party.Together(len(p.sections), func(q int) {
-			setup, uploads := p.setup(q, in.Users, in.Seed), share.NewRecords(terms[q], p.sections[q].rowBytes())
-			terms[q] = nil
-			b := arrange(party, &setup, p.sections[q], p.poolings[q], uploads, releases{budget: p.budget, quantity: q}, in.Noise)
-			if b.sizes[vec.Submitted]*max(setup.Labels/2, 1)*len(p.sections) >= manyRows {
-				defer collectOften()()
-			}
-			head, outputs := drive(&setup, b, func(round int, phase truth.Phase) {
-				if b.settle(); round == out.Rounds {
-					if out.Rounds++; in.Progress != nil {
-						in.Progress(round, phase)
-					}
-				}
-			})
-			shares[q] = b.output(head, outputs)
-			out.Rows, out.NothingKept = out.Rows+b.sizes[vec.Submitted], out.NothingKept && outputs == nil
-		})
+func (p *Plan) Compute(in Input, links [share.Servers]io.ReadWriter) (out Output, err error) {
+	config := share.Config{Server: in.Server, Links: links, Agenda: in.Agenda, Random: in.Random, BeforeResult: in.BeforeResult}
+	out.Result, out.Cost, err = share.Run(config, func(party *share.Party) share.Numbers {
+		return p.program(party, in, assumption{}, &out)
 	})
-	out.Share = slices.Concat(shares...)
 	return out, err
 }
 
-// Open is the result that the three servers' shares give. typical has each quantity's typical error.
-func (p *Plan) Open(shares [share.Parties][]byte, users int) (result *task.Result, typical []float64, err error) {
-	if slices.ContainsFunc(shares[:], func(s []byte) bool { return len(s) != len(shares[0]) || len(s)%share.OutputBytes != 0 }) {
-		return nil, nil, errMalformed
+// program gives the result's numbers, and notes in out what is public of it.
+func (p *Plan) program(party *share.Party, in Input, assumed assumption, out *Output) share.Numbers {
+	secrets := pairSecrets(party, in)
+	uploads, backends := make([]share.Records, len(p.sections)), make([]*backend, len(p.sections))
+	all := party.Input(in.Users, p.UploadBytes(), in.Component)
+	party.Each(len(p.sections), func(q int) {
+		s := p.sections[q]
+		backends[q] = &backend{party: party, setup: new(p.setup(q, in.Users, in.Seed)), noise: secrets, assumed: assumed}
+		backends[q].releases = releases{budget: p.budget, quantity: q}
+		uploads[q] = backends[q].openSizes(s, all.Cut(s.offset, s.bytes()))
+	})
+	if needs := p.memory(in.Users, func(q int) int { return backends[q].users.Rows() }); in.MaxMemory > 0 && needs > in.MaxMemory {
+		party.Stop(&TooLargeError{needs, in.MaxMemory})
 	}
-	return p.result(share.Combine(shares), users)
+
+	numbers := make([]share.Numbers, len(p.sections))
+	out.NothingKept = true
+	party.Each(len(p.sections), func(q int) {
+		b, own := backends[q], uploads[q]
+		backends[q], uploads[q] = nil, share.Records{}
+		b.arrange(p.sections[q], p.poolings[q], own)
+		head, findings := drive(b.setup, b, func(round int, phase truth.Phase) {
+			b.settle()
+			if round < out.Rounds { // another quantity has come this far
+				return
+			}
+			out.Rounds++
+			if in.Progress != nil {
+				in.Progress(round, phase)
+			}
+		})
+		numbers[q] = b.output(head, findings)
+		out.Rows += b.sizes[vec.Submitted]
+		out.NothingKept = out.NothingKept && findings == nil
+	})
+	return share.Concat(numbers[0], numbers[1:]...)
 }
 
 // runner is a back end whose totals are in as soon as they are asked for.
@@ -89,14 +99,14 @@ type runner interface {
 	entries() int
 }
 
-func (r *releases) nextRelease() { r.release++ }
-
 // drive takes one quantity's method to its end. asked is called once each round has asked for its sums.
 func drive(setup *truth.Setup, b runner, asked func(round int, phase truth.Phase)) (head []float64, outputs []*vec.Vector) {
 	run, round := truth.NewRun(*setup, b), 0
 	b.nextRelease()
 	run.Open()
-	for run.Keep(); !run.Phase().Final(); round++ {
+	run.Keep()
+	run.Space().Objects = b.entries() // which bounds the sums over them
+	for ; !run.Phase().Final(); round++ {
 		asked(round, run.Phase())
 		b.nextRelease()
 		run.Next()

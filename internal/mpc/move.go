@@ -1,14 +1,14 @@
 package mpc
 
 import (
-	"iter"
-	"math"
+	"slices"
 
+	"github.com/soothsum/soothsum/internal/fixed"
 	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/vec"
 )
 
-// Submitted and Reading each have every row, and Object has padding. What does not belong is dead:
+// Submitted and Reading each have every row, and with epsilon Object has every object. What does not belong is dead:
 // it goes through every step, within the same bounds, and is masked before it is summed.
 
 func isRows(index vec.Index) bool { return index >= vec.Submitted }
@@ -23,10 +23,10 @@ func (b *backend) mask(x *node) *node {
 	return x.masked
 }
 
-// stretches has where the entries of each of a coarser index's end.
-func (b *backend) stretches(coarser, finer vec.Index) []int {
+// stretches are the entries of a finer index that belong to each of a coarser one's.
+func (b *backend) stretches(coarser, finer vec.Index) share.Stretches {
 	if coarser == vec.User && isRows(finer) {
-		return b.ends
+		return b.users
 	}
 	return share.Even(b.sizes[coarser], b.sizes[finer]/b.sizes[coarser])
 }
@@ -43,100 +43,103 @@ func (b *backend) spread(x *node, to vec.Index) *node {
 	case x.constant != nil:
 		return b.constant(to, x.constant...)
 	case x.coarse != nil:
-		return b.spread(x.coarse.tighten(x.low, x.high), to)
+		return b.spread(x.coarse.tighten(x.shape), to)
 	}
-	p, n := b.party, b.newNode(x.over(to), recipe{operands: []*node{x}})
-	switch x.index {
-	case vec.Listed:
-		n.compute = func() share.Fixed {
-			if to == vec.Object {
-				return p.Reshare(b.kept.Of(p.Terms(x.get()), x.width), x.bound())
-			}
-			return p.Reshare(b.byListed.Spread(p.Terms(x.get()), x.width), x.bound())
+	n := b.computed(x.over(to), nil, x)
+	switch {
+	case x.index == vec.Listed && to == vec.Object:
+		n.compute = func() fixed.Vector {
+			return x.get().Moved(func(listed share.Numbers) share.Numbers { return b.kept(listed, x.width) })
 		}
-	case vec.Object:
-		// A dead reading gets the value within the bounds that is nearest to zero.
-		dead := min(max(0, x.low), x.high)
-		n.coarse, n.zeroIfDead, n.compute = x, dead == 0, func() share.Fixed {
-			values := x.get()
-			values = p.Reshare(b.byObject.Spread(p.Terms(values.Sub(p.Constant(values, dead))), x.width), x.bound())
-			if dead == 0 {
-				return values
-			}
-			return values.Add(p.Constant(values, dead))
+	case x.index == vec.Listed:
+		n.compute = func() fixed.Vector { return b.byListed.spread(x.get(), x.width) }
+	case x.index == vec.Object:
+		// A reading in no group gets zero, which the functions take as their operand's least.
+		n.coarse, n.zeroIfDead = x, b.budget == nil
+		n.compute = func() fixed.Vector { return b.byObject.spread(x.get(), x.width) }
+		if dead := min(max(0, x.low), x.high); dead != 0 {
+			n.zeroIfDead = false
+			n.compute = func() fixed.Vector { return b.byObject.spread(x.get().Plus(0, -dead), x.width).Plus(0, dead) }
 		}
-	case vec.Answer:
-		n.compute = func() share.Fixed {
-			toRows := b.answers(func(label, row, answer int) share.Product { return share.Product{Sum: row, X: label, Y: answer} })
-			return p.Reshare(p.Dot(b.given.get(), x.get(), b.sizes[to], x.width, toRows), x.bound())
+	case x.index == vec.Answer:
+		n.compute = func() fixed.Vector {
+			pattern := share.FromMatrices(b.users, b.setup.Labels, x.width)
+			return fixed.Multiply(pattern, n.frac(), n.bound(), fixed.Factors{X: b.given.get(), Y: x.get()})
 		}
 	default:
-		n.copies, n.coarse, n.compute = true, x, func() share.Fixed { return x.get().Map(share.Repeat(b.stretches(x.index, to), x.width)) }
+		n.copies, n.coarse = true, x
+		n.compute = func() fixed.Vector { return x.get().Repeat(b.stretches(x.index, to), x.width) }
 	}
 	return n
-}
-
-// answers pairs each row with each of its user's answers. label is the entry of given that joins the two.
-func (b *backend) answers(product func(label, row, answer int) share.Product) iter.Seq[share.Product] {
-	return func(yield func(share.Product) bool) {
-		row, labels := 0, b.setup.Labels
-		for user, end := range b.ends {
-			for ; row < end; row++ {
-				for label := range labels {
-					if !yield(product(row*labels+label, row, user*labels+label)) {
-						return
-					}
-				}
-			}
-		}
-	}
 }
 
 // Sum implements [vec.Backend].
 func (b *backend) Sum(total, v *vec.Vector, step float64) vec.Entries {
-	s, x, p := shapeOf(total), b.node(v, v.Index), b.party
-	var n *node
-	// A term is rounded before it is added, so that one user moves only its own terms.
-	var terms func(step float64) share.Terms
-	switch s.index {
-	case vec.Answer:
+	x := b.node(v, v.Index)
+	s := shapeOf(total)
+	var sum *node
+	switch {
+	case s.index == vec.Answer:
 		given := b.givenAt(x.index)
-		return b.newNode(s, recipe{operands: []*node{given, x}, terms: func() share.Terms {
-			toAnswers := b.answers(func(label, row, answer int) share.Product { return share.Product{Sum: answer, X: label, Y: row} })
-			return p.Dot(given.get(), x.get(), b.sizes[s.index], s.width, toAnswers)
-		}})
-	case vec.Object: // a dead reading is in no group
-		terms = func(step float64) share.Terms { return b.byObject.Sum(x.asTerms().InSteps(step), s.width, s.bound()) }
-	case vec.Listed:
-		x = b.mask(x)
-		terms = func(step float64) share.Terms { return b.byListed.Sum(x.asTerms().InSteps(step), s.width, s.bound()) }
+		return b.computed(s, func() fixed.Vector {
+			pattern := share.ToMatrices(b.users, b.setup.Labels, s.width)
+			return fixed.Multiply(pattern, s.frac(), s.bound(), fixed.Factors{X: given.get(), Y: x.like(s)})
+		}, given, x)
+	case b.budget != nil && overUsers(total, v):
+		sum = b.sumWithNoise(s, x)
+	case s.index == vec.Listed:
+		sum = b.sumGroups(s, b.mask(x), b.byListed, step)
+	case s.index == vec.Object: // a dead reading is in no group
+		sum = b.sumGroups(s, x, b.byObject, step)
 	default:
-		x = b.mask(x)
-		sums := share.Stretches(b.stretches(s.index, x.index), s.width)
-		if b.budget == nil || !overUsers(total, v) {
-			return b.mapped(s, x, sums)
+		return b.sumRows(s, b.mask(x), rowSums{b.stretches(s.index, x.index), s.width}).entries()
+	}
+	b.asked = append(b.asked, sum)
+	return sum
+}
+
+func (b *backend) sumRows(s shape, x *node, rows rowSums) *node {
+	if x.constant != nil && rows.over.Rows() == rows.over.Count()*rows.over.Longest() {
+		totals := slices.Clone(x.constant)
+		for i := range totals {
+			totals[i] *= float64(rows.over.Longest())
 		}
-		terms = func(step float64) share.Terms { return x.asTerms().InSteps(step).Map(sums) }
+		return b.constant(s.index, totals...)
 	}
-	if step == 1 { // a count
-		step = 0
-	}
-	step /= math.Sqrt(float64(b.setup.Users)) // the roundings are independent
-	var added []int64
-	if b.budget != nil {
-		reach := noiseReach * b.setup.Errors[b.release]
-		s, step, added = s.within(s.low-reach, s.high+reach), math.Ldexp(1, -noiseFrac), b.draw(b.sizes[s.index]*s.width, b.noise)
-	}
-	n = b.newNode(s, recipe{compute: func() share.Fixed {
-		totals := terms(step)
-		if added != nil {
-			totals = totals.Add(share.Own(added, noiseFrac))
-		}
-		return p.Reshare(totals, n.bound())
-	}})
 	x.uses++
-	b.asked = append(b.asked, n)
-	return n
+	return b.computed(s, func() fixed.Vector { return b.addUp(x.asTerms(), s.frac(), s.bound(), &rows) })
+}
+
+// sumGroups takes the step that the method allows, which is 1 for a count and 0 for all the precision there is.
+func (b *backend) sumGroups(s shape, x *node, by groups, step float64) *node {
+	x.uses++
+	return b.computed(s, func() fixed.Vector {
+		frac := s.frac()
+		if step > 0 && step < 1 {
+			frac = fracOf(step) + roundingBits
+		}
+		return by.sum(b.addUp(x.asTerms(), frac, x.bound(), nil), s.width, s.bound()).Rounded(frac)
+	})
+}
+
+// sumWithNoise rounds each term before it is masked and added, so that one user moves only its own terms.
+func (b *backend) sumWithNoise(s shape, x *node) *node {
+	reach := noiseReach * b.setup.Errors[b.release]
+	s, draw := s.within(s.low-reach, s.high+reach), b.nextSum()
+	return b.computed(s, func() fixed.Vector {
+		terms := x.like(s).Scaled(noiseFrac)
+		if live := b.live[x.index]; live != nil {
+			terms = terms.Mul(b.widen(live, s.width).get().Scaled(0))
+		}
+		var totals share.Numbers
+		if s.index == vec.Everyone {
+			totals = terms.Sum(b.stretches(s.index, x.index), s.width)
+		} else {
+			totals = b.byListed.sumWhole(terms, s.width)
+		}
+		added := b.party.FromPairs(totals.Len(), func(side int) []int64 { return draw(totals.Len(), b.noise[side]) })
+		return fixed.New(totals.Add(added), noiseFrac, s.bound())
+	}, x)
 }
 
 // givenAt marks the label of each row that is live in an index.
@@ -148,13 +151,8 @@ func (b *backend) givenAt(index vec.Index) *node {
 	return b.givenIn[index]
 }
 
-// settle waits for the sums over users that have been asked for, so that progress can be told, and memory is let go.
+// settle waits for the sums over objects that have been asked for, so that progress can be told, and memory is let go.
 func (b *backend) settle() {
-	for _, n := range b.asked {
-		n.start()
-	}
-	for _, n := range b.asked {
-		n.get()
-	}
+	await(b.asked)
 	b.asked = nil
 }

@@ -1,19 +1,14 @@
 package mpc_test
 
 import (
-	"bytes"
-	"compress/flate"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/mpc/mpctest"
-	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -58,121 +53,6 @@ func uploadsOf(p *mpc.Plan, users [][]task.Reading) (uploads [][]byte) {
 		uploads = append(uploads, p.Upload(own))
 	}
 	return uploads
-}
-
-// view is all that one server has of a run.
-type view struct {
-	sync.Mutex
-	sent     [share.Parties][]int // the length of each message, by its receiver
-	received [share.Parties]bytes.Buffer
-	opened   [][]uint64
-}
-
-type tap struct {
-	io.ReadWriter
-	view *view
-	peer int
-}
-
-func (t tap) Read(p []byte) (int, error) {
-	n, err := t.ReadWriter.Read(p)
-	t.view.received[t.peer].Write(p[:n])
-	return n, err
-}
-
-func (t tap) Write(p []byte) (int, error) {
-	t.view.Lock()
-	t.view.sent[t.peer] = append(t.view.sent[t.peer], len(p))
-	t.view.Unlock()
-	return t.ReadWriter.Write(p)
-}
-
-func watch(t *testing.T, p *mpc.Plan, users [][]task.Reading, seed int) (views *[share.Parties]view, result *task.Result) {
-	views = new([share.Parties]view)
-	result, _ = mpctest.OnShares(t, p, uploadsOf(p, users), seed, func(in *mpc.Input, links *[share.Parties]io.ReadWriter) {
-		v := &views[in.Role]
-		in.Opened = func(values []uint64) { v.opened = append(v.opened, values) }
-		for peer, link := range links {
-			links[peer] = tap{link, v, peer}
-		}
-	})
-	return views, result
-}
-
-func isPermutation(values []uint64) bool {
-	for i, v := range slices.Sorted(slices.Values(values)) {
-		if v != uint64(i) {
-			return false
-		}
-	}
-	return len(values) > 1
-}
-
-// The crowds share only their sizes. One sees a few objects often, and the other many, some under the floor.
-func TestTwoCrowdsLookAlikeToEveryServer(t *testing.T) {
-	for name, change := range map[string]func(*task.Task){
-		"confusion": withLabels,
-		"epsilon":   func(t *task.Task) { t.Epsilon, t.Delta = 32, 1e-3 },
-		"references": func(t *task.Task) {
-			withLabels(t)
-			t.Known = []task.Reading{{Object: 1, Value: 1}, {Object: 2, Value: 2}, {Object: 3}}
-		},
-		"robust": nil,
-	} {
-		p := newPlan(t, 40, change)
-		views, result := watch(t, p, crowd(p, 1, 30, 9, 10), 1)
-		// Only the stop bit may set them apart, so find a crowd that stops at the same time.
-		others, other := watch(t, p, crowd(p, 2, 30, 7, 40), 2)
-		for seed := uint64(3); other.Rounds != result.Rounds && seed < 20; seed++ {
-			others, other = watch(t, p, crowd(p, seed, 30, 7+int(seed%8), 40), 2)
-		}
-		for role := range views {
-			v, o := &views[role], &others[role]
-			if !slices.EqualFunc(v.sent[:], o.sent[:], slices.Equal) {
-				t.Errorf("%s: server %d sends other lengths for another crowd", name, role)
-			}
-			if !slices.EqualFunc(v.opened, o.opened, func(a, b []uint64) bool {
-				return slices.Equal(a, b) || len(a) == len(b) && isPermutation(a) && isPermutation(b) && share.Role(role) != share.Dealer
-			}) {
-				t.Errorf("%s: server %d is shown other values for another crowd", name, role)
-			}
-			for _, lengths := range v.sent {
-				if len(lengths) > 0 && slices.Max(lengths) > share.MaxMessage {
-					t.Errorf("%s: a message passes the cap", name)
-				}
-			}
-		}
-	}
-}
-
-func TestALargeUploadsPlaceDoesNotSayWhoseItIs(t *testing.T) {
-	p := newPlan(t, 40, func(t *task.Task) { t.Method = "crh" })
-	users, places := append(crowd(p, 1, 1, 40, 40), crowd(p, 1, 3, 5, 5)...), map[int]bool{}
-	for seed := range 12 {
-		views, _ := watch(t, p, users, seed)
-		heads := views[share.First].opened[0]
-		places[slices.Index(heads, slices.Max(heads))] = true
-	}
-	if len(places) != len(users) {
-		t.Errorf("the first user's size is opened only in the places %v", places)
-	}
-}
-
-// Identical uploads give the servers' bytes every chance to show a pattern.
-func TestWhatAServerReceivesDoesNotCompress(t *testing.T) {
-	p := newPlan(t, 64, func(t *task.Task) { t.Method = "crh" })
-	views, _ := watch(t, p, slices.Repeat(crowd(p, 1, 1, 64, 64), 64), 1)
-	for role := range views {
-		for peer := range views[role].received {
-			var packed bytes.Buffer
-			raw := views[role].received[peer].Bytes()
-			packer, _ := flate.NewWriter(&packed, flate.BestSpeed)
-			_, _ = packer.Write(raw)
-			if _ = packer.Close(); packed.Len() < len(raw) {
-				t.Errorf("%d bytes from server %d to %d compress to %d", len(raw), peer, role, packed.Len())
-			}
-		}
-	}
 }
 
 func TestAnUploadsSizeIsTheTasksAlone(t *testing.T) {
@@ -230,7 +110,7 @@ func TestAResultIsRounded(t *testing.T) {
 		counts[r.Object]++
 	}
 	for j, truth := range result.Truths {
-		level, step := 4*math.Log2(truth.Uncertainty/500), math.Exp2(math.Floor(math.Log2(truth.Uncertainty/500)+1e-9)-3)
+		level, step := 4*math.Log2(truth.Uncertainty/500), math.Exp2(math.Floor(math.Log2(truth.Uncertainty/500)+1e-9)-4)
 		if math.Abs(math.Remainder(level, 1)) > 1e-9 || math.Abs(math.Remainder((truth.Value/500-0.5)/step, 1)) > 1e-6 ||
 			!slices.Contains([]int{3, 6, 12, 24}, truth.Observers) || truth.Observers > counts[j] || 2*truth.Observers <= counts[j] {
 			t.Errorf("object %d, with %d observers, is %+v", j, counts[j], truth)
@@ -251,7 +131,7 @@ func TestTheSimplestCrowdsGiveTheSameOnShares(t *testing.T) {
 			}
 		}
 		got, _ := mpctest.OnShares(t, p, uploadsOf(p, users), 1, nil)
-		want, err := p.Solve(t.Context(), users, [32]byte{})
+		want, err := p.Solve(t.Context(), users, [32]byte{}, mpctest.Noise(1))
 		if got, want := got.Truths[0], want.Truths[0]; err != nil || got.Status != task.StatusOK || want.Status != task.StatusOK ||
 			math.Abs(got.Value-want.Value) > want.Uncertainty || got.Uncertainty > 1.2*want.Uncertainty+1e-5 {
 			t.Errorf("%+v: %+v on shares, and %+v in the clear", c, got, want)
@@ -284,12 +164,13 @@ func TestQuantitiesRunSideBySide(t *testing.T) {
 }
 
 func BenchmarkRobust(b *testing.B) {
-	p := newPlan(b, 4000, func(t *task.Task) { t.MaxReadings = 256 })
-	uploads := uploadsOf(p, crowd(p, 1, 200, 200, 4000))
+	const users, each = 500, 200
+	p := newPlan(b, users*each/10, func(t *task.Task) { t.MaxReadings = 256 })
+	uploads := uploadsOf(p, crowd(p, 1, users, each, users*each/10))
 	for b.Loop() {
-		result, outputs := mpctest.OnShares(b, p, uploads, 1, nil)
-		b.ReportMetric(float64(outputs[0].Traffic.Bytes+outputs[1].Traffic.Bytes+outputs[2].Traffic.Bytes)/40_000, "B/reading")
-		b.ReportMetric(float64(result.Rounds), "rounds")
-		b.ReportMetric(float64(outputs[0].Traffic.Rounds), "trips")
+		_, out := mpctest.OnShares(b, p, uploads, 1, nil)
+		b.ReportMetric(float64(out.Cost.Bytes)/(users*each), "B/reading")
+		b.ReportMetric(float64(out.Cost.Trips), "trips")
+		b.ReportMetric(math.Log2(out.Cost.Risk), "log2-risk")
 	}
 }

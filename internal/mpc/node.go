@@ -3,30 +3,10 @@ package mpc
 import (
 	"slices"
 
+	"github.com/soothsum/soothsum/internal/fixed"
 	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/vec"
 )
-
-// shape is what is public of a vector.
-type shape struct {
-	index     vec.Index
-	width     int
-	low, high float64
-}
-
-func shapeOf(v *vec.Vector) shape { return shape{v.Index, v.Width, v.Low, v.High} }
-
-func (s shape) over(index vec.Index) shape {
-	s.index = index
-	return s
-}
-
-func (s shape) within(low, high float64) shape {
-	s.low, s.high = low, high
-	return s
-}
-
-func (s shape) bound() float64 { return largest(s.low, s.high) }
 
 // node is a vector's entries. They are worked out only when an opening needs them, and then
 // side by side with all else that it needs. So a step that nothing uses costs nothing.
@@ -35,7 +15,7 @@ type node struct {
 	b *backend
 	// constant has one row of public numbers, which stands for all the rows. It is nil for a secret.
 	constant []float64
-	// zeroIfDead says that padding, and withheld objects and their readings, have zeros.
+	// zeroIfDead says that padding, and withheld objects and their readings, have zeros, but for rounding.
 	zeroIfDead bool
 	// coarse has the same values, once for each entry of a coarser index. spreadIt says
 	// that spreading it to the readings costs less than working them out there.
@@ -44,20 +24,21 @@ type node struct {
 	// copies marks a node that only repeats its operand. It is made anew for each use, since it is large and cheap.
 	copies bool
 	// These are kept so that each is worked out once.
-	inverse, masked *node
+	inverse []*node
+	masked  *node
 
 	recipe
 	uses  int
 	task  *share.Task
-	value share.Fixed
+	value fixed.Vector
 }
 
 // recipe is how to work a node out. It is dropped afterwards, which frees the operands.
 type recipe struct {
 	operands []*node
-	// A node has compute, or terms, or both if it is linear.
-	compute func() share.Fixed
-	terms   func() share.Terms
+	// A node has compute, or else it is the sum of its terms.
+	compute func() fixed.Vector
+	terms   []term
 	// floor is set for the larger of the first operand and this, so that a ceiling can be tested beside it.
 	floor *node
 }
@@ -69,100 +50,82 @@ func (b *backend) newNode(s shape, r recipe) *node {
 	return &node{shape: s, b: b, recipe: r}
 }
 
-func (b *backend) known(s shape, value share.Fixed) *node {
-	return b.newNode(s, recipe{compute: func() share.Fixed { return value }})
+// computed is a node that is worked out from some others.
+func (b *backend) computed(s shape, compute func() fixed.Vector, operands ...*node) *node {
+	return b.newNode(s, recipe{operands: operands, compute: compute})
+}
+
+func (b *backend) known(s shape, value fixed.Vector) *node {
+	return b.computed(s, func() fixed.Vector { return value })
 }
 
 func (b *backend) constant(index vec.Index, values ...float64) *node {
-	n := b.newNode(shape{index, len(values), slices.Min(values), slices.Max(values)}, recipe{})
-	n.constant, n.compute = values, func() share.Fixed { return b.party.Public(values, n.Len()) }
+	n := &node{shape: shape{index, len(values), slices.Min(values), slices.Max(values), 0}, b: b, constant: values, copies: true}
+	n.compute = func() fixed.Vector { return n.like(n.shape) }
 	return n
 }
 
 // Len implements [vec.Entries].
 func (n *node) Len() int { return n.b.sizes[n.index] * n.width }
 
-func (n *node) linear() bool { return n.compute != nil && n.terms != nil }
-
-// pending reports whether a node is a product, or a sum with one in it, that has only one use. If that
-// use is a sum, it can take the terms as they are, and save resharing them.
-func (n *node) pending() bool {
-	return n.task == nil && n.uses <= 1 && n.terms != nil && (!n.linear() || slices.ContainsFunc(n.operands, (*node).pending))
-}
-
-// prepare starts on the operands.
-func (n *node) prepare() {
-	for _, operand := range n.operands {
-		switch {
-		case operand.constant != nil:
-		case n.linear() && operand.pending():
-			operand.prepare()
-		default:
-			operand.start()
-		}
-	}
-}
-
-// awaitOperands keeps a step from holding copies while it waits.
-func (n *node) awaitOperands() {
-	for _, operand := range n.operands {
-		if operand.task != nil {
-			n.b.party.Wait(operand.task)
-		} else {
-			operand.awaitOperands()
-		}
-	}
-}
-
+// start has the node worked out beside whatever else is under way.
 func (n *node) start() {
-	if n.copies {
-		n.prepare()
+	switch {
+	case n.copies:
+		startAll(n.operands)
+	case n.task == nil:
+		n.task = n.b.party.Go(func() {
+			if n.terms != nil {
+				n.value = n.b.addUp(n.expand(), n.frac(), n.bound(), nil)
+			} else {
+				await(n.operands)
+				n.value = n.compute()
+			}
+			n.recipe = recipe{}
+		})
 	}
-	if n.copies || n.task != nil {
-		return
+}
+
+func startAll(nodes []*node) {
+	for _, n := range nodes {
+		n.start()
 	}
-	n.task = n.b.party.Go(func() {
-		n.prepare()
-		n.awaitOperands()
-		if n.terms == nil || n.linear() && !slices.ContainsFunc(n.operands, (*node).pending) {
-			n.value = n.compute()
+}
+
+// await has some nodes worked out side by side. It makes no copies, so that a step holds none while it waits.
+func await(nodes []*node) {
+	startAll(nodes)
+	for _, n := range nodes {
+		if n.copies {
+			await(n.operands)
 		} else {
-			n.value = n.b.party.Reshare(n.terms(), n.bound())
+			n.b.party.Wait(n.task)
 		}
-		n.recipe = recipe{}
-	})
+	}
 }
 
 // get waits for the values.
-func (n *node) get() share.Fixed {
+func (n *node) get() fixed.Vector {
+	await([]*node{n})
 	if n.copies {
 		return n.compute().Within(n.bound())
 	}
-	n.start()
-	n.b.party.Wait(n.task)
 	return n.value.Within(n.bound())
 }
 
-// like is get, but gives a constant the length and the precision of another vector.
-func (n *node) like(other *node) share.Fixed {
+// like is get, but gives a constant the precision of the step that it is for.
+func (n *node) like(s shape) fixed.Vector {
 	if n.constant != nil {
-		return n.b.party.Constant(other.get(), n.constant...)
+		return fixed.Public(n.b.party, n.Len(), s.frac(), n.constant...)
 	}
 	return n.get()
 }
 
-func (n *node) asTerms() share.Terms {
-	if !n.pending() {
-		return n.b.party.Terms(n.get())
-	}
-	n.prepare()
-	return n.terms()
-}
-
-// tighten takes bounds that the method has stated. They are facts, whoever uses the node.
-func (n *node) tighten(low, high float64) *node {
-	if n.low, n.high = max(n.low, low), min(n.high, high); n.coarse != nil {
-		n.coarse.tighten(low, high)
+// tighten takes the bounds and the power that the method has stated. They are facts, whoever uses the node.
+func (n *node) tighten(stated shape) *node {
+	n.low, n.high, n.power = max(n.low, stated.low), min(n.high, stated.high), max(n.power, stated.power)
+	if n.coarse != nil {
+		n.coarse.tighten(stated)
 	}
 	return n
 }

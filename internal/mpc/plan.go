@@ -5,11 +5,9 @@ package mpc
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"math/bits"
 
 	"github.com/soothsum/soothsum/internal/plan"
-	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
@@ -36,7 +34,7 @@ func NewPlan(t *task.Task) (*Plan, error) {
 		}
 		p.poolings = append(p.poolings, pool)
 		setup.SecretSums, setup.Readings = true, min(cmp.Or(t.MaxReadings, task.UsualMaxReadings), pool.keys(0))
-		s := section{offset: offset, rows: setup.Readings, keyBits: share.KeyBits(pool.keys(0)), valueBits: numberBits}
+		s := section{offset: offset, rows: setup.Readings, keyBits: pool.keyBits(), valueBits: numberBits}
 		if setup.Labels > 0 {
 			s.valueBits = bits.Len(uint(setup.Labels - 1))
 		}
@@ -63,10 +61,3 @@ func (p *Plan) UploadBytes() int {
 	last := p.sections[len(p.sections)-1]
 	return last.offset + last.bytes()
 }
-
-// MaxShareBytes is more than a server's share of the result has.
-func (p *Plan) MaxShareBytes() int {
-	return share.OutputBytes * (columns*p.Objects() + (headingSize+crowdSize)*len(p.Quantities))
-}
-
-func largest(low, high float64) float64 { return max(math.Abs(low), math.Abs(high)) }

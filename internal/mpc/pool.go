@@ -2,7 +2,6 @@ package mpc
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/plan"
@@ -56,19 +55,14 @@ func (p *pooling) key(level, object int) int {
 	return object/p.block.Sites*n + object%p.block.Sites - first
 }
 
-func (p *pooling) object(level, key int) int {
-	first, n := p.sites(level)
-	return key/n*p.block.Sites + first + key%n
-}
-
 func (p *pooling) parent(object int) int {
 	parent, _ := p.layout.Parent(p.block.First + object)
 	return parent - p.block.First
 }
 
 // setup is that of counting a level's cells, as the method would count its objects.
-func (p *pooling) setup(whole *truth.Setup, level int, r releases) (*truth.Setup, releases) {
-	setup := *whole
+func (p *pooling) setup(of *truth.Setup, level int, r releases) (*truth.Setup, releases) {
+	setup := *of
 	if setup.Objects, setup.References = p.keys(level), nil; p.budget != nil {
 		setup.Errors = p.budget.errors()
 	}
@@ -81,68 +75,47 @@ func stays(setup *truth.Setup, b vec.Backend) *vec.Vector {
 	return truth.NewRun(*setup, b).Observers().Above(float64(setup.MinObservers) - 0.5)
 }
 
-// onShares takes rows that begin with their keys in the first level, and gives the objects that they count in.
-func (p *pooling) onShares(whole *backend, keys share.Records) share.Records {
-	if !p.pools() {
-		return keys
-	}
-	// A row learns two fields, its next key and its object. Each is inverted, so that zero names none.
-	const field = 32
-	inverted := func(n int) uint64 { return uint64(^uint32(n)) }
-	var objects share.Records
-	for level := range len(p.ends) - 1 {
-		b := &backend{party: whole.party, noise: whole.noise, sizes: whole.sizes, ends: whole.ends}
-		b.setup, b.releases = p.setup(whole.setup, level, whole.releases)
-		b.group(keys)
-		ifStays, otherwise := make([]uint64, b.setup.Objects), make([]uint64, b.setup.Objects)
-		for key := range ifStays {
-			object := p.object(level, key)
-			if ifStays[key], otherwise[key] = inverted(object)<<field, inverted(p.key(level+1, p.parent(object))); level == len(p.ends)-2 {
-				otherwise[key] = inverted(p.parent(object)) << field
-			}
-		}
-		learnt := b.byListed.Choose(b.node(stays(b.setup, b), vec.Listed).get(), ifStays, otherwise)
-		keys, objects = b.party.Inverted(learnt, 0), learnt.Xor(objects)
-	}
-	return whole.party.Inverted(objects, field)
+// With pooling, an upload names a cell by these, from its lowest bit. A larger cell's number then follows from the bits.
+const (
+	ofColumn = iota
+	ofRow
+	ofBucket
+	axes
+)
+
+func (p *pooling) extents() [axes]int {
+	return [axes]int{p.layout.Columns, p.layout.Rows, p.layout.Buckets}
 }
 
-// mostDecibels is as wide a range as its energies have bits for.
+// axisBits leaves the column room to name none.
+func (p *pooling) axisBits() [axes]int {
+	extents := p.extents()
+	return [axes]int{share.KeyBits(extents[ofColumn]), share.KeyBits(extents[ofRow] - 1), share.KeyBits(extents[ofBucket] - 1)}
+}
+
+// keyBits is the size of what names an object in an upload.
+func (p *pooling) keyBits() int {
+	if !p.pools() {
+		return share.KeyBits(p.keys(0))
+	}
+	sizes := p.axisBits()
+	return sizes[ofColumn] + sizes[ofRow] + sizes[ofBucket]
+}
+
+// inUpload is what names one of the smallest cells.
+func (p *pooling) inUpload(object int) int {
+	if !p.pools() {
+		return object
+	}
+	sizes, bucket, site := p.axisBits(), object/p.block.Sites, object%p.block.Sites
+	return (bucket<<sizes[ofRow]|site/p.layout.Columns)<<sizes[ofColumn] | site%p.layout.Columns
+}
+
+// mostDecibels is the widest range. Each 48 dB of it costs a sum of energies.
 const mostDecibels = 170
 
-// mergeRepeats gives each live row the mean of its user's rows for that object, or their most frequent label.
-func (b *backend) mergeRepeats(repeats share.Fixed, decibels float64) {
-	space, merge, most := &vec.Space{Backend: b}, b.byListed.Merger(repeats), float64(b.setup.Readings)
-	vector := func(n *node) *vec.Vector {
-		v := space.New(n.index, n.width, n.low, n.high)
-		v.Entries = n
-		return v
-	}
-	sum := func(v *vec.Vector) *vec.Vector {
-		n := b.node(v, v.Index)
-		bound := n.bound() * float64(b.sizes[vec.Submitted])
-		sums := b.newNode(n.within(-bound, bound), recipe{operands: []*node{n}, compute: func() share.Fixed {
-			return b.party.Reshare(merge(b.party.Terms(n.get()), n.width), bound)
-		}})
-		return vector(sums).Mul(vector(b.live[vec.Submitted])).Within(most*min(n.low, 0), most*n.high)
-	}
-	x, count := vector(b.values), sum(space.Constant(1).To(vec.Submitted)).AtLeast(1)
-	switch labels := b.setup.Labels; {
-	case labels > 0: // a tie goes to the first
-		ranks := sum(vector(b.given)).Times(float64(labels)).Sub(sequence(space, labels, func(l int) float64 { return float64(l) }))
-		given := ranks.Less(ranks.Top()).Complement()
-		b.given, x = b.node(given, vec.Submitted), given.Mul(sequence(space, labels, func(l int) float64 { return float64(l) })).Total()
-	case decibels > 0:
-		logs := decibels * math.Ln10 / 10
-		x = sum(x.Plus(-0.5).Times(logs).Exp()).AtLeast(math.Exp(-logs)).Log().Sub(count.Log()).Times(1/logs).Plus(0.5).Clamp(-0.5, 0.5)
-	default: // a quotient has few good bits, so it is of the others' differences
-		x = x.Add(sum(x).Sub(count.Mul(x).Mul(vector(b.live[vec.Submitted]))).Div(count)).Within(-0.5, 0.5).Round(space.Constant(math.Ldexp(1, -numberBits)))
-	}
-	b.values = b.node(x.Within(b.values.low, b.values.high), vec.Submitted)
-}
-
 // inTheClear does what [pooling.onShares] and [backend.mergeRepeats] do.
-func (p *pooling) inTheClear(whole *clearRunner, setup *truth.Setup, users [][]truth.Value) [][]truth.Value {
+func (p *pooling) inTheClear(of *clearRunner, setup *truth.Setup, users [][]truth.Value) [][]truth.Value {
 	for level := range len(p.ends) - 1 {
 		inLevel := func(v truth.Value) bool {
 			first, n := p.sites(level)
@@ -156,8 +129,8 @@ func (p *pooling) inTheClear(whole *clearRunner, setup *truth.Setup, users [][]t
 				}
 			}
 		}
-		counting, r := p.setup(setup, level, whole.releases)
-		c := &clearRunner{plan.NewPlain(counting, keyed), r, whole.secrets}
+		counting, r := p.setup(setup, level, of.releases)
+		c := &clearRunner{plan.NewPlain(counting, keyed), r, of.secrets}
 		staying := c.Open(stays(counting, c))
 		for _, own := range users {
 			for i, v := range own {

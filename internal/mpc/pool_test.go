@@ -73,7 +73,7 @@ func TestPooledCellsHaveTheirOwnDistinctUsers(t *testing.T) {
 		p, layout := newMap(t, 13, 800, c.change)
 		users := aroundTheCentre(layout, 1, 48, 12, 2.5, c.read)
 		got, _ := mpctest.OnShares(t, p, uploadsOf(p, users), 1, nil)
-		want, err := p.Solve(t.Context(), users, [32]byte{})
+		want, err := p.Solve(t.Context(), users, [32]byte{}, mpctest.Noise(1))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -174,7 +174,7 @@ func TestPoolingWithEpsilonUsesNoisyCounts(t *testing.T) {
 		users = append(users, []task.Reading{{Object: max(k/4-24, 0), Value: 100}})
 	}
 	got, _ := mpctest.OnShares(t, p, uploadsOf(p, users), 1, nil)
-	want, err := p.Solve(t.Context(), users, [32]byte{}, mpctest.NoiseSecrets(1)...)
+	want, err := p.Solve(t.Context(), users, [32]byte{}, mpctest.Noise(1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,7 +199,7 @@ func TestPoolingPublishesMostOfAThinCrowdsReadings(t *testing.T) {
 		for _, largest := range []float64{0, 3200} {
 			p, layout := newMap(t, 200, largest, nil)
 			users := aroundTheCentre(layout, 1, 200, 50, spread, func(r *rand.Rand) float64 { return 30 + r.NormFloat64() })
-			result, err := p.Solve(t.Context(), users, [32]byte{})
+			result, err := p.Solve(t.Context(), users, [32]byte{}, mpctest.Noise(1))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -18,8 +18,9 @@ const (
 	levelsPerDoubling = 4
 	// The least uncertainty is this many halvings of the range, or of certainty. A variance can have more.
 	numberHalvings, labelHalvings, varianceHalvings = 34, 20, 60
-	// valueHalvings puts a value in steps of an eighth to a sixteenth of its uncertainty.
-	valueHalvings = 3
+	// valueHalvings puts a value in steps of 1/16 to 1/27 of its uncertainty. So one that rounding on shares takes
+	// over the edge of a step is still within a tenth.
+	valueHalvings = 4
 	// A quantity has so many whole numbers in its heading, for the crowd, and for each object.
 	headingSize, crowdSize, columns = 3, 4, 5
 )
@@ -79,10 +80,10 @@ func heading(rounds int, ending truth.Phase, entries int) []float64 {
 	return []float64{float64(rounds), vec.Bit(ending == truth.Converged), float64(entries)}
 }
 
-var errMalformed = errors.New("the servers' shares do not add up to a result")
+var errMalformed = errors.New("the numbers are not those of a result")
 
-// result reads each quantity's heading and rounded findings.
-func (p *Plan) result(numbers []int64, users int) (result *task.Result, typical []float64, err error) {
+// ResultOf reads each quantity's heading and rounded findings. typical has each quantity's typical error.
+func (p *Plan) ResultOf(numbers []int64, users int) (result *task.Result, typical []float64, err error) {
 	findings, rounds, converged := make([]plan.Findings, len(p.Quantities)), 0, true
 	for q := range findings {
 		if len(numbers) < headingSize || numbers[2] < 0 || numbers[2] > 0 && columns*numbers[2] > int64(len(numbers)-headingSize-crowdSize) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/plan"
+	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/internal/vec"
 	"github.com/soothsum/soothsum/task"
@@ -15,16 +16,31 @@ import (
 type clearRunner struct {
 	*plan.Plain
 	releases
-	secrets []noise.Secret
+	secrets [share.Servers]noise.Secret
 }
 
 func (c *clearRunner) entries() int { return c.Sizes[vec.Object] }
 
+// Apply does not round for users, who are told nothing.
+func (c *clearRunner) Apply(op vec.Operation, result, a, b *vec.Vector) vec.Entries {
+	if op == vec.Round {
+		return a.Entries
+	}
+	return c.Plain.Apply(op, result, a, b)
+}
+
 func (c *clearRunner) Sum(total, v *vec.Vector, step float64) vec.Entries {
 	totals := c.Plain.Sum(total, v, step).(vec.Floats)
-	if c.budget != nil && overUsers(total, v) {
-		for i, added := range c.draw(len(totals), c.secrets...) {
-			totals[i] += math.Ldexp(float64(added), -noiseFrac)
+	if c.budget == nil || !overUsers(total, v) {
+		return totals
+	}
+	// The servers draw noise for every listed object, kept or not.
+	drawnFor, draw := min(total.Index, vec.Listed), c.nextSum()
+	for _, secret := range c.secrets {
+		added := draw(c.Sizes[drawnFor]*total.Width, secret)
+		for i := range totals {
+			row := c.Parent(total.Index, drawnFor, i/total.Width)
+			totals[i] += math.Ldexp(float64(added[row*total.Width+i%total.Width]), -noiseFrac)
 		}
 	}
 	return totals
@@ -32,12 +48,16 @@ func (c *clearRunner) Sum(total, v *vec.Vector, step float64) vec.Entries {
 
 func overUsers(total, v *vec.Vector) bool { return v.Index.OfUsers() && !total.Index.OfUsers() }
 
-// Solve does in the clear what the servers do on shares, given their secrets for the noise.
+// Solve does in the clear what the servers do on shares, given [Input.Seed] and [Input.RehearsalNoise].
 // It stops between two quantities if ctx has ended.
-func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte, secrets ...noise.Secret) (*task.Result, error) {
+func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte, rehearsalNoise noise.Secret) (*task.Result, error) {
 	readings := make([][][]truth.Value, len(p.Quantities))
 	for _, user := range users {
 		for q, own := range p.Split(user) {
+			for i := 0; i < len(own) && p.Quantities[q].Labels == 0; i++ {
+				setup := &p.Quantities[q]
+				own[i].Value, _ = setup.Range().FromUnit(math.Ldexp(inUpload(setup, own[i].Value), -numberBits)-0.5, 0)
+			}
 			readings[q] = append(readings[q], own)
 		}
 	}
@@ -47,7 +67,7 @@ func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte,
 			return nil, context.Cause(ctx)
 		}
 		setup := p.setup(q, len(users), seed)
-		c := &clearRunner{releases: releases{budget: p.budget, quantity: q}, secrets: secrets}
+		c := &clearRunner{releases: releases{budget: p.budget, quantity: q}, secrets: rehearsalSecrets(rehearsalNoise)}
 		if p.poolings[q].pools() {
 			readings[q] = p.poolings[q].inTheClear(c, &setup, readings[q])
 		}
@@ -60,6 +80,6 @@ func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte,
 			numbers = append(numbers, int64(v))
 		}
 	}
-	result, _, err := p.result(numbers, len(users))
+	result, _, err := p.ResultOf(numbers, len(users))
 	return result, err
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -14,6 +15,8 @@ const (
 	numberBits = 32
 	// leastRowsBits keeps small uploads alike: each counts as at least 16 rows.
 	leastRowsBits = 4
+	// A head's other bits are ignored.
+	headBits, mostHead = 5, 1<<headBits - 1
 )
 
 // section is one quantity's part of an upload: a head, and then rows, all of one size in bytes.
@@ -26,7 +29,14 @@ func (s section) rowBytes() int { return (s.keyBits + s.valueBits + 7) / 8 }
 func (s section) bytes() int    { return (1 + s.rows) * s.rowBytes() }
 
 // kept is how many rows an upload with this head is taken to have.
-func (s section) kept(head uint64) int { return min(1<<min(max(head, leastRowsBits), 30), s.rows) }
+func (s section) kept(head int) int { return min(1<<min(max(head, leastRowsBits), 30), s.rows) }
+
+func headFor(readings int) int { return max(bits.Len(uint(max(readings, 1)-1)), leastRowsBits) }
+
+// inUpload is a number as a whole fraction of its range.
+func inUpload(setup *truth.Setup, value float64) float64 {
+	return min(math.Round((setup.Scale(value)+0.5)*(1<<numberBits)), 1<<numberBits-1)
+}
 
 // CheckReadings refuses more than an upload holds.
 func (p *Plan) CheckReadings(readings []task.Reading) error {
@@ -44,12 +54,12 @@ func (p *Plan) Upload(readings []task.Reading) []byte {
 	upload := make([]byte, p.UploadBytes()+8) // each row is written as 8 bytes
 	for q, own := range p.Split(readings) {
 		s, setup := p.sections[q], &p.Quantities[q]
-		binary.LittleEndian.PutUint64(upload[s.offset:], uint64(max(bits.Len(uint(max(len(own), 1)-1)), leastRowsBits)))
+		binary.LittleEndian.PutUint64(upload[s.offset:], uint64(headFor(len(own))))
 		for i := range s.rows {
 			object, value := uint64(1)<<s.keyBits-1, 0.0
 			if i < len(own) {
-				if object, value = uint64(p.poolings[q].key(0, own[i].Object)), own[i].Value; setup.Labels == 0 {
-					value = min(math.Round((setup.Scale(value)+0.5)*(1<<numberBits)), 1<<numberBits-1)
+				if object, value = uint64(p.poolings[q].inUpload(own[i].Object)), own[i].Value; setup.Labels == 0 {
+					value = inUpload(setup, value)
 				}
 			}
 			binary.LittleEndian.PutUint64(upload[s.offset+(1+i)*s.rowBytes():], uint64(value)<<s.keyBits|object)

@@ -24,20 +24,44 @@ type check struct {
 	At, Read, Deviation float64
 }
 
+// Before has just the checks that count for a plan's window.
+func (d Drift) Before(p *Plan) Drift {
+	earlier := Drift{}
+	for quantity := 0; quantity < len(p.Quantities) && p.Task.Recurs(); quantity++ {
+		key := p.driftKey(quantity)
+		for _, c := range d[key] {
+			if age := p.age(c); age > 0 && age <= forgotten {
+				earlier[key] = append(earlier[key], c)
+			}
+		}
+	}
+	return earlier
+}
+
+// driftKey changes with a quantity's terms, since the checks would then be on another scale.
+func (p *Plan) driftKey(quantity int) string {
+	q := p.Task.Measured()[quantity]
+	return fmt.Sprintln(p.Task.Name, q.Name, q.Unit, q.Range, q.Scale)
+}
+
+// age is in windows.
+func (p *Plan) age(c check) float64 {
+	start, _ := p.Task.Period()
+	return float64(start.Sub(c.Window)) / float64(p.Task.Every.Duration)
+}
+
 // withEarlier keeps a window's points, and adds those of recent windows. A window that is found again gives the same.
 func (d Drift) withEarlier(p *Plan, quantity int, points []point) []point {
-	q := p.Task.Measured()[quantity]
-	key := fmt.Sprintln(p.Task.Name, q.Name, q.Unit, q.Range, q.Scale) // on other terms, the checks would be on another scale
+	key := p.driftKey(quantity)
 	start, _ := p.Task.Period()
-	age := func(c check) float64 { return float64(start.Sub(c.Window)) / float64(p.Task.Every.Duration) }
-	earlier := slices.DeleteFunc(d[key], func(c check) bool { return age(c) <= 0 || age(c) > forgotten })
+	earlier := d.Before(p)[key]
 
-	d[key] = earlier
+	d[key] = slices.Clone(earlier)
 	for _, own := range thinned(points, mostChecks) {
 		d[key] = append(d[key], check{start, own.reference, own.read, math.Sqrt(own.variance)})
 	}
 	for _, c := range earlier {
-		points = append(points, point{c.At, c.Read, max(square(c.Deviation), leastVariance), math.Exp2(-age(c) / halfLife)})
+		points = append(points, point{c.At, c.Read, max(square(c.Deviation), leastVariance), math.Exp2(-p.age(c) / halfLife)})
 	}
 	return points
 }

@@ -46,7 +46,7 @@ func hour(t *testing.T, h int, gain float64, station bool, change func(*task.Tas
 }
 
 func solve(t *testing.T, p *mpc.Plan, users [][]task.Reading) *task.Result {
-	result, err := p.Solve(t.Context(), users, [32]byte{})
+	result, err := p.Solve(t.Context(), users, [32]byte{}, mpctest.Noise(1))
 	if err != nil {
 		t.Fatal(err)
 	}

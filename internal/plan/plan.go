@@ -7,7 +7,6 @@ package plan
 import (
 	"cmp"
 	"encoding/binary"
-	"math/rand/v2"
 
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
@@ -70,9 +69,8 @@ func (p *Plan) FirstObject(quantity int) (first int) {
 	return first
 }
 
-// RandomStart is a [truth.Setup.Start] that a seed picks.
-func RandomStart(seed [32]byte) func(object int) float64 {
-	return func(object int) float64 {
-		return rand.New(rand.NewPCG(binary.BigEndian.Uint64(seed[:]), uint64(object))).Float64() - 0.5
-	}
+// RandomStart is one that a seed picks. Any two objects' values are uniform and independent.
+func RandomStart(seed [32]byte) *truth.Start {
+	fraction := func(random []byte) float64 { return float64(binary.BigEndian.Uint32(random)>>8) * 0x1p-24 } // exact on shares
+	return &truth.Start{First: fraction(seed[:]), Step: fraction(seed[4:])}
 }

@@ -22,9 +22,11 @@ const (
 	Dir          Setting = "dir"
 	Invite       Setting = "invite"
 	Join         Setting = "join"
-	NoWait       Setting = "no-wait"
-	TaskWait     Setting = "task-wait"
-	Wait         Setting = "wait"
+	// MaxMemory is an authority's. Its value would be enough.
+	MaxMemory Setting = "max-memory"
+	NoWait    Setting = "no-wait"
+	TaskWait  Setting = "task-wait"
+	Wait      Setting = "wait"
 )
 
 // The values of Abandon, where there is no unfinished run to give up.

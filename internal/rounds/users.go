@@ -72,12 +72,8 @@ func (s *userSide) hear(like *vec.Vector, rows []int32) vec.Floats {
 // onlyRow is that of a vector for everyone.
 var onlyRow = []int32{0}
 
-func (s *userSide) Lookup(index vec.Index, figure func(int) float64) vec.Entries {
-	if isClouds(index) {
-		return nil
-	}
-	return s.Plain.Lookup(index, figure)
-}
+func (s *userSide) Numbers() vec.Entries               { return nil }
+func (s *userSide) Lookup(map[int]float64) vec.Entries { return nil }
 
 func (s *userSide) Apply(op vec.Operation, result, a, b *vec.Vector) vec.Entries {
 	if isClouds(result.Index) {

@@ -1,228 +1,174 @@
 package share
 
-import "math"
+import "slices"
 
-// blockSize is how many numbers a long step takes at a time. Its working space then fits the
-// cache, and a message is still long beside the trip between servers.
-const blockSize = 1 << 15
-
-func (p *Party) inBlocks(x Fixed, step func(Fixed) Fixed) Fixed {
-	if x.Len() <= blockSize {
-		return step(x)
+// addends sees numbers whose size is under 2^bits as the sums of two others. For some places it says where just one of
+// the two has a 1, and where both have.
+func (x Numbers) addends(first, count, bits int) (one, both []Bits) {
+	// A row of full adders turns the three components into their sum and their carries, which are the majorities.
+	from := max(first-1, 0)
+	sums := x.places(from, first+count-from, bits)
+	carries := majorities(sums[:len(sums)-1])
+	if first == 0 { // no carry comes into the lowest place
+		one, both = []Bits{sums[0]}, []Bits{sums[0].zeros()}
 	}
-	a, b := make([]word, 0, x.Len()), make([]word, 0, x.Len())
-	var part Fixed
-	for from := 0; from < x.Len(); from += blockSize {
-		part = step(x.slice(from, min(from+blockSize, x.Len())))
-		a, b = append(a, part.a...), append(b, part.b...)
+	for k, carry := range carries {
+		one = append(one, sums[k+1].Xor(carry))
 	}
-	part.a, part.b = a, b
-	return part
-}
-
-// addends looks at x as the sum of m, which the pair know, and of what the dealer knows.
-// For some places, it says where just one of the two has a 1, and where both have.
-func (p *Party) addends(x Fixed, from, count int) (one, both []Bit) {
-	n, known := x.Len(), x.a
-	if p.role == Dealer {
-		known = make([]word, n)
-		for i := range known {
-			known[i] = x.a[i].add(x.b[i])
-		}
-	}
-	for _, plane := range planes(known, from, count) {
-		sum, carry := Bit{a: plane, n: n}, Bit{a: make([]uint64, len(plane)), n: n, paired: true}
-		switch p.role {
-		case First:
-			sum.b = mixed(nil, p.dealt(First, 1, bytesFor(n)))
-		case Second:
-			sum.b = mixed(nil, p.receive(Dealer, 1, bytesFor(n)))
-		default:
-			sum.a = mixed(nil, p.dealt(First, 1, bytesFor(n)))
-			sum.b = xorLimbs(plane, sum.a)
-			p.sendLimbs(Second, sum.b, n)
-		}
-		for i := 0; i < len(plane) && p.role != Dealer; i++ {
-			carry.a[i] = plane[i] & sum.b[i]
-		}
-		one, both = append(one, sum), append(both, carry)
-	}
-	return one, both
+	return one, append(both, And(sums[1:], carries)...)
 }
 
 // carry is the one out of the highest place. Neighbouring stretches of places are joined in pairs.
-func (p *Party) carry(propagates, generates []Bit) Bit {
-	for n := len(generates); n > 1; n = (n + 1) / 2 {
-		var needed []*Bit
-		for low := 0; low+1 < n; low += 2 {
-			if needed = append(needed, &generates[low], &propagates[low+1]); low > 0 { // no carry comes into the lowest
-				needed = append(needed, &propagates[low])
+func carry(propagates, generates []Bits) Bits {
+	for len(generates) > 1 {
+		var left, right []Bits
+		for low := 0; low+1 < len(generates); low += 2 {
+			left, right = append(left, propagates[low+1]), append(right, generates[low])
+			if low > 0 { // no carry comes into the lowest
+				left, right = append(left, propagates[low+1]), append(right, propagates[low])
 			}
 		}
-		p.reshareBits(needed...)
-		for low := 0; low < n; low += 2 {
-			generated, propagated := generates[low], propagates[low]
-			if low+1 < n {
-				if generated = p.xor(generates[low+1], p.and(propagates[low+1], generated)); low > 0 {
-					propagated = p.and(propagates[low+1], propagated)
-				}
+		products := And(left, right)
+		joinedPropagates, joinedGenerates := []Bits{{}}, []Bits{generates[1].Xor(products[0])}
+		for low := 2; low < len(generates); low += 2 {
+			if low+1 == len(generates) {
+				joinedPropagates = append(joinedPropagates, propagates[low])
+				joinedGenerates = append(joinedGenerates, generates[low])
+				break
 			}
-			generates[low/2], propagates[low/2] = generated, propagated
+			joinedGenerates = append(joinedGenerates, generates[low+1].Xor(products[low-1]))
+			joinedPropagates = append(joinedPropagates, products[low])
 		}
+		propagates, generates = joinedPropagates, joinedGenerates
 	}
 	return generates[0]
 }
 
-// Negative is 1 where x < 0, and otherwise 0.
-func (p *Party) Negative(x Fixed) Fixed {
-	return p.inBlocks(x, func(x Fixed) Fixed {
-		sign := valueBits(x.bound, x.frac)
-		one, both := p.addends(x, 0, sign+1)
-		return p.Number(p.xor(one[sign], p.carry(one[:sign], both[:sign])))
-	})
+// Negative is set where x < 0, for numbers whose size is under 2^bits.
+func (x Numbers) Negative(bits int) Bits {
+	sign := max(bits, 2)
+	one, both := x.addends(0, sign+1, bits)
+	return one[sign].Xor(carry(one[1:sign], both[1:sign]))
 }
 
-// Clamp raises x to low and lowers it to high. Either can be nil.
-func (p *Party) Clamp(x Fixed, low, high *Fixed) Terms {
-	clamped, changes := p.Terms(x), [2]Terms{}
-	p.Together(len(changes), func(side int) {
-		if side == 0 && low != nil {
-			excess := x.Sub(*low)
-			changes[side] = p.Multiply(p.Negative(excess), excess)
-		} else if side == 1 && high != nil {
-			room := high.Sub(x)
-			changes[side] = p.Multiply(p.Negative(room), room)
-		}
-	})
-	if low != nil {
-		clamped = clamped.Sub(changes[0])
-	}
-	if high != nil {
-		clamped = clamped.Add(changes[1])
-	}
-	return clamped
-}
-
-// Nearest rounds to a whole number, with no error.
-func (p *Party) Nearest(x Fixed) Fixed {
-	if x.frac <= 0 {
-		return x
-	}
-	return p.inBlocks(x.Add(p.Constant(x, 0.5)), func(x Fixed) Fixed {
-		whole := Terms{exact: true, words: func(int, int) []word {
-			words := make([]word, x.Len())
-			for i := range words {
-				switch p.role {
-				case First:
-					words[i] = x.a[i].right(uint(x.frac))
-				case Dealer:
-					words[i] = x.a[i].add(x.b[i]).right(uint(x.frac))
-				}
-			}
-			return words
-		}}
-		return p.Reshare(whole.Add(p.number(p.carry(p.addends(x, 0, x.frac)))), math.Ceil(x.bound))
-	})
-}
-
-// prefixAll gives each bit the AND of itself and all before it.
-func (p *Party) prefixAll(bits []Bit) {
-	// Halving first takes two rounds, and saves more bytes than it costs only on long lists.
-	const short = 24
-	if len(bits) > short {
-		p.reshareBits(pointers(bits)...)
-		pairs := make([]Bit, len(bits)/2)
-		for i := range pairs {
-			pairs[i] = p.and(bits[2*i], bits[2*i+1])
-		}
-		p.prefixAll(pairs)
-		p.reshareBits(pointers(pairs)...)
-		for i, pair := range pairs {
-			if bits[2*i+1] = pair; 2*i+2 < len(bits) {
-				bits[2*i+2] = p.and(pair, bits[2*i+2])
-			}
-		}
-		return
-	}
-	for half := 1; half < len(bits); half *= 2 {
-		var needed []*Bit
-		for i := half; i < len(bits); i++ {
-			if i&half != 0 {
-				needed = append(needed, &bits[i], &bits[i&^(half-1)-1])
-			}
-		}
-		p.reshareBits(needed...)
-		for i := half; i < len(bits); i++ {
-			if i&half != 0 {
-				bits[i] = p.and(bits[i], bits[i&^(half-1)-1])
-			}
-		}
-	}
-}
-
-// leadingOne marks a place i, from lowest to highest, such that 2^(i−1) ≤ x < 2^(i+1) in x's last
-// place. The pair get XOR shares of a word whose bit highest − i alone is set.
-//
-// It needs no carry. The addends of a small positive sum begin with ones that cancel,
-// and the first place that breaks the pattern is within one of the sum's leading one.
-func (p *Party) leadingOne(x Fixed, lowest, highest int) []word {
-	one, both := p.addends(x, lowest, highest-lowest+1)
-	cancels := make([]Bit, highest-lowest)
-	for k := range cancels {
-		i := highest - lowest - k
-		cancels[k] = p.not(p.xor(one[i], p.xor(one[i-1], both[i-1])))
-	}
-	p.prefixAll(cancels)
-	marks, before := make([][]uint64, len(cancels)+1), p.not(Bit{a: make([]uint64, limbs(x.Len())), n: x.Len(), paired: true})
-	for k, through := range cancels {
-		through = p.foldBits(p.bitTerms(through))
-		marks[k], before = xorLimbs(before.a, through.a), through
-	}
-	if marks[len(cancels)] = before.a; p.role == Dealer {
-		return make([]word, x.Len())
-	}
-	return unplanes(marks, x.Len())
-}
-
-// lookUp reads tables at the marked places. The pair's shares of a mark differ in one bit,
-// so the sums of the entries at their ones differ by that entry, with a sign that a table of ones gives.
-func (p *Party) lookUp(marks []word, tables ...Fixed) []Fixed {
-	ones := tableOf(tables[0].Len(), 0, func(int) float64 { return 1 })
-	signed := make([]Fixed, 1+len(tables))
-	p.Together(len(signed), func(i int) {
-		table := append(tables[:len(tables):len(tables)], ones)[i]
-		signed[i] = p.reshare(Terms{paired: true, words: func(int, int) []word { return p.sumMarked(marks, table.a) }}, table.bound, table.frac)
-	})
-	p.Together(len(tables), func(i int) {
-		signed[i] = p.reshare(p.Multiply(signed[i], signed[len(tables)]), tables[i].bound, tables[i].frac)
-	})
-	return signed[:len(tables)]
-}
-
-// tableOf is public, and has only its first component.
-func tableOf(n, frac int, entry func(i int) float64) Fixed {
-	table := Fixed{frac: frac}
-	for i := range n {
-		table.a, table.bound = append(table.a, wordOf(math.Ldexp(entry(i), frac))), max(table.bound, math.Abs(entry(i)))
-	}
-	return table
-}
-
-func (p *Party) sumMarked(marks, table []word) []word {
-	sums := make([]word, len(marks))
-	for first := 0; first < len(table) && p.role != Dealer; first += 8 {
-		var ofByte [256]word
-		for bit, entry := range table[first:min(first+8, len(table))] {
-			if p.role == Second {
-				entry = word{}.sub(entry)
-			}
-			for below := range 1 << bit {
-				ofByte[1<<bit+below] = ofByte[below].add(entry)
-			}
-		}
-		for i, mark := range marks {
-			sums[i] = sums[i].add(ofByte[uint8(mark.right(uint(first)).lo)])
-		}
+// lowBits has the lowest bit of numbers whose size is under 2^bits, or the lowest two.
+func (x Numbers) lowBits(count, bits int) []Bits {
+	sums := x.places(0, count, bits)
+	if count == 2 {
+		sums[1] = sums[1].Xor(majorities(sums[:1])[0])
 	}
 	return sums
+}
+
+// majorities are those of each vector's three components.
+func majorities(sums []Bits) []Bits {
+	zero := sums[0].zeros()
+	var left, right []Bits
+	for _, sum := range sums {
+		left = append(left, sum.keeping(zero, [Servers]bool{0: true, 2: true}))
+		right = append(right, sum.keeping(zero, [Servers]bool{1: true, 2: true}))
+	}
+	majorities := And(left, right)
+	for k, sum := range sums {
+		majorities[k] = majorities[k].Xor(sum.keeping(zero, [Servers]bool{2: true}))
+	}
+	return majorities
+}
+
+// LeadingZeros takes numbers from 2^lowest to under 2^bits. It gives the bits, from the lowest, of a count k of at most
+// bits − lowest, for which x·2ᵏ is from 2^(bits−1) to under 2^(bits+1).
+//
+// It needs no carry. The addends of a small positive sum begin with ones that cancel, and the first place that breaks
+// the pattern is within one of the sum's leading one.
+func (x Numbers) LeadingZeros(lowest, bits int) []Bits {
+	one, both := x.addends(lowest, bits-lowest+1, bits)
+	var cancels []Bits
+	for i := len(one) - 1; i > 0; i-- {
+		cancels = append(cancels, one[i].Xor(one[i-1]).Xor(both[i-1]).Not())
+	}
+	return leadingOnes(cancels)
+}
+
+// leadingOnes counts the ones before the first zero, and gives that count's bits from the lowest.
+func leadingOnes(places []Bits) []Bits {
+	// A stretch has a length that is a power of two. Its count is zero if all of it is set.
+	type stretch struct {
+		all   Bits
+		count []Bits
+	}
+	zero := places[0].zeros()
+	var stretches []stretch
+	for _, place := range append(slices.Clip(places), zero) {
+		stretches = append(stretches, stretch{all: place})
+	}
+	for len(stretches) > 1 {
+		var left, right []Bits
+		for i := 0; i+1 < len(stretches); i += 2 {
+			for _, bit := range append(slices.Clip(stretches[i+1].count), stretches[i+1].all) {
+				left, right = append(left, stretches[i].all), append(right, bit)
+			}
+		}
+		products := And(left, right)
+		var joined []stretch
+		for i := 0; i < len(stretches); i += 2 {
+			first := stretches[i]
+			if i+1 == len(stretches) { // the last has the zero
+				joined = append(joined, stretch{zero, append(first.count, zero)})
+				break
+			}
+			both := stretch{all: products[len(first.count)]}
+			for k, bit := range first.count {
+				both.count = append(both.count, bit.Xor(products[k]))
+			}
+			both.count = append(both.count, first.all.Xor(both.all))
+			joined, products = append(joined, both), products[len(both.count):]
+		}
+		stretches = joined
+	}
+	return stretches[0].count
+}
+
+// Below is set where the number with these bits, from the lowest, is under a public limit.
+func Below(places []Bits, limit int) Bits {
+	zero := places[0].zeros()
+	if limit>>len(places) > 0 {
+		return zero.Not()
+	}
+	// The limit plus the bits' complement carries just if the limit is larger.
+	var propagates, generates []Bits
+	for k, place := range places {
+		if limit>>k&1 == 1 {
+			propagates, generates = append(propagates, place), append(generates, place.Not())
+		} else {
+			propagates, generates = append(propagates, place.Not()), append(generates, zero)
+		}
+	}
+	return carry(propagates, generates)
+}
+
+// Equals is set, for each of some public values, where the number with these bits is that value.
+func Equals(places []Bits, values ...int) []Bits {
+	matches := make([][]Bits, len(places)) // by place, and then by value
+	for k, place := range places {
+		for _, value := range values {
+			matches[k] = append(matches[k], [...]Bits{place.Not(), place}[value>>k&1])
+		}
+	}
+	for len(matches) > 1 {
+		half := len(matches) / 2
+		products := And(slices.Concat(matches[:half]...), slices.Concat(matches[half:2*half]...))
+		matches = slices.AppendSeq(slices.Clone(matches[2*half:]), slices.Chunk(products, len(values)))
+	}
+	return matches[0]
+}
+
+// Choose gives the bits of a public value where a bit is set, and elsewhere those of a secret one.
+func Choose(bit Bits, ifSet int, otherwise []Bits) []Bits {
+	chosen := And(slices.Repeat([]Bits{bit.Not()}, len(otherwise)), otherwise)
+	for k := range chosen {
+		if ifSet>>k&1 == 1 {
+			chosen[k] = chosen[k].Xor(bit)
+		}
+	}
+	return chosen
 }

@@ -4,185 +4,120 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/soothsum/soothsum/internal/field"
 )
 
-// Grouping is a secret assignment of rows to groups. In its secret order each group's rows are
-// followed by an entry for the group, so a prefix sum adds them up. Rows in no group come last.
-type Grouping struct {
-	party        *Party
-	order        *Permutation // of the rows, and then the groups
-	rows, groups int
+// Sorted is some rows in the secret order of their keys. Each row belongs to a public stretch.
+type Sorted struct {
+	order Order
+	// These are in that order. isValid is set for a key under the limit, isFirst for the first row with each such
+	// key, and isNew for the first row of each stretch with any key.
+	isValid, isFirst, isNew Numbers
 }
 
-// KeyBits is the size of the field that names one of so many groups. All ones names none.
+// KeyBits is the size of a key that can name any of so many groups, or none.
 func KeyBits(groups int) int { return bits.Len(uint(groups)) }
 
-// Group assigns each record to the group that its low bits name. It also returns a 1 for
-// each record that names the same group as an earlier one in its stretch. ends has where each stretch ends.
-func (p *Party) Group(r Records, groups int, ends []int) (g *Grouping, repeats Fixed) {
-	keyBits, stretchBits := KeyBits(groups), KeyBits(len(ends))
-	keys, stretch := Records{make([]word, r.Len()+groups), bytesFor(keyBits + stretchBits)}, 0
-	for i := range keys.words {
-		public := word{uint64(i - r.Len()), 0}
-		if i < r.Len() {
-			for ends[stretch] <= i {
-				stretch++
-			}
-			keys.words[i], public = r.words[i].low(uint(keyBits)), word{uint64(stretch + 1), 0}.left(uint(keyBits))
-		}
-		if p.role == First {
-			keys.words[i] = keys.words[i].xor(public)
-		}
+// Sort takes keys of [KeyBits] bits. One that is not under the limit is in no group.
+func Sort(keys Numbers, limit int, stretches Stretches) *Sorted {
+	p, n, keyBits := keys.p, keys.n, KeyBits(limit)
+	s := &Sorted{order: sortedBy(keys, keyBits)}
+
+	// The sort is stable, so key·step + stretch never falls. It rises by over step/2 just where the key does.
+	stretchBits := bits.Len(uint(stretches.count))
+	step, size := math.Ldexp(2, stretchBits), keyBits+stretchBits+2
+	stretchOf := p.indices(stretches.count).Repeat(stretches, 1)
+	ranks := s.order.apply(stretchOf.AddMultiple(step, keys))
+	rises := ranks.Sub(Concat(p.Zeros(1).Plus(-step), ranks.Slice(0, n-1)))
+	marks := [...]*Numbers{&s.isValid, &s.isFirst, &s.isNew}
+	for _, mark := range marks {
+		*mark = p.Zeros(n)
 	}
-	g = &Grouping{p, p.Sort(keys, keyBits), r.Len(), groups}
-	// The sort is stable, so a repeat follows straight on the row that it repeats.
-	keys.words = p.inOrder(g.order, keys.words, keys.group(), false, func(x []word) []word {
-		for i := len(x) - 1; i > 0; i-- {
-			x[i] = x[i].xor(x[i-1])
-		}
-		return x
-	})[:r.Len()]
-	return g, p.Number(p.Equals(p.Bits(keys, 0, keyBits+stretchBits), 0))
-}
-
-func (g *Grouping) inOrder(t Terms, f func([]word) []word) Terms {
-	t.length = max(t.length, g.rows+g.groups)
-	return t.then(true, func(x []word, size int) []word { return g.party.inOrder(g.order, x, group{size: size}, t.paired, f) })
-}
-
-// Sum adds up each group's rows, of so many columns. No sum may pass the bound, so that the rows can travel in few bits.
-func (g *Grouping) Sum(rows Terms, width int, bound float64) Terms {
-	// The rows' rounding errors add up too.
-	return g.party.narrowly(g.sum(rows, width), func(frac int) int { return valueBits(bound+math.Ldexp(2*float64(g.rows), -frac), frac) })
-}
-
-// narrowly works paired terms out in just the bits that their sum needs, and then extends them. Offset
-// to lie in the lower half of its ring, a sum has wrapped round just if either term's top bit is set.
-func (p *Party) narrowly(t Terms, bits func(frac int) int) Terms {
-	return Terms{frac: t.frac, exact: t.exact, paired: true, length: t.length, words: func(frac, size int) []word {
-		narrow := bytesFor(bits(frac) + 2)
-		words, top := t.words(frac, narrow), uint(8*narrow-1)
-		var offset word
-		if p.role == First {
-			offset = word{1, 0}.left(top - 1)
-		}
-		for i, w := range words {
-			words[i] = w.add(offset).low(top + 1)
-		}
-		// Twice the OR of two bits is their sum plus their XOR.
-		differ := p.number(Bit{a: planes(words, int(top), 1)[0], n: len(words), paired: true}).words(int(top), size)
-		for i, w := range words {
-			words[i] = w.low(top).sub(differ[i]).sub(offset)
-		}
-		return words
-	}}
-}
-
-func (g *Grouping) sum(rows Terms, width int) Terms {
-	return g.inOrder(g.padded(rows, width), func(x []word) []word { return prefixSums(x, width) }).Map(Map{apply: func(x []word) []word {
-		sums := slices.Clone(x[g.rows*width:])
-		for i := len(sums) - 1; i >= width; i-- {
-			sums[i] = sums[i].sub(sums[i-width])
-		}
-		return sums
-	}})
-}
-
-// Spread gives each row its group's numbers, or zeros if it is in none.
-func (g *Grouping) Spread(groups Terms, width int) Terms {
-	all := groups.Map(Map{apply: func(x []word) []word {
-		return append(make([]word, g.rows*width, g.rows*width+len(x)), differences(x, width)...)
-	}})
-	return g.inOrder(all, func(x []word) []word { return suffixSums(x, width) }).Map(head(g.rows * width))
-}
-
-// Choose gives each row one of two public words of its group, by the group's bit. A row in no group gets zero.
-func (g *Grouping) Choose(bit Fixed, ifSet, otherwise []uint64) Records {
-	p, r := g.party, Records{make([]word, g.rows+g.groups), 8}
-	for j, term := range p.Terms(bit).words(0, 1) { // the lowest bit of a sum is the XOR of its terms'
-		if r.words[g.rows+j].lo = -(term.lo & 1) & (ifSet[j] ^ otherwise[j]); p.role == First {
-			r.words[g.rows+j].lo ^= otherwise[j]
-		}
-		if j > 0 {
-			r.words[g.rows+j-1].lo ^= r.words[g.rows+j].lo
-		}
-	}
-	r.words = p.inOrder(g.order, r.words, r.group(), true, func(x []word) []word {
-		for i := len(x) - 2; i >= 0; i-- {
-			x[i] = x[i].xor(x[i+1])
-		}
-		return x
-	})[:g.rows]
-	return r
-}
-
-// Merger returns what adds each row's repeats to it, given what [Party.Group] said of them. A
-// row that is itself a repeat, or is in no group, gets a figure of up to all the rows' sum.
-func (g *Grouping) Merger(repeats Fixed) func(rows Terms, width int) Terms {
-	p, n := g.party, g.rows+g.groups
-	// Rows that are not repeats, and the groups' own entries, go first, so each is next to the one after its repeats.
-	starts := Concat(p.Constant(repeats, 1).Sub(repeats), p.Public([]float64{1}, g.groups))
-	neighbours := &Grouping{p, p.permutationTo(p.onesFirst(starts, g.ranks(starts)), n), g.rows, g.groups}
-	return func(rows Terms, width int) Terms {
-		rest := g.inOrder(g.padded(rows, width), func(x []word) []word { return suffixSums(x, width) })
-		return neighbours.inOrder(rest, func(x []word) []word { return differences(x, width) }).Map(head(g.rows * width))
-	}
-}
-
-func (g *Grouping) padded(rows Terms, width int) Terms {
-	return rows.Map(Map{apply: func(x []word) []word { return append(x, make([]word, g.groups*width)...) }})
-}
-
-// differences reverses [suffixSums].
-func differences(x []word, width int) []word {
-	for i := range len(x) - width {
-		x[i] = x[i].sub(x[i+width])
-	}
-	return x
-}
-
-// ranks counts the ones up to each entry, in the grouping's order.
-func (g *Grouping) ranks(bits Fixed) Fixed {
-	return g.party.Reshare(g.inOrder(g.party.Terms(bits), func(x []word) []word { return prefixSums(x, 1) }), float64(bits.Len()))
-}
-
-// onesFirst is the positions that put the ones in the order of their ranks, and the others after them.
-func (p *Party) onesFirst(bits, ranks Fixed) Terms {
-	ifNot := p.positions(bits.Len(), 0).Sub(bits.Map(counting(bits.Len(), true)))
-	return p.Terms(ifNot).Add(p.Multiply(bits, ranks.Sub(p.Constant(bits, 1)).Sub(ifNot)))
-}
-
-func head(n int) Map { return Map{apply: func(x []word) []word { return x[:n] }} }
-
-// Selection picks some groups, in their order, and pads them with others to a public number.
-type Selection struct {
-	party *Party
-	order *Permutation
-	n     int
-}
-
-// Select picks the groups that have a 1, of which there must be at most n.
-func (p *Party) Select(picked Fixed, n int) *Selection {
-	return &Selection{p, p.permutationTo(p.zerosFirst(p.Constant(picked, 1).Sub(picked)), picked.Len()), n}
-}
-
-// Of takes numbers for all the groups, in so many columns.
-func (s *Selection) Of(all Terms, width int) Terms {
-	return all.then(false, func(x []word, size int) []word {
-		return slices.Clone(s.party.permute(s.order, x, group{size: size}, all.paired)[:s.n*width])
+	p.inBlocks(n, blockSize, func(from, to int) {
+		var valid, sameKey, sameStretch Bits
+		p.Together(
+			func() { valid = ranks.Slice(from, to).Plus(-step * float64(limit)).Negative(size) },
+			func() { sameKey = rises.Slice(from, to).Plus(-step / 2).Negative(size) },
+			func() { sameStretch = rises.Slice(from, to).Plus(-1).Negative(size) },
+		)
+		found := [...]Bits{valid, valid.And(sameKey.Not()), sameStretch.Not()}
+		p.Each(len(marks), func(i int) { marks[i].set(from, found[i].Number()) })
 	})
+	return s
 }
 
-// Narrow is the grouping of the rows that have a 1 into a selection's groups, whose padding gets no rows.
-// picked is what the selection was made from, and those rows' groups must be among them.
-func (g *Grouping) Narrow(rows, picked Fixed, s *Selection) *Grouping {
-	p, n := g.party, g.rows+s.n
-	// Those that stay keep their order. The padding follows them, and then the other rows.
-	ranks := g.ranks(Concat(rows, picked))
-	var selected [2]Fixed
-	p.Together(2, func(i int) {
-		selected[i] = p.Reshare(s.Of(p.Terms([]Fixed{picked, ranks.slice(g.rows, ranks.Len())}[i]), 1), float64(n))
-	})
-	positions := p.onesFirst(Concat(selected[0].Within(1), rows), Concat(selected[1], ranks.slice(0, g.rows))).Map(Gather(n, func(i int) int { return (i + s.n) % n }))
-	return &Grouping{p, p.permutationTo(positions, n), g.rows, s.n}
+// Counted is 1 for each row that is the first of its stretch in a group. It has the rows as they came.
+func (s *Sorted) Counted() Numbers { return s.order.undo(s.isValid.Mul(s.isNew)) }
+
+// Grouping is a secret assignment of rows to groups. Its order has each group's rows together, so the sums of all
+// later rows, at the first of each group, differ by the groups' sums.
+type Grouping struct {
+	// rows gives that order, and firsts then puts each group's first row ahead of the rest.
+	rows, firsts Order
+	groups       int
+	// exists is 1 for each group that has rows. It is nil if all are known to.
+	exists *Numbers
+}
+
+// Groups has one for each valid key, in their order, and then empty ones up to a public number, which must be enough.
+// A row with no valid key counts as one of the last group that has any.
+func (s *Sorted) Groups(most int) *Grouping { return newGrouping(s.order, s.isFirst, most) }
+
+// Repeats has a group for each key and stretch, so that it is the rows that repeat each other.
+func (s *Sorted) Repeats() *Grouping { return newGrouping(s.order, s.isNew, s.isNew.n) }
+
+func newGrouping(rows Order, isFirst Numbers, most int) *Grouping {
+	firsts, moved := newOrder(positionsBy(isFirst.Complement()), descending, isFirst)
+	return &Grouping{rows, firsts, most, new(Concat(moved[0].Slice(0, most)))}
+}
+
+// Only has just the rows with a 1. They must be the counted rows of so many groups, and the other rows are in none.
+func (s *Sorted) Only(rows Numbers, groups int) *Grouping {
+	// The others go ahead of the first group, where no sum reaches them.
+	stays := s.order.apply(rows)
+	var positions, isFirst Numbers
+	rows.p.Together(
+		func() { positions = s.order.undo(positionsBy(stays)) },
+		func() { isFirst = s.order.undo(stays.Mul(s.isFirst)) },
+	)
+	order, moved := newOrder(positions, ascending, isFirst)
+	return &Grouping{rows: order, firsts: OnesFirst(moved[0]), groups: groups}
+}
+
+// laterSums gives, for each group, the sum of its rows and of all later groups'.
+func (g *Grouping) laterSums(width int) []linear {
+	n := g.rows.n * width
+	inPlace := func(add func([]field.Element, int)) func(to, from []field.Element) {
+		return func(to, from []field.Element) {
+			copy(to, from)
+			add(to, width)
+		}
+	}
+	sums := linear{g.rows.pairs[Servers-1], n, n, inPlace(addLater), inPlace(addEarlier)}
+	return slices.Concat(g.rows.maps(width, g.rows.n), []linear{sums}, g.firsts.maps(width, g.groups))
+}
+
+func (g *Grouping) zeroIfEmpty(x Numbers, width int) Numbers {
+	if g.exists == nil {
+		return x
+	}
+	return x.Mul(g.exists.Repeat(Even(g.groups, width), 1))
+}
+
+// Sum adds up each group's rows, of so many columns. An empty group has zeros.
+func (g *Grouping) Sum(rows Numbers, width int) Numbers {
+	later := g.zeroIfEmpty(rows.through(g.laterSums(width)...), width)
+	return later.Sub(Concat(later.Slice(width, later.n), rows.p.Zeros(width)))
+}
+
+// Spread gives each row its group's numbers, or zeros if it is in none. It is the transpose of [Grouping.Sum].
+func (g *Grouping) Spread(groups Numbers, width int) Numbers {
+	rises := groups.Sub(Concat(groups.p.Zeros(width), groups.Slice(0, groups.n-width)))
+	return g.zeroIfEmpty(rises, width).through(transposed(g.laterSums(width))...)
+}
+
+// Firsts has the number of each group's first row. No group may be empty.
+func (g *Grouping) Firsts(rows Numbers) Numbers {
+	return rows.through(slices.Concat(g.rows.maps(1, g.rows.n), g.firsts.maps(1, g.groups))...)
 }

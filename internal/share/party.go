@@ -1,269 +1,123 @@
-// Package share computes on secrets that are split among three parties, of whom one may be curious.
+// Package share computes on secrets among three servers, and stops if one of them deviates.
 //
-// A value is the sum of three components, and each party lacks one of them. Two parties exchange
-// messages. The third, the dealer, only sends, so it runs ahead and adds no delay.
+// A secret is the sum of three components. Server i holds component i, in common with the server before it, and
+// component i+1, in common with the server after it. Every message is under a one-time pad, and comes with a proof
+// that it is the right one. The other two servers compare their halves of that proof on the next trip.
 //
-// All three run the same program. Its steps and the lengths of its messages depend only on public
-// sizes and on what [Party.open] has revealed, so no length is ever sent. A [Party] is the whole of
-// the interface: a version that catches cheats would replace it, and nothing above it.
+// All three run the same program. Its steps, and the lengths of its messages, depend only on public sizes and on what
+// [Numbers.Open] has revealed. docs/checked.md has the design, and the reasons for each rule.
 package share
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
 	"errors"
 	"io"
-	"slices"
 )
 
-// Role is a party's place among the three.
-type Role int
+// Servers is how many compute.
+const Servers = 3
 
-// The roles.
+// A server has two sides. Each is a link, and the component that it has in common with the server there.
 const (
-	First Role = iota
-	Second
-	Dealer
-	// Parties is how many there are.
-	Parties
+	before = iota
+	after
+	sides
 )
 
-// MaxMessage caps one write to a link, in bytes.
-const MaxMessage = 1 << 20
+// ErrCheck means that a server has deviated, or that what it sent or stored was damaged.
+// Nobody can tell which server it was.
+var ErrCheck = errors.New("a check failed")
 
-const keyBytes = 32
-
-// LinkError is a failure to reach another party.
+// LinkError is a failure to reach another server. That is also all that a server sees of another's [ErrCheck].
 type LinkError struct {
-	Peer Role
+	Peer int
 	Err  error
 }
 
 func (e *LinkError) Error() string { return e.Err.Error() }
 func (e *LinkError) Unwrap() error { return e.Err }
 
-// ErrInconsistent means that what was opened cannot have come from three parties with the same program and inputs.
-var ErrInconsistent = errors.New("the servers' shares do not fit together")
+// Config is what a server brings to one attempt at a computation.
+type Config struct {
+	Server int
+	// Links has one to each other server, which must be private and authenticated. Close them after an error.
+	Links [Servers]io.ReadWriter
+	// Agenda is a digest of everything that anyone has chosen: the program, its public numbers and its inputs.
+	Agenda Digest
+	// Random is the server's own, for its part of the keys.
+	Random io.Reader
+	// BeforeResult is called before the server sends its part of the result. If it fails, that is not sent.
+	BeforeResult func() error
+}
 
-// Party is one of the three, for the length of a computation.
+// Cost is that of a computation, over all three servers.
+type Cost struct {
+	Bytes int64
+	// Trips is how many times the servers have waited for each other.
+	Trips int
+	// Risk is at least the chance that a lift stops an honest attempt.
+	Risk float64
+}
+
+// Party is one server, for the length of an attempt.
 type Party struct {
-	role  Role
-	links [Parties]*link
 	scheduler
-	// Opened, if set, is shown everything that is revealed to this party.
-	Opened func(values []uint64)
+	server int
+	links  [sides]*link
+	cost   Cost
+	// isDry says that vectors have only their lengths, and that nothing is sent.
+	isDry bool
+
+	// waiting has what goes on the coming trips.
+	waiting queue
+	// batches counts those so far, since each has its own stretch of the streams.
+	batches uint64
+	// unchecked says that the last trip had steps, whose proofs are still to be compared.
+	unchecked bool
 }
 
-// link is what a party has in common with one other.
-type link struct {
-	peer Role
-	conn io.ReadWriter
-	// pad is a stream that both can draw from.
-	pad                 cipher.Stream
-	outbox, sending     []byte
-	sent                chan error
-	received, keystream []byte
-	bytes               int64
+// Run plays one server in a program, and opens the whole numbers that it returns to server 0.
+func Run(config Config, program func(*Party) Numbers) (result Result, cost Cost, err error) {
+	p := &Party{server: config.Server}
+	for side := range sides {
+		p.links[side] = &link{peer: p.neighbour(side), conn: config.Links[p.neighbour(side)]}
+	}
+	err = p.run(func() {
+		p.tossKeys(config.Agenda, config.Random)
+		result = p.openResult(program(p), config.BeforeResult)
+	}, p.trip)
+	return result, p.cost, err
 }
 
-// Traffic is what a party has sent, and how many times it has had to wait for an answer.
-type Traffic struct {
-	Bytes  int64
-	Rounds int
+// DryRun adds up what a program would cost. [Numbers.Open] gives it nil, so it must assume what would be opened.
+func DryRun(program func(*Party) Numbers) Cost {
+	p := &Party{isDry: true}
+	if p.run(func() { program(p).Open() }, p.dryTrip) != nil { // only a bug can stop it, and would stop any run
+		p.cost.Risk = 1
+	}
+	return p.cost
 }
 
-// Run plays one role in a program. links has one to each other party, with buffered reads, and random gives
-// their keys. After an error, close the links, which frees any write that is under way.
-func Run(role Role, links [Parties]io.ReadWriter, random io.Reader, program func(*Party)) (Traffic, error) {
-	p := &Party{role: role}
-	for peer, conn := range links {
-		if Role(peer) != role {
-			p.links[peer] = &link{peer: Role(peer), conn: conn}
-		}
-	}
-	p.run(func() {
-		p.agreeKeys(random)
-		program(p)
-	}, p.flush)
-	p.flush() // the last messages
-	p.flush() // and the wait for them to leave
-	return p.Traffic(), p.err
+// component is the one on a side.
+func (p *Party) component(side int) int { return (p.server + side) % Servers }
+
+// neighbour is the server on a side.
+func (p *Party) neighbour(side int) int { return (p.server + 2 - side) % Servers }
+
+// sideOf is where the server holds a component, if it does.
+func (p *Party) sideOf(component int) (side int, holds bool) {
+	side = (component + Servers - p.server) % Servers
+	return side, side < sides && !p.isDry
 }
 
-// Traffic is that so far.
-func (p *Party) Traffic() Traffic {
-	traffic := Traffic{Rounds: p.rounds}
-	for _, l := range p.links {
-		if l != nil {
-			traffic.Bytes += l.bytes + int64(len(l.outbox))
-		}
-	}
-	return traffic
-}
+// checkError has a reason, which is for this server's operator alone.
+type checkError string
 
-// agreeKeys has the later role on each link pick its key.
-func (p *Party) agreeKeys(random io.Reader) {
-	for peer := range p.role {
-		key := p.send(peer, 1, keyBytes).bytes[:keyBytes]
-		if _, err := io.ReadFull(random, key); err != nil {
-			p.fail(err)
-		}
-		p.links[peer].setKey(key)
-	}
-	p.exchange()
-	for peer := p.role + 1; peer < Parties; peer++ {
-		p.links[peer].setKey(p.receive(peer, 1, keyBytes).bytes[:keyBytes])
-	}
-}
+func (e checkError) Error() string { return ErrCheck.Error() + ": " + string(e) }
+func (checkError) Unwrap() error   { return ErrCheck }
 
-func (l *link) setKey(key []byte) {
-	block, _ := aes.NewCipher(key) // the key has a length that AES takes
-	l.pad = cipher.NewCTR(block, zeros[:aes.BlockSize])
-}
-
-// other is the party that is neither this one nor the dealer.
-func (p *Party) other() Role { return Second - p.role }
-
-func room(buffer *[]byte, bytes int) []byte {
-	*buffer = slices.Grow((*buffer)[:0], bytes+wordBytes)[:bytes+wordBytes]
-	return *buffer
-}
-
-var zeros [8 << 10]byte
-
-// draw takes n words from the link's stream. They are valid until the next draw from it.
-func (l *link) draw(n, size int) packed {
-	drawn := room(&l.keystream, n*size)
-	for part := range slices.Chunk(drawn[:n*size], len(zeros)) {
-		l.pad.XORKeyStream(part, zeros[:len(part)])
+// require stops the attempt unless a check has passed.
+func (p *Party) require(passed bool, otherwise checkError) {
+	if !passed {
+		p.Stop(otherwise)
 	}
-	return packed{drawn, size}
-}
-
-// dealt draws from the stream that the dealer shares with one of the pair. Only those two call it.
-func (p *Party) dealt(with Role, n, size int) packed {
-	if p.role == Dealer {
-		return p.links[with].draw(n, size)
-	}
-	return p.links[Dealer].draw(n, size)
-}
-
-// send makes room for n words in this round's message. Fill it at once.
-func (p *Party) send(to Role, n, size int) packed {
-	l := p.links[to]
-	start := len(l.outbox)
-	l.outbox = slices.Grow(l.outbox, n*size+wordBytes)[:start+n*size]
-	return packed{l.outbox[start:cap(l.outbox)], size}
-}
-
-// receive reads n words, which are valid until the next from that party. What the dealer
-// deals is read in the round in which it is sent. Anything else is read straight after [scheduler.exchange].
-func (p *Party) receive(from Role, n, size int) packed {
-	l := p.links[from]
-	received := room(&l.received, n*size)
-	if _, err := io.ReadFull(l.conn, received[:n*size]); err != nil {
-		p.fail(&LinkError{from, err})
-	}
-	return packed{received, size}
-}
-
-// flush starts to write the round's messages. It cannot wait for that, since the other party writes too.
-func (p *Party) flush() {
-	for _, l := range p.links {
-		if l == nil || p.err != nil {
-			continue
-		}
-		if l.sent != nil {
-			if err := <-l.sent; err != nil {
-				p.err = &LinkError{l.peer, err}
-			}
-			l.sent = nil
-		}
-		if len(l.outbox) > 0 && p.err == nil {
-			l.outbox, l.sending, l.sent = l.sending[:0], l.outbox, make(chan error, 1)
-			l.bytes += int64(len(l.sending))
-			go write(l.conn, l.sending, l.sent)
-		}
-	}
-}
-
-func write(to io.Writer, bytes []byte, done chan<- error) {
-	for message := range slices.Chunk(bytes, MaxMessage) {
-		if _, err := to.Write(message); err != nil {
-			done <- err
-			return
-		}
-	}
-	done <- nil
-}
-
-// chunkSize is how many words are padded at a time, so that the pad never leaves the cache.
-const chunkSize = 1024
-
-// take adds in what another party has sent.
-func (p *Party) take(x []word, g group, from Role) {
-	for chunk := range slices.Chunk(x, chunkSize) {
-		g.add(chunk, p.receive(from, len(chunk), g.size))
-	}
-}
-
-// hand moves the terms of the pair to one of them, under a pad that the dealer takes on.
-func (p *Party) hand(x []word, g group, to Role) {
-	from := Second - to
-	for chunk := range slices.Chunk(x, chunkSize) {
-		switch p.role {
-		case from:
-			g.add(chunk, p.dealt(from, len(chunk), g.size))
-			p.send(to, len(chunk), g.size).fill(chunk)
-			clear(chunk)
-		case Dealer:
-			g.subtract(chunk, p.dealt(from, len(chunk), g.size))
-		}
-	}
-	if p.exchange(); p.role == to {
-		p.take(x, g, from)
-	}
-}
-
-// fold moves the dealer's terms to the pair, and leaves each of theirs uniformly random.
-func (p *Party) fold(x []word, g group) {
-	for chunk := range slices.Chunk(x, chunkSize) {
-		switch p.role {
-		case First:
-			g.add(chunk, p.dealt(First, len(chunk), g.size))
-		case Second:
-			g.add(chunk, p.receive(Dealer, len(chunk), g.size))
-		default:
-			g.subtract(chunk, p.dealt(First, len(chunk), g.size))
-			p.send(Second, len(chunk), g.size).fill(chunk)
-			clear(chunk)
-		}
-	}
-}
-
-// open is the only function that reveals anything. It uses x up. The dealer gets nil, unless it is to be told.
-func (p *Party) open(x []word, g group, tellDealer bool) []uint64 {
-	if p.fold(x, g); p.role != Dealer {
-		p.send(p.other(), len(x), g.size).fill(x)
-		if tellDealer {
-			p.send(Dealer, len(x), g.size).fill(x)
-		}
-	}
-	switch p.exchange(); {
-	case p.role != Dealer:
-		p.take(x, g, p.other())
-	case tellDealer:
-		p.take(x, g, First)
-		p.take(x, g, Second)
-	default:
-		return nil
-	}
-	values := make([]uint64, len(x))
-	for i := range x {
-		values[i] = x[i].low(uint(8 * g.size)).lo
-	}
-	if p.Opened != nil {
-		p.Opened(values)
-	}
-	return values
 }

@@ -1,19 +1,21 @@
 package share
 
-import "iter"
+import (
+	"fmt"
+	"iter"
+	"runtime/debug"
+)
 
-// scheduler lets independent steps share their messages. Each is a coroutine, and one runs at a time, in an
-// order that is the same for all three parties. A round ends when every one is waiting.
+// scheduler lets independent parts of a program share their trips. Each is a coroutine, and one runs at a time, in an
+// order that is the same for all three servers. A trip is made when every one is waiting.
 type scheduler struct {
-	current        *Task
-	ready, waiting []*Task // to run in this round, and in the next
-	unfinished     map[*Task]func()
-	inTurn         *Task // the last to ask for one
-	rounds         int
-	err            error
+	current    *Task
+	ready      []*Task
+	unfinished map[*Task]func() // to end each one
+	err        error
 }
 
-// Task is a step that has been started.
+// Task is a part of a program that has been started.
 type Task struct {
 	resume    func() (struct{}, bool)
 	yield     func(struct{}) bool
@@ -21,88 +23,115 @@ type Task struct {
 	done      bool
 }
 
-// abort unwinds a task once the computation has failed.
-type abort struct{}
+// stopped unwinds a task, or a trip, once the attempt has failed.
+type stopped struct{}
 
-func (s *scheduler) fail(err error) {
-	s.err = err
-	panic(abort{})
+// Stop ends the attempt. It does not return.
+func (s *scheduler) Stop(reason error) {
+	s.err = reason
+	panic(stopped{})
 }
 
-func (s *scheduler) run(program, endRound func()) {
+// untilStopped also turns a fault in the program into the attempt's error. Another operator chose the task, and the
+// server has other runs to serve.
+func (s *scheduler) untilStopped(work func()) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (stopped{}) {
+			s.err = fmt.Errorf("the computation has a bug: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	work()
+}
+
+// run calls trip whenever no task is ready. That must wake those whose steps it has taken.
+func (s *scheduler) run(program, trip func()) error {
 	s.unfinished = map[*Task]func(){}
 	s.Go(program)
 	for len(s.unfinished) > 0 && s.err == nil {
-		for i := 0; i < len(s.ready) && s.err == nil; i++ {
-			s.current = s.ready[i]
-			s.current.resume()
+		if len(s.ready) == 0 {
+			s.untilStopped(trip)
+			continue
 		}
-		if s.ready, s.waiting = s.waiting, nil; len(s.ready) > 0 {
-			s.rounds++
-			endRound()
-		}
+		s.current, s.ready = s.ready[0], s.ready[1:]
+		s.current.resume()
 	}
-	for _, stop := range s.unfinished {
-		stop()
+	for _, end := range s.unfinished {
+		end()
 	}
+	return s.err
 }
 
-// Go starts a step beside the caller's.
-func (s *scheduler) Go(step func()) *Task {
+// Go starts a part of the program beside the caller's.
+func (s *scheduler) Go(work func()) *Task {
 	t := &Task{}
 	t.resume, s.unfinished[t] = iter.Pull(func(yield func(struct{}) bool) {
-		defer func() {
-			if cause := recover(); cause != nil && cause != (abort{}) {
-				panic(cause)
-			}
-		}()
 		t.yield = yield
-		step()
-		delete(s.unfinished, t)
-		s.finish(t)
+		s.untilStopped(func() {
+			work()
+			delete(s.unfinished, t)
+			s.wake(t.followers...)
+			*t = Task{done: true}
+		})
 	})
-	s.ready = append(s.ready, t)
+	s.wake(t)
 	return t
 }
 
-func (s *scheduler) pause() {
+func (s *scheduler) wake(tasks ...*Task) { s.ready = append(s.ready, tasks...) }
+
+// sleep returns when the current task is woken.
+func (s *scheduler) sleep() {
 	if !s.current.yield(struct{}{}) {
-		panic(abort{})
+		panic(stopped{})
 	}
 }
 
-// Wait returns when the task is done.
+// Wait returns when a task is done.
 func (s *scheduler) Wait(t *Task) {
 	if !t.done {
 		t.followers = append(t.followers, s.current)
-		s.pause()
+		s.sleep()
 	}
 }
 
-// Together runs n steps side by side.
-func (s *scheduler) Together(n int, step func(i int)) {
-	tasks := make([]*Task, n)
+// Together does some work side by side.
+func (s *scheduler) Together(work ...func()) {
+	s.Each(len(work), func(i int) { work[i]() })
+}
+
+// Each does n pieces of work side by side.
+func (s *scheduler) Each(n int, work func(i int)) {
+	tasks := make([]*Task, max(n-1, 0))
 	for i := range tasks {
-		tasks[i] = s.Go(func() { step(i) })
+		tasks[i] = s.Go(func() { work(i + 1) })
+	}
+	if n > 0 {
+		work(0)
 	}
 	for _, t := range tasks {
 		s.Wait(t)
 	}
 }
 
-// takeTurn keeps long steps from running side by side, which would take memory and save no time to speak of.
-func (s *scheduler) takeTurn() (done func()) {
-	before, own := s.inTurn, &Task{}
-	if s.inTurn = own; before != nil {
-		s.Wait(before)
+const (
+	// blockSize is about how many numbers one step takes. Its working space then fits the cache.
+	blockSize = 1 << 13
+	// blocksAtOnce bounds the memory of a long piece of work, and still makes a message long beside the trip.
+	blocksAtOnce = 32
+)
+
+// inBlocks works through n entries, so many at a time.
+func (p *Party) inBlocks(n, size int, work func(from, to int)) {
+	if n <= size || p.isDry { // a dry run has no memory to save
+		work(0, n)
+		return
 	}
-	return func() { s.finish(own) }
-}
-
-func (s *scheduler) finish(t *Task) { s.ready, *t = append(s.ready, t.followers...), Task{done: true} }
-
-// exchange waits for the next round.
-func (s *scheduler) exchange() {
-	s.waiting = append(s.waiting, s.current)
-	s.pause()
+	next := 0
+	p.Each(min((n+size-1)/size, blocksAtOnce), func(int) {
+		for next < n {
+			from := next
+			next += size
+			work(from, min(next, n))
+		}
+	})
 }

@@ -9,11 +9,12 @@
 package state
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -503,32 +504,35 @@ func (x *AuthorityRounds) GetOpeningDigest() []byte {
 	return nil
 }
 
-// Share is one server's share of an mpc run's result.
-type Share struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       []byte                 `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Share         []byte                 `protobuf:"bytes,2,opt,name=share,proto3" json:"share,omitempty"`
-	Rounds        uint32                 `protobuf:"varint,3,opt,name=rounds,proto3" json:"rounds,omitempty"`
-	NothingKept   bool                   `protobuf:"varint,4,opt,name=nothing_kept,json=nothingKept,proto3" json:"nothing_kept,omitempty"`
-	Released      bool                   `protobuf:"varint,5,opt,name=released,proto3" json:"released,omitempty"`
+// Attempts is how far a server has come in computing an mpc run.
+type Attempts struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Made        uint32                 `protobuf:"varint,1,opt,name=made,proto3" json:"made,omitempty"`
+	Opened      bool                   `protobuf:"varint,2,opt,name=opened,proto3" json:"opened,omitempty"`                              // it may have sent its part of a result, and so joins no other attempt
+	CheckFailed bool                   `protobuf:"varint,3,opt,name=check_failed,json=checkFailed,proto3" json:"check_failed,omitempty"` // in any of them
+	Memory      int64                  `protobuf:"varint,4,opt,name=memory,proto3" json:"memory,omitempty"`                              // that one turned out to need, if that was more than the server had
+	// These are of the one that got to its end.
+	Commitment    []byte `protobuf:"bytes,5,opt,name=commitment,proto3" json:"commitment,omitempty"`
+	Rounds        uint32 `protobuf:"varint,6,opt,name=rounds,proto3" json:"rounds,omitempty"`
+	Computation   []byte `protobuf:"bytes,7,opt,name=computation,proto3" json:"computation,omitempty"` // the cloud's wire.Computation
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Share) Reset() {
-	*x = Share{}
+func (x *Attempts) Reset() {
+	*x = Attempts{}
 	mi := &file_internal_state_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Share) String() string {
+func (x *Attempts) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Share) ProtoMessage() {}
+func (*Attempts) ProtoMessage() {}
 
-func (x *Share) ProtoReflect() protoreflect.Message {
+func (x *Attempts) ProtoReflect() protoreflect.Message {
 	mi := &file_internal_state_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -540,44 +544,58 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Share.ProtoReflect.Descriptor instead.
-func (*Share) Descriptor() ([]byte, []int) {
+// Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
+func (*Attempts) Descriptor() ([]byte, []int) {
 	return file_internal_state_state_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Share) GetAttempt() []byte {
+func (x *Attempts) GetMade() uint32 {
 	if x != nil {
-		return x.Attempt
+		return x.Made
+	}
+	return 0
+}
+
+func (x *Attempts) GetOpened() bool {
+	if x != nil {
+		return x.Opened
+	}
+	return false
+}
+
+func (x *Attempts) GetCheckFailed() bool {
+	if x != nil {
+		return x.CheckFailed
+	}
+	return false
+}
+
+func (x *Attempts) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Attempts) GetCommitment() []byte {
+	if x != nil {
+		return x.Commitment
 	}
 	return nil
 }
 
-func (x *Share) GetShare() []byte {
-	if x != nil {
-		return x.Share
-	}
-	return nil
-}
-
-func (x *Share) GetRounds() uint32 {
+func (x *Attempts) GetRounds() uint32 {
 	if x != nil {
 		return x.Rounds
 	}
 	return 0
 }
 
-func (x *Share) GetNothingKept() bool {
+func (x *Attempts) GetComputation() []byte {
 	if x != nil {
-		return x.NothingKept
+		return x.Computation
 	}
-	return false
-}
-
-func (x *Share) GetReleased() bool {
-	if x != nil {
-		return x.Released
-	}
-	return false
+	return nil
 }
 
 // CloudUpload is a user's latest statement, and what came with it.
@@ -2028,13 +2046,17 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x0fAuthorityRounds\x12\x1a\n" +
 	"\breleases\x18\x01 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x02 \x03(\rR\x05seats\x12%\n" +
-	"\x0eopening_digest\x18\x03 \x01(\fR\ropeningDigest\"\x8e\x01\n" +
-	"\x05Share\x12\x18\n" +
-	"\aattempt\x18\x01 \x01(\fR\aattempt\x12\x14\n" +
-	"\x05share\x18\x02 \x01(\fR\x05share\x12\x16\n" +
-	"\x06rounds\x18\x03 \x01(\rR\x06rounds\x12!\n" +
-	"\fnothing_kept\x18\x04 \x01(\bR\vnothingKept\x12\x1a\n" +
-	"\breleased\x18\x05 \x01(\bR\breleased\"E\n" +
+	"\x0eopening_digest\x18\x03 \x01(\fR\ropeningDigest\"\xcb\x01\n" +
+	"\bAttempts\x12\x12\n" +
+	"\x04made\x18\x01 \x01(\rR\x04made\x12\x16\n" +
+	"\x06opened\x18\x02 \x01(\bR\x06opened\x12!\n" +
+	"\fcheck_failed\x18\x03 \x01(\bR\vcheckFailed\x12\x16\n" +
+	"\x06memory\x18\x04 \x01(\x03R\x06memory\x12\x1e\n" +
+	"\n" +
+	"commitment\x18\x05 \x01(\fR\n" +
+	"commitment\x12\x16\n" +
+	"\x06rounds\x18\x06 \x01(\rR\x06rounds\x12 \n" +
+	"\vcomputation\x18\a \x01(\fR\vcomputation\"E\n" +
 	"\vCloudUpload\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\fR\x05entry\x12 \n" +
 	"\vprovisional\x18\x02 \x01(\bR\vprovisional\"=\n" +
@@ -2179,7 +2201,7 @@ var file_internal_state_state_proto_goTypes = []any{
 	(*CloudSerial)(nil),     // 3: soothsum.state.CloudSerial
 	(*AuthorityRun)(nil),    // 4: soothsum.state.AuthorityRun
 	(*AuthorityRounds)(nil), // 5: soothsum.state.AuthorityRounds
-	(*Share)(nil),           // 6: soothsum.state.Share
+	(*Attempts)(nil),        // 6: soothsum.state.Attempts
 	(*CloudUpload)(nil),     // 7: soothsum.state.CloudUpload
 	(*CloudWait)(nil),       // 8: soothsum.state.CloudWait
 	(*Deal)(nil),            // 9: soothsum.state.Deal

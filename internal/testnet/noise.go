@@ -19,6 +19,9 @@ func (s *Scenario) setBudget(epsilon, delta float64) {
 }
 
 func (s *Scenario) noiseSecret(authority int) noise.Secret {
+	if s.Task.Protocol == task.MPC { // the servers draw the noise in pairs, so all three need one seed
+		return noise.Secret(s.cloudSeed())
+	}
 	return noise.Secret(s.seedFor(fmt.Sprint("authority ", authority)))
 }
 

@@ -103,6 +103,6 @@ func (s *Scenario) solveUnderMPC(ctx context.Context) (result *task.Result, uplo
 	for k, user := range s.Users {
 		users[k] = user.Readings
 	}
-	result, err = plan.Solve(ctx, users, s.cloudSeed(), noise.Secret(s.cloudSeed()), s.noiseSecret(0), s.noiseSecret(1))
+	result, err = plan.Solve(ctx, users, s.cloudSeed(), noise.Secret(s.cloudSeed()))
 	return result, int64(len(users)) * int64(plan.UploadBytes()), err
 }

@@ -54,6 +54,18 @@ func (r run) onShares(t *testing.T) *task.Result {
 		uploads = append(uploads, p.Upload(inTask(readings)))
 	}
 	result, _ := mpctest.OnShares(t, p, uploads, r.seed, nil)
+	for j, want := range r.solvedForMPC(t).Truths {
+		got := result.Truths[j]
+		isNear := math.Abs(got.Value-want.Value) <= 0.1*want.Uncertainty
+		if r.setup.Labels > 0 { // either of two labels that are as likely may win
+			isNear = got.Value == want.Value || want.Uncertainty >= 0.5
+		}
+		// A level is 19%, and a label's chance to be wrong is held to about five decimals.
+		isAsSure := math.Abs(got.Uncertainty-want.Uncertainty) <= 0.2*want.Uncertainty+2e-5*bit(r.setup.Labels > 0)
+		if !isNear || !isAsSure || got.Observers != want.Observers {
+			t.Fatalf("object %d is %+v on shares, and %+v in the clear", j, got, want)
+		}
+	}
 	return result
 }
 
@@ -63,7 +75,7 @@ func (r run) solvedForMPC(t *testing.T) *task.Result {
 	for _, readings := range r.readings {
 		users = append(users, inTask(readings))
 	}
-	result, err := r.mpcPlan(t).Solve(t.Context(), users, [32]byte{}, mpctest.NoiseSecrets(r.seed)...)
+	result, err := r.mpcPlan(t).Solve(t.Context(), users, [32]byte{}, mpctest.Noise(r.seed))
 	if err != nil {
 		t.Fatal(err)
 	}

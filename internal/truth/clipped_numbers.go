@@ -50,13 +50,15 @@ const (
 	uniformVariance = 1.0 / 12
 	// leastSpread is the square of a millionth of the range: three windows cannot close in further.
 	leastSpread = 1e-12
+	// mostPrior is above a variance over its window's square: a window is 2.5 standard errors, or half the range.
+	mostPrior = 4
 	// windowSteps is how finely users are told a window's centre.
 	windowSteps = 256
 )
 
 // binCentres are on the unit scale.
 func (m *clippedNumbers) binCentres() *vec.Vector {
-	return m.columns(surveyBins).Plus(0.5).Times(1.0 / surveyBins).Plus(-0.5)
+	return m.columns(surveyBins).Plus(0.5).Times(1.0 / surveyBins).Plus(-0.5).OfPower(1)
 }
 
 func (m *clippedNumbers) open() {
@@ -103,7 +105,9 @@ func (m *clippedNumbers) weigh() {
 	terms := split(at, weight)
 	norm := terms.low.Square().Add(terms.high.Square()).Sum(vec.User).AtLeast(vec.LeastWeight).Sqrt()
 	scale := weight.Sum(vec.User).Ratio(m.readings.AtLeast(1), 1).Div(norm)
-	totals := m.askPair(pair{terms.low.Mul(scale).Within(0, 1), terms.high.Mul(scale).Within(0, 1)}, vec.Object)
+	// A term is at most 1. A row that a back end pads with is not in the norm, so it can reach the scale's own √2.
+	scaled := func(term *vec.Vector) *vec.Vector { return term.Mul(scale).Within(0, math.Sqrt2) }
+	totals := m.askPair(pair{scaled(terms.low), scaled(terms.high)}, vec.Object)
 	m.update(totals)
 }
 
@@ -112,7 +116,7 @@ func (m *clippedNumbers) update(totals pair) {
 	errorVariance := 2 * math.Pow(m.errorOf(m.release), 2)
 	weight, weighted := totals.weight().AtLeast(0), totals.weighted()
 	// The weight is in error too, which matters more the farther the estimate is from the window's centre.
-	prior := m.variance.Ratio(m.window.Square(), 1/leastSpread)
+	prior := m.variance.Ratio(m.window.Square(), mostPrior)
 	noise := prior.Plus(1).Times(errorVariance)
 	informed := prior.Mul(weight.Square()).Add(noise)
 	variance := m.variance.Mul(noise.Ratio(informed, 1))

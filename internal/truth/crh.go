@@ -9,6 +9,8 @@ import (
 const (
 	// The paper stops when the estimates move under 1%, or after 1,000 iterations.
 	crhTolerance, crhIterations = 0.01, 1000
+	// On shares, each iteration adds to the chance that a lift stops the run. No public set takes more than a few.
+	crhIterationsOnShares = 25
 	// leastDistance is the square of a millionth of the range. A sum of distances has no room for less.
 	leastDistance = 1e-12
 	// weightStep is the precision of a sum of weights that are typically over 1.
@@ -35,7 +37,8 @@ func (m *crh) solve() {
 	m.from = m.plainMean()
 	m.reportSoFar(func() estimates { return estimates{value: m.from} })
 	if m.Start != nil {
-		m.from = m.space.Lookup(vec.Object, -0.5, 0.5, m.Start)
+		unwrapped := m.listed.Times(m.Start.Step).Plus(m.Start.First)
+		m.from = unwrapped.Sub(unwrapped.Nearest()).Within(-0.5, 0.5)
 	}
 	m.iterate()
 }
@@ -52,7 +55,7 @@ func (m *crh) iterate() {
 	distance := m.perUser(residual.Square()).AtLeast(leastDistance)
 	all := distance.Mul(m.present).Sum(vec.Everyone)
 	// One faulty sensor can dominate the distances' sum, and not their geometric mean.
-	typical := vec.Mean(m.readings, distance.Log()).Exp()
+	typical := vec.Mean(m.readings, distance.Log()).Exp().OfPower(2)
 	all = all.AtLeast(leastDistance)
 
 	m.enter(Weights)
@@ -77,7 +80,7 @@ func (m *crh) iterate() {
 		return
 	}
 	m.decide(settled, func(settled bool) {
-		if !settled && m.iteration < crhIterations {
+		if !settled && m.iteration < m.MostIterations() {
 			m.iterate()
 			return
 		}

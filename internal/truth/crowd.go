@@ -47,7 +47,7 @@ func (c *crowd) takeKept(counts *vec.Vector) {
 	c.observers = counts.To(vec.Object).AtLeast(1)
 	c.objects = c.ones(vec.Object).Sum(vec.Everyone)
 	c.all = c.observers.Sum(vec.Everyone).AtLeast(1)
-	c.listed = c.space.Lookup(vec.Object, 0, float64(c.Objects), func(object int) float64 { return float64(object) })
+	c.listed = c.space.Numbers(c.Objects)
 }
 
 func (c *crowd) values(index vec.Index) *vec.Vector {

@@ -60,12 +60,11 @@ func (c *crowd) lookUpGold() golden {
 	if len(c.References) == 0 {
 		return golden{}
 	}
-	label := c.space.Lookup(vec.Object, -1, float64(c.Labels-1), func(object int) float64 {
-		if label, known := c.Reference(object); known {
-			return label
-		}
-		return -1
-	})
+	fromOne := map[int]float64{}
+	for _, reference := range c.References {
+		fromOne[reference.Object] = reference.Value + 1
+	}
+	label := c.space.Lookup(fromOne, float64(c.Labels)).Plus(-1)
 	return golden{hasGold: label.Above(-0.5), gold: c.oneHot(label)}
 }
 

@@ -18,8 +18,8 @@ type Setup struct {
 	Low, High float64 // the range of numbers
 	// Ordered says that labels are ratings, and Logarithmic that numbers' errors grow with their size.
 	Ordered, Logarithmic bool
-	// Start, if set, has crh on numbers start from its values, on the unit scale, and not from the mean.
-	Start func(object int) float64
+	// Start, if set, has crh on numbers start from its values, and not from the mean.
+	Start *Start
 	// Objects are numbered by time, and Sites of them share each bucket of it.
 	Objects, Sites int
 	MinObservers   int
@@ -35,6 +35,9 @@ type Setup struct {
 	// Errors has, for [Clipped], the standard error of the totals in each of its [Releases].
 	Errors [Releases]float64
 }
+
+// Start gives object j the value First + j·Step on the unit scale, less the nearest whole number.
+type Start struct{ First, Step float64 }
 
 // Value is a reading or a reference: a number in the quantity's own unit, or the index of a label.
 type Value struct {
@@ -59,6 +62,20 @@ var methods = map[bool]map[string]func(*crowd) method{
 
 // Methods lists the names that [Setup.Method] takes, for labels or for numbers.
 func Methods(labels bool) []string { return slices.Sorted(maps.Keys(methods[labels])) }
+
+// MostIterations is the limit of a method that iterates until it settles. It is 1 for the others.
+func (s *Setup) MostIterations() int {
+	switch {
+	case s.Method != CRH:
+		return 1
+	case s.Labels > 0:
+		return voteIterations
+	case s.SecretSums:
+		return crhIterationsOnShares
+	default:
+		return crhIterations
+	}
+}
 
 // Scale puts a value on the scale that the methods work in.
 func (s *Setup) Scale(value float64) float64 {

@@ -57,7 +57,7 @@ func (c *crowd) shed() *shedding {
 
 	distance := s.distances()
 	s.enter(Spread)
-	usualDistance := vec.Mean(s.share, distance.Log()).Exp()
+	usualDistance := vec.Mean(s.share, distance.Log()).Exp().OfPower(2)
 	s.enter(Weights)
 	s.moveByUsers(trustByDistance(distance, usualDistance).Mul(capped), false)
 	s.moveByUsers(trustByDistance(s.distances(), usualDistance), true)
@@ -141,7 +141,8 @@ func (s *shedding) moveByReadings(window *vec.Vector) {
 	step := sums.mean()
 	// Some reading is always within √Q. But if rounding has lost them all, the next window is wider.
 	variance := sums.isEmpty().Choose(s.constant(1), sums.varianceAbout(step))
-	s.variance = asVariance(variance.Mul(reach.Square()).Plus(leastVariance))
+	// No residual is over 1, and no window much over that is empty. The bound leaves fixed-point words room for Q's least.
+	s.variance = asVariance(variance.Mul(reach).Mul(reach).Within(0, 2).Plus(leastVariance))
 	s.blur = reach.Square().Times(blurShare)
 	s.setEstimate(s.estimate.Add(step.Mul(reach)))
 }
@@ -202,5 +203,5 @@ func (s *shedding) typicalVariance() *vec.Vector {
 		isLow := half.Less(median.Less(logs).Mul(varies).Sum(vec.Everyone))
 		median = median.Add(isLow.Times(2 * bits)).Plus(-bits)
 	}
-	return median.AtMost(0).Times(math.Ln2).Exp()
+	return median.AtMost(0).Times(math.Ln2).Exp().OfPower(2)
 }

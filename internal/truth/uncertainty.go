@@ -66,8 +66,8 @@ func (f *fit) review() (disputed, typical *vec.Vector) {
 	dispute := f.askDispute(residual)
 	// This is a mean of the users' squared residuals that wild users cannot raise far.
 	relative := f.crowdVariance.Mul(vec.Mean(f.share, near).AtLeast(0x1p-20).Inverse().Plus(-1))
-	typicalScale := f.typical.Mul(vec.Mean(f.ones(vec.Object), scale.Ratio(f.deviation.Square(), mostUserVariance)))
-	return dispute(), asVariance(relative.AtMost(mostUserVariance).Mul(typicalScale))
+	widening := vec.Mean(f.ones(vec.Object), scale.Ratio(f.deviation.Square(), mostUserVariance))
+	return dispute(), asVariance(relative.AtMost(mostUserVariance).Mul(widening).Mul(f.typical))
 }
 
 // conclude gives the result, and whether the last sweep moved the estimates by less than their standard errors:
@@ -75,7 +75,7 @@ func (f *fit) review() (disputed, typical *vec.Vector) {
 //	var(t_j) = scale_j · formal variance · max(1 + excess_j / (N_j + 4), 0.3) + smallness · (early Q_j) / N_j + level
 func (f *fit) conclude() {
 	ratio := f.excess.Ratio(f.observers.Plus(priorObservers), mostExcess).Plus(1).AtLeast(leastRatio)
-	variance := f.formalVariance().Mul(ratio).AtMost(mostResidual * mostResidual).Mul(f.deviation.Square())
+	variance := f.formalVariance().Mul(ratio).AtMost(mostResidual * mostResidual).Mul(f.deviation.Square()).AtMost(1)
 	variance = variance.Add(f.earlyVariance.Div(f.observers).Mul(f.smallness()).AtMost(1))
 
 	e := estimates{value: f.value()}

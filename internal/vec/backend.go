@@ -61,8 +61,10 @@ type Entries interface{ Len() int }
 type Backend interface {
 	// Values gives the readings, or for [Answer] the labels.
 	Values(Index) Entries
-	// Lookup gives each entry a public figure of its object, which is numbered as in the task.
-	Lookup(index Index, figure func(object int) float64) Entries
+	// Numbers gives each kept object its number in the task.
+	Numbers() Entries
+	// Lookup gives each kept object its figure in a public table, by that number, or else zero.
+	Lookup(table map[int]float64) Entries
 	// Apply takes operands that are [Public] or of the result's index, and of its width or of width 1.
 	Apply(op Operation, result, a, b *Vector) Entries
 	// Across folds each entry's columns into one, by [Add] or [Max].

@@ -25,11 +25,20 @@ func (c *Clear) Parent(finer, coarser Index, i int) int {
 	}
 }
 
+// Numbers implements [Backend].
+func (c *Clear) Numbers() Entries {
+	numbers := make(Floats, c.Sizes[Object])
+	for i := range numbers {
+		numbers[i] = float64(c.Parent(Object, Listed, i))
+	}
+	return numbers
+}
+
 // Lookup implements [Backend].
-func (c *Clear) Lookup(index Index, figure func(object int) float64) Entries {
-	figures := make(Floats, c.Sizes[index])
+func (c *Clear) Lookup(table map[int]float64) Entries {
+	figures := make(Floats, c.Sizes[Object])
 	for i := range figures {
-		figures[i] = figure(c.Parent(index, Listed, i))
+		figures[i] = table[c.Parent(Object, Listed, i)]
 	}
 	return figures
 }

@@ -10,7 +10,10 @@ type Vector struct {
 	Index     Index
 	Width     int
 	Low, High float64
-	Entries   Entries
+	// Power is that of the readings' unit: 1 for a reading, 2 for a variance, and 0 for a weight. The range may be far
+	// too wide for the readings, so a fixed-point back end keeps more bits for a higher power.
+	Power   float64
+	Entries Entries
 
 	in     *Space
 	spread *[Indexes]*Vector
@@ -39,14 +42,22 @@ func (s *Space) New(index Index, width int, low, high float64) *Vector {
 // Values are the readings, or for [Answer] the labels.
 func (s *Space) Values(index Index, low, high float64) *Vector {
 	v := s.New(index, 1, low, high)
+	v.Power = Bit(s.Labels == 0)
 	s.do(step{run: func() { v.Entries = s.Backend.Values(index) }})
 	return v
 }
 
-// Lookup gives each entry a public figure of its object.
-func (s *Space) Lookup(index Index, low, high float64, figure func(object int) float64) *Vector {
-	v := s.New(index, 1, low, high)
-	s.do(step{run: func() { v.Entries = s.Backend.Lookup(index, figure) }})
+// Numbers are those of the kept objects, among so many in the task.
+func (s *Space) Numbers(listed int) *Vector {
+	v := s.New(Object, 1, 0, float64(listed))
+	s.do(step{run: func() { v.Entries = s.Backend.Numbers() }})
+	return v
+}
+
+// Lookup gives each kept object its figure in a public table, by its number, or else zero. None may be negative.
+func (s *Space) Lookup(table map[int]float64, most float64) *Vector {
+	v := s.New(Object, 1, 0, most)
+	s.do(step{run: func() { v.Entries = s.Backend.Lookup(table) }})
 	return v
 }
 
@@ -70,6 +81,37 @@ func (s *Space) number(c float64) *Vector {
 	return s.constants[c]
 }
 
+// like is a new vector in this one's unit.
+func (v *Vector) like(index Index, width int, low, high float64) *Vector {
+	made := v.in.New(index, width, low, high)
+	made.Power = v.Power
+	return made
+}
+
+// OfPower states the [Vector.Power], where the operations do not imply it.
+func (v *Vector) OfPower(power float64) *Vector {
+	stated := v.Within(v.Low, v.High)
+	stated.Power = power
+	return stated
+}
+
+func powerOf(op Operation, a, b float64) float64 {
+	switch op {
+	case Multiply:
+		return a + b
+	case Divide:
+		return a - b
+	case Add, Subtract, Min, Max: // a constant takes the other's
+		return max(a, b)
+	case Round:
+		return a
+	case Sqrt:
+		return a / 2
+	default:
+		return 0
+	}
+}
+
 // To spreads the vector over a finer index.
 func (v *Vector) To(index Index) *Vector {
 	if v.Index == index {
@@ -79,7 +121,7 @@ func (v *Vector) To(index Index) *Vector {
 		v.spread = new([Indexes]*Vector)
 	}
 	if v.spread[index] == nil {
-		spread := v.in.New(index, v.Width, v.Low, v.High)
+		spread := v.like(index, v.Width, v.Low, v.High)
 		v.in.do(step{func() { spread.Entries = v.in.Backend.Spread(v, index) }, [2]*Vector{v}, false})
 		v.spread[index] = spread
 	}
@@ -99,6 +141,7 @@ func (v *Vector) apply(op Operation, other *Vector, low, high float64) *Vector {
 		other = other.To(index)
 	}
 	result := v.in.New(index, max(v.Width, other.Width), low, high)
+	result.Power = powerOf(op, v.Power, other.Power)
 	v.in.do(step{func() { result.Entries = v.in.Backend.Apply(op, result, v, other) }, [2]*Vector{v, other}, false})
 	return result
 }
@@ -106,7 +149,7 @@ func (v *Vector) apply(op Operation, other *Vector, low, high float64) *Vector {
 // Within states tighter bounds than the operations imply. They must hold whatever users send, and also for the
 // entries that a back end pads with. On shares, a bound that a user can break is a leak.
 func (v *Vector) Within(low, high float64) *Vector {
-	tight := v.in.New(v.Index, v.Width, max(v.Low, low), min(v.High, high))
+	tight := v.like(v.Index, v.Width, max(v.Low, low), min(v.High, high))
 	v.in.do(step{func() { tight.Entries = v.Entries }, [2]*Vector{v}, false})
 	return tight
 }
@@ -220,7 +263,7 @@ func (v *Vector) Total() *Vector { return v.across(Add, float64(v.Width)) }
 func (v *Vector) Top() *Vector { return v.across(Max, 1) }
 
 func (v *Vector) across(op Operation, growth float64) *Vector {
-	folded := v.in.New(v.Index, 1, v.Low*growth, v.High*growth)
+	folded := v.like(v.Index, 1, v.Low*growth, v.High*growth)
 	v.in.do(step{func() { folded.Entries = v.in.Backend.Across(op, v) }, [2]*Vector{v}, false})
 	return folded
 }
@@ -246,7 +289,7 @@ func (v *Vector) SumInSteps(to Index, precision float64) *Vector {
 	case v.Index.OfUsers():
 		terms = float64(v.in.Readings)
 	}
-	total := v.in.New(to, v.Width, min(v.Low, 0)*terms, max(v.High, 0)*terms)
+	total := v.like(to, v.Width, min(v.Low, 0)*terms, max(v.High, 0)*terms)
 	phase := v.in.Phase
 	sum := func() {
 		total.Entries = v.in.Backend.Sum(total, v, precision)

@@ -40,6 +40,8 @@ func Advice(r remedy.Remedy) string {
 		return "--abandon gives the unfinished run up"
 	case remedy.AllowRerun:
 		return "the authority's operator can pass --allow-rerun " + shellWord(cmp.Or(r.Value, "CODE"))
+	case remedy.MaxMemory:
+		return "the authority's operator can pass --max-memory " + shellWord(r.Value)
 	case remedy.MinUsers:
 		return "--min-users " + shellWord(r.Value) + " would accept that"
 	case remedy.MinObservers:

@@ -57,7 +57,9 @@ func Of(e event.Event) string {
 	case event.Computed:
 		return fmt.Sprintf("round %d (%s): computed on shares", e.Round, e.Phase)
 	case event.Interrupted:
-		return "the computation waits, and will begin again: " + e.Cause
+		return "the computation waits: " + cause(e.Cause)
+	case event.Stopped:
+		return stopped(e)
 	case event.Stored:
 		return stored(e)
 	case event.NoResult:
@@ -153,6 +155,14 @@ func counted(users, expected int, done string) string {
 		return fmt.Sprintf("%d of %d users have %s", users, expected, done)
 	}
 	return ""
+}
+
+func stopped(e event.Stopped) string {
+	line := fmt.Sprintf("attempt %d of %d at run %s has stopped: %s", e.Attempt, e.Most, e.Run, e.Cause)
+	if e.CheckFailed {
+		return line + ". One of the three servers has broken the protocol, or its data is damaged. Nothing more was opened: tell the other operators"
+	}
+	return line + ". No check failed here, but a server whose check fails just hangs up: see the other servers' logs"
 }
 
 func stored(e event.Stored) string {

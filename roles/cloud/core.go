@@ -89,11 +89,11 @@ type Core struct {
 }
 
 // NewCore is that of a run which users may join.
-func NewCore(run *roles.Run, setup Setup) Core {
+func NewCore(run *roles.Run, setup Setup, receiptFormat int) Core {
 	if setup.Drift == nil {
 		setup.Drift = plan.Drift{}
 	}
-	m := Core{run: run, Setup: setup, stage: Joining, Receipt: run.NewReceipt(), about: StatusOf(run.Task)}
+	m := Core{run: run, Setup: setup, stage: Joining, Receipt: run.NewReceipt(receiptFormat), about: StatusOf(run.Task)}
 	m.about.Run = run.ID.String()
 	return m
 }
@@ -155,10 +155,10 @@ func (m *Core) Answered(request *wire.Request) (authority int, last, open bool) 
 	return authority, !slices.ContainsFunc(m.requests, func(open *wire.Request) bool { return open != nil }), true
 }
 
-// Sign gives a result its receipt, once the authorities have signed.
-func (m *Core) Sign(result *task.Result) (err error) {
+// Sign gives a result its receipt, once the authorities have signed. Only a checked receipt has a commitment.
+func (m *Core) Sign(result *task.Result, commitment []byte) (err error) {
 	m.Due.Drifted = len(m.Drift) > 0
-	statement := history.WithDigests(wire.Statement{Cohort: result.Users, Rounds: result.Rounds}, result)
+	statement := history.WithDigests(wire.Statement{Cohort: result.Users, Rounds: result.Rounds, Commitment: commitment}, result)
 	if m.Receipt.Cloud, err = m.Receipt.Sign(m.Identity, statement); err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (m *Core) Sign(result *task.Result) (err error) {
 	for _, e := range event.OfReferences(result) {
 		m.Emit(e)
 	}
-	_, err = wire.ParseReceipt(result.Receipt) // the authorities may have signed for other rounds
+	_, err = wire.ParseReceipt(result.Receipt) // the authorities may have signed for something else
 	return err
 }
 

@@ -44,7 +44,7 @@ const (
 	Dealing    Stage = "dealing"    // the authorities deal the cloud's own secrets
 	Collecting Stage = "collecting" // a round is announced, and takes uploads
 	Computing  Stage = "computing"  // the servers agree on the uploads, and compute on them
-	Unmasking  Stage = "unmasking"  // a sum or a share is saved, and waits for the authorities' parts
+	Unmasking  Stage = "unmasking"  // a sum is saved, and waits for the authorities' parts
 	Attesting  Stage = "attesting"  // the result is found, and waits for the authorities' statements
 	Delivering Stage = "delivering" // the result is out, and users are confirming it
 	Over       Stage = "over"

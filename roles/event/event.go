@@ -107,8 +107,16 @@ type (
 		Round, Users int
 		Phase        string
 	}
-	// Interrupted says that an mpc run's computation must begin again.
-	Interrupted struct{ Cause string }
+	// Interrupted says why an mpc run's computation cannot begin yet.
+	Interrupted struct{ Cause Cause }
+	// Stopped is an attempt at that computation, of so many, that has not got to its end.
+	Stopped struct {
+		Run           string
+		Attempt, Most int
+		// CheckFailed says that a check failed at this server. Otherwise it has lost a link.
+		CheckFailed bool
+		Cause       string
+	}
 	// ReferencesUnused says that the references had no part in a result's other values.
 	ReferencesUnused struct{ MinObservers int }
 	// ReferencesMisfit says that the references disagree with the crowd, and that no correction mends that.
@@ -188,6 +196,7 @@ func (Uploaded) event()            {}
 func (Listed) event()              {}
 func (Computed) event()            {}
 func (Interrupted) event()         {}
+func (Stopped) event()             {}
 func (Stored) event()              {}
 func (Scheduled) event()           {}
 func (Retrying) event()            {}
@@ -204,7 +213,7 @@ func (SittingOut) event()          {}
 var All = []Event{
 	Listening{}, AwaitingPeers{}, AwaitingMembers{}, AwaitingUsers{}, Joined{}, Dealt{}, Resumed{}, Stalled{}, Outage{}, RoundClosed{},
 	Halted{}, ReferencesUnused{}, Unconfirmed{}, Seated{}, Answered{}, Missed{}, PageServed{}, PageStays{}, Settled{}, Outdated{},
-	Uploaded{}, Listed{}, Computed{}, Interrupted{}, Stored{}, Withdrawn{}, NoResult{}, VolunteerPageServed{},
+	Uploaded{}, Listed{}, Computed{}, Interrupted{}, Stopped{}, Stored{}, Withdrawn{}, NoResult{}, VolunteerPageServed{},
 	ReferencesMisfit{}, Refused{}, Edited{}, Withheld{}, AwaitingOperator{}, Counted{}, SittingOut{},
 	Scheduled{}, Retrying{}, ReferencesMoved{},
 }

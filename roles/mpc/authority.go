@@ -9,14 +9,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/mpc"
-	"github.com/soothsum/soothsum/internal/share"
+	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -29,20 +29,37 @@ const (
 	sealingRecord    = "sealing"    // the private key
 	statementRecords = "statement/" // wire.UploadStatement, by pseudonym
 	agreementRecord  = "agreement"  // wire.Agreement
-	shareRecord      = "share"      // state.Share
+	attemptsRecord   = "attempts"   // state.Attempts
 )
 
-// Keeper is an authority's machine for one run. A run has one list of uploads, and one result. The servers may compute
-// on that list again and again, until the cloud has heard that all three have saved one attempt's shares.
+// Keeper is an authority's machine for one run. A run has one list of uploads, and at most one result.
 type Keeper struct {
 	admitted *ta.Run
 	run      *Run
 	sealer   *sealer
 	// held has each user's latest statement, by its pseudonym in hex.
-	held  map[string]*wire.UploadStatement
-	list  *List
-	seeds []seed
-	share state.Share // of the latest attempt that got to its end
+	held     map[string]*wire.UploadStatement
+	list     *List
+	seeds    [][]seed
+	attempts attempts
+}
+
+// CheckSize implements [ta.Protocol]. It goes by the users that the task expects, or else by the fewest that it takes.
+func (AuthoritySide) CheckSize(proposed *roles.Run, maxMemory int64) error {
+	run, err := NewRun(proposed)
+	if err != nil {
+		return err
+	}
+	users := run.Plan.PlannedUsers()
+	if needs := run.Plan.Memory(users); needs > maxMemory {
+		return withRemedy(&mpc.TooLargeError{Needs: needs, Has: maxMemory}, fmt.Sprintf("with %d users, %s", users, run.Plan.SizeAdvice()))
+	}
+	return run.Plan.CheckRisk(users)
+}
+
+func withRemedy(err *mpc.TooLargeError, context string) error {
+	const megabyte = 1_000_000
+	return remedy.With(fmt.Errorf("%w %s", err, context), remedy.MaxMemory, fmt.Sprintf("%dMB", (err.Needs+megabyte-1)/megabyte))
 }
 
 // NewKeeper implements [ta.Protocol].
@@ -60,7 +77,7 @@ func (AuthoritySide) NewKeeper(admitted *ta.Run, saved []state.Record) (_ ta.Kee
 		}
 	}
 	var agreement wire.Agreement
-	if err := errors.Join(err, proto.Unmarshal(records[agreementRecord], &agreement), proto.Unmarshal(records[shareRecord], &k.share)); err != nil {
+	if err := errors.Join(err, proto.Unmarshal(records[agreementRecord], &agreement), proto.Unmarshal(records[attemptsRecord], &k.attempts)); err != nil {
 		return nil, err
 	}
 	saveKey := func(key []byte) { admitted.Save(sealingRecord, key) }
@@ -130,8 +147,6 @@ func (k *Keeper) Consider(request *wire.Request) ta.Decision {
 		return k.considerRepair(kind.Repair)
 	case *wire.Request_List:
 		return k.considerList(kind.List)
-	case *wire.Request_Share:
-		return func() (ta.Release, error) { return k.releaseShare(kind.Share) }
 	case *wire.Request_Attest:
 		return k.attest
 	default:
@@ -182,7 +197,7 @@ func (k *Keeper) considerRepair(agreement *wire.Agreement) ta.Decision {
 	return func() (ta.Release, error) { return answer(wire.Marshal(&wire.Repairs{Repairs: repairs})), err }
 }
 
-func (k *Keeper) open(agreement *wire.Agreement) (list *List, seeds []seed, err error) {
+func (k *Keeper) open(agreement *wire.Agreement) (list *List, seeds [][]seed, err error) {
 	if list, err = k.run.settle(agreement); err == nil {
 		seeds, err = k.sealer.ownSeeds(list)
 	}
@@ -192,6 +207,9 @@ func (k *Keeper) open(agreement *wire.Agreement) (list *List, seeds []seed, err 
 // considerList needs nothing from the earlier steps, so that a backup of the authority can take it.
 func (k *Keeper) considerList(agreement *wire.Agreement) ta.Decision {
 	list, seeds, err := k.open(agreement)
+	if err == nil {
+		err = list.Plan.CheckRisk(list.Users())
+	}
 	if err != nil {
 		return refuse(err)
 	}
@@ -229,69 +247,5 @@ func (k *Keeper) fixCohort(list *List) error {
 		return err
 	}
 	k.admitted.Step()
-	if k.run.Task.Private() {
-		k.admitted.Spend()
-	}
 	return nil
-}
-
-// Computation is a server's part in an attempt. It needs no hold on the machine.
-type Computation struct {
-	Plan  *mpc.Plan
-	Input mpc.Input // but for its randomness
-}
-
-// errNoList is resumable, since the cloud can give a backup of the authority the list again.
-var errNoList = &wire.SetbackError{Reason: errors.New("this authority has no list of uploads for the run")}
-
-// Compute decides on a call from the run's cloud, or from its first authority to its second.
-func (k *Keeper) Compute(now time.Time, from peer.ID, call *wire.Compute) (*Computation, error) {
-	switch {
-	case k.list == nil, !k.admitted.Opened(), from != k.run.Cloud && from != k.run.Authorities[0]:
-		return nil, errNoList
-	case !bytes.Equal(call.List, k.list.Hash):
-		return nil, errors.New("the servers have different lists of uploads")
-	case k.share.Released:
-		return nil, errors.New("the run has had its result, and gets only one")
-	}
-	if err := k.admitted.CheckLive(now); err != nil {
-		return nil, err
-	}
-	list, seeds, server := k.list, k.seeds, k.sealer.server
-	term := func(user int) []byte {
-		stream := make([]byte, list.Plan.UploadBytes())
-		seeds[user].mask(list.entry(user).Statement, server, stream)
-		return stream
-	}
-	secret, err := k.admitted.NoiseSecret()
-	return &Computation{list.Plan, mpc.Input{Role: share.Role(server), Users: list.Users(), Seed: k.run.ID, Noise: secret, Term: term}}, err
-}
-
-// Computed keeps an attempt's share, in place of any earlier attempt's that has not been released.
-func (k *Keeper) Computed(attempt []byte, out mpc.Output) error {
-	if k.share.Released {
-		return errors.New("the run has had its result")
-	}
-	k.share = state.Share{Attempt: attempt, Share: out.Share, Rounds: uint32(out.Rounds), NothingKept: out.NothingKept}
-	k.admitted.Save(shareRecord, wire.Marshal(&k.share))
-	return nil
-}
-
-func (k *Keeper) releaseShare(attempt []byte) (ta.Release, error) {
-	if k.share.Attempt == nil || !bytes.Equal(k.share.Attempt, attempt) {
-		return nil, errors.New("this authority has no share of that result")
-	}
-	k.share.Released = true
-	k.admitted.Save(shareRecord, wire.Marshal(&k.share))
-	if !k.share.NothingKept {
-		k.admitted.Spend()
-	}
-	return answer(k.share.Share), nil
-}
-
-func (k *Keeper) attest() (ta.Release, error) {
-	if !k.share.Released {
-		return nil, errors.New("the run has no result, so there is nothing to sign for")
-	}
-	return k.admitted.Attest(int(k.share.Rounds))
 }

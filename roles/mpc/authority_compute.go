@@ -5,7 +5,6 @@ package mpc
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,16 +13,18 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 
+	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/share"
+	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/wire"
 )
 
 // Serve handles the streams that the servers compute on.
 func (AuthoritySide) Serve(server *ta.Server) {
-	c := &computer{Server: server, attempts: map[wire.RunID]*attempt{}}
+	c := &computer{Server: server, calls: map[wire.RunID]*call{}}
 	server.Node().Host.SetStreamHandler(wire.ComputeProtocol, func(conn network.Stream) {
-		caller := link{conn, wire.NewStream(conn)}
+		caller := newLink(conn)
 		if handedOver, err := c.answer(caller); !handedOver {
 			ta.HangUp(conn, caller.stream, err)
 		}
@@ -33,26 +34,20 @@ func (AuthoritySide) Serve(server *ta.Server) {
 // computer plays an authority's part in its runs' computations.
 type computer struct {
 	*ta.Server
-	mu       sync.Mutex
-	attempts map[wire.RunID]*attempt
+	mu    sync.Mutex
+	calls map[wire.RunID]*call
+	// reserved is the memory that they may take, those that are being stopped included.
+	reserved int64
 }
 
-// attempt is a run's computation that is under way.
-type attempt struct {
-	id   []byte
-	stop context.CancelFunc
-	// called gives the second authority the first's stream.
-	called chan link
-}
-
-// link is a stream to another server.
-type link struct {
-	conn   network.Stream
-	stream *wire.Stream
-}
-
-func (l link) sayReady() error {
-	return l.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Done{}}, nil)
+// call is a cloud's, for as long as its stream lasts.
+type call struct {
+	*wire.Compute
+	run   *Run
+	ready Readiness
+	stop  context.CancelFunc
+	// fromFirst gives the second authority the first's stream.
+	fromFirst chan link
 }
 
 // withKeeper takes a step on a run's, and saves it.
@@ -67,117 +62,173 @@ func (c *computer) withKeeper(run []byte, step func(*Keeper) error) error {
 	})
 }
 
+func setback(reason error) error { return ta.Refusal(&wire.SetbackError{Reason: reason}) }
+
 func (c *computer) answer(caller link) (handedOver bool, err error) {
-	call, from := &wire.Compute{}, caller.conn.Conn().RemotePeer()
-	if err := wire.ReceiveGreeting(caller.conn, caller.stream, call); err != nil {
+	own, from := &call{Compute: &wire.Compute{}, fromFirst: make(chan link, 1)}, caller.conn.Conn().RemotePeer()
+	if err := wire.ReceiveGreeting(caller.conn, caller.stream, own.Compute); err != nil {
 		return false, err
 	}
-	var run *Run
-	var job *Computation
-	err = c.withKeeper(call.Run, func(k *Keeper) (err error) {
-		run = k.run
-		job, err = k.Compute(time.Now(), from, call)
+	err = c.withKeeper(own.Run, func(k *Keeper) (err error) {
+		own.run = k.run
+		own.ready, err = k.Ready(time.Now(), from, own.Compute)
 		return err
 	})
 	if err != nil {
 		return false, err
 	}
-	if c.Node().Trust(from); from == run.Cloud {
-		return false, c.compute(caller, run, job, call)
+	c.Node().Trust(from)
+	if from == own.run.Cloud {
+		return false, c.serveCloud(caller, own)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if current := c.attempts[run.ID]; current != nil && bytes.Equal(current.id, call.Attempt) && len(current.called) == 0 {
-		current.called <- caller
+	if current := c.calls[own.run.ID]; current != nil && bytes.Equal(current.Call, own.Call) && len(current.fromFirst) == 0 {
+		current.fromFirst <- caller
 		return true, nil
 	}
-	return false, ta.Refusal(&wire.SetbackError{Reason: errors.New("the cloud has given that attempt up")})
+	return false, setback(errors.New("the cloud has given that call up"))
 }
 
-// begin stops any earlier attempt of a run. It returns what ends this one.
-func (c *computer) begin(id wire.RunID, own *attempt) (end func()) {
+// reserve stops any earlier call for the run, and sets memory aside for this one. It returns what ends it.
+func (c *computer) reserve(own *call) (end func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if earlier := c.attempts[id]; earlier != nil {
+	if earlier := c.calls[own.run.ID]; earlier != nil {
 		earlier.stop()
 	}
-	c.attempts[id] = own
+	if c.reserved+own.ready.Memory > own.ready.MaxMemory {
+		return nil, setback(errors.New("its memory is taken by another computation"))
+	}
+	c.calls[own.run.ID] = own
+	c.reserved += own.ready.Memory
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.attempts[id] == own {
-			delete(c.attempts, id)
+		c.reserved -= own.ready.Memory
+		if c.calls[own.run.ID] == own {
+			delete(c.calls, own.run.ID)
 		}
-	}
+	}, nil
 }
 
-// compute plays the authority's part, on the cloud's stream.
-func (c *computer) compute(cloud link, run *Run, job *Computation, call *wire.Compute) (err error) {
+// serveCloud links the authority to both other servers, and makes the attempt that the cloud then begins.
+func (c *computer) serveCloud(cloud link, own *call) error {
 	ctx, stop := context.WithCancel(c.Context())
 	defer stop()
+	own.stop = stop
+	end, err := c.reserve(own)
+	if err != nil {
+		return err
+	}
+	defer end()
 	defer context.AfterFunc(ctx, func() { _ = cloud.conn.Reset() })()
-	own := &attempt{call.Attempt, stop, make(chan link, 1)}
-	defer c.begin(run.ID, own)()
 
 	var other link
-	otherRole := share.Dealer
-	if job.Input.Role == share.Dealer {
-		otherRole = share.Second
+	otherServer := 2
+	if own.run.Authorities[1] == c.Node().Host.ID() {
+		otherServer = 1
 		other, err = awaitFirst(ctx, cloud, own)
 	} else {
-		other, err = c.callSecond(ctx, cloud, run, call)
+		other, err = c.callSecond(ctx, cloud, own)
+	}
+	if other.conn != nil {
+		defer other.conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = other.conn.Reset() })()
 	}
 	if err != nil {
 		return err
 	}
-	defer other.conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = other.conn.Reset() })()
-	var links [share.Parties]io.ReadWriter
-	links[share.First], links[otherRole], job.Input.Random = cloud.stream.Raw(), other.stream.Raw(), rand.Reader
-	c.Progress().Printf("computing run %s, on %d uploads", run.ID, job.Input.Users)
-	out, err := job.Plan.Compute(job.Input, links)
-	if err == nil {
-		err = c.withKeeper(call.Run, func(k *Keeper) error {
-			if ctx.Err() != nil { // or it could replace a later attempt's share
-				return ctx.Err()
-			}
-			return k.Computed(call.Attempt, out)
-		})
+	servers := links{0: cloud}
+	servers[otherServer] = other
+
+	var begin wire.Begin
+	var attempt *Attempt
+	if err := wire.ReceiveGreeting(cloud.conn, cloud.stream, &begin); err != nil {
+		return err
 	}
-	if err != nil { // the cloud is not reading frames, so it can be told nothing
-		_, _ = cloud.conn.Reset(), other.conn.Reset()
-		c.Progress().Printf("the computation of run %s was cut off", run.ID)
+	// From here on the cloud reads no frames, and is given no reason.
+	err = c.withKeeper(own.Run, func(k *Keeper) (err error) {
+		attempt, err = k.Begin(begin.Attempt)
+		return err
+	})
+	if err != nil {
+		c.Progress().Printf("run %s is not computed: %v", own.run.ID, err)
 		return nil
 	}
-	return cloud.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Computed{Computed: out.Traffic.Bytes}}, nil)
+	c.Progress().Printf("computing run %s, on %d uploads", own.run.ID, attempt.Input.Users)
+	if err := c.play(servers, own, attempt); err != nil {
+		c.sayStopped(own, attempt, err)
+		return nil
+	}
+	return cloud.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Done{}}, nil)
+}
+
+func (c *computer) play(servers links, own *call, attempt *Attempt) error {
+	for attempt.NeedsMasked() {
+		masked := make([]byte, attempt.Plan.UploadBytes())
+		if _, err := io.ReadFull(servers[0], masked); err != nil {
+			return &share.LinkError{Peer: 0, Err: err}
+		}
+		if err := attempt.TakeMasked(masked); err != nil {
+			return err
+		}
+	}
+	attempt.Input.BeforeResult = func() error { return c.withKeeper(own.Run, func(k *Keeper) error { return k.Open(attempt) }) }
+	out, err := servers.compute(attempt)
+	if err != nil {
+		return err
+	}
+	return c.withKeeper(own.Run, func(k *Keeper) error {
+		k.Computed(attempt, out)
+		return nil
+	})
+}
+
+func (c *computer) sayStopped(own *call, attempt *Attempt, cause error) {
+	if tooLarge, isTooLarge := errors.AsType[*mpc.TooLargeError](cause); isTooLarge {
+		_ = c.withKeeper(own.Run, func(k *Keeper) error { // a failure stops the authority
+			k.NeedsMemory(tooLarge.Needs)
+			return nil
+		})
+		c.Emit(event.Interrupted{Cause: event.CauseOf(withRemedy(tooLarge, "with the uploads that it has"))})
+		return
+	}
+	c.Emit(noteStop(own.run, attempt, cause, func(server int) string {
+		if server == 0 {
+			return "the cloud"
+		}
+		return "the other authority"
+	}))
 }
 
 // callSecond also has the other authority compare its list with this one's.
-func (c *computer) callSecond(ctx context.Context, cloud link, run *Run, call *wire.Compute) (other link, err error) {
+func (c *computer) callSecond(ctx context.Context, cloud link, own *call) (other link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, wire.GreetingWait/2)
 	defer cancel()
-	node, second := c.Node(), run.Authorities[1]
+	node, second := c.Node(), own.run.Authorities[1]
 	node.Trust(second)
-	if err = node.Reach(ctx, second, call.Addresses); err == nil {
-		other.conn, err = node.Speak(ctx, "the other authority", second, wire.ComputeProtocol)
+	var conn network.Stream
+	if err = node.Reach(ctx, second, own.Addresses); err == nil {
+		conn, err = node.Speak(ctx, "the other authority", second, wire.ComputeProtocol)
 	}
 	if err == nil {
-		other.stream = wire.NewStream(other.conn)
-		err = wire.Call(other.conn, other.stream, &wire.Compute{Run: call.Run, Attempt: call.Attempt, List: call.List})
+		other = newLink(conn)
+		_, err = other.call(&wire.Compute{Run: own.Run, Call: own.Call, List: own.List})
 	}
 	if err != nil {
-		return other, ta.Refusal(&wire.SetbackError{Reason: fmt.Errorf("it cannot compute with the authority %s: %s", second, err.Error())})
+		return other, setback(fmt.Errorf("it cannot compute with the authority %s: %s", second, err.Error()))
 	}
-	return other, cloud.sayReady()
+	return other, cloud.sayReady(own.ready.Used)
 }
 
-func awaitFirst(ctx context.Context, cloud link, own *attempt) (first link, err error) {
-	if err := cloud.sayReady(); err != nil {
+func awaitFirst(ctx context.Context, cloud link, own *call) (first link, err error) {
+	if err := cloud.sayReady(own.ready.Used); err != nil {
 		return first, err
 	}
 	select {
-	case first = <-own.called:
-		return first, first.sayReady()
+	case first = <-own.fromFirst:
+		return first, first.sayReady(own.ready.Used)
 	case <-time.After(2 * wire.GreetingWait):
 		return first, errors.New("the first authority has not called")
 	case <-ctx.Done():

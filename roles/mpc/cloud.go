@@ -30,7 +30,7 @@ const (
 	uploadRecords        = "state/upload/"   // state.CloudUpload, by holder
 	proposalRecord       = "state/proposal"  // wire.Proposal
 	cloudAgreementRecord = "state/agreement" // wire.Agreement, once it is whole
-	cloudShareRecord     = "state/share"     // state.Share, once all three servers have saved theirs
+	cloudAttemptsRecord  = "state/attempts"  // state.Attempts
 	outcomeRecord        = "state/outcome"   // wire.Outcome, in place of all the others
 )
 
@@ -40,7 +40,7 @@ func holdersRecord(records string, holder []byte) string { return fmt.Sprintf("%
 type Orders struct {
 	// Propose asks for [Cloud.Propose], once every earlier window is over.
 	Propose bool
-	// Compute asks for an attempt, and then for [Cloud.Computed] or [Cloud.Interrupted].
+	// Compute asks for an attempt, or else for [Cloud.Interrupted].
 	Compute bool
 	// Outcome is for the authorities to hold, sealed, once the run is over.
 	Outcome []byte
@@ -49,7 +49,7 @@ type Orders struct {
 // Cloud is the cloud's machine for one run. It stores uploads until the run closes, agrees with the authorities on
 // which count, and then has its driver compute on them. It moves
 //
-//	joining → computing → unmasking → attesting → over
+//	joining → computing → attesting → over
 type Cloud struct {
 	cloud.Core
 	run        *Run
@@ -66,9 +66,7 @@ type Cloud struct {
 
 	agreement *wire.Agreement
 	list      *List
-	shares    [Servers][]byte
-	result    *task.Result
-	typical   []float64
+	attempts  attempts
 }
 
 type upload struct {
@@ -78,7 +76,7 @@ type upload struct {
 
 // NewCloud starts a run, or resumes it from its [StateRecords].
 func NewCloud(now time.Time, run *Run, setup cloud.Setup, saved []state.Record) (m *Cloud, err error) {
-	m = &Cloud{Core: cloud.NewCore(run.Run, setup), run: run, users: map[peer.ID]*upload{}, seated: seating{}}
+	m = &Cloud{Core: cloud.NewCore(run.Run, setup, wire.CheckedReceipt), run: run, users: map[peer.ID]*upload{}, seated: seating{}}
 	if m.outcomeKey, err = outcomeKey(run, setup.Identity); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@
 package mpc
 
 import (
-	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,9 +13,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/soothsum/soothsum/internal/mpc"
-	"github.com/soothsum/soothsum/internal/share"
-	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/roles/event"
@@ -55,8 +52,8 @@ func (m *Cloud) propose(proposal *wire.Proposal) {
 }
 
 func (m *Cloud) resumeClosed(records map[string][]byte) error {
-	proposal, agreement, own := &wire.Proposal{}, &wire.Agreement{}, &state.Share{}
-	err := errors.Join(proto.Unmarshal(records[proposalRecord], proposal), proto.Unmarshal(records[cloudAgreementRecord], agreement), proto.Unmarshal(records[cloudShareRecord], own))
+	proposal, agreement := &wire.Proposal{}, &wire.Agreement{}
+	err := errors.Join(proto.Unmarshal(records[proposalRecord], proposal), proto.Unmarshal(records[cloudAgreementRecord], agreement), proto.Unmarshal(records[cloudAttemptsRecord], &m.attempts))
 	if err != nil {
 		return err
 	}
@@ -68,11 +65,7 @@ func (m *Cloud) resumeClosed(records map[string][]byte) error {
 	if err := m.settle(); err != nil {
 		return err
 	}
-	if own.Attempt != nil {
-		m.unmask(own)
-	} else {
-		m.askToList()
-	}
+	m.GoOn()
 	return nil
 }
 
@@ -90,8 +83,6 @@ func (m *Cloud) Answer(_ time.Time, request *wire.Request, answer []byte) {
 		err = m.takeRepairs(answer, last)
 	case *wire.Request_List:
 		m.orders.Compute = last
-	case *wire.Request_Share:
-		err = m.takeShare(authority, answer, last)
 	case *wire.Request_Attest:
 		if err = m.Receipt.Add(authority, answer); err == nil && last {
 			err = m.conclude()
@@ -127,7 +118,6 @@ func (m *Cloud) settle() (err error) {
 	if m.list, err = m.run.settle(m.agreement); err != nil {
 		return err
 	}
-	m.list.Plan.Drift = m.Drift
 	m.Emit(event.Listed{Users: m.list.Users(), LeftOut: len(m.agreement.Proposal.Entries) - m.list.Users(), Window: m.run.Window()})
 	return nil
 }
@@ -148,73 +138,35 @@ func (m *Cloud) askToList() {
 	m.Ask(cloud.Computing, func(int) *wire.Request { return &wire.Request{Kind: &wire.Request_List{List: m.agreement}} })
 }
 
-// List is the run's, once the machine has ordered an attempt.
-func (m *Cloud) List() *List { return m.list }
-
-// Input is the cloud's for an attempt, but for its randomness and noise. It reads records of the run's with get,
-// and overwrites what that returns. It needs no hold on the machine.
-func (m *Cloud) Input(get func(name string) ([]byte, error)) (mpc.Input, error) {
-	seeds, err := m.sealer.ownSeeds(m.list)
-	if err != nil {
-		return mpc.Input{}, err
-	}
-	var terms [][]byte
-	for user, own := range seeds {
-		entry := m.list.entry(user)
-		masked, err := get(holdersRecord(MaskedRecords, entry.Statement.Holder))
-		if err != nil {
-			return mpc.Input{}, err
-		}
-		if !bytes.Equal(digest(masked), entry.MaskedHash) {
-			return mpc.Input{}, errors.New("the saved uploads are damaged")
-		}
-		own.mask(entry.Statement, 0, masked)
-		terms = append(terms, masked)
-	}
-	return mpc.Input{Role: share.First, Users: len(terms), Seed: m.run.ID, Term: func(user int) []byte { return terms[user] }}, nil
-}
-
-// Interrupted gives the authorities the list again before the next attempt, since one may be a backup that lacks it.
-func (m *Cloud) Interrupted() {
-	if m.Stage() == cloud.Computing {
-		m.askToList()
-	}
-}
-
-// Computed takes the cloud's share of an attempt for which both authorities have saved theirs. No other attempt is opened.
-func (m *Cloud) Computed(attempt, ownShare []byte) {
-	if m.Stage() == cloud.Computing {
-		own := &state.Share{Attempt: attempt, Share: ownShare}
-		m.Save(cloudShareRecord, wire.Marshal(own))
-		m.unmask(own)
-	}
-}
-
-func (m *Cloud) unmask(own *state.Share) {
-	m.shares[0] = own.Share
-	m.Ask(cloud.Unmasking, func(int) *wire.Request { return &wire.Request{Kind: &wire.Request_Share{Share: own.Attempt}} })
-}
-
-func (m *Cloud) takeShare(authority int, answer []byte, last bool) (err error) {
-	if m.shares[1+authority] = answer; !last {
-		return nil
-	}
-	m.result, m.typical, err = m.list.Plan.Open(m.shares, m.list.Users())
-	m.Ask(cloud.Attesting, cloud.Attestation)
-	return err
-}
-
+// conclude works the result out, once both authorities have signed for its numbers.
 func (m *Cloud) conclude() error {
-	if err := m.Sign(m.result); err != nil {
+	computation := &wire.Computation{}
+	if err := proto.Unmarshal(m.attempts.Computation, computation); err != nil {
 		return err
 	}
-	return m.deliver(&wire.Outcome{Result: roles.EncodeResult(m.result, m.typical), Receipt: m.result.Receipt}, m.result, nil)
+	if earlier := m.Drift.Before(m.list.Plan.Plan); len(earlier) > 0 {
+		computation.Drift, _ = json.Marshal(earlier) // its numbers are finite
+	}
+	m.list.Plan.Drift = m.Drift
+	result, typical, err := m.list.Plan.ResultOf(computation.Numbers, m.list.Users())
+	if err != nil {
+		return err
+	}
+	m.Receipt.Computation = wire.Marshal(computation)
+	if err := m.Sign(result, m.attempts.Commitment); err != nil {
+		return fmt.Errorf("%w: %w", wire.ErrCheckFailed, err)
+	}
+	outcome := &wire.Outcome{Result: roles.EncodeResult(result, typical), Receipt: result.Receipt}
+	if result.Receipt, err = m.run.receiptOf(outcome); err != nil {
+		return err
+	}
+	return m.deliver(outcome, result, nil)
 }
 
 // Fail ends the run with no result. Users are told why when they ask for it.
 func (m *Cloud) Fail(reason error) {
 	if m.Stage() != cloud.Over {
-		_ = m.deliver(failure(reason, m.shares[0] == nil), nil, reason) // the key is well formed
+		_ = m.deliver(failure(reason, m.attempts.Made == 0), nil, reason) // the key is well formed
 	}
 }
 
@@ -245,7 +197,9 @@ func (m *Cloud) redeliver(encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	result.Receipt = outcome.Receipt
+	if result.Receipt, err = m.run.receiptOf(outcome); err != nil {
+		return err
+	}
 	return m.deliver(outcome, result, nil)
 }
 

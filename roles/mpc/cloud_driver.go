@@ -106,12 +106,12 @@ func (d *cloudDriver) play() error {
 
 // giveUp tells the users of a run that an authority has lost, so that they can send their readings to the next.
 func (d *cloudDriver) giveUp(reason error) error {
-	share, err := d.Get(cloudShareRecord)
+	attempts, err := d.Get(cloudAttemptsRecord)
 	key, keyErr := outcomeKey(d.run, d.Node.Identity)
 	if err := cmp.Or(err, keyErr); err != nil {
 		return err
 	}
-	sealed, err := d.run.sealOutcome(failure(reason, share == nil), key)
+	sealed, err := d.run.sealOutcome(failure(reason, attempts == nil), key)
 	if err != nil {
 		return err
 	}
@@ -127,10 +127,8 @@ func (d *cloudDriver) Steps() (steps uint32, signed bool, err error) {
 	return steps, false, err
 }
 
-// MaxAnswerBytes allows for a share of the result, or for an objection to every upload.
-func (d *cloudDriver) MaxAnswerBytes() int {
-	return max(d.run.Plan.MaxShareBytes(), wire.SmallMessage*(1+d.run.Plan.MaxUsers))
-}
+// MaxAnswerBytes allows for an objection to every upload.
+func (d *cloudDriver) MaxAnswerBytes() int { return wire.SmallMessage * (1 + d.run.Plan.MaxUsers) }
 
 func (d *cloudDriver) Hear(now time.Time, news []byte) {
 	var withdrawals wire.Withdrawals

@@ -46,13 +46,12 @@ func shifted(readings []task.Reading, by float64) []task.Reading {
 
 // solvedLike reports how a result differs from that of the same method in the clear, on just this crowd.
 func solvedLike(got *task.Result, terms *task.Task, crowd [][]task.Reading) error {
-	want := must(must(onshares.NewPlan(terms)).Solve(context.Background(), crowd, [32]byte{}))
+	want := must(must(onshares.NewPlan(terms)).Solve(context.Background(), crowd, [32]byte{}, [32]byte{}))
 	alike := func(a, b task.Truth) bool {
 		if a.Status == task.StatusOwn && b.Status == task.StatusWithheld {
 			return true
 		}
-		// Values are rounded to about a tenth of their uncertainty.
-		return a.Observers == b.Observers && math.Abs(a.Value-b.Value) <= 0.01+b.Uncertainty/4
+		return a.Observers == b.Observers && math.Abs(a.Value-b.Value) <= b.Uncertainty/10
 	}
 	if got.Users != len(crowd) || !slices.EqualFunc(got.Truths, want.Truths, alike) {
 		return fmt.Errorf("got %s\n%swant %s\n%s", got.Report(), got.CSV(), want.Report(), want.CSV())

@@ -1,6 +1,9 @@
 package mpc
 
-import "github.com/soothsum/soothsum/wire"
+import (
+	"github.com/soothsum/soothsum/internal/share"
+	"github.com/soothsum/soothsum/wire"
+)
 
 // These let a test play a peer that deviates.
 var (
@@ -17,4 +20,10 @@ func (l *List) Counted() (statements []*wire.UploadStatement) {
 		statements = append(statements, l.entry(user).Statement)
 	}
 	return statements
+}
+
+// CommitmentOf is what the servers would have signed for a computation.
+func CommitmentOf(c *wire.Computation) []byte {
+	opening := share.Opening{Numbers: c.Numbers, Seeds: [2]share.Seed{share.Seed(c.Seeds[0]), share.Seed(c.Seeds[1])}}
+	return commitment(c.Agenda, opening.Commitment())
 }

@@ -177,8 +177,8 @@ func (s *sealer) repairs(list *List) (repairs []*wire.Repair, err error) {
 	return repairs, nil
 }
 
-// ownSeeds has the seed of the server's own component, for each user. It checks both of those that were repaired.
-func (s *sealer) ownSeeds(list *List) (own []seed, err error) {
+// ownSeeds has the seeds of the server's two components, for each user. It checks those that were repaired.
+func (s *sealer) ownSeeds(list *List) (own [][]seed, err error) {
 	repairs := map[[2]uint32][]byte{}
 	for _, repair := range list.agreement.Repairs {
 		repairs[[2]uint32{repair.GetEntry(), repair.GetComponent()}] = repair.GetSealed()
@@ -197,7 +197,7 @@ func (s *sealer) ownSeeds(list *List) (own []seed, err error) {
 			}
 			seeds = append(seeds, repaired...)
 		}
-		own = append(own, seeds[0])
+		own = append(own, seeds)
 	}
 	return own, nil
 }

@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/bootstrap"
-	onshares "github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
@@ -28,10 +27,6 @@ func proposing(proposal *wire.Proposal) *wire.Request {
 
 func listing(agreement *wire.Agreement) *wire.Request {
 	return &wire.Request{Kind: &wire.Request_List{List: agreement}}
-}
-
-func sharing(attempt string) *wire.Request {
-	return &wire.Request{Kind: &wire.Request_Share{Share: []byte(attempt)}}
 }
 
 // agree gets both authorities' objections to a proposal.
@@ -267,30 +262,6 @@ func TestAuthoritiesComputeOnlyOnTheSameList(t *testing.T) {
 	_, err := w.call(1, w.run.Authorities[0], must(w.run.Settle(agreements[0])))
 	wantError(t, err, "different lists")
 	must(w.call(1, w.run.Authorities[0], must(w.run.Settle(agreements[1]))))
-}
-
-func TestAuthorityReleasesOneAttempt(t *testing.T) {
-	w := newWorld(t, newTask(2), 5)
-	agreement := w.agree(proposalOf(w.upload(0, 4)))
-	w.wantAnswered(listing(agreement))
-	w.wantRefused(sharing("first"), "no share")
-	for i, a := range w.authorities {
-		for _, attempt := range [][]byte{[]byte("first"), []byte("second")} {
-			check(t, w.keeper(i).Computed(attempt, onshares.Output{Share: attempt, Rounds: 1}))
-		}
-		a.Save()
-	}
-	w.wantRefused(&wire.Request{Kind: &wire.Request_Attest{}}, "nothing to sign for")
-	w.wantRefused(sharing("first"), "no share")
-	w.wantAnswered(sharing("second"))
-	for i := range w.authorities {
-		_, err := w.call(i, w.run.Cloud, must(w.run.Settle(agreement)))
-		wantError(t, err, "has had its result")
-		wantError(t, w.keeper(i).Computed([]byte("third"), onshares.Output{}), "has had its result")
-		if again := must(w.ask(i, sharing("second"))); string(again) != "second" {
-			t.Errorf("asked again, it released %q", again)
-		}
-	}
 }
 
 func TestAuthorityTakesNothingAfterARefusal(t *testing.T) {

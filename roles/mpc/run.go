@@ -11,12 +11,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/mpc"
+	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/wire"
 )
 
 // Servers is how many compute. The cloud is server 0, and the authorities follow in the task's order.
-const Servers = 3
+const Servers = share.Servers
 
 // Run is one under this protocol, with its arithmetic.
 type Run struct {

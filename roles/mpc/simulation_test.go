@@ -52,9 +52,10 @@ type simulation struct {
 	retries  [mpc.Servers]func()
 	accounts []*account
 
-	list     *mpc.List
-	released []byte
-	result   *task.Result
+	// crashedLate says that a server has, while a result was opened.
+	crashedLate bool
+	list        *mpc.List
+	result      *task.Result
 }
 
 func newSimulation(t testing.TB, seed uint64) *simulation {
@@ -166,17 +167,22 @@ func (s *simulation) attempter() func() {
 			return
 		}
 		done = true
-		attempt, outputs, err := s.compute()
-		check(s.t, err)
-		whole := !s.fault()
-		for i, a := range s.authorities {
-			check(s.t, s.keeper(i).Computed(attempt, outputs[1+i]))
-			whole = s.survives(a.Save, a.Crash) && whole
+		var faults mishap
+		if s.faultRate > 0 && s.random.IntN(2) == 0 {
+			// Most of an attempt lies before its opening.
+			crash := afterSavingTheAttempt
+			if s.random.IntN(2) == 0 {
+				crash = point(1 + s.random.IntN(int(points)-1))
+			}
+			faults.crashes[s.random.IntN(mpc.Servers)] = crash
+			s.crashedLate = s.crashedLate || crash >= beforeSavingTheOpening
 		}
-		if whole {
-			s.cloud.Computed(attempt, outputs[0].Share)
-		} else {
-			s.cloud.Interrupted()
+		s.attempt(faults)
+		if faults.crashes[0] != nowhere {
+			s.restartCloud()
+		}
+		if s.results > 1 {
+			s.t.Fatal("two results were opened")
 		}
 	}
 }
@@ -184,6 +190,10 @@ func (s *simulation) attempter() func() {
 func (s *simulation) authorityAnswers(authority int, request *wire.Request) {
 	a := s.authorities[authority]
 	answer, err := s.consider(a, request)
+	if err != nil && request.GetAttest() != nil && s.crashedLate {
+		s.post(func() { s.cloud.Fail(wire.ErrLinkLost) })
+		return
+	}
 	if err != nil {
 		s.t.Fatalf("an authority refused an honest cloud: %v", err)
 	}
@@ -193,12 +203,6 @@ func (s *simulation) authorityAnswers(authority int, request *wire.Request) {
 			s.t.Fatal("the run had two lists")
 		}
 		s.list = list
-	}
-	if attempt := request.GetShare(); attempt != nil {
-		if s.released != nil && !bytes.Equal(attempt, s.released) {
-			s.t.Fatal("two attempts were released")
-		}
-		s.released = attempt
 	}
 	if s.survives(a.Save, a.Crash) {
 		s.post(func() { s.cloud.Answer(s.now, request, answer) })
@@ -277,6 +281,9 @@ func (s *simulation) checkOutcome() (ending string) {
 		}
 		return "too few users"
 	}
+	if errors.Is(s.ended.Failure, wire.ErrLinkLost) && (s.crashedLate || len(s.stops) == 3) {
+		return "stopped"
+	}
 	check(s.t, s.ended.Failure)
 	var counted [][]task.Reading
 	var uncounted []int
@@ -296,7 +303,7 @@ func (s *simulation) checkOutcome() (ending string) {
 	}
 	s.wantUncounted(uncounted...)
 	s.wantResult(s.result, counted)
-	if s.attempts > 1 {
+	if len(s.stops) > 1 {
 		return "several attempts"
 	}
 	return "one attempt"

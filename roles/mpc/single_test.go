@@ -221,7 +221,7 @@ func TestWithEpsilonSpendsTheUsersBudget(t *testing.T) {
 		s.Finish(s.StartUsers(s.home, configs...)...)
 		s.Finish(c)
 		result, moved := c.Results[0], false
-		for j, noiseless := range must(must(onshares.NewPlan(terms)).Solve(t.Context(), crowd, [32]byte{})).Truths {
+		for j, noiseless := range must(must(onshares.NewPlan(terms)).Solve(t.Context(), crowd, [32]byte{}, [32]byte{})).Truths {
 			moved = moved || math.Abs(result.Truths[j].Value-noiseless.Value) > noiseless.Uncertainty/6 // a value's step is an eighth, at most
 		}
 		if s.wantReceipt(result); result.Users != len(crowd) || !moved {

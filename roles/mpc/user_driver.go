@@ -329,9 +329,16 @@ func (d *uploader) deliver(from *wire.Outcome) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := user.NewOutcome(d.Run, own, d.Standing(), from.Result, from.Receipt)
+	receipt, cloudsWord, err := d.run.CheckOutcome(from)
+	if err != nil {
+		return cmp.Or(d.Retire(), fmt.Errorf("%w: %w", wire.ErrCheckFailed, err))
+	}
+	outcome, err := user.NewOutcome(d.Run, own, d.Standing(), from.Result, receipt)
 	if err != nil {
 		return cmp.Or(d.Retire(), err)
+	}
+	for _, part := range cloudsWord {
+		d.Config.Progress.Print("the cloud's word alone: ", part)
 	}
 	d.Config.Emit(event.Counted{Window: d.run.Window()})
 	if err := d.Config.Store(outcome); err != nil {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"testing"
 	"time"
@@ -15,8 +14,6 @@ import (
 
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/bootstrap"
-	onshares "github.com/soothsum/soothsum/internal/mpc"
-	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/cloud"
@@ -41,11 +38,15 @@ type world struct {
 	crowd       [][]task.Reading
 	references  []task.Reading // as they are at the close
 
+	// mishap befalls every attempt. stops has why each one stopped, at each server, and results counts those that the cloud got.
+	mishap  mishap
+	stops   [][mpc.Servers]error
+	results int
+
 	// These are what the cloud's driver holds.
 	requests []*wire.Request
 	orders   mpc.Orders
 	probing  bool
-	attempts int
 	events   []event.Event
 	ended    *cloud.Work
 }
@@ -208,48 +209,13 @@ func (w *world) keeper(authority int) *mpc.Keeper {
 	return w.authorities[authority].Keeper(w.run.ID).(*mpc.Keeper)
 }
 
-func (w *world) call(authority int, from peer.ID, list *mpc.List) (*mpc.Computation, error) {
-	return w.keeper(authority).Compute(w.now, from, &wire.Compute{Run: w.run.ID[:], List: list.Hash})
-}
-
-// compute plays an attempt. Nobody has saved its share when it returns.
-func (w *world) compute() (attempt []byte, outputs [mpc.Servers]onshares.Output, err error) {
-	list := w.cloud.List()
-	inputs := [mpc.Servers]onshares.Input{must(w.cloud.Input(func(name string) ([]byte, error) { return bytes.Clone(w.disk[name]), nil }))}
-	plans := [mpc.Servers]*onshares.Plan{list.Plan}
-	for i := range w.authorities {
-		job, err := w.call(i, w.run.Cloud, list)
-		if err != nil {
-			return nil, outputs, err
-		}
-		inputs[1+i], plans[1+i] = job.Input, job.Plan
-	}
-	err = share.Locally(func(role share.Role, links [share.Parties]io.ReadWriter) (err error) {
-		inputs[role].Random = rand.Reader
-		outputs[role], err = plans[role].Compute(inputs[role], links)
-		return err
-	})
-	w.attempts++
-	return fmt.Append(nil, w.attempts), outputs, err
+func (w *world) call(authority int, from peer.ID, list *mpc.List) (mpc.Readiness, error) {
+	return w.keeper(authority).Ready(w.now, from, &wire.Compute{Run: w.run.ID[:], List: list.Hash})
 }
 
 func isSetback(err error) bool {
 	_, resumable := errors.AsType[*wire.SetbackError](err)
 	return resumable
-}
-
-func (w *world) attempt() {
-	attempt, outputs, err := w.compute()
-	if isSetback(err) {
-		w.cloud.Interrupted()
-		return
-	}
-	check(w.t, err)
-	for i, a := range w.authorities {
-		check(w.t, w.keeper(i).Computed(attempt, outputs[1+i]))
-		a.Save()
-	}
-	w.cloud.Computed(attempt, outputs[0].Share)
 }
 
 // relay takes the cloud's open requests to the authorities. One that meets a setback stays open.
@@ -282,7 +248,7 @@ func (w *world) step() {
 	case orders.Propose:
 		w.cloud.Propose(w.references)
 	case orders.Compute:
-		w.attempt()
+		w.attempt(w.mishap)
 	case slices.ContainsFunc(w.requests, func(open *wire.Request) bool { return open != nil }):
 		check(w.t, w.relay())
 	case w.probing:

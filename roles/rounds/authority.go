@@ -12,6 +12,7 @@ import (
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -21,6 +22,9 @@ type AuthoritySide struct{}
 
 // Serve has no streams of its own to handle.
 func (AuthoritySide) Serve(*ta.Server) {}
+
+// CheckSize takes any run. The task's own limits bound a key, which is all that an authority computes.
+func (AuthoritySide) CheckSize(*roles.Run, int64) error { return nil }
 
 // NewKeeper implements [ta.Protocol].
 func (AuthoritySide) NewKeeper(admitted *ta.Run, saved []state.Record) (ta.Keeper, error) {
@@ -81,7 +85,7 @@ func (k *keeper) Consider(request *wire.Request) ta.Decision {
 	return func() (ta.Release, error) {
 		switch kind := request.Kind.(type) {
 		case *wire.Request_Attest:
-			return k.admitted.Attest(len(k.released.Releases) - 1) // the opening takes two releases
+			return k.admitted.Attest(wire.PlainReceipt, wire.Statement{Rounds: len(k.released.Releases) - 1}) // the opening takes two releases
 		case *wire.Request_Key:
 			return k.release(kind.Key)
 		default:

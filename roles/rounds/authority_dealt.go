@@ -42,7 +42,7 @@ func (d *dealer) Consider(request *wire.Request) ta.Decision {
 	return func() (ta.Release, error) {
 		switch request.Kind.(type) {
 		case *wire.Request_Attest:
-			return d.admitted.Attest(0)
+			return d.admitted.Attest(wire.PlainReceipt, wire.Statement{})
 		case *wire.Request_Deal:
 			return d.dealToCloud()
 		default:

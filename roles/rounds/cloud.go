@@ -63,7 +63,7 @@ type Cloud struct {
 
 // NewCloud starts a run, or resumes it from its saved records.
 func NewCloud(now time.Time, run *Run, setup cloud.Setup, resendAfter time.Duration, saved []state.Record) (*Cloud, error) {
-	m := &Cloud{Core: cloud.NewCore(run.Run, setup), run: run, resendAfter: resendAfter, seating: newSeating(), roster: newRoster(), keys: roundKeys{}}
+	m := &Cloud{Core: cloud.NewCore(run.Run, setup, wire.PlainReceipt), run: run, resendAfter: resendAfter, seating: newSeating(), roster: newRoster(), keys: roundKeys{}}
 	run.Plan.Drift = m.Drift
 	if run.Task.Dealt() {
 		m.keys = dealtKeys{}

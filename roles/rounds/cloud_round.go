@@ -85,7 +85,7 @@ func (m *Cloud) conclude(now time.Time) {
 
 func (m *Cloud) signResult() {
 	result, typical := m.method.Result()
-	if err := m.Sign(result); err != nil {
+	if err := m.Sign(result, nil); err != nil {
 		m.Fail(err)
 		return
 	}

@@ -37,7 +37,10 @@ func (m *Machine) Admit(now time.Time, cloud Member, from peer.ID, proposed *rol
 		if len(request.GetOpen()) > task.MaxOpenRuns {
 			return errors.New("the cloud has too many runs open")
 		}
-		var err error
+		err := m.protocols.For(proposed.Task).CheckSize(proposed, m.policy.MaxMemory)
+		if err != nil {
+			return err
+		}
 		if r, err = m.newRun(cloud, proposed); err != nil {
 			return err
 		}

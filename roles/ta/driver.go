@@ -121,6 +121,9 @@ func (a *Server) Node() *server.Server { return a.server }
 // Progress is where its operator is told what it does.
 func (a *Server) Progress() *log.Logger { return a.progress }
 
+// Emit reports an event.
+func (a *Server) Emit(e event.Event) { a.emit(e) }
+
 // Context ends when it stops.
 func (a *Server) Context() context.Context { return a.ctx }
 

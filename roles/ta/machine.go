@@ -3,6 +3,9 @@
 package ta
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 
@@ -19,6 +22,8 @@ type Policy struct {
 	AllowedReruns []string
 	// AllowRevises admits tasks that revise earlier results.
 	AllowRevises bool
+	// MaxMemory is the most bytes that its computations may take at once. Zero is no limit.
+	MaxMemory int64
 	// Sponsors are the authorities whose users this one admits, on their word alone.
 	Sponsors []peer.ID
 	// RehearsalNoise fixes the noise of private runs, which then protects nobody.
@@ -46,6 +51,7 @@ func NewMachine(identity crypto.PrivKey, policy Policy, protocols Protocols, sav
 	if err != nil {
 		return nil, err
 	}
+	policy.MaxMemory = cmp.Or(policy.MaxMemory, math.MaxInt64)
 	m := &Machine{
 		policy: policy, protocols: protocols, identity: identity, mint: mint,
 		members: map[Member]*state.Member{}, runs: map[wire.RunID]*Run{}, openings: map[string]*state.Opening{},

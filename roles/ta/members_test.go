@@ -23,8 +23,10 @@ import (
 type noSecrets struct{ Keeper }
 
 func (p noSecrets) NewKeeper(*Run, []state.Record) (Keeper, error) { return p, nil }
-func (noSecrets) Serve(*Server)                                    {}
-func (noSecrets) Grant(uint32, *wire.Grant) error                  { return nil }
+func (noSecrets) CheckSize(*roles.Run, int64) error                { return nil }
+
+func (noSecrets) Serve(*Server)                   {}
+func (noSecrets) Grant(uint32, *wire.Grant) error { return nil }
 
 type party struct {
 	*Machine

@@ -22,6 +22,8 @@ type Protocols = roles.ByProtocol[Protocol]
 
 // A Protocol is an authority's side of one.
 type Protocol interface {
+	// CheckSize refuses a run that is too large to take part in.
+	CheckSize(run *roles.Run, maxMemory int64) error
 	// NewKeeper takes what the run's keeper has saved before, in the order of the records' names.
 	NewKeeper(run *Run, saved []state.Record) (Keeper, error)
 	// Serve handles any streams that are the protocol's own.
@@ -152,18 +154,28 @@ func (r *Run) Spend() {
 	r.saveProgress()
 }
 
+// Unspend notes that the run has got to its end and kept no object, so that the readings are free after all.
+func (r *Run) Unspend() {
+	r.progress.Spent = false
+	r.saveProgress()
+}
+
+// Policy is the operator's.
+func (r *Run) Policy() Policy { return r.machine.policy }
+
 // Attested reports whether the authority has signed for the run.
 func (r *Run) Attested() bool { return r.progress.Attested }
 
 // Attest signs for what the authority knows of a run.
-func (r *Run) Attest(rounds int) (Release, error) {
+func (r *Run) Attest(format int, statement wire.Statement) (Release, error) {
 	if !r.Opened() {
 		return nil, errors.New("the run has not opened, so there is nothing to sign for")
 	}
 	r.progress.Attested = true
 	r.saveProgress()
 	r.machine.markFinished(r.Run)
-	statement, err := r.NewReceipt().Sign(r.Identity(), wire.Statement{Cohort: len(r.progress.Cohort), Rounds: rounds})
+	statement.Cohort = len(r.progress.Cohort)
+	statement, err := r.NewReceipt(format).Sign(r.Identity(), statement)
 	if err != nil {
 		return nil, err
 	}

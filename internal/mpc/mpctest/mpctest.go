@@ -3,55 +3,68 @@ package mpctest
 
 import (
 	"crypto/subtle"
-	"io"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/noise"
 	"github.com/soothsum/soothsum/internal/share"
+	"github.com/soothsum/soothsum/internal/share/sharetest"
 	"github.com/soothsum/soothsum/task"
 )
 
-// NoiseSecrets are the three servers', for a seed.
-func NoiseSecrets(seed int) []noise.Secret {
-	return []noise.Secret{{byte(seed), 0}, {byte(seed), 1}, {byte(seed), 2}}
-}
+// Noise is what the servers draw theirs from, for a seed.
+func Noise(seed int) noise.Secret { return noise.Secret{byte(seed)} }
 
-// OnShares masks uploads and plays the three servers. prepare, if set, can change each one's input and links.
-func OnShares(t testing.TB, p *mpc.Plan, uploads [][]byte, seed int, prepare func(*mpc.Input, *[share.Parties]io.ReadWriter)) (*task.Result, [share.Parties]mpc.Output) {
-	t.Helper()
-	var terms [share.Parties][][]byte
-	masks := rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8)})
+// Inputs are the three servers', for some uploads.
+func Inputs(uploads [][]byte, seed int) (inputs [share.Servers]mpc.Input) {
+	var components [share.Servers][][]byte
+	masks := rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), share.Servers})
 	for _, upload := range uploads {
-		masked := append([]byte{}, upload...)
-		for _, authority := range []share.Role{share.Second, share.Dealer} {
+		masked := slices.Clone(upload)
+		for component := 1; component < share.Servers; component++ {
 			mask := make([]byte, len(upload))
 			_, _ = masks.Read(mask) // it never fails
 			subtle.XORBytes(masked, masked, mask)
-			terms[authority] = append(terms[authority], mask)
+			components[component] = append(components[component], mask)
 		}
-		terms[share.First] = append(terms[share.First], masked)
+		components[0] = append(components[0], masked)
 	}
-	var outputs [share.Parties]mpc.Output
-	var shares [share.Parties][]byte
-	if err := share.Locally(func(role share.Role, links [share.Parties]io.ReadWriter) (err error) {
-		in := mpc.Input{
-			Role: role, Users: len(uploads), Term: func(user int) []byte { return terms[role][user] },
-			Random: rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), 1 + byte(role)}), Noise: NoiseSecrets(seed)[role],
+	for server := range inputs {
+		config := sharetest.Config(server, sharetest.Links{}, seed)
+		inputs[server] = mpc.Input{
+			Server: server, Users: len(uploads), Random: config.Random, BeforeResult: config.BeforeResult, RehearsalNoise: new(Noise(seed)),
+			Component: func(component, user int, into []byte) { copy(into, components[component][user]) },
 		}
+	}
+	return inputs
+}
+
+// Attempt plays the three servers. prepare, if set, can change each one's input and links.
+func Attempt(p *mpc.Plan, uploads [][]byte, seed int, prepare func(*mpc.Input, *sharetest.Links)) (outputs [share.Servers]mpc.Output, failures [share.Servers]error) {
+	inputs := Inputs(uploads, seed)
+	failures = sharetest.Locally(func(server int, links sharetest.Links) (err error) {
 		if prepare != nil {
-			prepare(&in, &links)
+			prepare(&inputs[server], &links)
 		}
-		outputs[role], err = p.Compute(in, links)
-		shares[role] = outputs[role].Share
+		outputs[server], err = p.Compute(inputs[server], links)
 		return err
-	}); err != nil {
+	})
+	return outputs, failures
+}
+
+// OnShares is an [Attempt] that must give a result. It also gives the cloud's output.
+func OnShares(t testing.TB, p *mpc.Plan, uploads [][]byte, seed int, prepare func(*mpc.Input, *sharetest.Links)) (*task.Result, mpc.Output) {
+	t.Helper()
+	outputs, failures := Attempt(p, uploads, seed, prepare)
+	if err := errors.Join(failures[:]...); err != nil {
 		t.Fatal(err)
 	}
-	result, _, err := p.Open(shares, len(uploads))
+	result, _, err := p.ResultOf(outputs[0].Opening.Numbers, len(uploads))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result, outputs
+	return result, outputs[0]
 }
