@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -90,11 +91,16 @@ func (f writerFunc) Write(p []byte) (int, error) {
 
 // killAnywhere runs the peers until the cloud and the users have a result. Whenever any peer prints a
 // line, one of the victims may be killed, wherever it is. The last victim is the highest role.
-func (s *crashSite) killAnywhere(seed uint64, victims ...int) {
+//
+// Under mpc, a kill while the result is opened ends the run without one, and it then returns false. The servers are
+// spared from their second attempt on, since a run has only three.
+func (s *crashSite) killAnywhere(seed uint64, victims ...int) (hasResult bool) {
 	s.authority.signal(syscall.SIGTERM).succeeds()
 	random, lines, finished := rand.New(rand.NewPCG(seed, 0)), make(chan struct{}, 1), make(chan struct{})
 	var withResult sync.Map
-	var results atomic.Int32
+	var results, computing atomic.Int32
+	lost := make(chan struct{})
+	lose := sync.OnceFunc(func() { close(lost) })
 	start := func(role int) *process {
 		l := s.laptop
 		l.watch = writerFunc(func(printed []byte) {
@@ -102,6 +108,10 @@ func (s *crashSite) killAnywhere(seed uint64, victims ...int) {
 				if _, again := withResult.LoadOrStore(role, true); !again && results.Add(1) == 6 {
 					close(finished)
 				}
+			}
+			computing.Add(int32(bytes.Count(printed, []byte("computing run"))))
+			if bytes.Contains(printed, []byte("a link between the servers was lost")) {
+				lose()
 			}
 			select {
 			case lines <- struct{}{}:
@@ -120,7 +130,9 @@ func (s *crashSite) killAnywhere(seed uint64, victims ...int) {
 			if s.t.Logf("%d kills, %d of them once the run had begun", kills+late, late); kills == 0 {
 				s.t.Error("nobody was killed")
 			}
-			return
+			return true
+		case <-lost:
+			return false
 		case <-time.After(90 * time.Second):
 			for role, p := range peers {
 				s.t.Logf("role %d:\n%s%s", role, &p.stdout, &p.stderr)
@@ -132,7 +144,7 @@ func (s *crashSite) killAnywhere(seed uint64, victims ...int) {
 			if said := peers[5].stdout.String(); strings.Contains(said, "round 0") || strings.Contains(said, "closed with") {
 				count, most = &late, 8
 			}
-			if role := victims[random.IntN(len(victims))]; *count < most && random.IntN(3) == 0 {
+			if role := victims[random.IntN(len(victims))]; *count < most && (role < 5 || computing.Load() <= 2) && random.IntN(3) == 0 {
 				_ = peers[role].Process.Kill() // it may have finished
 				if peers[role].Wait() != nil {
 					peers[role] = start(role)
@@ -173,7 +185,12 @@ func TestKillNineAnywhereUnderMPC(t *testing.T) {
 			for k := range 5 {
 				s.write(fmt.Sprint(k, ".csv"), fmt.Sprintf("object,value\na,%.1f\nb,%.1f\n", 20.3+float64(k)/10, 70.7-float64(k)/10))
 			}
-			s.killAnywhere(seed, 0, 1, 2, 3, 4, 5, 5, 5, 6, 6, 7, 7)
+			if !s.killAnywhere(seed, 0, 1, 2, 3, 4, 5, 5, 5, 6, 6, 7, 7) {
+				if _, err := os.Stat(s.path("truths.csv")); err == nil {
+					t.Error("a run that is lost has a result")
+				}
+				t.Skip("a server was killed while the result was opened")
+			}
 			truths := s.read("truths.csv")
 			if s.wantEverywhere(truths); !regexp.MustCompile(`\na,20\.\d+,.*,ok\nb,70\.\d+,.*,ok\n`).MatchString(truths) {
 				t.Errorf("the result is\n%s", truths)

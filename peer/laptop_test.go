@@ -70,7 +70,7 @@ func (l laptop) start(args ...string) *process {
 	l.t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, command[0], command[1:]...), t: l.t}
 	p.Env = append(os.Environ(), "HOME="+l.home, "XDG_CONFIG_HOME="+l.home, "TMPDIR="+l.home, "GORACE=atexit_sleep_ms=0")
-	p.Stdout, p.Stderr, p.SysProcAttr = io.MultiWriter(&p.stdout, l.watch), &p.stderr, &syscall.SysProcAttr{Setpgid: true}
+	p.Stdout, p.Stderr, p.SysProcAttr = io.MultiWriter(&p.stdout, l.watch), io.MultiWriter(&p.stderr, l.watch), &syscall.SysProcAttr{Setpgid: true}
 	if err := p.Start(); err != nil {
 		l.t.Fatal(err)
 	}

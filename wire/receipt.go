@@ -27,7 +27,7 @@ type Receipt struct {
 	Run         string      `json:"run"`
 	Cloud       Statement   `json:"cloud"`
 	Authorities []Statement `json:"authorities"`
-	// Computation is the encoded [Computation] of a checked receipt. The statements' commitment covers it.
+	// Computation is the encoded [Computation] of a checked receipt. The statements' commitment covers all but its drift.
 	Computation []byte `json:"computation,omitempty"`
 }
 

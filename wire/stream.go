@@ -120,6 +120,9 @@ func (s *Stream) Next(message proto.Message, maxMessage, maxPayload int) (payloa
 	if _, err := io.ReadFull(s.reader, encoded); err != nil {
 		return nil, 0, err
 	}
+	if len(encoded) > expandsFreely && countParts(encoded, message.ProtoReflect().Descriptor())*bytesPerPart > len(encoded) {
+		return nil, 0, ErrTooLarge
+	}
 	if err := proto.Unmarshal(encoded, message); err != nil {
 		return nil, 0, fmt.Errorf("the peer sent a malformed message: %w", err)
 	}

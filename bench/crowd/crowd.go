@@ -5,6 +5,8 @@ package crowd
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/soothsum/soothsum/internal/truth"
 )
 
 const (
@@ -20,21 +22,24 @@ const (
 
 // Crowd is one experiment's input.
 type Crowd struct {
-	Readings [][]float64 // by user and object
-	Start    []float64   // the random first truth
+	Readings [][]float64  // by user and object
+	Start    []float64    // the random first truth
+	Drawn    *truth.Start // which that follows from
 }
 
 // New makes up a crowd whose users differ in their noise.
 func New(users, objects int, seed uint64) Crowd {
 	random := rand.New(rand.NewPCG(seed, 0))
 	truths, c := make([]float64, objects), Crowd{Start: make([]float64, objects)}
+	c.Drawn = &truth.Start{First: random.Float64(), Step: random.Float64()}
 	for j := range truths {
-		truths[j], c.Start[j] = Top*(0.2+0.6*random.Float64()), Top*random.Float64()
+		_, fraction := math.Modf(c.Drawn.First + float64(j)*c.Drawn.Step + 0.5)
+		truths[j], c.Start[j] = Top*(0.2+0.6*random.Float64()), Top*fraction
 	}
 	for range users {
 		noise, readings := 2+30*random.Float64(), make([]float64, objects)
-		for j, truth := range truths {
-			readings[j] = min(max(math.Round(truth+noise*random.NormFloat64()), 0), Top)
+		for j, value := range truths {
+			readings[j] = min(max(math.Round(value+noise*random.NormFloat64()), 0), Top)
 		}
 		c.Readings = append(c.Readings, readings)
 	}

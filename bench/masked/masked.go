@@ -115,7 +115,7 @@ func newPlan(c crowd.Crowd) (*rounds.Plan, error) {
 	}
 	plan, err := rounds.NewPlan(&t, 1)
 	if err == nil {
-		plan.Quantities[0].Start = func(j int) float64 { return c.Start[j]/crowd.Top - 0.5 }
+		plan.Quantities[0].Start = c.Drawn
 	}
 	return plan, err
 }

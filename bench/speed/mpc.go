@@ -30,57 +30,6 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// primitiveSize is how many numbers each primitive is timed on.
-const primitiveSize = 200_000
-
-// A primitive works on numbers in 16.31 fixed point, as MP-SPDZ's figures do. Those
-// are of version 0.4.2, replicated-ring-party, on a machine like this one.
-type primitive struct {
-	name       string
-	theirBytes int
-	theirCPU   time.Duration
-	// prepare is not timed. It returns what is.
-	prepare func(p *share.Party, x share.Fixed, keys share.Records) func()
-}
-
-var primitives = []primitive{
-	{"Multiply", 56, 150, func(p *share.Party, x share.Fixed, _ share.Records) func() {
-		return func() { p.Reshare(p.Multiply(x, x).InSteps(0x1p-31), 0x1p15) }
-	}},
-	{"Compare", 68, 260, func(p *share.Party, x share.Fixed, _ share.Records) func() { return func() { p.Negative(x) } }},
-	{"Divide", 907, 3800, func(p *share.Party, x share.Fixed, _ share.Records) func() {
-		return func() { p.Reshare(p.Multiply(x, p.Inverse(x, 0x1p-31, share.Rough)).InSteps(0x1p-31), 0x1p15) }
-	}},
-	{"Apply a shuffle", 48, 250, func(p *share.Party, x share.Fixed, _ share.Records) func() {
-		order := p.Select(p.Constant(x, 1), x.Len())
-		return func() { p.Reshare(order.Of(p.Terms(x), 1), 0x1p15) }
-	}},
-	{"Sort on 17 bits", 5335, 37_000, func(p *share.Party, _ share.Fixed, keys share.Records) func() { return func() { p.Sort(keys, 17) } }},
-}
-
-func primitiveWork(role share.Role, name string) serverWork {
-	return func(links [share.Parties]io.ReadWriter, cost *spent) error {
-		values, keys := make([]int64, primitiveSize), make([]byte, 3*primitiveSize)
-		for i := range values {
-			values[i] = 1 + mathrand.Int64N(1<<36)
-		}
-		rand.Read(keys)
-		var before share.Traffic
-		var cpu time.Duration
-		traffic, err := share.Run(role, links, rand.Reader, func(p *share.Party) {
-			chosen := primitives[slices.IndexFunc(primitives, func(p primitive) bool { return p.name == name })]
-			x := p.Reshare(share.Own(values, 31), 0x1p15)
-			timed := chosen.prepare(p, x, share.NewRecords(keys, 3))
-			p.Reveal(p.Public([]float64{0}, 1)) // so that the dealer does not run ahead
-			before, cpu = p.Traffic(), meter.CPU()
-			timed()
-			cpu = meter.CPU() - cpu
-		})
-		cost.Primitive, cost.PrimitiveBytes = cpu, traffic.Bytes-before.Bytes
-		return err
-	}
-}
-
 // crowdShape is a testnet's city in which each user walks so many streets, and each street has ten observers.
 type crowdShape struct {
 	Users, Readings, MaxReadings, Labels int
@@ -110,11 +59,11 @@ func (c crowdShape) readings(p *mpc.Plan, streets int) [][]task.Reading {
 	return users
 }
 
-// masked XORs a user's stream for each of these servers into an upload. The keys are fixed, so that three processes
+// masked XORs a user's stream for each of these components into an upload. The keys are fixed, so that three processes
 // agree on them. Each user has its own, so the cost includes setting one up.
-func masked(upload []byte, user int, servers ...share.Role) []byte {
-	for _, server := range servers {
-		key := [32]byte{byte(server)}
+func masked(upload []byte, user int, components ...int) []byte {
+	for _, component := range components {
+		key := [32]byte{byte(component)}
 		binary.BigEndian.PutUint32(key[1:], uint32(user))
 		block, _ := aes.NewCipher(key[:]) // the key has 32 bytes
 		cipher.NewCTR(block, make([]byte, aes.BlockSize)).XORKeyStream(upload, upload)
@@ -122,41 +71,45 @@ func masked(upload []byte, user int, servers ...share.Role) []byte {
 	return upload
 }
 
-func (c crowdShape) work(role share.Role) (serverWork, error) {
+func (c crowdShape) work(server int) (serverWork, error) {
 	p, streets, err := c.plan()
 	if err != nil {
 		return nil, err
 	}
-	in := mpc.Input{Role: role, Users: c.Users, Random: rand.Reader, Term: func(user int) []byte { return masked(make([]byte, p.UploadBytes()), user, role) }}
-	if role == share.First {
-		var uploads [][]byte
-		for user, own := range c.readings(p, streets) {
-			uploads = append(uploads, masked(p.Upload(own), user, share.Second, share.Dealer))
-		}
-		in.Term = func(user int) []byte { return uploads[user] }
+	var uploads [][]byte
+	for user, own := range c.readings(p, streets) {
+		uploads = append(uploads, masked(p.Upload(own), user, 1, 2))
 	}
-	return func(links [share.Parties]io.ReadWriter, cost *spent) error {
+	in := mpc.Input{Server: server, Users: c.Users, Random: rand.Reader, BeforeResult: func() error { return nil }}
+	in.Component = func(component, user int, into []byte) {
+		if component == 0 {
+			copy(into, uploads[user])
+		} else {
+			masked(into, user, component)
+		}
+	}
+	return func(links [share.Servers]io.ReadWriter, cost *spent) error {
 		out, err := p.Compute(in, links)
-		cost.Rounds, cost.Trips = out.Rounds, out.Traffic.Rounds
+		cost.Rounds, cost.Trips = out.Rounds, out.Cost.Trips
 		return err
 	}, nil
 }
 
 func onShares() error {
-	if err := cmp.Or(timeUpload(), timePrimitives()); err != nil {
+	if err := timeUpload(); err != nil {
 		return err
 	}
 	meter.Table("Whole runs, over all three servers", "Method", "Users", "Readings a user", "Unseen objects", "Rounds", "Trips", "Bytes a reading", "CPU a reading",
 		"× bare libp2p", "Cores busy", "A server's peak memory")
 	usual := crowdShape{Users: 500, Readings: 200, MaxReadings: 256}
 	for _, c := range []crowdShape{
-		{50, 200, 256, 0, 0}, usual, {5000, 200, 256, 0, 0}, {500, 200, 256, 0, 1_000_000}, {4000, 5, 256, 0, 0}, {200, 200, 256, 2, 0}, {200, 200, 256, 10, 0},
+		{50, 200, 256, 0, 0}, usual, {5000, 200, 256, 0, 0}, {500, 200, 256, 0, 1_000_000}, {4000, 5, 256, 0, 0}, {200, 200, 256, 2, 0}, {200, 200, 256, 10, 0}, {200, 1, 1, 0, 0},
 	} {
 		ours, err := job{Crowd: c}.run()
 		if err != nil {
 			return err
 		}
-		bare, err := job{Bare: &[...][share.Parties]int64{ours[0].Sent, ours[1].Sent, ours[2].Sent}}.run()
+		bare, err := job{Bare: &[...][share.Servers]int64{ours[0].Sent, ours[1].Sent, ours[2].Sent}}.run()
 		if err != nil {
 			return err
 		}
@@ -164,22 +117,9 @@ func onShares() error {
 		bareCPU, _, _ := bare.total()
 		method, readings := map[bool]string{true: fmt.Sprintf("`confusion`, %d labels", c.Labels), false: "`robust`"}[c.Labels > 0], c.Users*c.Readings
 		meter.Row(method, meter.Count(c.Users), meter.Count(c.Readings), meter.Count(c.Unseen), meter.Count(ours[0].Rounds), meter.Count(ours[0].Trips),
-			meter.Bytes(bytes/readings), meter.Time(cpu/time.Duration(readings)), meter.Ratio(cpu, bareCPU), meter.Ratio(cpu, ours[share.First].Wall), meter.Bytes(peak))
+			meter.Bytes(bytes/readings), meter.Time(cpu/time.Duration(readings)), meter.Ratio(cpu, bareCPU), meter.Ratio(cpu, ours[0].Wall), meter.Bytes(peak))
 	}
 	return onePlainSum(usual)
-}
-
-func timePrimitives() error {
-	meter.Table("One number, over all three servers", "Primitive", "Bytes", "MP-SPDZ's", "CPU", "MP-SPDZ's")
-	for _, p := range primitives {
-		b, err := job{Primitive: p.name}.run()
-		if err != nil {
-			return err
-		}
-		meter.Row(p.name, meter.Count(int(b[0].PrimitiveBytes+b[1].PrimitiveBytes+b[2].PrimitiveBytes)/primitiveSize), meter.Count(p.theirBytes),
-			meter.Time((b[0].Primitive+b[1].Primitive+b[2].Primitive)/primitiveSize), meter.Time(p.theirCPU))
-	}
-	return nil
 }
 
 // newPreparer returns what a user does to its packed readings before it sends them.

@@ -24,26 +24,22 @@ import (
 // serverCommand is how this program runs as one of mpc's three servers.
 const serverCommand = "server"
 
-// job is what the three do together. It has a primitive, a crowd, or traffic to imitate.
+// job is what the three do together. It has a crowd, or traffic to imitate.
 type job struct {
-	Primitive string
-	Crowd     crowdShape
+	Crowd crowdShape
 	// Bare has how many bytes each server sends each other, with no arithmetic.
-	Bare *[share.Parties][share.Parties]int64
+	Bare *[share.Servers][share.Servers]int64
 }
 
 // spent is what a job cost one server.
 type spent struct {
 	CPU, Wall                time.Duration
-	Sent                     [share.Parties]int64
+	Sent                     [share.Servers]int64
 	Rounds, Trips, PeakBytes int
-	// A primitive's own, without its inputs'.
-	Primitive      time.Duration
-	PrimitiveBytes int64
 }
 
 // bill is what it cost all three.
-type bill [share.Parties]spent
+type bill [share.Servers]spent
 
 func (b bill) total() (cpu time.Duration, bytes, peakBytes int) {
 	for _, s := range b {
@@ -54,7 +50,7 @@ func (b bill) total() (cpu time.Duration, bytes, peakBytes int) {
 
 type assignment struct {
 	Job     job
-	Role    share.Role
+	Role    int
 	Earlier []string // the addresses of the servers before it
 }
 
@@ -65,8 +61,8 @@ func (j job) run() (b bill, err error) {
 		return b, err
 	}
 	var addresses []string
-	var replies [share.Parties]*gob.Decoder
-	for role := range share.Parties {
+	var replies [share.Servers]*gob.Decoder
+	for role := range share.Servers {
 		cmd := exec.Command(program, serverCommand)
 		cmd.Stderr = os.Stderr
 		in, inErr := cmd.StdinPipe()
@@ -136,7 +132,7 @@ func playServer() error {
 }
 
 // meet dials the earlier servers, and is dialled by the later ones. Each stream begins with its caller's role.
-func meet(node *bootstrap.Node, a assignment, replies *gob.Encoder) (links [share.Parties]io.ReadWriter, err error) {
+func meet(node *bootstrap.Node, a assignment, replies *gob.Encoder) (links [share.Servers]io.ReadWriter, err error) {
 	calls := make(chan network.Stream)
 	node.Host.SetStreamHandler(bareProtocol, func(s network.Stream) { calls <- s })
 	if err := node.Listen([]multiaddr.Multiaddr{multiaddr.StringCast("/ip4/127.0.0.1/tcp/0")}); err != nil {
@@ -160,7 +156,7 @@ func meet(node *bootstrap.Node, a assignment, replies *gob.Encoder) (links [shar
 		links[role] = wire.NewStream(s).Raw()
 	}
 	err = replies.Encode(node.Addresses()[0].String())
-	for range share.Dealer - a.Role {
+	for range share.Servers - 1 - a.Role {
 		s, role := <-calls, []byte{0}
 		_, failure := io.ReadFull(s, role)
 		links[role[0]], err = wire.NewStream(s).Raw(), errors.Join(err, failure)
@@ -168,16 +164,13 @@ func meet(node *bootstrap.Node, a assignment, replies *gob.Encoder) (links [shar
 	return links, err
 }
 
-type serverWork func(links [share.Parties]io.ReadWriter, cost *spent) error
+type serverWork func(links [share.Servers]io.ReadWriter, cost *spent) error
 
-func (j job) prepare(role share.Role) (serverWork, error) {
-	switch {
-	case j.Primitive != "":
-		return primitiveWork(role, j.Primitive), nil
-	case j.Bare == nil:
+func (j job) prepare(role int) (serverWork, error) {
+	if j.Bare == nil {
 		return j.Crowd.work(role)
 	}
-	return func(links [share.Parties]io.ReadWriter, _ *spent) error {
+	return func(links [share.Servers]io.ReadWriter, _ *spent) error {
 		var copies errgroup.Group
 		for other, link := range links {
 			copies.Go(func() error { return pump(j.Bare[role][other], link.Write) })
@@ -190,7 +183,7 @@ func (j job) prepare(role share.Role) (serverWork, error) {
 }
 
 func pump(bytes int64, move func([]byte) (int, error)) error {
-	for buffer := make([]byte, share.MaxMessage); bytes > 0; bytes -= int64(len(buffer)) {
+	for buffer := make([]byte, 1<<20); bytes > 0; bytes -= int64(len(buffer)) {
 		if _, err := move(buffer[:min(int64(len(buffer)), bytes)]); err != nil {
 			return err
 		}

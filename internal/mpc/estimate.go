@@ -90,12 +90,12 @@ const (
 	// A long step works on a few blocks at a time, which takes so much for each entry of the longest vector, up to a limit.
 	blockBytes, mostInBlocks = 1500, 1 << 18
 	bytesPerUploadByte       = 20
-	// A quantity of labels takes the first figure, and the second for each label.
+	// A user's also cover its entry in the list. A quantity of labels takes the first figure, and the second for each label.
 	rowBytes, rowBytesPerLabel       = 2600, 350
-	objectBytes, objectBytesPerLabel = 4000, 1200
-	userBytes, userBytesPerAnswer    = 6000, 700
+	objectBytes, objectBytesPerLabel = 5000, 1200
+	userBytes, userBytesPerAnswer    = 16000, 700
 	// With epsilon each row has a column for each bin of the survey, and a label's a score for each class.
-	noisyRowBytes, noisyRowBytesPerLabel = 10000, 700
+	noisyRowBytes, noisyRowBytesPerLabel = 14000, 700
 )
 
 func (p *Plan) memory(users int, rowsOf func(quantity int) int) int64 {

@@ -314,8 +314,8 @@ func TestCheatCannotChooseAKey(t *testing.T) {
 					config.Random = bytes.NewReader(make([]byte, 64))
 				}
 				_, _, err := share.Run(config, func(p *share.Party) share.Numbers {
-					if seeds := p.CommonSeeds(); server == cheat {
-						seen = append(seen, seeds[:]...)
+					if starts := p.Streams(); server == cheat {
+						seen = append(seen, starts...)
 					}
 					return p.Zeros(0)
 				})
@@ -323,8 +323,8 @@ func TestCheatCannotChooseAKey(t *testing.T) {
 			})
 		}
 		slices.SortFunc(seen, func(a, b share.Seed) int { return bytes.Compare(a[:], b[:]) })
-		if distinct := len(slices.Compact(seen)); distinct != 6 {
-			t.Errorf("three runs have %d distinct keys", distinct)
+		if distinct := len(slices.Compact(seen)); distinct != 3*2*3 {
+			t.Errorf("three runs have %d distinct streams", distinct)
 		}
 	})
 }
@@ -430,7 +430,7 @@ func TestCheatLearnsNothingFromTheLastEntries(t *testing.T) {
 	})
 }
 
-// A product of zeros sends its pad, so a pad that is used twice shows.
+// A step on zeros sends its pad, so a pad that is missing or used twice shows.
 func TestCheatSeesNoPadTwice(t *testing.T) {
 	var mu sync.Mutex
 	var r run
@@ -441,6 +441,10 @@ func TestCheatSeesNoPadTwice(t *testing.T) {
 		_, _, err := share.Run(sharetest.Config(server, links, 1), func(p *share.Party) share.Numbers {
 			for range 2 {
 				p.Zeros(20_000).Mul(p.Zeros(20_000))
+				records := p.Input(4, 10_000, func(int, int, []byte) {})
+				zero := records.Places(200_000, 1, func(int) int { return 0 })[0]
+				zero.And(zero)
+				records.Shuffle()
 			}
 			return p.Zeros(0)
 		})

@@ -155,6 +155,21 @@ func (p *Party) Adopt(value int64, near, drop int) Numbers {
 	return p.local(1, 1, func(side int, part []field.Element) { field.Round(part, integers[p.component(side)][:], drop) })
 }
 
+// Streams has the start of each that the server's keys give.
+func (p *Party) Streams() (starts []Seed) {
+	for _, l := range p.links {
+		for _, s := range []stream{l.mine.stream(0), l.theirs.stream(0), l.common} {
+			var start Seed
+			s.read(start[:])
+			starts = append(starts, start)
+		}
+	}
+	return starts
+}
+
+// Fault has a bug on each core.
+func Fault() { onAllCores(8, func(int) { panic("out of order") }) }
+
 // Factors are the last entries of the proofs that the server has just verified.
 func (p *Party) Factors() (factors []field.Element) {
 	for _, l := range p.links {

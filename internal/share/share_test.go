@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/share"
@@ -201,6 +202,20 @@ func TestGroups(t *testing.T) {
 			return share.Concat(counted, sorted.Groups(most).Sum(x.Mul(counted), 1), alike.Spread(alike.Sum(x, 1), 1),
 				only.Sum(x, 1), firsts, only.Spread(firsts.Plus(1), 1))
 		})
+	}
+}
+
+func TestABugEndsTheAttemptAndNotTheProcess(t *testing.T) {
+	for _, err := range sharetest.Locally(func(server int, links sharetest.Links) error {
+		_, _, err := share.Run(sharetest.Config(server, links, 1), func(p *share.Party) share.Numbers {
+			share.Fault()
+			return p.Zeros(0)
+		})
+		return err
+	}) {
+		if err == nil || !strings.Contains(err.Error(), "has a bug: out of order") {
+			t.Errorf("it ends with %v", err)
+		}
 	}
 }
 

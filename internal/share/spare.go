@@ -1,8 +1,10 @@
 package share
 
 import (
+	"fmt"
 	"math/bits"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -29,7 +31,7 @@ func (s *spare[T]) borrow(n int) *[]T {
 
 func (s *spare[T]) giveBack(lent *[]T) { s.bySize[bits.Len(uint(len(*lent)))].Put(lent) }
 
-// onAllCores does n pieces of work that share nothing, and that neither send nor stop.
+// onAllCores does n pieces of work that share nothing, and that neither send nor stop. A panic in one is the caller's.
 func onAllCores(n int, work func(i int)) {
 	var next atomic.Int64
 	worker := func() {
@@ -38,9 +40,20 @@ func onAllCores(n int, work func(i int)) {
 		}
 	}
 	var others sync.WaitGroup
+	var fault atomic.Pointer[string]
 	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		others.Go(worker)
+		others.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					fault.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+				}
+			}()
+			worker()
+		})
 	}
 	worker()
 	others.Wait()
+	if cause := fault.Load(); cause != nil {
+		panic(*cause)
+	}
 }

@@ -54,11 +54,13 @@ func trustUnderMPC(t *task.Task) []string {
 		authorities = "the authorities " + strings.Join(t.Authorities, " and ")
 	}
 	lines := []string{
-		fmt.Sprintf("Three servers compute on your upload: the cloud, and %s. You trust that no two of them work together, and that each follows the protocol. Any two could read your readings.", authorities),
+		fmt.Sprintf("Three servers compute on your upload: the cloud, and %s. You trust that no two of them work together. Any two could read your readings.", authorities),
+		"They check each other's every step, so one that cheats is caught before it learns anything more. Parts of that check are Soothsum's own, and the whole has no written proof.",
+		"One server that cheats can still stop a run, or leave users out. If it hands out the invites it can make up users, and if it serves the page it can read what is typed there.",
 		fmt.Sprintf("The cloud learns only the result, of at least %d users. All three learn roughly how many readings each upload has, but not whose it is. You trust the authorities to invite real, separate people.", t.MinUsers),
 	}
 	if t.Private() {
-		lines[1] = fmt.Sprintf("The cloud learns only the result, with noise from all three servers. It reveals no more of your readings than epsilon %g and delta %g allow.", t.Epsilon, t.Delta)
+		lines[len(lines)-1] = fmt.Sprintf("The cloud learns only the result, with noise from all three servers. It reveals no more of your readings than epsilon %g and delta %g allow.", t.Epsilon, t.Delta)
 	}
 	return lines
 }

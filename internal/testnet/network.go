@@ -104,6 +104,8 @@ func (n *network) startAuthorities(ctx context.Context, meetingPoint string) (er
 	var partner string
 	for a := n.Authorities - 1; a >= 0 && err == nil; a-- {
 		flags := append(n.consent(), "--bootstrap", meetingPoint, "--allow-revises", n.noiseFlag(a))
+		// A rehearsal's uploads are what they are, and seldom all that max_readings allows.
+		flags = append(flags, "--max-memory", "1PB")
 		if n.Guests > 0 && a == 0 {
 			n.progress.Print(site.Building)
 			flags = append(flags, "--partner", partner, "--http", "0")

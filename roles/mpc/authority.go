@@ -108,9 +108,11 @@ func (k *Keeper) News() []byte {
 // LeavesOutcome implements [ta.Keeper].
 func (*Keeper) LeavesOutcome() bool { return true }
 
-// MaxRequestBytes allows for the largest entries that a cloud takes, and for a reference at every object.
+// MaxRequestBytes allows for the largest entries that a cloud takes, and for a reference at every object. No list that the
+// authority has the memory to compute on comes near the second limit.
 func (k *Keeper) MaxRequestBytes() int {
-	return wire.SmallMessage*(1+3*k.run.Plan.MaxUsers) + 14*k.run.Plan.Objects()
+	most := wire.SmallMessage*(1+3*k.run.Plan.MaxUsers) + 14*k.run.Plan.Objects()
+	return int(min(int64(most), k.admitted.Policy().MaxMemory/wire.MostExpansion))
 }
 
 func (k *Keeper) pseudonymOf(entry *wire.UploadEntry) string {
@@ -194,7 +196,12 @@ func (k *Keeper) considerRepair(agreement *wire.Agreement) ta.Decision {
 		return refuse(err)
 	}
 	repairs, err := k.sealer.repairs(list)
-	return func() (ta.Release, error) { return answer(wire.Marshal(&wire.Repairs{Repairs: repairs})), err }
+	return func() (ta.Release, error) {
+		if k.attempts.Made > 0 { // every server has had its seeds
+			return nil, errors.New("the run's computation has begun, so it needs no repairs")
+		}
+		return answer(wire.Marshal(&wire.Repairs{Repairs: repairs})), err
+	}
 }
 
 func (k *Keeper) open(agreement *wire.Agreement) (list *List, seeds [][]seed, err error) {

@@ -112,6 +112,20 @@ func (c *computer) reserve(own *call) (end func(), err error) {
 	}, nil
 }
 
+// stopWhenOver frees a call's memory once its run has ended, or its cloud has been revoked.
+func (c *computer) stopWhenOver(ctx context.Context, own *call) {
+	const lookEvery = 30 * time.Second
+	isLive := func(k *Keeper) error { return k.admitted.CheckLive(time.Now()) }
+	for c.withKeeper(own.Run, isLive) == nil {
+		select {
+		case <-time.After(lookEvery):
+		case <-ctx.Done():
+			return
+		}
+	}
+	own.stop()
+}
+
 // serveCloud links the authority to both other servers, and makes the attempt that the cloud then begins.
 func (c *computer) serveCloud(cloud link, own *call) error {
 	ctx, stop := context.WithCancel(c.Context())
@@ -123,6 +137,7 @@ func (c *computer) serveCloud(cloud link, own *call) error {
 	}
 	defer end()
 	defer context.AfterFunc(ctx, func() { _ = cloud.conn.Reset() })()
+	go c.stopWhenOver(ctx, own)
 
 	var other link
 	otherServer := 2

@@ -196,6 +196,26 @@ func TestCheatingCloudGetsThreeAttemptsAndOneResult(t *testing.T) {
 	wantError(t, err, "cannot sign")
 }
 
+// An authority that took a run anew would have all its attempts again, and would vouch that it opened nothing.
+func TestCheatingCloudCannotHaveARunAdmittedAgain(t *testing.T) {
+	w := newWorld(t, newTask(2, useCRH), 5)
+	w.upload(0, 4)
+	w.playUntil(w.isListing)
+	agreement := w.requests[0].GetList()
+	w.playUntil(func() bool { return w.results == 1 })
+
+	a := w.authorities[0]
+	a.End(w.run.ID)
+	a.Save()
+	a.Crash()
+	if err := a.Admit(w.now, a.cloud, w.run.Cloud, w.run.Run, &wire.Admit{Now: w.now.UnixNano(), Takeover: true}); !errors.Is(err, wire.ErrAnotherRun) {
+		t.Errorf("it is admitted again, or %v", err)
+	}
+	// Nor would the other give its seeds to one that had lost all record of the run.
+	_, err := w.ask(1, &wire.Request{Kind: &wire.Request_Repair{Repair: agreement}})
+	wantError(t, err, "needs no repairs")
+}
+
 func TestCheatWhoStopsAtTheOpeningGetsNoSecondResult(t *testing.T) {
 	withEachServer(t, func(t *testing.T, server int) {
 		w := newWorld(t, newTask(2, useCRH), 5)
@@ -252,6 +272,11 @@ func TestCheatingCloudCannotAlterAResult(t *testing.T) {
 		terms.Known = references
 		f.result, f.typical = must2(must(onshares.NewPlan(&terms)).ResultOf(f.computation.Numbers, 5))
 	}
+	recommit := func(f *forgery) {
+		f.computation.Numbers[13] += 8
+		redo(f, w.references...)
+		f.receipt.Cloud.Commitment = mpc.CommitmentOf(f.computation)
+	}
 	for name, forge := range map[string]func(*forgery){
 		"":                   func(*forgery) {},
 		"a value":            func(f *forgery) { f.result.Truths[1].Value += 0.001 },
@@ -280,11 +305,18 @@ func TestCheatingCloudCannotAlterAResult(t *testing.T) {
 			f.result.Truths[1].Value++
 			f.receipt.Format = wire.PlainReceipt
 		},
-		"its own commitment": func(f *forgery) {
-			f.computation.Numbers[13] += 8
-			redo(f, w.references...)
-			f.receipt.Cloud.Commitment = mpc.CommitmentOf(f.computation)
+		"every commitment": func(f *forgery) {
+			recommit(f)
+			for i := range f.receipt.Authorities {
+				f.receipt.Authorities[i].Commitment = f.receipt.Cloud.Commitment
+			}
 		},
+		"its signers": func(f *forgery) {
+			recommit(f)
+			f.receipt.Authorities = []wire.Statement{f.receipt.Cloud}
+			f.receipt.Authorities[0] = must(f.receipt.Sign(w.identity, f.receipt.Cloud))
+		},
+		"its own commitment": recommit,
 	} {
 		f := &forgery{receipt: must(wire.ParseReceipt(w.ended.Result.Receipt)), computation: &wire.Computation{}}
 		f.result, f.typical = must2(w.run.DecodeResult(honest.Result))
@@ -309,7 +341,12 @@ func TestCheatingCloudCannotAlterAResult(t *testing.T) {
 	_, _, err := w.run.CheckOutcome(&wire.Outcome{Result: roles.EncodeResult(result, typical), Receipt: honest.Receipt})
 	wantError(t, err, "altered")
 
-	// Nor can it pass off another run's result, or a receipt that only it has signed for.
+	result, typical = must2(w.run.DecodeResult(honest.Result))
+	result.MisfitReferences = !result.MisfitReferences
+	_, _, err = w.run.CheckOutcome(&wire.Outcome{Result: roles.EncodeResult(result, typical), Receipt: honest.Receipt})
+	wantError(t, err, "altered")
+
+	// Nor can it pass off another run's result.
 	earlier := w.ended.Result.Receipt
 	w.open(newTask(6, useCRH), 0)
 	_, _, err = w.run.CheckOutcome(&wire.Outcome{Result: honest.Result, Receipt: earlier})

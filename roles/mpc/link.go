@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -15,6 +14,7 @@ import (
 	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/share"
 	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -29,20 +29,19 @@ func newLink(conn network.Stream) link { return link{conn, wire.NewStream(conn)}
 // longestSilence is how long a server that is connected can keep the others waiting. It is far above any one trip's work.
 const longestSilence = 10 * time.Minute
 
+// Read fills its buffer, so that a server cannot hold another up by sending a byte now and then.
 func (l link) Read(into []byte) (int, error) {
-	_ = l.conn.SetReadDeadline(time.Now().Add(longestSilence)) // a stream that cannot, fails its read
-	return l.stream.Raw().Read(into)
+	_ = l.conn.SetReadDeadline(deadlineFor(into)) // a stream that cannot, fails its read
+	return io.ReadFull(l.stream.Raw(), into)
 }
 
 func (l link) Write(message []byte) (int, error) {
-	const piece = 1 << 20 // so that a slow link is not taken for a silent one
-	for part := range slices.Chunk(message, piece) {
-		_ = l.conn.SetWriteDeadline(time.Now().Add(longestSilence)) // a stream that cannot, fails its write
-		if _, err := l.stream.Raw().Write(part); err != nil {
-			return 0, err
-		}
-	}
-	return len(message), nil
+	_ = l.conn.SetWriteDeadline(deadlineFor(message)) // a stream that cannot, fails its write
+	return l.stream.Raw().Write(message)
+}
+
+func deadlineFor(message []byte) time.Time {
+	return time.Now().Add(longestSilence + task.TransferTime(len(message)))
 }
 
 // call waits until an authority is ready, and gives how many attempts that has used up.

@@ -195,5 +195,6 @@ func (s *signedResult) equals(got *task.Result, typical []float64) bool {
 	}
 	isNear := func(a, b float64) bool { return math.Abs(a-b) <= 1e-6*b }
 	return slices.EqualFunc(typical, s.typical, isNear) &&
-		got.Converged == s.Converged && got.Rounds == s.Rounds && got.Users == s.Users && got.Stayed == s.Stayed
+		got.Converged == s.Converged && got.Rounds == s.Rounds && got.Users == s.Users && got.Stayed == s.Stayed &&
+		got.UnusedReferences == s.UnusedReferences && got.MisfitReferences == s.MisfitReferences
 }

@@ -168,7 +168,7 @@ func (s *simulation) attempter() func() {
 		}
 		done = true
 		var faults mishap
-		if s.faultRate > 0 && s.random.IntN(2) == 0 {
+		if s.faultRate > 0 && s.random.IntN(4) >= 1+2*min(len(s.stops), 1) {
 			// Most of an attempt lies before its opening.
 			crash := afterSavingTheAttempt
 			if s.random.IntN(2) == 0 {

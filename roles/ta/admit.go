@@ -29,7 +29,7 @@ func (m *Machine) Admit(now time.Time, cloud Member, from peer.ID, proposed *rol
 	}
 	r := m.runs[proposed.ID]
 	// At most two steps can have been asked for and not taken.
-	if r == nil && request.GetResumed() || r != nil && r.progress.Steps+2 < request.GetSteps() {
+	if r == nil && (request.GetResumed() || m.spent[proposed.ID]) || r != nil && r.progress.Steps+2 < request.GetSteps() {
 		m.forget(proposed.ID) // and vouch for nothing about it
 		return fmt.Errorf("%w: the authority has closed it, or has been restored from a backup", wire.ErrAnotherRun)
 	}
@@ -146,7 +146,13 @@ func (m *Machine) abandon(r *Run) {
 	m.forget(r.ID)
 }
 
+// forget keeps only the ID of a run that has spent its readings. Admitted again, it would start with all its attempts,
+// and the other servers would repair its seeds.
 func (m *Machine) forget(id wire.RunID) {
+	if r := m.runs[id]; r != nil && r.progress.Spent {
+		m.spent[id] = true
+		m.save(fmt.Sprintf("spent/%x", id[:]), []byte{1})
+	}
 	delete(m.runs, id)
 	m.save(runKey(id), nil)
 }

@@ -105,6 +105,9 @@ func (c *conversation) answer(run *roles.Run, request *wire.Request) error {
 		if err := cmp.Or(m.CheckMember(time.Now(), c.member), m.Current(run.Cloud, c.admit)); err != nil {
 			return &wire.SetbackError{Reason: err}
 		}
+		if keeper := m.Keeper(run.ID); keeper != nil && keeper != c.keeper { // this stream's still has secrets that are forgotten
+			return errors.New("the run has been admitted anew")
+		}
 		closes = !m.runs[run.ID].Closed()
 		release, err = m.Answer(run.ID, decision)
 		return err

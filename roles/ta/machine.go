@@ -41,8 +41,10 @@ type Machine struct {
 	members  map[Member]*state.Member
 	runs     map[wire.RunID]*Run
 	openings map[string]*state.Opening // by rerun code
-	marks    map[peer.ID]*state.CloudMark
-	unsaved  []state.Record
+	// spent has the runs that are over, and that may have unmasked something.
+	spent   map[wire.RunID]bool
+	marks   map[peer.ID]*state.CloudMark
+	unsaved []state.Record
 }
 
 // NewMachine starts an authority from what it saved before, if anything.
@@ -55,7 +57,7 @@ func NewMachine(identity crypto.PrivKey, policy Policy, protocols Protocols, sav
 	m := &Machine{
 		policy: policy, protocols: protocols, identity: identity, mint: mint,
 		members: map[Member]*state.Member{}, runs: map[wire.RunID]*Run{}, openings: map[string]*state.Opening{},
-		marks: map[peer.ID]*state.CloudMark{},
+		spent: map[wire.RunID]bool{}, marks: map[peer.ID]*state.CloudMark{},
 	}
 	return m, m.restoreAll(saved)
 }

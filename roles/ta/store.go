@@ -2,6 +2,7 @@ package ta
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -28,6 +29,7 @@ import (
 //	run/ID/own/NAME     its keeper's
 //	run/ID/progress     state.AuthorityRun
 //	run/ID/seat/NUMBER  state.Seat
+//	spent/ID            a run that is over, and is never admitted again
 
 const ownRecords = "own/"
 
@@ -44,7 +46,7 @@ func loadMachine(store *state.Store, identity crypto.PrivKey, config Config) (*M
 		return nil, err
 	}
 	var saved []state.Record
-	for _, prefix := range []string{"cloud/", "member/", "opening/", "run/"} {
+	for _, prefix := range []string{"cloud/", "member/", "opening/", "run/", "spent/"} {
 		records, err := store.Load(prefix)
 		if err != nil {
 			return nil, err
@@ -101,6 +103,11 @@ func (m *Machine) restore(record state.Record, own map[*Run][]state.Record) erro
 		return errors.Join(err, proto.Unmarshal(record.Value, m.marks[cloud]))
 	case "outcome":
 		return nil
+	case "spent":
+		var id wire.RunID
+		_, err := hex.Decode(id[:], []byte(name[:min(len(name), 2*len(id))]))
+		m.spent[id] = true
+		return err
 	case "opening":
 		m.openings[name] = &state.Opening{}
 		return proto.Unmarshal(record.Value, m.openings[name])

@@ -55,7 +55,9 @@ export function trust(task, gateway) {
   const point = (lead, rest) => [element('b', {}, lead), ' ', rest];
   return [
     point('Three servers, not to team up.', 'Your readings are scrambled on this device. The organiser and two trustees each run a server, and those work out the result together. ' +
-      'None can unscramble them alone, but any two could, and one that cheats is not caught.'),
+      'None can unscramble them alone, but any two could.'),
+    point('Their checks on each other.', 'A server that cheats in the working is caught. It can still stop a run, or leave people out. ' +
+      'Parts of the checks are this project’s own, and there is no written proof of the whole.'),
     task.Epsilon
       ? point('The organiser, with only the result.', `It has random noise added, so that it says little about any one person (epsilon ${task.Epsilon}).`)
       : point('The organiser, with only the result.', `That needs ${task.MinUsers} people or more, and each value in it needs ${task.MinObservers}.`),
