@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -24,6 +25,9 @@ type User struct {
 	TaskWait time.Duration
 	// Floors are the weakest terms that the user accepts.
 	Floors task.Floors
+	// Home is "LAT,LON", and readings near it are left out of a fine map that recurs. It is "none" for a site that may be
+	// seen, such as a school. The default is the readings' fixed position, or else where most of their walks begin or end.
+	Home string
 	// AllowReuse takes part even if an earlier run has had some of the readings, and
 	// the task does not revise it. Two results that share a reading reveal more than either does.
 	AllowReuse bool
@@ -78,6 +82,13 @@ func (u *User) run(ctx context.Context, readings task.Source, withdraw bool) (la
 	}
 	if readings == nil {
 		return nil, errors.New("a user needs readings")
+	}
+	place := u.Home
+	if feed, isFeed := readings.(*task.Feed); isFeed {
+		place = cmp.Or(place, feed.Format.Position)
+	}
+	if config.Home, err = home.Parse(place); err != nil {
+		return nil, err
 	}
 	var dir string
 	if config.Invites, dir, err = u.participant(wire.User, u.Invites); err != nil {

@@ -18,6 +18,9 @@ import (
 
 const httpUsage = "serve a read-only page at this `address`; a bare port is on loopback"
 
+const homeUsage = "`LAT,LON` of your home, near which readings are left out of a fine map that recurs, or none for a site that may be seen " +
+	"(default: --position, or where most walks begin or end)"
+
 // roleFlags are the flags of `peer --role …`.
 type roleFlags struct {
 	inviteFlags
@@ -27,8 +30,9 @@ type roleFlags struct {
 	partner, admitFrom                []string
 	url                               string
 	http, metrics, logFormat          string
-	task, join, report                string
-	readings, outs                    []string
+	task, join, report, home          string
+	readings, outs, summaries         []string
+	testnetCrowds                     string
 	format                            formatFlags
 	floors                            task.Floors
 	wait, taskWait                    task.Duration
@@ -59,8 +63,8 @@ var (
 	roles = map[string]role{
 		"bootstrap": {takes: slices.Concat(serverFlags, []string{"bootstrap", "authority"}), run: runBootstrap},
 		"ta":        {takes: slices.Concat(serverFlags, floorFlags, []string{"bootstrap", "allow-rerun", "allow-revises", "max-memory", "admit-from", "partner", "http", "url", "testnet-seed"}), run: runAuthority},
-		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "report", "http", "url", "omit-empty", "streets", "streets-credit", "colours"}), run: runCloud},
-		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "out", "omit-empty", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
+		"cloud":     {needs: []string{"task"}, takes: slices.Concat(serverFlags, participantFlags, []string{"out", "summary", "testnet-crowds", "report", "http", "url", "omit-empty", "streets", "streets-credit", "colours"}), run: runCloud},
+		"user":      {takes: slices.Concat(participantFlags, floorFlags, formatFlagNames, []string{"readings", "no-wait", "withdraw", "join", "home", "out", "summary", "omit-empty", "allow-reuse", "task-wait", "testnet-leave-at"}), run: runUser},
 	}
 )
 
@@ -92,6 +96,8 @@ func newRoleCommand() *cobra.Command {
 	flags.BoolVar(&f.noWait, "no-wait", false, "user: under mpc, exit once the upload is stored; the same command later fetches the result")
 	flags.BoolVar(&f.withdraw, "withdraw", false, "user: under mpc, take the upload back while the run is open")
 	flags.StringArrayVar(&f.outs, "out", nil, "cloud, user: "+outUsage)
+	flags.StringArrayVar(&f.summaries, "summary", nil, "cloud, user: as --out, for the latest summary of a task that has one")
+	flags.StringVar(&f.home, "home", "", "user: "+homeUsage)
 	flags.BoolVar(&f.omitEmpty, "omit-empty", false, "cloud, user: "+omitEmptyUsage)
 	flags.StringVar(&f.report, "report", "", "cloud: a `file` to write the run's figures to, as JSON")
 	flags.BoolVar(&f.abandon, "abandon", false, "cloud, user: give up an unfinished run instead of resuming it; a cloud also takes over from any other copy of its folder")
@@ -114,6 +120,7 @@ func newRoleCommand() *cobra.Command {
 	flags.BoolVar(&f.testnetChild, "testnet-child", false, "stop when standard input closes")
 	flags.BoolVar(&f.testnetEvents, "testnet-events", false, "write events for the testnet, in place of progress")
 	flags.BytesHexVar(&f.testnetSeed, "testnet-seed", nil, "fix the dither, or the noise")
+	flags.StringVar(&f.testnetCrowds, "testnet-crowds", "", "a JSON file with how many users each run gets")
 	flags.IntVar(&f.testnetLeaveAt, "testnet-leave-at", 0, "vanish in this round")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = strings.HasPrefix(flag.Name, "testnet-") })
 	return cmd

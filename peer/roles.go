@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,6 +40,12 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 	f.script = rehearsal.Script{LeaveAt: f.testnetLeaveAt, OnEvent: wording.To(progressOf(cmd))}
 	if len(f.testnetSeed) == len(rounds.Seed{}) {
 		f.script.Seed = (*rounds.Seed)(f.testnetSeed)
+	}
+	if f.testnetCrowds != "" {
+		text, err := os.ReadFile(f.testnetCrowds)
+		if err = cmp.Or(err, json.Unmarshal(text, &f.script.Crowds)); err != nil {
+			return err
+		}
 	}
 	if f.testnetEvents {
 		f.script.OnEvent = testnet.SendEvents(cmd.OutOrStdout())
@@ -148,7 +157,7 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 }
 
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
-	user := soothsum.User{Task: f.join, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, NoWait: f.noWait, Options: f.options(cmd)}
+	user := soothsum.User{Task: f.join, Home: f.home, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, NoWait: f.noWait, Options: f.options(cmd)}
 	if f.readings == nil && !f.withdraw {
 		return errors.New("--role user needs --readings")
 	}

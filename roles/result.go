@@ -15,7 +15,7 @@ import (
 // MaxResultBytes caps an encoded result.
 func (r *Run) MaxResultBytes() int {
 	layout := r.Task.Layout()
-	return (1+8+8+5)*layout.Objects + wire.SmallMessage*len(layout.Blocks)
+	return (1+8+8+8+5)*layout.Objects + wire.SmallMessage*len(layout.Blocks)
 }
 
 // EncodeResult gives users the cloud's own figures, and each quantity's typical error.
@@ -28,6 +28,7 @@ func EncodeResult(result *task.Result, typical []float64) []byte {
 		fields.Statuses = append(fields.Statuses, byte(t.Status))
 		if t.Status != task.StatusWithheld {
 			fields.Values, fields.Uncertainties = append(fields.Values, t.Value), append(fields.Uncertainties, t.Uncertainty)
+			fields.Spreads = append(fields.Spreads, t.Spread)
 			fields.Observers = append(fields.Observers, uint32(t.Observers))
 		}
 	}
@@ -56,6 +57,9 @@ func (r *Run) DecodeResult(encoded []byte) (result *task.Result, typical []float
 			continue
 		}
 		result.Truths[j] = task.Truth{Value: fields.Values[next], Uncertainty: fields.Uncertainties[next], Observers: int(fields.Observers[next]), Status: task.Status(status)}
+		if next < len(fields.Spreads) { // an earlier release's outcome has none
+			result.Truths[j].Spread = fields.Spreads[next]
+		}
 		next++
 		if block, _, _ := layout.Locate(j); !writable(result.Truths[j], &layout.Blocks[block].Measure) {
 			return nil, nil, errMalformedResult
@@ -69,5 +73,5 @@ func finite(values ...float64) bool {
 }
 
 func writable(t task.Truth, m *task.Measure) bool {
-	return finite(t.Value, t.Uncertainty) && (m.Kind == task.Number || m.Admits(t.Value)) && t.Status != task.StatusOwn && t.Status <= task.StatusDisputed
+	return finite(t.Value, t.Uncertainty, t.Spread) && (m.Kind == task.Number || m.Admits(t.Value)) && t.Status != task.StatusOwn && t.Status <= task.StatusDisputed
 }

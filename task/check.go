@@ -45,12 +45,17 @@ func (t *Task) Check() error {
 	if err := t.checkSeries(); err != nil {
 		return err
 	}
-	return t.Window(time.Time{}).CheckRun()
+	first := t.Window(time.Time{})
+	if err := first.CheckRun(); err != nil || t.Summary == nil {
+		return err
+	}
+	start, _ := first.Period()
+	return t.SummaryFrom(start).CheckRun()
 }
 
 // CheckRun reports what keeps the task, as it stands, from being one run.
 func (t *Task) CheckRun() error {
-	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkBudget, t.checkSize, t.checkProtocol} {
+	for _, check := range []func() *fieldError{t.checkObjects, t.Map.check, t.Time.check, t.checkQuantities, t.checkTerms, t.checkBudget, t.checkSize, t.checkProtocol, t.checkSummary} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -77,13 +82,13 @@ func (l *Listing) objectsRule() rule {
 func (t *Task) checkQuantities() *fieldError {
 	if err := firstBroken(
 		rule{len(t.Quantities) > MaxQuantities, "quantity", fmt.Sprintf("there are more than the limit of %d", MaxQuantities)},
-		rule{len(t.Quantities) > 0 && !reflect.DeepEqual(t.Measure, Measure{Method: t.Method}), "quantity", "kind, unit, range, scale, labels, ordered and spellings belong in each [[quantity]], and not above them too"},
+		rule{len(t.Quantities) > 0 && !reflect.DeepEqual(t.Measure, Measure{Method: t.Method}), "quantity", "kind, unit, range, scale, labels, ordered, spellings and bands belong in each [[quantity]], and not above them too"},
 	); err != nil {
 		return err
 	}
 	measured := t.Measured()
 	for i, q := range measured {
-		err := q.check()
+		err := cmp.Or(q.check(), q.checkBands())
 		if err == nil && len(q.Objects) == 0 && t.Map == nil && t.Time == nil {
 			err = &fieldError{field: "objects", problem: "there are none: list them, name an objects_file, or give a [map] or a [time]"}
 		}
@@ -190,7 +195,11 @@ func (t *Task) checkProtocol() *fieldError {
 func (t *Task) Admits(readings []Reading) bool {
 	c, last := t.Layout(), -1
 	for _, r := range readings {
-		if r.Object <= last || r.Object >= c.Objects || !c.object(r.Object).Admits(r.Value) {
+		if r.Object <= last || r.Object >= c.Objects {
+			return false
+		}
+		// A summary's numbers have been set against the area's level, and so can be outside the range.
+		if o := c.object(r.Object); !o.Admits(r.Value) && (!t.IsSummary || o.Kind != Number || math.IsNaN(r.Value)) {
 			return false
 		}
 		last = r.Object

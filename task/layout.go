@@ -1,6 +1,7 @@
 package task
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type Layout struct {
 	CellWidth, CellHeight float64
 	// Levels has where the sites of each size of cell end. With max_cell, larger ones follow the smallest.
 	Levels []int
+	// Stations are a summary's. Each is a site, after all the cells.
+	Stations []Station
 
 	grid *grid.Grid // nil with no map
 	span *span      // nil with no time
@@ -37,7 +40,7 @@ func (b *Block) Object(bucket, site int) int { return b.First + bucket*b.Sites +
 
 // Layout is that of the task's objects.
 func (t *Task) Layout() *Layout {
-	l := &Layout{Buckets: 1, grid: t.Map.grid()}
+	l := &Layout{Buckets: 1, Stations: t.stations(), grid: t.Map.grid()}
 	l.span, _ = t.Time.span() // a task's check reports this
 	if l.span != nil {
 		l.Buckets = l.span.buckets
@@ -49,12 +52,39 @@ func (t *Task) Layout() *Layout {
 	for _, q := range t.Measured() {
 		b := Block{Quantity: q, index: len(l.Blocks), First: l.Objects, Sites: max(1, len(q.Objects))}
 		if l.grid != nil {
-			b.Sites = l.Levels[len(l.Levels)-1]
+			b.Sites = l.cells() + len(l.Stations)
 		}
 		b.objects = b.Sites * l.Buckets
 		l.Blocks, l.Objects = append(l.Blocks, b), l.Objects+b.objects
 	}
 	return l
+}
+
+func (l *Layout) cells() int { return l.Levels[len(l.Levels)-1] }
+
+// StationSite is the site of a summary's station.
+func (l *Layout) StationSite(station int) int { return l.cells() + station }
+
+// Station is the one that an object is at, if it is at any.
+func (l *Layout) Station(object int) (station int, isStation bool) {
+	return l.stationAt(l.object(object).site)
+}
+
+func (l *Layout) stationAt(site int) (station int, isStation bool) {
+	if len(l.Stations) == 0 {
+		return 0, false
+	}
+	return site - l.cells(), site >= l.cells()
+}
+
+// SameSite finds the cell or the station that another layout has at a site. Both must have a map.
+func (l *Layout) SameSite(other *Layout, otherSite int) (site int, ok bool) {
+	station, isStation := other.stationAt(otherSite)
+	if !isStation {
+		return l.grid.Match(other.grid, otherSite)
+	}
+	station, ok = StationAt(l.Stations, other.Stations[station].Lat, other.Stations[station].Lon)
+	return l.StationSite(station), ok
 }
 
 // object is where one lies in the layout.
@@ -91,7 +121,7 @@ func (l *Layout) Cell(lat, lon float64) (site int, inside bool) { return l.grid.
 
 // Parent is the object that one's readings are pooled into, if there is any.
 func (l *Layout) Parent(object int) (parent int, ok bool) {
-	if len(l.Levels) < 2 {
+	if _, isStation := l.Station(object); len(l.Levels) < 2 || isStation {
 		return 0, false
 	}
 	o := l.object(object)
@@ -108,6 +138,9 @@ func (l *Layout) SiteName(block, site int) string {
 		return listed[site]
 	} else if l.grid == nil {
 		return ""
+	}
+	if station, isStation := l.stationAt(site); isStation {
+		return "station " + strconv.Itoa(station+1)
 	}
 	return l.grid.Name(site)
 }

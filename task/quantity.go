@@ -33,6 +33,8 @@ type Measure struct {
 	Method  string    `toml:"method,omitempty"`  // empty: the best for the kind
 	// Spellings has other ways in which a file may write a label.
 	Spellings map[string][]string `toml:"spellings,inline,omitempty"`
+	// Bands name stretches of the numbers, from the lowest up.
+	Bands []Band `toml:"bands,inline,omitempty"`
 }
 
 // Quantity is one of several things that a task measures.

@@ -4,9 +4,11 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/paulmach/orb"
+	"github.com/paulmach/orb/geo"
 
 	"github.com/soothsum/soothsum/internal/results"
 )
@@ -22,8 +24,10 @@ type Truth struct {
 	Value float64 // as in a Reading
 	// Uncertainty is a standard error, or the chance that a label is wrong. It is zero if it is not known.
 	Uncertainty float64
-	Observers   int // zero if there are too few
-	Status      Status
+	// Spread is how far a number at one place, or from one sensor, typically is from Value. It is zero if it is not known.
+	Spread    float64
+	Observers int // zero if there are too few
+	Status    Status
 }
 
 // Status says where a truth comes from.
@@ -99,6 +103,10 @@ type Line struct {
 	Size     string // of the cell's side in metres, in a task with max_cell
 	Averaged string // how many values the line is an average of, if it is one
 	Unit     string // of the value, in an export of several windows
+	Spread   string
+	Band     string // of the value, if its quantity has bands
+	// Days has, in an average, how many days were in each band.
+	Days *map[string]int
 	// Cell is the object's part of the map.
 	Cell orb.Bound
 	// IsLabel says that Value is text, and not a number.
@@ -161,7 +169,12 @@ func (l *Layout) line(j int, t Truth) Line {
 	o := l.object(j)
 	start := l.time(o)
 	line := Line{Object: l.name(o, start), Observers: t.Observers, Status: statusNames[t.Status], Quantity: o.Name, Time: start, IsLabel: o.Kind == Label}
-	if l.grid != nil {
+	if station, isStation := l.stationAt(o.site); isStation {
+		const decimals = 7
+		at := l.Stations[station]
+		line.Cell = geo.NewBoundAroundPoint(at.point(), StationMetres)
+		line.Lat, line.Lon = results.Number(at.Lat, decimals), results.Number(at.Lon, decimals)
+	} else if l.grid != nil {
 		line.Cell = l.grid.Bound(o.site)
 		line.Lat, line.Lon, line.Size = l.grid.Texts(o.site)
 	}
@@ -179,6 +192,13 @@ func (l *Layout) line(j int, t Truth) Line {
 		decimals := max(0, int(math.Ceil(-math.Log10(step))))
 		if line.Value = results.Number(t.Value, decimals); t.Uncertainty > 0 {
 			line.Uncertainty = results.Number(t.Uncertainty, decimals)
+		}
+		if t.Spread > 0 {
+			line.Spread = results.Number(t.Spread, decimals)
+		}
+		if o.Bands != nil && t.Status != StatusOwn {
+			shown, _ := strconv.ParseFloat(line.Value, 64) // so that the two agree at a band's edge
+			line.Band = o.BandOf(shown)
 		}
 	}
 	return line

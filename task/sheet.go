@@ -42,6 +42,12 @@ func (t *Task) ResultColumns() []string {
 	if t.Map != nil && t.Map.MaxCell > 0 {
 		columns = append(columns, "size")
 	}
+	if slices.ContainsFunc(t.Measured(), func(q Quantity) bool { return q.Kind == Number }) {
+		columns = append(columns, "spread")
+	}
+	if slices.ContainsFunc(t.Measured(), func(q Quantity) bool { return q.Bands != nil }) {
+		columns = append(columns, "band")
+	}
 	return columns
 }
 

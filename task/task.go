@@ -49,7 +49,12 @@ type Task struct {
 	// Every makes the task recur: each window of this length is a run.
 	Every Duration `toml:"every,omitempty"`
 	// LastWindow is set by [Task.Window], for users to know that they can stop.
-	LastWindow bool `toml:"last_window,omitempty"`
+	LastWindow bool     `toml:"last_window,omitempty"`
+	Summary    *Summary `toml:"summary,omitempty"`
+	// IsSummary is set by [Task.SummaryFrom]. Map and Time are then the summary's.
+	IsSummary bool `toml:"is_summary,omitempty"`
+	// PublicPlaces lets a task publish fine places often. Its results can then show where a volunteer regularly is.
+	PublicPlaces bool `toml:"public_places,omitempty"`
 
 	// A task has one Measure, or else Quantities.
 	Measure

@@ -10,12 +10,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -145,7 +144,8 @@ type InviteFields struct {
 	// For an invite that a second authority takes too.
 	Partner       [][]byte `protobuf:"bytes,4,rep,name=partner,proto3" json:"partner,omitempty"` // its multiaddrs, which end in its peer ID
 	Voucher       []byte   `protobuf:"bytes,5,opt,name=voucher,proto3" json:"voucher,omitempty"`
-	Gateway       string   `protobuf:"bytes,6,opt,name=gateway,proto3" json:"gateway,omitempty"` // the URL at which a browser reaches the authority
+	Gateway       string   `protobuf:"bytes,6,opt,name=gateway,proto3" json:"gateway,omitempty"`        // the URL at which a browser reaches the authority
+	Generation    uint32   `protobuf:"varint,7,opt,name=generation,proto3" json:"generation,omitempty"` // how many times its member's invite has been replaced
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +220,13 @@ func (x *InviteFields) GetGateway() string {
 		return x.Gateway
 	}
 	return ""
+}
+
+func (x *InviteFields) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 // RunFields is a task and a nonce. The hash of its bytes names the run.
@@ -334,6 +341,7 @@ type Ticket struct {
 	// The member, encrypted for this run under a key of the authority's. It is the same in all of a member's tickets
 	// for the run, even if the authority has been restored from a backup in between.
 	Pseudonym     []byte `protobuf:"bytes,5,opt,name=pseudonym,proto3" json:"pseudonym,omitempty"`
+	Generation    uint32 `protobuf:"varint,6,opt,name=generation,proto3" json:"generation,omitempty"` // as in its member's invite
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +411,13 @@ func (x *Ticket) GetPseudonym() []byte {
 	return nil
 }
 
+func (x *Ticket) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 type ToAuthority struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -417,6 +432,8 @@ type ToAuthority struct {
 	//	*ToAuthority_Finish
 	//	*ToAuthority_Fetch
 	//	*ToAuthority_Submit
+	//	*ToAuthority_Post
+	//	*ToAuthority_Levels
 	Kind          isToAuthority_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -549,6 +566,24 @@ func (x *ToAuthority) GetSubmit() *Submission {
 	return nil
 }
 
+func (x *ToAuthority) GetPost() []byte {
+	if x != nil {
+		if x, ok := x.Kind.(*ToAuthority_Post); ok {
+			return x.Post
+		}
+	}
+	return nil
+}
+
+func (x *ToAuthority) GetLevels() *LevelsRequest {
+	if x != nil {
+		if x, ok := x.Kind.(*ToAuthority_Levels); ok {
+			return x.Levels
+		}
+	}
+	return nil
+}
+
 type isToAuthority_Kind interface {
 	isToAuthority_Kind()
 }
@@ -593,6 +628,14 @@ type ToAuthority_Submit struct {
 	Submit *Submission `protobuf:"bytes,10,opt,name=submit,proto3,oneof"` // from a user; the answer's payload is an UploadState
 }
 
+type ToAuthority_Post struct {
+	Post []byte `protobuf:"bytes,11,opt,name=post,proto3,oneof"` // from a cloud, in place of admit: an open summary; payload: Levels; the answer's is a LevelsRequest
+}
+
+type ToAuthority_Levels struct {
+	Levels *LevelsRequest `protobuf:"bytes,12,opt,name=levels,proto3,oneof"` // from a user; the answer's payload is Levels
+}
+
 func (*ToAuthority_Hello) isToAuthority_Kind() {}
 
 func (*ToAuthority_Ticket) isToAuthority_Kind() {}
@@ -612,6 +655,10 @@ func (*ToAuthority_Finish) isToAuthority_Kind() {}
 func (*ToAuthority_Fetch) isToAuthority_Kind() {}
 
 func (*ToAuthority_Submit) isToAuthority_Kind() {}
+
+func (*ToAuthority_Post) isToAuthority_Kind() {}
+
+func (*ToAuthority_Levels) isToAuthority_Kind() {}
 
 type FromAuthority struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -967,9 +1014,10 @@ type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         []byte                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	Credential    []byte                 `protobuf:"bytes,2,opt,name=credential,proto3" json:"credential,omitempty"`
-	Probe         bool                   `protobuf:"varint,3,opt,name=probe,proto3" json:"probe,omitempty"`       // only ask for the offers and their terms, and redeem nothing
-	Voucher       []byte                 `protobuf:"bytes,4,opt,name=voucher,proto3" json:"voucher,omitempty"`    // another authority's signature, if the token is not this one's
-	Awaiting      bool                   `protobuf:"varint,5,opt,name=awaiting,proto3" json:"awaiting,omitempty"` // the user awaits a run's outcome, which it may do with an invite that has expired
+	Probe         bool                   `protobuf:"varint,3,opt,name=probe,proto3" json:"probe,omitempty"`           // only ask for the offers and their terms, and redeem nothing
+	Voucher       []byte                 `protobuf:"bytes,4,opt,name=voucher,proto3" json:"voucher,omitempty"`        // another authority's signature, if the token is not this one's
+	Awaiting      bool                   `protobuf:"varint,5,opt,name=awaiting,proto3" json:"awaiting,omitempty"`     // the user awaits a run's outcome, which it may do with an invite that has expired
+	Generation    uint32                 `protobuf:"varint,6,opt,name=generation,proto3" json:"generation,omitempty"` // as in the invite
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1037,6 +1085,13 @@ func (x *Hello) GetAwaiting() bool {
 		return x.Awaiting
 	}
 	return false
+}
+
+func (x *Hello) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 // Forward asks a gateway to join the stream to a peer. The answer is a FromAuthority.
@@ -1162,6 +1217,8 @@ type Operation struct {
 	Members       []string               `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"` // IDs or names, to revoke or expire
 	Revoke        bool                   `protobuf:"varint,4,opt,name=revoke,proto3" json:"revoke,omitempty"`
 	ExpiresIn     *int64                 `protobuf:"varint,5,opt,name=expires_in,json=expiresIn,proto3,oneof" json:"expires_in,omitempty"` // nanoseconds, by the authority's clock
+	Names         []string               `protobuf:"bytes,6,rep,name=names,proto3" json:"names,omitempty"`                                 // one for each token, in place of name
+	Replace       bool                   `protobuf:"varint,7,opt,name=replace,proto3" json:"replace,omitempty"`                            // the one member that is named gets a new invite
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1231,6 +1288,20 @@ func (x *Operation) GetExpiresIn() int64 {
 	return 0
 }
 
+func (x *Operation) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Operation) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
 // Roll is the members that an operation was about.
 type Roll struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1285,6 +1356,8 @@ type RollEntry struct {
 	Issued        int64                  `protobuf:"varint,5,opt,name=issued,proto3" json:"issued,omitempty"`   // Unix seconds
 	Expires       int64                  `protobuf:"varint,6,opt,name=expires,proto3" json:"expires,omitempty"` // zero: never
 	Seats         []string               `protobuf:"bytes,7,rep,name=seats,proto3" json:"seats,omitempty"`
+	Seen          int64                  `protobuf:"varint,8,opt,name=seen,proto3" json:"seen,omitempty"` // as in state.Member
+	Generation    uint32                 `protobuf:"varint,9,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1366,6 +1439,20 @@ func (x *RollEntry) GetSeats() []string {
 		return x.Seats
 	}
 	return nil
+}
+
+func (x *RollEntry) GetSeen() int64 {
+	if x != nil {
+		return x.Seen
+	}
+	return 0
+}
+
+func (x *RollEntry) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 type Offers struct {
@@ -1473,6 +1560,7 @@ type Offer struct {
 	Ends          int64                  `protobuf:"zigzag64,9,opt,name=ends,proto3" json:"ends,omitempty"`                             // when the cloud takes its period to end, by the authority's clock, in Unix nanoseconds
 	Protocol      string                 `protobuf:"bytes,11,opt,name=protocol,proto3" json:"protocol,omitempty"`                       // as in its task
 	CloudToken    []byte                 `protobuf:"bytes,10,opt,name=cloud_token,json=cloudToken,proto3" json:"cloud_token,omitempty"` // a hash that changes whenever the cloud has restarted
+	Summary       bool                   `protobuf:"varint,12,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1568,6 +1656,13 @@ func (x *Offer) GetCloudToken() []byte {
 		return x.CloudToken
 	}
 	return nil
+}
+
+func (x *Offer) GetSummary() bool {
+	if x != nil {
+		return x.Summary
+	}
+	return false
 }
 
 type TicketRequest struct {
@@ -2762,6 +2857,7 @@ type ResultFields struct {
 	Stayed           uint32    `protobuf:"varint,9,opt,name=stayed,proto3" json:"stayed,omitempty"`
 	UnusedReferences bool      `protobuf:"varint,10,opt,name=unused_references,json=unusedReferences,proto3" json:"unused_references,omitempty"`
 	MisfitReferences bool      `protobuf:"varint,11,opt,name=misfit_references,json=misfitReferences,proto3" json:"misfit_references,omitempty"`
+	Spreads          []float64 `protobuf:"fixed64,12,rep,packed,name=spreads,proto3" json:"spreads,omitempty"` // beside the values
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -2871,6 +2967,13 @@ func (x *ResultFields) GetMisfitReferences() bool {
 		return x.MisfitReferences
 	}
 	return false
+}
+
+func (x *ResultFields) GetSpreads() []float64 {
+	if x != nil {
+		return x.Spreads
+	}
+	return nil
 }
 
 // SealingKey is a server's public HPKE key for one mpc run.
@@ -3707,7 +3810,8 @@ type Computation struct {
 	// These are a share.Opening.
 	Seeds         [][]byte `protobuf:"bytes,3,rep,name=seeds,proto3" json:"seeds,omitempty"`
 	Numbers       []int64  `protobuf:"zigzag64,4,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
-	Drift         []byte   `protobuf:"bytes,5,opt,name=drift,proto3" json:"drift,omitempty"` // plan.Drift, as JSON: the checks of earlier windows, which no authority has signed for
+	Drift         []byte   `protobuf:"bytes,5,opt,name=drift,proto3" json:"drift,omitempty"`       // plan.Drift, as JSON: the checks of earlier windows, which no authority has signed for
+	Campaign      []byte   `protobuf:"bytes,6,opt,name=campaign,proto3" json:"campaign,omitempty"` // plan.Campaign, as JSON, which none has signed for either
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3777,6 +3881,172 @@ func (x *Computation) GetDrift() []byte {
 	return nil
 }
 
+func (x *Computation) GetCampaign() []byte {
+	if x != nil {
+		return x.Campaign
+	}
+	return nil
+}
+
+// Levels are what a summary's users set their readings against. They are sealed as its outcome is.
+type Levels struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Levels        []*Level               `protobuf:"bytes,1,rep,name=levels,proto3" json:"levels,omitempty"`     // in the order of their windows
+	Stations      []byte                 `protobuf:"bytes,2,opt,name=stations,proto3" json:"stations,omitempty"` // the stations' own values, as JSON
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Levels) Reset() {
+	*x = Levels{}
+	mi := &file_wire_wire_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Levels) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Levels) ProtoMessage() {}
+
+func (x *Levels) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Levels.ProtoReflect.Descriptor instead.
+func (*Levels) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *Levels) GetLevels() []*Level {
+	if x != nil {
+		return x.Levels
+	}
+	return nil
+}
+
+func (x *Levels) GetStations() []byte {
+	if x != nil {
+		return x.Stations
+	}
+	return nil
+}
+
+// Level is a frequent window's receipt.
+type Level struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	End           int64                  `protobuf:"zigzag64,1,opt,name=end,proto3" json:"end,omitempty"` // of the window, in Unix nanoseconds
+	Sealed        []byte                 `protobuf:"bytes,2,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Level) Reset() {
+	*x = Level{}
+	mi := &file_wire_wire_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Level) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Level) ProtoMessage() {}
+
+func (x *Level) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Level.ProtoReflect.Descriptor instead.
+func (*Level) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *Level) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+func (x *Level) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
+// LevelsRequest asks for all of a summary's levels that end after a time.
+type LevelsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	After         int64                  `protobuf:"zigzag64,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LevelsRequest) Reset() {
+	*x = LevelsRequest{}
+	mi := &file_wire_wire_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LevelsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LevelsRequest) ProtoMessage() {}
+
+func (x *LevelsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_wire_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LevelsRequest.ProtoReflect.Descriptor instead.
+func (*LevelsRequest) Descriptor() ([]byte, []int) {
+	return file_wire_wire_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *LevelsRequest) GetRun() []byte {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *LevelsRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
 // Finish has an authority forget an mpc run, and keep its outcome for users to fetch.
 type Finish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3787,7 +4057,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_wire_wire_proto_msgTypes[44]
+	mi := &file_wire_wire_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3799,7 +4069,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[44]
+	mi := &file_wire_wire_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3812,7 +4082,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{44}
+	return file_wire_wire_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Finish) GetRun() []byte {
@@ -3835,7 +4105,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_wire_wire_proto_msgTypes[45]
+	mi := &file_wire_wire_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3847,7 +4117,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[45]
+	mi := &file_wire_wire_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3860,7 +4130,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{45}
+	return file_wire_wire_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Outcome) GetFailure() *Refusal {
@@ -3903,7 +4173,7 @@ type Upload struct {
 
 func (x *Upload) Reset() {
 	*x = Upload{}
-	mi := &file_wire_wire_proto_msgTypes[46]
+	mi := &file_wire_wire_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3915,7 +4185,7 @@ func (x *Upload) String() string {
 func (*Upload) ProtoMessage() {}
 
 func (x *Upload) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[46]
+	mi := &file_wire_wire_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3928,7 +4198,7 @@ func (x *Upload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload.ProtoReflect.Descriptor instead.
 func (*Upload) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{46}
+	return file_wire_wire_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Upload) GetStatement() *UploadStatement {
@@ -3967,7 +4237,7 @@ type UploadState struct {
 
 func (x *UploadState) Reset() {
 	*x = UploadState{}
-	mi := &file_wire_wire_proto_msgTypes[47]
+	mi := &file_wire_wire_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3979,7 +4249,7 @@ func (x *UploadState) String() string {
 func (*UploadState) ProtoMessage() {}
 
 func (x *UploadState) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_wire_proto_msgTypes[47]
+	mi := &file_wire_wire_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3992,7 +4262,7 @@ func (x *UploadState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UploadState.ProtoReflect.Descriptor instead.
 func (*UploadState) Descriptor() ([]byte, []int) {
-	return file_wire_wire_proto_rawDescGZIP(), []int{47}
+	return file_wire_wire_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *UploadState) GetRefusal() *Refusal {
@@ -4041,14 +4311,17 @@ var File_wire_wire_proto protoreflect.FileDescriptor
 
 const file_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x0fwire/wire.proto\x12\rsoothsum.wire\"\xae\x01\n" +
+	"\x0fwire/wire.proto\x12\rsoothsum.wire\"\xce\x01\n" +
 	"\fInviteFields\x12\x1c\n" +
 	"\tbootstrap\x18\x01 \x03(\fR\tbootstrap\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\fR\tauthority\x12\x14\n" +
 	"\x05token\x18\x03 \x01(\fR\x05token\x12\x18\n" +
 	"\apartner\x18\x04 \x03(\fR\apartner\x12\x18\n" +
 	"\avoucher\x18\x05 \x01(\fR\avoucher\x12\x18\n" +
-	"\agateway\x18\x06 \x01(\tR\agateway\"\x82\x02\n" +
+	"\agateway\x18\x06 \x01(\tR\agateway\x12\x1e\n" +
+	"\n" +
+	"generation\x18\a \x01(\rR\n" +
+	"generation\"\x82\x02\n" +
 	"\tRunFields\x12\x14\n" +
 	"\x05terms\x18\x01 \x01(\fR\x05terms\x12\x18\n" +
 	"\aobjects\x18\x02 \x03(\fR\aobjects\x12\x14\n" +
@@ -4057,13 +4330,16 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x11reference_objects\x18\x06 \x03(\rR\x10referenceObjects\x12)\n" +
 	"\x10reference_values\x18\a \x03(\x01R\x0freferenceValues\x12\x16\n" +
 	"\x06format\x18\b \x01(\rR\x06format\x12)\n" +
-	"\x10reference_places\x18\t \x03(\rR\x0freferencePlaces\"~\n" +
+	"\x10reference_places\x18\t \x03(\rR\x0freferencePlaces\"\x9e\x01\n" +
 	"\x06Ticket\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x12\n" +
 	"\x04seat\x18\x03 \x01(\rR\x04seat\x12\x1c\n" +
 	"\tsignature\x18\x04 \x01(\fR\tsignature\x12\x1c\n" +
-	"\tpseudonym\x18\x05 \x01(\fR\tpseudonym\"\xdd\x03\n" +
+	"\tpseudonym\x18\x05 \x01(\fR\tpseudonym\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x06 \x01(\rR\n" +
+	"generation\"\xab\x04\n" +
 	"\vToAuthority\x12,\n" +
 	"\x05hello\x18\x01 \x01(\v2\x14.soothsum.wire.HelloH\x00R\x05hello\x126\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x1c.soothsum.wire.TicketRequestH\x00R\x06ticket\x12\x1c\n" +
@@ -4075,7 +4351,9 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06finish\x18\b \x01(\v2\x15.soothsum.wire.FinishH\x00R\x06finish\x12\x16\n" +
 	"\x05fetch\x18\t \x01(\fH\x00R\x05fetch\x123\n" +
 	"\x06submit\x18\n" +
-	" \x01(\v2\x19.soothsum.wire.SubmissionH\x00R\x06submitB\x06\n" +
+	" \x01(\v2\x19.soothsum.wire.SubmissionH\x00R\x06submit\x12\x14\n" +
+	"\x04post\x18\v \x01(\fH\x00R\x04post\x126\n" +
+	"\x06levels\x18\f \x01(\v2\x1c.soothsum.wire.LevelsRequestH\x00R\x06levelsB\x06\n" +
 	"\x04kind\"\xdf\x03\n" +
 	"\rFromAuthority\x122\n" +
 	"\arefusal\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalH\x00R\arefusal\x12*\n" +
@@ -4098,7 +4376,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x05steps\x18\x05 \x01(\rR\x05steps\x12\x12\n" +
 	"\x04open\x18\x06 \x03(\fR\x04open\x12\x10\n" +
 	"\x03now\x18\a \x01(\x12R\x03now\x12\x1c\n" +
-	"\trehearsal\x18\b \x01(\bR\trehearsal\"\x89\x01\n" +
+	"\trehearsal\x18\b \x01(\bR\trehearsal\"\xa9\x01\n" +
 	"\x05Hello\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
 	"\n" +
@@ -4106,24 +4384,29 @@ const file_wire_wire_proto_rawDesc = "" +
 	"credential\x12\x14\n" +
 	"\x05probe\x18\x03 \x01(\bR\x05probe\x12\x18\n" +
 	"\avoucher\x18\x04 \x01(\fR\avoucher\x12\x1a\n" +
-	"\bawaiting\x18\x05 \x01(\bR\bawaiting\"J\n" +
+	"\bawaiting\x18\x05 \x01(\bR\bawaiting\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x06 \x01(\rR\n" +
+	"generation\"J\n" +
 	"\aForward\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12+\n" +
 	"\x06passes\x18\x02 \x03(\v2\x13.soothsum.wire.PassR\x06passes\"L\n" +
 	"\x04Pass\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\fR\x04peer\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\bR\x04host\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature\"\x9a\x01\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\"\xca\x01\n" +
 	"\tOperation\x12\x14\n" +
 	"\x05issue\x18\x01 \x03(\fR\x05issue\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\amembers\x18\x03 \x03(\tR\amembers\x12\x16\n" +
 	"\x06revoke\x18\x04 \x01(\bR\x06revoke\x12\"\n" +
 	"\n" +
-	"expires_in\x18\x05 \x01(\x03H\x00R\texpiresIn\x88\x01\x01B\r\n" +
+	"expires_in\x18\x05 \x01(\x03H\x00R\texpiresIn\x88\x01\x01\x12\x14\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\x12\x18\n" +
+	"\areplace\x18\a \x01(\bR\areplaceB\r\n" +
 	"\v_expires_in\":\n" +
 	"\x04Roll\x122\n" +
-	"\aentries\x18\x01 \x03(\v2\x18.soothsum.wire.RollEntryR\aentries\"\xa3\x01\n" +
+	"\aentries\x18\x01 \x03(\v2\x18.soothsum.wire.RollEntryR\aentries\"\xd7\x01\n" +
 	"\tRollEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -4131,7 +4414,11 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x16\n" +
 	"\x06issued\x18\x05 \x01(\x03R\x06issued\x12\x18\n" +
 	"\aexpires\x18\x06 \x01(\x03R\aexpires\x12\x14\n" +
-	"\x05seats\x18\a \x03(\tR\x05seats\"\xdd\x01\n" +
+	"\x05seats\x18\a \x03(\tR\x05seats\x12\x12\n" +
+	"\x04seen\x18\b \x01(\x03R\x04seen\x12\x1e\n" +
+	"\n" +
+	"generation\x18\t \x01(\rR\n" +
+	"generation\"\xdd\x01\n" +
 	"\x06Offers\x12,\n" +
 	"\x06offers\x18\x01 \x03(\v2\x14.soothsum.wire.OfferR\x06offers\x12'\n" +
 	"\x04pass\x18\x02 \x01(\v2\x13.soothsum.wire.PassR\x04pass\x12\x1a\n" +
@@ -4139,7 +4426,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\bunopened\x18\x04 \x03(\fR\bunopened\x12\x14\n" +
 	"\x05ended\x18\x05 \x03(\tR\x05ended\x12\x1c\n" +
 	"\tuncounted\x18\x06 \x03(\fR\tuncounted\x12\x10\n" +
-	"\x03now\x18\a \x01(\x12R\x03now\"\xe7\x01\n" +
+	"\x03now\x18\a \x01(\x12R\x03now\"\x81\x02\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -4151,7 +4438,8 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\bprotocol\x18\v \x01(\tR\bprotocol\x12\x1f\n" +
 	"\vcloud_token\x18\n" +
 	" \x01(\fR\n" +
-	"cloudToken\"5\n" +
+	"cloudToken\x12\x18\n" +
+	"\asummary\x18\f \x01(\bR\asummary\"5\n" +
 	"\rTicketRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\"\xed\x01\n" +
@@ -4244,7 +4532,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04bits\x18\x02 \x01(\rR\x04bits\x12\x12\n" +
 	"\x04base\x18\x03 \x01(\x12R\x04base\x12\x14\n" +
 	"\x05shift\x18\x04 \x01(\rR\x05shift\x12\x14\n" +
-	"\x05fixed\x18\x05 \x01(\bR\x05fixed\"\xde\x02\n" +
+	"\x05fixed\x18\x05 \x01(\bR\x05fixed\"\xf8\x02\n" +
 	"\fResultFields\x12\x1a\n" +
 	"\bstatuses\x18\x01 \x01(\fR\bstatuses\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\x12$\n" +
@@ -4257,7 +4545,8 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06stayed\x18\t \x01(\rR\x06stayed\x12+\n" +
 	"\x11unused_references\x18\n" +
 	" \x01(\bR\x10unusedReferences\x12+\n" +
-	"\x11misfit_references\x18\v \x01(\bR\x10misfitReferences\"N\n" +
+	"\x11misfit_references\x18\v \x01(\bR\x10misfitReferences\x12\x18\n" +
+	"\aspreads\x18\f \x03(\x01R\aspreads\"N\n" +
 	"\n" +
 	"SealingKey\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x10\n" +
@@ -4324,13 +4613,23 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04list\x18\x04 \x01(\fR\x04list\x12\x14\n" +
 	"\x05users\x18\x05 \x01(\rR\x05users\x12+\n" +
 	"\x11reference_objects\x18\x06 \x03(\rR\x10referenceObjects\x12)\n" +
-	"\x10reference_values\x18\a \x03(\x01R\x0freferenceValues\"}\n" +
+	"\x10reference_values\x18\a \x03(\x01R\x0freferenceValues\"\x99\x01\n" +
 	"\vComputation\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x16\n" +
 	"\x06agenda\x18\x02 \x01(\fR\x06agenda\x12\x14\n" +
 	"\x05seeds\x18\x03 \x03(\fR\x05seeds\x12\x18\n" +
 	"\anumbers\x18\x04 \x03(\x12R\anumbers\x12\x14\n" +
-	"\x05drift\x18\x05 \x01(\fR\x05drift\"\x1a\n" +
+	"\x05drift\x18\x05 \x01(\fR\x05drift\x12\x1a\n" +
+	"\bcampaign\x18\x06 \x01(\fR\bcampaign\"R\n" +
+	"\x06Levels\x12,\n" +
+	"\x06levels\x18\x01 \x03(\v2\x14.soothsum.wire.LevelR\x06levels\x12\x1a\n" +
+	"\bstations\x18\x02 \x01(\fR\bstations\"1\n" +
+	"\x05Level\x12\x10\n" +
+	"\x03end\x18\x01 \x01(\x12R\x03end\x12\x16\n" +
+	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"7\n" +
+	"\rLevelsRequest\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\x12R\x05after\"\x1a\n" +
 	"\x06Finish\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\"\x89\x01\n" +
 	"\aOutcome\x120\n" +
@@ -4365,7 +4664,7 @@ func file_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_wire_wire_proto_goTypes = []any{
 	(Refusal_Kind)(0),       // 0: soothsum.wire.Refusal.Kind
 	(Refusal_Cause)(0),      // 1: soothsum.wire.Refusal.Cause
@@ -4413,10 +4712,13 @@ var file_wire_wire_proto_goTypes = []any{
 	(*Begin)(nil),           // 43: soothsum.wire.Begin
 	(*Agenda)(nil),          // 44: soothsum.wire.Agenda
 	(*Computation)(nil),     // 45: soothsum.wire.Computation
-	(*Finish)(nil),          // 46: soothsum.wire.Finish
-	(*Outcome)(nil),         // 47: soothsum.wire.Outcome
-	(*Upload)(nil),          // 48: soothsum.wire.Upload
-	(*UploadState)(nil),     // 49: soothsum.wire.UploadState
+	(*Levels)(nil),          // 46: soothsum.wire.Levels
+	(*Level)(nil),           // 47: soothsum.wire.Level
+	(*LevelsRequest)(nil),   // 48: soothsum.wire.LevelsRequest
+	(*Finish)(nil),          // 49: soothsum.wire.Finish
+	(*Outcome)(nil),         // 50: soothsum.wire.Outcome
+	(*Upload)(nil),          // 51: soothsum.wire.Upload
+	(*UploadState)(nil),     // 52: soothsum.wire.UploadState
 }
 var file_wire_wire_proto_depIdxs = []int32{
 	9,  // 0: soothsum.wire.ToAuthority.hello:type_name -> soothsum.wire.Hello
@@ -4425,64 +4727,66 @@ var file_wire_wire_proto_depIdxs = []int32{
 	20, // 3: soothsum.wire.ToAuthority.request:type_name -> soothsum.wire.Request
 	12, // 4: soothsum.wire.ToAuthority.operate:type_name -> soothsum.wire.Operation
 	7,  // 5: soothsum.wire.ToAuthority.close:type_name -> soothsum.wire.Empty
-	46, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
+	49, // 6: soothsum.wire.ToAuthority.finish:type_name -> soothsum.wire.Finish
 	35, // 7: soothsum.wire.ToAuthority.submit:type_name -> soothsum.wire.Submission
-	26, // 8: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
-	7,  // 9: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
-	11, // 10: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
-	7,  // 11: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
-	15, // 12: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
-	7,  // 13: soothsum.wire.FromAuthority.run:type_name -> soothsum.wire.Empty
-	18, // 14: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
-	7,  // 15: soothsum.wire.FromAuthority.answer:type_name -> soothsum.wire.Empty
-	7,  // 16: soothsum.wire.FromAuthority.outcome:type_name -> soothsum.wire.Empty
-	11, // 17: soothsum.wire.Forward.passes:type_name -> soothsum.wire.Pass
-	14, // 18: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
-	16, // 19: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
-	11, // 20: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
-	4,  // 21: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
-	11, // 22: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
-	19, // 23: soothsum.wire.Grant.hand:type_name -> soothsum.wire.Hand
-	32, // 24: soothsum.wire.Grant.sealing_key:type_name -> soothsum.wire.SealingKey
-	7,  // 25: soothsum.wire.Request.attest:type_name -> soothsum.wire.Empty
-	21, // 26: soothsum.wire.Request.key:type_name -> soothsum.wire.KeyRequest
-	7,  // 27: soothsum.wire.Request.deal:type_name -> soothsum.wire.Empty
-	37, // 28: soothsum.wire.Request.propose:type_name -> soothsum.wire.Proposal
-	41, // 29: soothsum.wire.Request.repair:type_name -> soothsum.wire.Agreement
-	41, // 30: soothsum.wire.Request.list:type_name -> soothsum.wire.Agreement
-	22, // 31: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
-	24, // 32: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
-	7,  // 33: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
-	4,  // 34: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
-	26, // 35: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
-	7,  // 36: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
-	27, // 37: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
-	7,  // 38: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
-	0,  // 39: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
-	1,  // 40: soothsum.wire.Refusal.cause:type_name -> soothsum.wire.Refusal.Cause
-	29, // 41: soothsum.wire.Estimates.quantities:type_name -> soothsum.wire.Vectors
-	30, // 42: soothsum.wire.Vectors.vectors:type_name -> soothsum.wire.Vector
-	33, // 43: soothsum.wire.Withdrawals.statements:type_name -> soothsum.wire.UploadStatement
-	4,  // 44: soothsum.wire.Submission.ticket:type_name -> soothsum.wire.Ticket
-	33, // 45: soothsum.wire.Submission.statement:type_name -> soothsum.wire.UploadStatement
-	4,  // 46: soothsum.wire.UploadEntry.tickets:type_name -> soothsum.wire.Ticket
-	33, // 47: soothsum.wire.UploadEntry.statement:type_name -> soothsum.wire.UploadStatement
-	36, // 48: soothsum.wire.Proposal.entries:type_name -> soothsum.wire.UploadEntry
-	33, // 49: soothsum.wire.Objections.later:type_name -> soothsum.wire.UploadStatement
-	39, // 50: soothsum.wire.Repairs.repairs:type_name -> soothsum.wire.Repair
-	37, // 51: soothsum.wire.Agreement.proposal:type_name -> soothsum.wire.Proposal
-	38, // 52: soothsum.wire.Agreement.objections:type_name -> soothsum.wire.Objections
-	39, // 53: soothsum.wire.Agreement.repairs:type_name -> soothsum.wire.Repair
-	26, // 54: soothsum.wire.Outcome.failure:type_name -> soothsum.wire.Refusal
-	33, // 55: soothsum.wire.Upload.statement:type_name -> soothsum.wire.UploadStatement
-	26, // 56: soothsum.wire.UploadState.refusal:type_name -> soothsum.wire.Refusal
-	33, // 57: soothsum.wire.UploadState.held:type_name -> soothsum.wire.UploadStatement
-	32, // 58: soothsum.wire.UploadState.sealing_key:type_name -> soothsum.wire.SealingKey
-	59, // [59:59] is the sub-list for method output_type
-	59, // [59:59] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	48, // 8: soothsum.wire.ToAuthority.levels:type_name -> soothsum.wire.LevelsRequest
+	26, // 9: soothsum.wire.FromAuthority.refusal:type_name -> soothsum.wire.Refusal
+	7,  // 10: soothsum.wire.FromAuthority.done:type_name -> soothsum.wire.Empty
+	11, // 11: soothsum.wire.FromAuthority.admitted:type_name -> soothsum.wire.Pass
+	7,  // 12: soothsum.wire.FromAuthority.roll:type_name -> soothsum.wire.Empty
+	15, // 13: soothsum.wire.FromAuthority.offers:type_name -> soothsum.wire.Offers
+	7,  // 14: soothsum.wire.FromAuthority.run:type_name -> soothsum.wire.Empty
+	18, // 15: soothsum.wire.FromAuthority.grant:type_name -> soothsum.wire.Grant
+	7,  // 16: soothsum.wire.FromAuthority.answer:type_name -> soothsum.wire.Empty
+	7,  // 17: soothsum.wire.FromAuthority.outcome:type_name -> soothsum.wire.Empty
+	11, // 18: soothsum.wire.Forward.passes:type_name -> soothsum.wire.Pass
+	14, // 19: soothsum.wire.Roll.entries:type_name -> soothsum.wire.RollEntry
+	16, // 20: soothsum.wire.Offers.offers:type_name -> soothsum.wire.Offer
+	11, // 21: soothsum.wire.Offers.pass:type_name -> soothsum.wire.Pass
+	4,  // 22: soothsum.wire.Grant.ticket:type_name -> soothsum.wire.Ticket
+	11, // 23: soothsum.wire.Grant.pass:type_name -> soothsum.wire.Pass
+	19, // 24: soothsum.wire.Grant.hand:type_name -> soothsum.wire.Hand
+	32, // 25: soothsum.wire.Grant.sealing_key:type_name -> soothsum.wire.SealingKey
+	7,  // 26: soothsum.wire.Request.attest:type_name -> soothsum.wire.Empty
+	21, // 27: soothsum.wire.Request.key:type_name -> soothsum.wire.KeyRequest
+	7,  // 28: soothsum.wire.Request.deal:type_name -> soothsum.wire.Empty
+	37, // 29: soothsum.wire.Request.propose:type_name -> soothsum.wire.Proposal
+	41, // 30: soothsum.wire.Request.repair:type_name -> soothsum.wire.Agreement
+	41, // 31: soothsum.wire.Request.list:type_name -> soothsum.wire.Agreement
+	22, // 32: soothsum.wire.KeyRequest.layout:type_name -> soothsum.wire.Segment
+	24, // 33: soothsum.wire.ToCloud.join:type_name -> soothsum.wire.Join
+	7,  // 34: soothsum.wire.ToCloud.received:type_name -> soothsum.wire.Empty
+	4,  // 35: soothsum.wire.Join.tickets:type_name -> soothsum.wire.Ticket
+	26, // 36: soothsum.wire.FromCloud.refusal:type_name -> soothsum.wire.Refusal
+	7,  // 37: soothsum.wire.FromCloud.welcome:type_name -> soothsum.wire.Empty
+	27, // 38: soothsum.wire.FromCloud.announcement:type_name -> soothsum.wire.Announcement
+	7,  // 39: soothsum.wire.FromCloud.out:type_name -> soothsum.wire.Empty
+	0,  // 40: soothsum.wire.Refusal.kind:type_name -> soothsum.wire.Refusal.Kind
+	1,  // 41: soothsum.wire.Refusal.cause:type_name -> soothsum.wire.Refusal.Cause
+	29, // 42: soothsum.wire.Estimates.quantities:type_name -> soothsum.wire.Vectors
+	30, // 43: soothsum.wire.Vectors.vectors:type_name -> soothsum.wire.Vector
+	33, // 44: soothsum.wire.Withdrawals.statements:type_name -> soothsum.wire.UploadStatement
+	4,  // 45: soothsum.wire.Submission.ticket:type_name -> soothsum.wire.Ticket
+	33, // 46: soothsum.wire.Submission.statement:type_name -> soothsum.wire.UploadStatement
+	4,  // 47: soothsum.wire.UploadEntry.tickets:type_name -> soothsum.wire.Ticket
+	33, // 48: soothsum.wire.UploadEntry.statement:type_name -> soothsum.wire.UploadStatement
+	36, // 49: soothsum.wire.Proposal.entries:type_name -> soothsum.wire.UploadEntry
+	33, // 50: soothsum.wire.Objections.later:type_name -> soothsum.wire.UploadStatement
+	39, // 51: soothsum.wire.Repairs.repairs:type_name -> soothsum.wire.Repair
+	37, // 52: soothsum.wire.Agreement.proposal:type_name -> soothsum.wire.Proposal
+	38, // 53: soothsum.wire.Agreement.objections:type_name -> soothsum.wire.Objections
+	39, // 54: soothsum.wire.Agreement.repairs:type_name -> soothsum.wire.Repair
+	47, // 55: soothsum.wire.Levels.levels:type_name -> soothsum.wire.Level
+	26, // 56: soothsum.wire.Outcome.failure:type_name -> soothsum.wire.Refusal
+	33, // 57: soothsum.wire.Upload.statement:type_name -> soothsum.wire.UploadStatement
+	26, // 58: soothsum.wire.UploadState.refusal:type_name -> soothsum.wire.Refusal
+	33, // 59: soothsum.wire.UploadState.held:type_name -> soothsum.wire.UploadStatement
+	32, // 60: soothsum.wire.UploadState.sealing_key:type_name -> soothsum.wire.SealingKey
+	61, // [61:61] is the sub-list for method output_type
+	61, // [61:61] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_wire_wire_proto_init() }
@@ -4501,6 +4805,8 @@ func file_wire_wire_proto_init() {
 		(*ToAuthority_Finish)(nil),
 		(*ToAuthority_Fetch)(nil),
 		(*ToAuthority_Submit)(nil),
+		(*ToAuthority_Post)(nil),
+		(*ToAuthority_Levels)(nil),
 	}
 	file_wire_wire_proto_msgTypes[4].OneofWrappers = []any{
 		(*FromAuthority_Refusal)(nil),
@@ -4548,7 +4854,7 @@ func file_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_wire_proto_rawDesc), len(file_wire_wire_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   48,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -14,20 +14,44 @@ const ticksPerDegree = 1e7
 // Ticks is a latitude or a longitude as a grid counts it.
 func Ticks(degrees float64) int64 { return int64(math.Round(degrees * ticksPerDegree)) }
 
-// axis is one direction of a grid, in ticks.
-type axis struct{ from, to, step int64 }
+// axis is one direction of a grid, in ticks. The last of its cells ends at the area's edge.
+type axis struct {
+	from, to, step int64
+	count          int
+}
 
-func (a axis) cells() int { return int((a.to - a.from + a.step - 1) / a.step) }
+// newAxis has an edge strip join its neighbour, if it is under some ticks wide.
+func newAxis(from, to float64, step, leastStrip int64) axis {
+	a := axis{from: Ticks(from), to: Ticks(to), step: step}
+	if step == 0 {
+		a.step = a.to - a.from
+	}
+	a.count = int((a.to - a.from + a.step - 1) / a.step)
+	if a.count > 1 && a.strip() < leastStrip {
+		a.count--
+	}
+	return a
+}
+
+// strip is the width of the last cell.
+func (a axis) strip() int64 { return a.to - a.from - int64(a.count-1)*a.step }
+
+func (a axis) doubled() axis { return axis{a.from, a.to, 2 * a.step, (a.count + 1) / 2} }
+
+func (a axis) cells() int { return a.count }
 
 func (a axis) cell(degrees float64) (i int, inside bool) {
 	at := Ticks(degrees)
 	return min(int((at-a.from)/a.step), a.cells()-1), at >= a.from && at <= a.to
 }
 
-// edges cuts the last cell short at the area's edge.
 func (a axis) edges(i int) (from, to float64) {
 	low := a.from + int64(i)*a.step
-	return float64(low) / ticksPerDegree, float64(min(low+a.step, a.to)) / ticksPerDegree
+	high := low + a.step
+	if i == a.count-1 {
+		high = a.to
+	}
+	return float64(low) / ticksPerDegree, float64(high) / ticksPerDegree
 }
 
 // level is the cells of one size.
@@ -42,23 +66,33 @@ type Grid struct {
 	levels []level
 	metres float64
 	texts  []func() levelTexts
+	// north and east are the metres in a degree.
+	north, east float64
 }
 
-// New makes cells with sides of so many metres, at the area's middle latitude, and larger ones up to most.
-func New(area orb.Bound, metres, most float64) *Grid {
+// stripSlack lets a strip pass that lacks only what was rounded off the area's corners.
+const stripSlack = 0.99
+
+// New makes cells with sides of so many metres, at the area's middle latitude, and larger ones up to most. With no
+// metres, the area is one cell. An edge strip under leastStrip joins its neighbour.
+func New(area orb.Bound, metres, most, leastStrip float64) *Grid {
 	middle := orb.Point{0, area.Center().Lat()}
-	metresPerDegree := func(east, north float64) float64 {
-		return geo.Distance(middle, orb.Point{east, middle.Lat() + north})
-	}
-	g := &Grid{metres: metres, level: level{
-		lat: axis{Ticks(area.Bottom()), Ticks(area.Top()), Ticks(metres / metresPerDegree(0, 1))},
-		lon: axis{Ticks(area.Left()), Ticks(area.Right()), Ticks(metres / metresPerDegree(1, 0))},
-	}}
-	for l := g.level; g.levels == nil || metres <= most; metres *= 2 {
+	g := &Grid{metres: metres, north: geo.Distance(middle, orb.Point{0, middle.Lat() + 1}), east: geo.Distance(middle, orb.Point{1, middle.Lat()})}
+	g.lat = newAxis(area.Bottom(), area.Top(), Ticks(metres/g.north), Ticks(stripSlack*leastStrip/g.north))
+	g.lon = newAxis(area.Left(), area.Right(), Ticks(metres/g.east), Ticks(stripSlack*leastStrip/g.east))
+	for l := g.level; g.levels == nil || 0 < metres && metres <= most; metres *= 2 {
 		g.levels, g.texts = append(g.levels, l), append(g.texts, l.texts(metres))
-		l.lat.step, l.lon.step = 2*l.lat.step, 2*l.lon.step
+		l = level{l.lat.doubled(), l.lon.doubled()}
 	}
 	return g
+}
+
+// IsFiner reports whether the grid cuts its area anywhere into a part that is under some metres wide.
+func (g *Grid) IsFiner(metres float64) bool {
+	isFiner := func(a axis, perDegree float64) bool {
+		return a.count > 1 && (g.metres < metres || a.strip() < Ticks(stripSlack*metres/perDegree))
+	}
+	return isFiner(g.lat, g.north) || isFiner(g.lon, g.east)
 }
 
 // Levels has where each level's cells end. It stops counting far above any task's limit, so that they fit an int.
@@ -89,8 +123,11 @@ func (g *Grid) Parent(cell int) (parent int, ok bool) {
 	return first + int(g.levels[level].cells()) + row/2*g.levels[level+1].lon.cells() + column/2, true
 }
 
-// Metres is the side of a whole cell of this one's level.
+// Metres is the side of a whole cell of this one's level, or the longer side of an area that is one cell.
 func (g *Grid) Metres(cell int) float64 {
+	if g.metres == 0 {
+		return max(float64(g.lat.step)*g.north, float64(g.lon.step)*g.east) / ticksPerDegree
+	}
 	level, _, _, _ := g.locate(cell)
 	return math.Ldexp(g.metres, level)
 }

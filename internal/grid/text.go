@@ -38,6 +38,9 @@ func (a axis) texts(sides string) []stripText {
 
 // Name gives the centre to about a metre, and the size of any but the smallest. With no sign, it is no formula.
 func (g *Grid) Name(cell int) string {
+	if g.metres == 0 {
+		return "whole area"
+	}
 	level, row, column, _ := g.locate(cell)
 	texts := g.texts[level]()
 	if level == 0 {

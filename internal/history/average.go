@@ -64,7 +64,10 @@ func Average(windows Reader, starts []time.Time, by string, skipped func(error))
 		a.periods = map[string]*period{span: a.periods[""]}
 	}
 	sheet.Task = a.newest.Result.Task.Name
-	sheet.Columns = append(jointColumns(a.catalogue.tasks()), "averaged")
+	sheet.Columns = jointColumns(a.catalogue.tasks(), "averaged")
+	if a.by != ByDay { // a day's line has its band
+		sheet.Columns = append(sheet.Columns, daysColumns(a.catalogue.tasks())...)
+	}
 	sheet.Lines = a.lines()
 	return sheet, nil
 }
@@ -81,8 +84,9 @@ func (a *averager) add(window *Window) error {
 	edition, layout, zone := a.catalogue.enter(t), t.Layout(), newest.Zone()
 	// An edit that cuts time finer must not make that time count for more.
 	weight := float64(t.Time.Bucket.Duration) / float64(newest.Time.Bucket.Duration)
-	for bucket := range layout.Buckets {
-		p := a.period(layout.BucketStart(bucket).In(zone).Format(periodName[a.by]))
+	for bucket := layout.Buckets - 1; bucket >= 0; bucket-- {
+		start := layout.BucketStart(bucket).In(zone)
+		p := a.period(start.Format(periodName[a.by]))
 		p.weight += weight
 		p.editions[edition] = true
 		for block, b := range layout.Blocks {
@@ -95,6 +99,9 @@ func (a *averager) add(window *Window) error {
 					p.tallies[number] = newTally(a.catalogue.quantities[number])
 				}
 				p.tallies[number].add(found, b.Labels, weight, window.Result.Converged)
+				if q := a.catalogue.quantities[number]; q.Bands != nil && a.by != ByDay {
+					p.tallies[number].addToDay(q, start, t.Time.Bucket.Duration, found, weight)
+				}
 			}
 		}
 	}
@@ -151,7 +158,7 @@ func (p *period) lines(name string, edition *numbered, present []bool) iter.Seq[
 			}
 			line.Time, line.Averaged = name, "0"
 			if sum := tallies[object]; sum != nil {
-				line.Averaged = strconv.Itoa(sum.count)
+				line.Averaged, line.Days = strconv.Itoa(sum.count), sum.days.byBand()
 				if line.IsLabel {
 					line.Value = sum.labels[sum.likeliest()]
 				}

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/paulmach/orb"
-
-	"github.com/soothsum/soothsum/internal/grid"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
 )
@@ -23,7 +20,6 @@ func QuantityOf(q task.Quantity) Quantity { return Quantity{q.Name, q.Kind, q.Un
 type Edition struct {
 	*task.Layout
 	task *task.Task
-	grid *grid.Grid // nil with no map
 	// sites numbers each block's names, once they are needed.
 	sites []map[string]int
 }
@@ -32,10 +28,6 @@ type Edition struct {
 func EditionOf(t *task.Task) *Edition {
 	e := &Edition{Layout: t.Layout(), task: t}
 	e.sites = make([]map[string]int, len(e.Blocks))
-	if m := t.Map; m != nil {
-		area := orb.Bound{Min: orb.Point{m.West, m.South}, Max: orb.Point{m.East, m.North}}
-		e.grid = grid.New(area, m.Cell, m.MaxCell)
-	}
 	return e
 }
 
@@ -44,10 +36,10 @@ func (e *Edition) Match(other *Edition, otherBlock, otherSite int) (block, site 
 	wanted := QuantityOf(other.Blocks[otherBlock].Quantity)
 	block = slices.IndexFunc(e.Blocks, func(b task.Block) bool { return QuantityOf(b.Quantity) == wanted })
 	switch {
-	case block < 0, (e.grid == nil) != (other.grid == nil):
+	case block < 0, (e.task.Map == nil) != (other.task.Map == nil):
 		return 0, 0, false
-	case e.grid != nil:
-		site, ok = e.grid.Match(other.grid, otherSite)
+	case e.task.Map != nil:
+		site, ok = e.SameSite(other.Layout, otherSite)
 		return block, site, ok
 	}
 	name := other.SiteName(otherBlock, otherSite)
@@ -71,19 +63,22 @@ func (e *Edition) sitesByName(block int) map[string]int {
 // Fingerprint is equal for two tasks if they have the same quantities and sites, in the same order.
 func Fingerprint(t *task.Task) string {
 	hash := sha256.New()
-	if t.Map != nil {
-		hash.Write(fmt.Appendln(nil, *t.Map))
+	if m := t.Map; m != nil {
+		layout := t.Layout()
+		hash.Write(fmt.Appendln(nil, m.South, m.West, m.North, m.East, m.Cell, layout.Levels, layout.Stations))
 	}
 	for _, q := range t.Measured() {
 		hash.Write(fmt.Appendf(nil, "%q %q\n", QuantityOf(q), q.Objects))
+		if q.Bands != nil { // they add a column
+			hash.Write([]byte("bands"))
+		}
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
 
 // jointColumns are those of a sheet with the lines of several tasks. It has a unit
 // if a quantity's has changed, since nothing else would tell those values apart.
-func jointColumns(tasks []*task.Task) []string {
-	var columns []string
+func jointColumns(tasks []*task.Task, columns ...string) []string {
 	units := map[string]string{}
 	for _, t := range tasks {
 		columns = append(columns, t.ResultColumns()...)
@@ -104,7 +99,7 @@ func completer(t *task.Task) func(task.Line) task.Line {
 		units[q.Name] = q.Unit
 	}
 	size := ""
-	if t.Map != nil {
+	if t.Map != nil && t.Map.Cell > 0 {
 		size = results.Number(t.Map.Cell, 2)
 	}
 	return func(line task.Line) task.Line {

@@ -27,6 +27,7 @@ func Encode(r *task.Result, withheld string) (_ []byte, err error) {
 	}
 	for _, t := range r.Truths {
 		saved.Values, saved.Uncertainties = append(saved.Values, t.Value), append(saved.Uncertainties, t.Uncertainty)
+		saved.Spreads = append(saved.Spreads, t.Spread)
 		saved.Observers, saved.Statuses = append(saved.Observers, uint32(t.Observers)), append(saved.Statuses, byte(t.Status))
 	}
 	encoded, err := proto.Marshal(saved)
@@ -67,6 +68,9 @@ func Decode(file io.Reader) (*Window, error) {
 	}
 	for j := range r.Truths {
 		r.Truths[j] = task.Truth{Value: saved.Values[j], Uncertainty: saved.Uncertainties[j], Observers: int(saved.Observers[j]), Status: task.Status(saved.Statuses[j])}
+		if j < len(saved.Spreads) { // an earlier release stored none
+			r.Truths[j].Spread = saved.Spreads[j]
+		}
 	}
 	w.hideCounts()
 	return w, nil

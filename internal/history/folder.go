@@ -23,6 +23,17 @@ const (
 // Folder is the history in a cloud's state folder.
 type Folder string
 
+// Summaries is the history of a task's summaries.
+func (f Folder) Summaries() Folder { return Folder(filepath.Join(string(f), "summaries")) }
+
+// Of is the history that a run's result belongs in.
+func (f Folder) Of(run *task.Task) Folder {
+	if run.IsSummary {
+		return f.Summaries()
+	}
+	return f
+}
+
 func (f Folder) dir() string { return filepath.Join(string(f), "history") }
 
 func (f Folder) path(start time.Time) string {

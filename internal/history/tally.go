@@ -23,6 +23,8 @@ type tally struct {
 	// For numbers: the mean, the sum of squares about it, and the sum of the standard errors, unless one is unknown.
 	mean, squares, errors float64
 	unknownError          bool
+	// spreads is the sum of the squared spreads, and spreadWeight the weight of the buckets that have one.
+	spreads, spreadWeight float64
 	// decibels are summed as energies, relative to the first level.
 	decibels bool
 	level    float64
@@ -30,6 +32,8 @@ type tally struct {
 	// since an edit may reorder them or take one away.
 	labels  []string
 	support []float64
+	// days is nil unless the days in each band are counted.
+	days *dayCount
 }
 
 func newTally(q *task.Quantity) *tally {
@@ -54,6 +58,10 @@ func (t *tally) add(found task.Truth, labels []string, weight float64, converged
 		label := t.place(labels[int(found.Value)])
 		t.support[label] += weight * (1 - found.Uncertainty)
 		return
+	}
+	if found.Spread > 0 {
+		t.spreads += weight * found.Spread * found.Spread
+		t.spreadWeight += weight
 	}
 	if t.count == 1 {
 		t.level = found.Value
@@ -103,6 +111,9 @@ func (t *tally) truth(periodWeight float64) task.Truth {
 	if !t.unknownError && (t.count > 1 || t.weight == periodWeight) {
 		sampling := t.squares / t.weight / max(n-1, 1) * (1 - t.weight/periodWeight)
 		found.Uncertainty = math.Hypot(t.errors/t.weight, math.Sqrt(sampling))
+	}
+	if t.spreadWeight > 0 {
+		found.Spread = math.Sqrt(t.spreads / t.spreadWeight)
 	}
 	if t.decibels {
 		found.Value = t.level + decibelsPerLog*math.Log(t.mean)

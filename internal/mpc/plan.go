@@ -28,12 +28,12 @@ func NewPlan(t *task.Task) (*Plan, error) {
 	}
 	p, rows, offset := &Plan{Plan: common}, 0, 0
 	for q := range p.Quantities {
-		setup, pool := &p.Quantities[q], newPooling(t.Layout(), q)
-		if pool.pools() && pool.decibels > mostDecibels {
-			return nil, fmt.Errorf("range: with max_cell, decibels can span at most %d", mostDecibels)
+		setup, pool := &p.Quantities[q], newPooling(t.Layout(), q, p.Quantities[q].Margin)
+		if pool.pools() && pool.decibels > plan.MostPooledDecibels {
+			return nil, fmt.Errorf("range: with max_cell, decibels can span at most %d", plan.MostPooledDecibels)
 		}
 		p.poolings = append(p.poolings, pool)
-		setup.SecretSums, setup.Readings = true, min(cmp.Or(t.MaxReadings, task.UsualMaxReadings), pool.keys(0))
+		setup.SecretSums, setup.Readings = true, min(cmp.Or(t.MaxReadings, task.UsualMaxReadings), pool.mostRows())
 		s := section{offset: offset, rows: setup.Readings, keyBits: pool.keyBits(), valueBits: numberBits}
 		if setup.Labels > 0 {
 			s.valueBits = bits.Len(uint(setup.Labels - 1))

@@ -24,13 +24,13 @@ type pooling struct {
 	budget   *budget // of each level's counts
 }
 
-func newPooling(layout *task.Layout, quantity int) *pooling {
+func newPooling(layout *task.Layout, quantity int, margin float64) *pooling {
 	p := &pooling{layout: layout, block: &layout.Blocks[quantity], ends: layout.Levels}
-	if p.ends == nil {
+	if len(p.ends) < 2 {
 		p.ends = []int{p.block.Sites}
 	}
 	if p.block.Scale == task.Decibel {
-		p.decibels = p.block.Range[1] - p.block.Range[0]
+		p.decibels = (p.block.Range[1] - p.block.Range[0]) * (1 + 2*margin)
 	}
 	return p
 }
@@ -87,10 +87,10 @@ func (p *pooling) extents() [axes]int {
 	return [axes]int{p.layout.Columns, p.layout.Rows, p.layout.Buckets}
 }
 
-// axisBits leaves the column room to name none.
+// axisBits leaves the column room to name none. A summary's stations are named by the rows after the last.
 func (p *pooling) axisBits() [axes]int {
 	extents := p.extents()
-	return [axes]int{share.KeyBits(extents[ofColumn]), share.KeyBits(extents[ofRow] - 1), share.KeyBits(extents[ofBucket] - 1)}
+	return [axes]int{share.KeyBits(extents[ofColumn]), share.KeyBits(extents[ofRow] + len(p.layout.Stations) - 1), share.KeyBits(extents[ofBucket] - 1)}
 }
 
 // keyBits is the size of what names an object in an upload.
@@ -108,11 +108,19 @@ func (p *pooling) inUpload(object int) int {
 		return object
 	}
 	sizes, bucket, site := p.axisBits(), object/p.block.Sites, object%p.block.Sites
+	if station, isStation := p.layout.Station(p.block.First + object); isStation {
+		return (p.layout.Rows + station) << sizes[ofColumn]
+	}
 	return (bucket<<sizes[ofRow]|site/p.layout.Columns)<<sizes[ofColumn] | site%p.layout.Columns
 }
 
-// mostDecibels is the widest range. Each 48 dB of it costs a sum of energies.
-const mostDecibels = 170
+// mostRows is how many objects a user can have readings of.
+func (p *pooling) mostRows() int {
+	if !p.pools() {
+		return p.keys(0)
+	}
+	return p.keys(0) + len(p.layout.Stations)
+}
 
 // inTheClear does what [pooling.onShares] and [backend.mergeRepeats] do.
 func (p *pooling) inTheClear(of *clearRunner, setup *truth.Setup, users [][]truth.Value) [][]truth.Value {

@@ -17,6 +17,12 @@ func (p *pooling) onShares(of *backend, places []share.Bits) share.Numbers {
 	// moving is 1 for a row that names a cell, and has yet to stay in one.
 	moving, buckets := p.isCell(places).Number(), p.numberOf(places, 0, [axes]int{ofBucket: 1})
 	objects := of.party.Zeros(moving.Len()).Plus(none)
+	if stations := len(p.layout.Stations); stations > 0 {
+		row := p.axesOf(places)[ofRow]
+		isStation := share.Below(row, p.layout.Rows).Not().And(share.Below(row, p.layout.Rows+stations))
+		own := share.Number(row).Plus(float64(p.layout.StationSite(0) - p.layout.Rows))
+		objects = objects.Add(isStation.Number().Mul(own.Plus(-none)))
+	}
 	for level := range p.ends {
 		first, sites := p.sites(level)
 		columns := (p.layout.Columns-1)>>level + 1

@@ -51,6 +51,16 @@ func overUsers(total, v *vec.Vector) bool { return v.Index.OfUsers() && !total.I
 // Solve does in the clear what the servers do on shares, given [Input.Seed] and [Input.RehearsalNoise].
 // It stops between two quantities if ctx has ended.
 func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte, rehearsalNoise noise.Secret) (*task.Result, error) {
+	numbers, err := p.SolveNumbers(ctx, users, seed, rehearsalNoise)
+	if err != nil {
+		return nil, err
+	}
+	result, _, err := p.ResultOf(numbers, len(users))
+	return result, err
+}
+
+// SolveNumbers is [Plan.Solve] up to the numbers that the servers would open.
+func (p *Plan) SolveNumbers(ctx context.Context, users [][]task.Reading, seed [32]byte, rehearsalNoise noise.Secret) (numbers []int64, err error) {
 	readings := make([][][]truth.Value, len(p.Quantities))
 	for _, user := range users {
 		for q, own := range p.Split(user) {
@@ -61,7 +71,6 @@ func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte,
 			readings[q] = append(readings[q], own)
 		}
 	}
-	var numbers []int64
 	for q := range p.Quantities {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -80,6 +89,5 @@ func (p *Plan) Solve(ctx context.Context, users [][]task.Reading, seed [32]byte,
 			numbers = append(numbers, int64(v))
 		}
 	}
-	result, _, err := p.ResultOf(numbers, len(users))
-	return result, err
+	return numbers, nil
 }

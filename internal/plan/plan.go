@@ -19,6 +19,10 @@ type Plan struct {
 	MaxUsers   int
 	// Drift corrects a window by the references of recent ones. A cloud puts its own here.
 	Drift Drift
+	// Campaign does that for a task with a summary.
+	Campaign Campaign
+	// measured has the biases that a summary's own stations have shown.
+	measured map[string]Bias
 }
 
 // New checks a task, or one window of it.
@@ -31,6 +35,9 @@ func New(t *task.Task) (*Plan, error) {
 		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Objects: b.Sites * layout.Buckets, Sites: b.Sites, MinObservers: t.MinObservers}
 		if b.Kind == task.Number {
 			setup.Low, setup.High = b.Range[0], b.Range[1]
+		}
+		if b.Kind == task.Number && t.IsSummary {
+			setup.Margin = summaryRange(&b.Measure, len(layout.Levels) > 1).Margin
 		}
 		setup.Ordered, setup.Logarithmic = b.Ordered, b.Scale == task.Log
 		p.Quantities = append(p.Quantities, setup)

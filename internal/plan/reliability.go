@@ -54,21 +54,27 @@ func reliability(s *truth.Setup, comparisons []comparison, typical float64) floa
 type Score struct {
 	Quantity    int
 	Reliability float64
+	// Faulty says that the user is far enough off, often enough, for its owner to be told.
+	Faulty bool
 }
 
+// A score of a tenth is three times the typical error.
+const faultyScore, faultyComparisons = 0.1, 10
+
 // Scores has one for each quantity in which a user can be compared with the result. A reading
-// that was pooled is compared with the cell that it counted in.
+// that was pooled is compared with the cell that it counted in, unless that is coarse.
 func (p *Plan) Scores(readings []task.Reading, result *task.Result, typical []float64) (scores []Score) {
 	layout := p.Task.Layout()
 	for q, own := range p.Split(readings) {
 		var comparisons []comparison
 		for _, r := range own {
-			if object, published := layout.Covering(result.Truths, p.FirstObject(q)+r.Object); published {
+			if object, published := layout.Covering(result.Truths, p.FirstObject(q)+r.Object); published && layout.IsFine(object) {
 				comparisons = append(comparisons, comparison{r.Value, result.Truths[object]})
 			}
 		}
 		if len(comparisons) > 0 && typical[q] > 0 {
-			scores = append(scores, Score{q, reliability(&p.Quantities[q], comparisons, typical[q])})
+			score := reliability(&p.Quantities[q], comparisons, typical[q])
+			scores = append(scores, Score{q, score, score < faultyScore && len(comparisons) >= faultyComparisons})
 		}
 	}
 	return scores

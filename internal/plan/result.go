@@ -35,21 +35,28 @@ func NoFindings() Findings {
 // Result has the truths that each quantity's findings and references give. It corrects the findings in place.
 // typical has each quantity's typical error, for [Plan.Scores].
 func (p *Plan) Result(findings []Findings) (result *task.Result, typical []float64) {
-	result = task.Withheld(p.Task)
+	result, p.measured = task.Withheld(p.Task), map[string]Bias{}
 	for q := range findings {
 		found, setup, truths := &findings[q], &p.Quantities[q], result.Truths[p.FirstObject(q):]
 		points := pointsOf(setup, found)
-		if len(setup.References) > 0 && len(points) == 0 {
-			result.UnusedReferences = true
-		}
-		if setup.Labels == 0 && !p.correct(q, found, points) {
+		isUsed := len(points) > 0
+		scatter := found.Typical[0] // a correction adds the crowd's bias to that
+		switch {
+		case setup.Labels > 0:
+		case p.Task.Summary != nil:
+			isUsed = p.measureBias(q, found)
+			p.applyShift(q, found)
+		case !p.correct(q, found, points):
 			result.MisfitReferences = true
 		}
 		for i, object := range found.Object {
-			truths[int(object)] = truthOf(setup, found, i)
+			truths[int(object)] = truthOf(setup, found, i, scatter)
 		}
 		for _, r := range setup.References {
 			truths[r.Object] = task.Truth{Value: r.Value, Observers: truths[r.Object].Observers, Status: task.StatusReference}
+		}
+		if hasStations := p.showStations(q, truths); (hasStations || len(setup.References) > 0) && !isUsed {
+			result.UnusedReferences = true
 		}
 		typical = append(typical, found.Typical[0])
 	}
@@ -64,10 +71,17 @@ func (p *Plan) correct(quantity int, found *Findings, points []point) (fits bool
 	return len(found.Value) == 0 || calibrate(found, points, staleness(points))
 }
 
-func truthOf(setup *truth.Setup, found *Findings, i int) task.Truth {
+// truthOf takes the variance of a typical reading.
+func truthOf(setup *truth.Setup, found *Findings, i int, scatter float64) task.Truth {
 	t := task.Truth{Value: found.Value[i], Uncertainty: found.Uncertainty[i], Observers: int(math.Round(found.Observers[i]))}
+	if setup.Labels == 0 && t.Uncertainty > 0 {
+		_, t.Spread = setup.Range().FromUnit(t.Value, math.Sqrt(scatter+square(t.Uncertainty)))
+	}
 	if setup.Labels == 0 {
 		t.Value, t.Uncertainty = setup.Range().FromUnit(t.Value, t.Uncertainty)
+	}
+	if setup.Margin > 0 { // rounding must not take it out of the range
+		t.Value = min(max(t.Value, setup.Low), setup.High)
 	}
 	switch {
 	case found.Tied[i] != 0:

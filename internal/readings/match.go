@@ -137,12 +137,17 @@ func (s *selector) place(m *match, r *rows.Row) bool {
 		reason = cmp.Or(r.Unplaced, "has no GPS fix")
 	case !inside:
 		reason = outsideArea
-	case s.needs.Time:
+	case s.device.Gaps.Hold(r.Lat, r.Lon):
+		reason = NearHome
+	case s.needs.Time && s.divert == nil:
 		bucket = s.layout.Bucket(r.Stamp.Time)
 	}
 	if reason != "" {
 		s.omit(r, reason, "", nil)
 		return false
+	}
+	if station, isNear := task.StationAt(s.layout.Stations, r.Lat, r.Lon); isNear && s.device.Levels.HasStation(m.block, station, r.Stamp.Time) {
+		m.site = s.layout.StationSite(station)
 	}
 	m.object = s.layout.Blocks[m.block].Object(bucket, m.site)
 	return true

@@ -17,6 +17,8 @@ const (
 	outsidePeriod = "is outside the task's period"
 	outsideArea   = "is outside the task's map"
 	otherQuantity = "is of a quantity that the task does not have"
+	// NearHome is for a task that hides homes.
+	NearHome = "is near home, which a fine map must not show"
 )
 
 // unreadable begins the reason for a row that has a fault.
@@ -59,7 +61,7 @@ type example struct {
 
 // Elsewhere reports whether the readings are sound, but of another time or place, or not those that were picked.
 func (o *Omission) Elsewhere() bool {
-	return o.Reason == outsidePeriod || o.Reason == outsideArea || o.Reason == rows.NotPicked
+	return o.Reason == outsidePeriod || o.Reason == outsideArea || o.Reason == NearHome || o.Reason == rows.NotPicked
 }
 
 // OutsidePeriod reports whether the readings are of another time.

@@ -31,6 +31,9 @@ func LoadReferences(t *task.Task, progress *log.Logger) error {
 		return nil
 	}
 	t.Known = selection.Users[0].Readings
+	if layout := t.Layout(); t.IsSummary { // its numbers have stations in place of references
+		t.Known = slices.DeleteFunc(t.Known, func(r task.Reading) bool { return isNumber(layout, r.Object) })
+	}
 	return nil
 }
 
@@ -52,6 +55,10 @@ func inTaskFile(r remedy.Remedy) string {
 func CheckReferences(series *task.Task, progress *log.Logger) error {
 	if series.References == nil {
 		return nil
+	}
+	if series.Summary != nil {
+		_, err := FindStations(series, progress)
+		return err
 	}
 	source, err := read(settingsOf(series.References), series.References.File)
 	if err != nil {

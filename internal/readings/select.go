@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/soothsum/soothsum/internal/home"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/readings/cells"
 	"github.com/soothsum/soothsum/internal/readings/rows"
 	"github.com/soothsum/soothsum/internal/remedy"
@@ -47,6 +49,8 @@ func (s Selection) Tell(progress *log.Logger, elsewhere bool) {
 type User struct {
 	Name     string
 	Readings []task.Reading
+	// Plain has the same readings before a summary's are set against the levels.
+	Plain []task.Reading
 }
 
 // ErrNothingUsable means that a source has no reading for a task.
@@ -63,11 +67,27 @@ func Select(t *task.Task, source Source) (Selection, error) {
 // SelectOwn is Select for the readings of one user. see, if it is not nil, is
 // shown the fingerprint of each reading that counts, which is valid until it returns.
 func SelectOwn(t *task.Task, source Source, see func(*Fingerprint)) (Selection, error) {
+	return Device{See: see}.Select(t, source)
+}
+
+// Device is what a user brings to a selection, besides its readings.
+type Device struct {
+	// See is as in [SelectOwn].
+	See func(*Fingerprint)
+	// Gaps are around its home, if the task hides that.
+	Gaps home.Gaps
+	// Levels are for a summary.
+	Levels plan.Levels
+}
+
+// Select is [SelectOwn] for the device.
+func (d Device) Select(t *task.Task, source Source) (Selection, error) {
 	s := newSelector(t, source)
-	if see != nil {
+	s.device = d
+	if d.See != nil {
 		prints := newFingerprinter(t)
 		s.needs.Fingerprints = true
-		s.keep = func(m match, r *rows.Row) error { see(prints.of(m, r)); return nil }
+		s.keep = func(m match, r *rows.Row) error { d.See(prints.of(m, r)); return nil }
 	}
 	return s.run()
 }
@@ -78,8 +98,11 @@ type selector struct {
 	layout *task.Layout
 	source Source
 	needs  rows.Needs
+	device Device
 	// keep, if set, is shown each reading that counts.
 	keep func(match, *rows.Row) error
+	// divert, if set, takes each in place of the selection. Its time is then not put in a bucket.
+	divert func(match, *rows.Row)
 
 	omissions
 	Selection
@@ -149,12 +172,13 @@ func (s *selector) run() (Selection, error) {
 	var crowd []User
 	for _, name := range slices.SortedFunc(maps.Keys(s.users), byCounting) {
 		s.checkSpacing(s.users[name])
+		times := s.timesByObject(s.users[name])
 		readings, err := s.dropOverruled(s.users[name])
 		if err != nil {
 			return Selection{}, err
 		}
-		if user := (User{name, s.mergeRepeats(readings)}); len(user.Readings) > 0 {
-			crowd = append(crowd, user)
+		if plain := s.mergeRepeats(readings); len(plain) > 0 {
+			crowd = append(crowd, User{name, s.adjusted(plain, times), plain})
 		}
 	}
 	s.mergeRemarks()
@@ -209,6 +233,12 @@ func (s *selector) add(r *rows.Row) error {
 			return err
 		}
 	}
+	s.Used++
+	s.UsedOf[r.File]++
+	if s.divert != nil {
+		s.divert(m, r)
+		return nil
+	}
 	user := s.users[r.User]
 	if user == nil {
 		user = &collected{}
@@ -219,8 +249,6 @@ func (s *selector) add(r *rows.Row) error {
 		user.times = append(user.times, s.timeOf(r))
 	}
 	user.file = cmp.Or(r.File, user.file)
-	s.Used++
-	s.UsedOf[r.File]++
 	return nil
 }
 

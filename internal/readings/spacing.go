@@ -18,7 +18,7 @@ type series struct{ block, site int }
 // hasUnevenBucket reports whether, in some bucket, the mean of a user's rows may be far from the mean over time.
 // Someone who moves about a map is in each cell at uneven times anyway.
 func (s *selector) hasUnevenBucket(c *collected) bool {
-	if !s.needs.Time {
+	if !s.needs.Time || s.task.IsSummary { // the levels make up for a summary's uneven times
 		return false
 	}
 	times := map[series][]int64{}

@@ -4,9 +4,11 @@ package rehearsal
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/roles/event"
+	"github.com/soothsum/soothsum/task"
 )
 
 // ErrVanished is how a user that was told to leave ends.
@@ -17,8 +19,16 @@ type Script struct {
 	Seed    *rounds.Seed
 	LeaveAt int // the first round that a user misses
 	Haste   int // divides a user's random wait before a window
+	// Crowds has a cloud run a recurring task without waiting for the clock. It has how many users each run gets, by [RunKey].
+	Crowds map[string]int
 	// OnEvent, if set, is given every event, in place of its line of progress.
 	OnEvent func(event.Event)
+}
+
+// RunKey names one run of a recurring task.
+func RunKey(run *task.Task) string {
+	start, _ := run.Period()
+	return fmt.Sprint(start.UnixNano(), run.IsSummary)
 }
 
 // Holder is a field of the roles' options. Its script can be set only from inside this module.

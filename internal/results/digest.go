@@ -27,6 +27,11 @@ func Digest[L Line](lines iter.Seq[L]) (ofLines, ofCells string) {
 		if l.Size != "" { // most lines have none, as in the receipts that are already signed
 			text = append(append(append(text, '('), l.Size...), ')')
 		}
+		if l.Spread != "" || l.Band != "" {
+			for _, field := range [...]string{l.Spread, l.Band} {
+				text = append(append(strconv.AppendInt(append(text, '+'), int64(len(field)), 10), ':'), field...)
+			}
+		}
 		lineHash.Write(text)
 		if !l.Cell.IsZero() {
 			placed, text = true, text[:0]

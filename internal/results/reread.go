@@ -58,6 +58,10 @@ func (l *line) set(column, text string) (err error) {
 		l.Lat = text
 	case "lon":
 		l.Lon = text
+	case "spread":
+		l.Spread = text
+	case "band":
+		l.Band = text
 	case "unit":
 		err = errors.New("it joins several windows, and only one window's result has a receipt")
 	case "averaged":

@@ -30,6 +30,8 @@ type fields = struct {
 	Observers                        int
 	Status, Quantity, Time, Lat, Lon string
 	Size, Averaged, Unit             string
+	Spread, Band                     string
+	Days                             *map[string]int
 	Cell                             orb.Bound
 	IsLabel                          bool
 }
@@ -40,11 +42,14 @@ type line fields
 var BasicColumns = []string{"object", "value", "uncertainty", "observers", "status"}
 
 // everyColumn has those that a result can, in their order.
-var everyColumn = slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon", "size"})
+var everyColumn = slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon", "size", "spread", "band"})
 
-// InOrder has each of some columns once, in the order that a result would, and then any unit.
+// DaysPrefix comes before a band's name, in the column of an average that counts its days.
+const DaysPrefix = "days_"
+
+// InOrder has each of some columns once, in the order of a sheet that joins or averages windows.
 func InOrder(columns []string) []string {
-	order := slices.Concat(everyColumn, []string{"unit"})
+	order := slices.Concat(BasicColumns, []string{"quantity", "time", "lat", "lon", "size", "unit", "averaged", "spread", "band"})
 	return slices.DeleteFunc(order, func(name string) bool { return !slices.Contains(columns, name) })
 }
 
@@ -148,13 +153,23 @@ func (l *line) cell(column string) (text string, number bool) {
 		return l.Averaged, true
 	case "lat":
 		return l.Lat, true
-	default:
+	case "lon":
 		return l.Lon, true
+	case "spread":
+		return l.Spread, true
+	case "band":
+		return l.Band, false
 	}
+	if l.Days != nil {
+		if days, isBand := (*l.Days)[strings.TrimPrefix(column, DaysPrefix)]; isBand {
+			return strconv.Itoa(days), true
+		}
+	}
+	return "", true
 }
 
 func (s Sheet[L]) encodeCSV(w *bufio.Writer) {
-	text := []byte(strings.Join(s.Columns, ",") + "\n")
+	text := AppendCSV(nil, s.Columns...)
 	for each := range s.Lines {
 		line := line(each)
 		for _, column := range s.Columns {
@@ -171,6 +186,17 @@ func (s Sheet[L]) encodeCSV(w *bufio.Writer) {
 		text = text[:0]
 	}
 	_, _ = w.Write(text)
+}
+
+// AppendCSV appends a line of texts, which a spreadsheet will show as they are.
+func AppendCSV(text []byte, cells ...string) []byte {
+	for i, cell := range cells {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, quoted(asText(cell))...)
+	}
+	return append(text, '\n')
 }
 
 // special marks the bytes that can need quotes or make a formula, wherever in a cell they are.
@@ -221,9 +247,9 @@ func (s Sheet[L]) encodeJSON(w *bufio.Writer, features bool) {
 
 // AppendJSON appends an object with the columns as its keys, and null for what is absent.
 func AppendJSON[L Line](text []byte, each L, columns []string) []byte {
-	l, opening := line(each), `{"`
+	l, opening := line(each), byte('{')
 	for _, column := range columns {
-		text, opening = append(append(append(text, opening...), column...), `":`...), `,"`
+		text, opening = append(appendJSON(append(text, opening), column), ':'), ','
 		if cell, number := l.cell(column); number || cell == "" {
 			text = append(text, cmp.Or(cell, "null")...)
 		} else {

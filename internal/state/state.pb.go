@@ -9,12 +9,11 @@
 package state
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -24,6 +23,56 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Part is which of its task's two results a run is for. The two may share readings.
+type Part int32
+
+const (
+	Part_ONLY     Part = 0 // the task has no summary
+	Part_FREQUENT Part = 1
+	Part_SUMMARY  Part = 2
+)
+
+// Enum value maps for Part.
+var (
+	Part_name = map[int32]string{
+		0: "ONLY",
+		1: "FREQUENT",
+		2: "SUMMARY",
+	}
+	Part_value = map[string]int32{
+		"ONLY":     0,
+		"FREQUENT": 1,
+		"SUMMARY":  2,
+	}
+)
+
+func (x Part) Enum() *Part {
+	p := new(Part)
+	*p = x
+	return p
+}
+
+func (x Part) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Part) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_state_state_proto_enumTypes[0].Descriptor()
+}
+
+func (Part) Type() protoreflect.EnumType {
+	return &file_internal_state_state_proto_enumTypes[0]
+}
+
+func (x Part) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Part.Descriptor instead.
+func (Part) EnumDescriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{0}
+}
+
 // Member is an invite, and whoever has redeemed it.
 type Member struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -32,10 +81,12 @@ type Member struct {
 	Issued        int64                  `protobuf:"varint,3,opt,name=issued,proto3" json:"issued,omitempty"`   // Unix seconds
 	Expires       int64                  `protobuf:"varint,4,opt,name=expires,proto3" json:"expires,omitempty"` // zero: never
 	Revoked       bool                   `protobuf:"varint,5,opt,name=revoked,proto3" json:"revoked,omitempty"`
-	Credential    []byte                 `protobuf:"bytes,6,opt,name=credential,proto3" json:"credential,omitempty"` // its hash, once redeemed
-	Unopened      [][]byte               `protobuf:"bytes,7,rep,name=unopened,proto3" json:"unopened,omitempty"`     // as in wire.Offers, the latest last
-	Sponsor       []byte                 `protobuf:"bytes,8,opt,name=sponsor,proto3" json:"sponsor,omitempty"`       // the authority that invited it, if another did
-	Uncounted     [][]byte               `protobuf:"bytes,9,rep,name=uncounted,proto3" json:"uncounted,omitempty"`   // as in wire.Offers
+	Credential    []byte                 `protobuf:"bytes,6,opt,name=credential,proto3" json:"credential,omitempty"`   // its hash, once redeemed
+	Unopened      [][]byte               `protobuf:"bytes,7,rep,name=unopened,proto3" json:"unopened,omitempty"`       // as in wire.Offers, the latest last
+	Sponsor       []byte                 `protobuf:"bytes,8,opt,name=sponsor,proto3" json:"sponsor,omitempty"`         // the authority that invited it, if another did
+	Uncounted     [][]byte               `protobuf:"bytes,9,rep,name=uncounted,proto3" json:"uncounted,omitempty"`     // as in wire.Offers
+	Seen          int64                  `protobuf:"varint,10,opt,name=seen,proto3" json:"seen,omitempty"`             // the start of the last day on which it called, in Unix seconds; zero: never
+	Generation    uint32                 `protobuf:"varint,11,opt,name=generation,proto3" json:"generation,omitempty"` // as in its invite
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -133,19 +184,34 @@ func (x *Member) GetUncounted() [][]byte {
 	return nil
 }
 
+func (x *Member) GetSeen() int64 {
+	if x != nil {
+		return x.Seen
+	}
+	return 0
+}
+
+func (x *Member) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 // CloudMark is how far an authority has seen one cloud come.
 type CloudMark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From the last wire.Admit that was accepted.
-	Serial        uint64         `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
-	Token         []byte         `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
-	FinishedRun   []byte         `protobuf:"bytes,3,opt,name=finished_run,json=finishedRun,proto3" json:"finished_run,omitempty"`          // the last that was signed for
-	Task          string         `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`                                           // of the last run that was admitted
-	FinishedUntil int64          `protobuf:"zigzag64,5,opt,name=finished_until,json=finishedUntil,proto3" json:"finished_until,omitempty"` // the end of that task's last window that was signed for
-	Ended         bool           `protobuf:"varint,6,opt,name=ended,proto3" json:"ended,omitempty"`                                        // that task has had its last window
-	Outcomes      []*KeptOutcome `protobuf:"bytes,7,rep,name=outcomes,proto3" json:"outcomes,omitempty"`                                   // the oldest first
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Serial          uint64         `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Token           []byte         `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	FinishedRun     []byte         `protobuf:"bytes,3,opt,name=finished_run,json=finishedRun,proto3" json:"finished_run,omitempty"`                // the last that was signed for
+	Task            string         `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`                                                 // of the last run that was admitted
+	FinishedUntil   int64          `protobuf:"zigzag64,5,opt,name=finished_until,json=finishedUntil,proto3" json:"finished_until,omitempty"`       // the end of that task's last window that was signed for
+	Ended           bool           `protobuf:"varint,6,opt,name=ended,proto3" json:"ended,omitempty"`                                              // that task has had its last window
+	Outcomes        []*KeptOutcome `protobuf:"bytes,7,rep,name=outcomes,proto3" json:"outcomes,omitempty"`                                         // the oldest first
+	SummarisedUntil int64          `protobuf:"zigzag64,8,opt,name=summarised_until,json=summarisedUntil,proto3" json:"summarised_until,omitempty"` // as finished_until, for its summaries
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CloudMark) Reset() {
@@ -225,6 +291,13 @@ func (x *CloudMark) GetOutcomes() []*KeptOutcome {
 		return x.Outcomes
 	}
 	return nil
+}
+
+func (x *CloudMark) GetSummarisedUntil() int64 {
+	if x != nil {
+		return x.SummarisedUntil
+	}
+	return 0
 }
 
 // KeptOutcome is an mpc run whose outcome the authority holds.
@@ -343,15 +416,18 @@ func (x *CloudSerial) GetAdmitted() bool {
 
 // AuthorityRun is how far an admitted run has come, under either protocol.
 type AuthorityRun struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	CloudMember   []byte                 `protobuf:"bytes,1,opt,name=cloud_member,json=cloudMember,proto3" json:"cloud_member,omitempty"`
-	Closed        bool                   `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`        // it takes no more users
-	Cohort        []uint32               `protobuf:"varint,3,rep,packed,name=cohort,proto3" json:"cohort,omitempty"` // the seats that it counts, ascending
-	Spent         bool                   `protobuf:"varint,4,opt,name=spent,proto3" json:"spent,omitempty"`          // some of their readings may have been unmasked
-	Steps         uint32                 `protobuf:"varint,5,opt,name=steps,proto3" json:"steps,omitempty"`          // as in wire.Admit
-	Attested      bool                   `protobuf:"varint,6,opt,name=attested,proto3" json:"attested,omitempty"`
-	NoiseSecret   []byte                 `protobuf:"bytes,7,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"` // for a differentially private run
-	Refusal       string                 `protobuf:"bytes,8,opt,name=refusal,proto3" json:"refusal,omitempty"`                            // why it can go no further
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	CloudMember []byte                 `protobuf:"bytes,1,opt,name=cloud_member,json=cloudMember,proto3" json:"cloud_member,omitempty"`
+	Closed      bool                   `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`        // it takes no more users
+	Cohort      []uint32               `protobuf:"varint,3,rep,packed,name=cohort,proto3" json:"cohort,omitempty"` // the seats that it counts, ascending
+	Spent       bool                   `protobuf:"varint,4,opt,name=spent,proto3" json:"spent,omitempty"`          // some of their readings may have been unmasked
+	Steps       uint32                 `protobuf:"varint,5,opt,name=steps,proto3" json:"steps,omitempty"`          // as in wire.Admit
+	Attested    bool                   `protobuf:"varint,6,opt,name=attested,proto3" json:"attested,omitempty"`
+	NoiseSecret []byte                 `protobuf:"bytes,7,opt,name=noise_secret,json=noiseSecret,proto3" json:"noise_secret,omitempty"` // for a differentially private run
+	Refusal     string                 `protobuf:"bytes,8,opt,name=refusal,proto3" json:"refusal,omitempty"`                            // why it can go no further
+	// A summary's levels so far, and where the last one ends.
+	Levels        uint32 `protobuf:"varint,9,opt,name=levels,proto3" json:"levels,omitempty"`
+	LevelsEnd     int64  `protobuf:"zigzag64,10,opt,name=levels_end,json=levelsEnd,proto3" json:"levels_end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,6 +516,20 @@ func (x *AuthorityRun) GetRefusal() string {
 		return x.Refusal
 	}
 	return ""
+}
+
+func (x *AuthorityRun) GetLevels() uint32 {
+	if x != nil {
+		return x.Levels
+	}
+	return 0
+}
+
+func (x *AuthorityRun) GetLevelsEnd() int64 {
+	if x != nil {
+		return x.LevelsEnd
+	}
+	return 0
 }
 
 // AuthorityRounds is the keys that an authority has released for a run in rounds.
@@ -762,6 +852,7 @@ type Seat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Member        []byte                 `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
 	Peer          []byte                 `protobuf:"bytes,2,opt,name=peer,proto3" json:"peer,omitempty"`
+	Generation    uint32                 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"` // the member's, when that peer got its ticket
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,6 +901,13 @@ func (x *Seat) GetPeer() []byte {
 	return nil
 }
 
+func (x *Seat) GetGeneration() uint32 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 // Opening is what the authority remembers of a run for ever, to know a rerun.
 type Opening struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -822,6 +920,7 @@ type Opening struct {
 	Period        []int64  `protobuf:"zigzag64,6,rep,packed,name=period,proto3" json:"period,omitempty"`
 	Series        string   `protobuf:"bytes,7,opt,name=series,proto3" json:"series,omitempty"`  // for a window of a recurring task
 	Sealed        bool     `protobuf:"varint,8,opt,name=sealed,proto3" json:"sealed,omitempty"` // it stands for all the series' old windows, and has no members
+	Part          Part     `protobuf:"varint,9,opt,name=part,proto3,enum=soothsum.state.Part" json:"part,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -910,6 +1009,13 @@ func (x *Opening) GetSealed() bool {
 		return x.Sealed
 	}
 	return false
+}
+
+func (x *Opening) GetPart() Part {
+	if x != nil {
+		return x.Part
+	}
+	return Part_ONLY
 }
 
 // CloudSeats has, for each user, its seat at each authority.
@@ -1371,11 +1477,12 @@ type UserSeries struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Standing []float64              `protobuf:"fixed64,1,rep,packed,name=standing,proto3" json:"standing,omitempty"` // its reliability, by quantity
 	// A time whose readings it has all given, and has no fingerprints of, in Unix nanoseconds.
-	Start         int64 `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
-	End           int64 `protobuf:"zigzag64,3,opt,name=end,proto3" json:"end,omitempty"`
-	Ended         bool  `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`           // it has had its last window
-	Gap           bool  `protobuf:"varint,5,opt,name=gap,proto3" json:"gap,omitempty"`               // its latest window used up no reading
-	Unfinished    bool  `protobuf:"varint,6,opt,name=unfinished,proto3" json:"unfinished,omitempty"` // the window that ends at end was given up, and so used up none either
+	Start         int64  `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
+	End           int64  `protobuf:"zigzag64,3,opt,name=end,proto3" json:"end,omitempty"`
+	Ended         bool   `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`           // it has had its last window
+	Gap           bool   `protobuf:"varint,5,opt,name=gap,proto3" json:"gap,omitempty"`               // its latest window used up no reading
+	Unfinished    bool   `protobuf:"varint,6,opt,name=unfinished,proto3" json:"unfinished,omitempty"` // the window that ends at end was given up, and so used up none either
+	Pairs         []byte `protobuf:"bytes,7,opt,name=pairs,proto3" json:"pairs,omitempty"`            // recent plan.Pairs, as JSON
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1452,6 +1559,66 @@ func (x *UserSeries) GetUnfinished() bool {
 	return false
 }
 
+func (x *UserSeries) GetPairs() []byte {
+	if x != nil {
+		return x.Pairs
+	}
+	return nil
+}
+
+// UserLevels is what a user has fetched for a summary.
+type UserLevels struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Levels        []byte                 `protobuf:"bytes,1,opt,name=levels,proto3" json:"levels,omitempty"`         // plan.Levels, as JSON
+	After         []int64                `protobuf:"zigzag64,2,rep,packed,name=after,proto3" json:"after,omitempty"` // by authority, as in wire.LevelsRequest
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UserLevels) Reset() {
+	*x = UserLevels{}
+	mi := &file_internal_state_state_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UserLevels) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UserLevels) ProtoMessage() {}
+
+func (x *UserLevels) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_state_state_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UserLevels.ProtoReflect.Descriptor instead.
+func (*UserLevels) Descriptor() ([]byte, []int) {
+	return file_internal_state_state_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *UserLevels) GetLevels() []byte {
+	if x != nil {
+		return x.Levels
+	}
+	return nil
+}
+
+func (x *UserLevels) GetAfter() []int64 {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
 // UserGiven is the readings that a user gave to one run, or to some windows in a row.
 type UserGiven struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1466,13 +1633,14 @@ type UserGiven struct {
 	Epsilon       float64  `protobuf:"fixed64,7,opt,name=epsilon,proto3" json:"epsilon,omitempty"`
 	TotalEpsilon  float64  `protobuf:"fixed64,8,opt,name=total_epsilon,json=totalEpsilon,proto3" json:"total_epsilon,omitempty"` // of the first task with an epsilon that had any of them
 	CloudVouched  bool     `protobuf:"varint,9,opt,name=cloud_vouched,json=cloudVouched,proto3" json:"cloud_vouched,omitempty"`  // the cloud has said so too, so that one authority's word can be done without
+	Part          Part     `protobuf:"varint,10,opt,name=part,proto3,enum=soothsum.state.Part" json:"part,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserGiven) Reset() {
 	*x = UserGiven{}
-	mi := &file_internal_state_state_proto_msgTypes[19]
+	mi := &file_internal_state_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1652,7 @@ func (x *UserGiven) String() string {
 func (*UserGiven) ProtoMessage() {}
 
 func (x *UserGiven) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[19]
+	mi := &file_internal_state_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1665,7 @@ func (x *UserGiven) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserGiven.ProtoReflect.Descriptor instead.
 func (*UserGiven) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{19}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UserGiven) GetHashes() []uint64 {
@@ -1563,6 +1731,13 @@ func (x *UserGiven) GetCloudVouched() bool {
 	return false
 }
 
+func (x *UserGiven) GetPart() Part {
+	if x != nil {
+		return x.Part
+	}
+	return Part_ONLY
+}
+
 // UserOutcome is one that could not be stored.
 type UserOutcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1575,7 +1750,7 @@ type UserOutcome struct {
 
 func (x *UserOutcome) Reset() {
 	*x = UserOutcome{}
-	mi := &file_internal_state_state_proto_msgTypes[20]
+	mi := &file_internal_state_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1762,7 @@ func (x *UserOutcome) String() string {
 func (*UserOutcome) ProtoMessage() {}
 
 func (x *UserOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[20]
+	mi := &file_internal_state_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1775,7 @@ func (x *UserOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserOutcome.ProtoReflect.Descriptor instead.
 func (*UserOutcome) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{20}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UserOutcome) GetWindow() []byte {
@@ -1642,13 +1817,14 @@ type Window struct {
 	Observers     []uint32  `protobuf:"varint,11,rep,packed,name=observers,proto3" json:"observers,omitempty"`
 	Statuses      []byte    `protobuf:"bytes,12,opt,name=statuses,proto3" json:"statuses,omitempty"`
 	Receipt       []byte    `protobuf:"bytes,13,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	Spreads       []float64 `protobuf:"fixed64,14,rep,packed,name=spreads,proto3" json:"spreads,omitempty"` // beside the values
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_internal_state_state_proto_msgTypes[21]
+	mi := &file_internal_state_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1660,7 +1836,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[21]
+	mi := &file_internal_state_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1673,7 +1849,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{21}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Window) GetFormat() uint32 {
@@ -1767,6 +1943,13 @@ func (x *Window) GetReceipt() []byte {
 	return nil
 }
 
+func (x *Window) GetSpreads() []float64 {
+	if x != nil {
+		return x.Spreads
+	}
+	return nil
+}
+
 // UserGrants is a run and its grants, for one that the authorities may have forgotten.
 type UserGrants struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1778,7 +1961,7 @@ type UserGrants struct {
 
 func (x *UserGrants) Reset() {
 	*x = UserGrants{}
-	mi := &file_internal_state_state_proto_msgTypes[22]
+	mi := &file_internal_state_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1790,7 +1973,7 @@ func (x *UserGrants) String() string {
 func (*UserGrants) ProtoMessage() {}
 
 func (x *UserGrants) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[22]
+	mi := &file_internal_state_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +1986,7 @@ func (x *UserGrants) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserGrants.ProtoReflect.Descriptor instead.
 func (*UserGrants) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{22}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *UserGrants) GetRun() []byte {
@@ -1830,7 +2013,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_internal_state_state_proto_msgTypes[23]
+	mi := &file_internal_state_state_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1842,7 +2025,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[23]
+	mi := &file_internal_state_state_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +2038,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{23}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Answer) GetDigest() []byte {
@@ -1878,13 +2061,14 @@ type UserReadings struct {
 	Objects       []uint32               `protobuf:"varint,1,rep,packed,name=objects,proto3" json:"objects,omitempty"`
 	Values        []float64              `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
 	LeftOut       []*Omission            `protobuf:"bytes,3,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	Plain         []float64              `protobuf:"fixed64,4,rep,packed,name=plain,proto3" json:"plain,omitempty"` // a summary's values before they were set against the levels
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UserReadings) Reset() {
 	*x = UserReadings{}
-	mi := &file_internal_state_state_proto_msgTypes[24]
+	mi := &file_internal_state_state_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +2080,7 @@ func (x *UserReadings) String() string {
 func (*UserReadings) ProtoMessage() {}
 
 func (x *UserReadings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[24]
+	mi := &file_internal_state_state_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +2093,7 @@ func (x *UserReadings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserReadings.ProtoReflect.Descriptor instead.
 func (*UserReadings) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{24}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *UserReadings) GetObjects() []uint32 {
@@ -1933,6 +2117,13 @@ func (x *UserReadings) GetLeftOut() []*Omission {
 	return nil
 }
 
+func (x *UserReadings) GetPlain() []float64 {
+	if x != nil {
+		return x.Plain
+	}
+	return nil
+}
+
 // Omission is task.Omission.
 type Omission struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1946,7 +2137,7 @@ type Omission struct {
 
 func (x *Omission) Reset() {
 	*x = Omission{}
-	mi := &file_internal_state_state_proto_msgTypes[25]
+	mi := &file_internal_state_state_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2149,7 @@ func (x *Omission) String() string {
 func (*Omission) ProtoMessage() {}
 
 func (x *Omission) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_state_state_proto_msgTypes[25]
+	mi := &file_internal_state_state_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2162,7 @@ func (x *Omission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Omission.ProtoReflect.Descriptor instead.
 func (*Omission) Descriptor() ([]byte, []int) {
-	return file_internal_state_state_proto_rawDescGZIP(), []int{25}
+	return file_internal_state_state_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Omission) GetReason() string {
@@ -2006,7 +2197,7 @@ var File_internal_state_state_proto protoreflect.FileDescriptor
 
 const file_internal_state_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\xf0\x01\n" +
+	"\x1ainternal/state/state.proto\x12\x0esoothsum.state\"\xa4\x02\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\rR\x04role\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2018,7 +2209,12 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"credential\x12\x1a\n" +
 	"\bunopened\x18\a \x03(\fR\bunopened\x12\x18\n" +
 	"\asponsor\x18\b \x01(\fR\asponsor\x12\x1c\n" +
-	"\tuncounted\x18\t \x03(\fR\tuncounted\"\xe6\x01\n" +
+	"\tuncounted\x18\t \x03(\fR\tuncounted\x12\x12\n" +
+	"\x04seen\x18\n" +
+	" \x01(\x03R\x04seen\x12\x1e\n" +
+	"\n" +
+	"generation\x18\v \x01(\rR\n" +
+	"generation\"\x91\x02\n" +
 	"\tCloudMark\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12!\n" +
@@ -2026,14 +2222,15 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x04task\x18\x04 \x01(\tR\x04task\x12%\n" +
 	"\x0efinished_until\x18\x05 \x01(\x12R\rfinishedUntil\x12\x14\n" +
 	"\x05ended\x18\x06 \x01(\bR\x05ended\x127\n" +
-	"\boutcomes\x18\a \x03(\v2\x1b.soothsum.state.KeptOutcomeR\boutcomes\"5\n" +
+	"\boutcomes\x18\a \x03(\v2\x1b.soothsum.state.KeptOutcomeR\boutcomes\x12)\n" +
+	"\x10summarised_until\x18\b \x01(\x12R\x0fsummarisedUntil\"5\n" +
 	"\vKeptOutcome\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x03R\x05since\"W\n" +
 	"\vCloudSerial\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
-	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xe6\x01\n" +
+	"\badmitted\x18\x03 \x01(\bR\badmitted\"\x9d\x02\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x16\n" +
@@ -2042,7 +2239,11 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x05steps\x18\x05 \x01(\rR\x05steps\x12\x1a\n" +
 	"\battested\x18\x06 \x01(\bR\battested\x12!\n" +
 	"\fnoise_secret\x18\a \x01(\fR\vnoiseSecret\x12\x18\n" +
-	"\arefusal\x18\b \x01(\tR\arefusal\"j\n" +
+	"\arefusal\x18\b \x01(\tR\arefusal\x12\x16\n" +
+	"\x06levels\x18\t \x01(\rR\x06levels\x12\x1d\n" +
+	"\n" +
+	"levels_end\x18\n" +
+	" \x01(\x12R\tlevelsEnd\"j\n" +
 	"\x0fAuthorityRounds\x12\x1a\n" +
 	"\breleases\x18\x01 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x02 \x03(\rR\x05seats\x12%\n" +
@@ -2065,10 +2266,13 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x05clear\x18\x02 \x01(\x12R\x05clear\">\n" +
 	"\x04Deal\x12\x1c\n" +
 	"\tpositions\x18\x01 \x03(\rR\tpositions\x12\x18\n" +
-	"\asecrets\x18\x02 \x01(\fR\asecrets\"2\n" +
+	"\asecrets\x18\x02 \x01(\fR\asecrets\"R\n" +
 	"\x04Seat\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
-	"\x04peer\x18\x02 \x01(\fR\x04peer\"\xca\x01\n" +
+	"\x04peer\x18\x02 \x01(\fR\x04peer\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\rR\n" +
+	"generation\"\xf4\x01\n" +
 	"\aOpening\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1b\n" +
 	"\tmin_users\x18\x02 \x01(\rR\bminUsers\x12\x18\n" +
@@ -2077,7 +2281,8 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x04area\x18\x05 \x03(\x12R\x04area\x12\x16\n" +
 	"\x06period\x18\x06 \x03(\x12R\x06period\x12\x16\n" +
 	"\x06series\x18\a \x01(\tR\x06series\x12\x16\n" +
-	"\x06sealed\x18\b \x01(\bR\x06sealed\"\"\n" +
+	"\x06sealed\x18\b \x01(\bR\x06sealed\x12(\n" +
+	"\x04part\x18\t \x01(\x0e2\x14.soothsum.state.PartR\x04part\"\"\n" +
 	"\n" +
 	"CloudSeats\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\rR\x05seats\"\x80\x01\n" +
@@ -2121,7 +2326,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\vcloud_token\x18\x06 \x01(\fR\n" +
 	"cloudToken\x12\x1f\n" +
 	"\voutcome_key\x18\a \x01(\fR\n" +
-	"outcomeKey\"\x98\x01\n" +
+	"outcomeKey\"\xae\x01\n" +
 	"\n" +
 	"UserSeries\x12\x1a\n" +
 	"\bstanding\x18\x01 \x03(\x01R\bstanding\x12\x14\n" +
@@ -2131,7 +2336,12 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x03gap\x18\x05 \x01(\bR\x03gap\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x06 \x01(\bR\n" +
-	"unfinished\"\x88\x02\n" +
+	"unfinished\x12\x14\n" +
+	"\x05pairs\x18\a \x01(\fR\x05pairs\":\n" +
+	"\n" +
+	"UserLevels\x12\x16\n" +
+	"\x06levels\x18\x01 \x01(\fR\x06levels\x12\x14\n" +
+	"\x05after\x18\x02 \x03(\x12R\x05after\"\xb2\x02\n" +
 	"\tUserGiven\x12\x16\n" +
 	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\x12\x16\n" +
 	"\x06series\x18\x02 \x01(\tR\x06series\x12\x14\n" +
@@ -2141,14 +2351,16 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\vauthorities\x18\x06 \x03(\fR\vauthorities\x12\x18\n" +
 	"\aepsilon\x18\a \x01(\x01R\aepsilon\x12#\n" +
 	"\rtotal_epsilon\x18\b \x01(\x01R\ftotalEpsilon\x12#\n" +
-	"\rcloud_vouched\x18\t \x01(\bR\fcloudVouched\"\xd1\x01\n" +
+	"\rcloud_vouched\x18\t \x01(\bR\fcloudVouched\x12(\n" +
+	"\x04part\x18\n" +
+	" \x01(\x0e2\x14.soothsum.state.PartR\x04part\"\xd1\x01\n" +
 	"\vUserOutcome\x12\x16\n" +
 	"\x06window\x18\x01 \x01(\fR\x06window\x12N\n" +
 	"\vreliability\x18\x02 \x03(\v2,.soothsum.state.UserOutcome.ReliabilityEntryR\vreliability\x12\x1a\n" +
 	"\bstanding\x18\x03 \x03(\x01R\bstanding\x1a>\n" +
 	"\x10ReliabilityEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xe2\x02\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xfc\x02\n" +
 	"\x06Window\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x14\n" +
 	"\x05terms\x18\x02 \x01(\fR\x05terms\x12\x18\n" +
@@ -2163,23 +2375,29 @@ const file_internal_state_state_proto_rawDesc = "" +
 	" \x03(\x01R\runcertainties\x12\x1c\n" +
 	"\tobservers\x18\v \x03(\rR\tobservers\x12\x1a\n" +
 	"\bstatuses\x18\f \x01(\fR\bstatuses\x12\x18\n" +
-	"\areceipt\x18\r \x01(\fR\areceipt\"6\n" +
+	"\areceipt\x18\r \x01(\fR\areceipt\x12\x18\n" +
+	"\aspreads\x18\x0e \x03(\x01R\aspreads\"6\n" +
 	"\n" +
 	"UserGrants\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x16\n" +
 	"\x06grants\x18\x02 \x03(\fR\x06grants\"<\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1a\n" +
-	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"u\n" +
+	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"\x8b\x01\n" +
 	"\fUserReadings\x12\x18\n" +
 	"\aobjects\x18\x01 \x03(\rR\aobjects\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\x123\n" +
-	"\bleft_out\x18\x03 \x03(\v2\x18.soothsum.state.OmissionR\aleftOut\"b\n" +
+	"\bleft_out\x18\x03 \x03(\v2\x18.soothsum.state.OmissionR\aleftOut\x12\x14\n" +
+	"\x05plain\x18\x04 \x03(\x01R\x05plain\"b\n" +
 	"\bOmission\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x12\n" +
 	"\x04file\x18\x03 \x01(\tR\x04file\x12\x14\n" +
-	"\x05lines\x18\x04 \x03(\x04R\x05linesB-Z+github.com/soothsum/soothsum/internal/stateb\x06proto3"
+	"\x05lines\x18\x04 \x03(\x04R\x05lines*+\n" +
+	"\x04Part\x12\b\n" +
+	"\x04ONLY\x10\x00\x12\f\n" +
+	"\bFREQUENT\x10\x01\x12\v\n" +
+	"\aSUMMARY\x10\x02B-Z+github.com/soothsum/soothsum/internal/stateb\x06proto3"
 
 var (
 	file_internal_state_state_proto_rawDescOnce sync.Once
@@ -2193,46 +2411,51 @@ func file_internal_state_state_proto_rawDescGZIP() []byte {
 	return file_internal_state_state_proto_rawDescData
 }
 
-var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_internal_state_state_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_internal_state_state_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_internal_state_state_proto_goTypes = []any{
-	(*Member)(nil),          // 0: soothsum.state.Member
-	(*CloudMark)(nil),       // 1: soothsum.state.CloudMark
-	(*KeptOutcome)(nil),     // 2: soothsum.state.KeptOutcome
-	(*CloudSerial)(nil),     // 3: soothsum.state.CloudSerial
-	(*AuthorityRun)(nil),    // 4: soothsum.state.AuthorityRun
-	(*AuthorityRounds)(nil), // 5: soothsum.state.AuthorityRounds
-	(*Attempts)(nil),        // 6: soothsum.state.Attempts
-	(*CloudUpload)(nil),     // 7: soothsum.state.CloudUpload
-	(*CloudWait)(nil),       // 8: soothsum.state.CloudWait
-	(*Deal)(nil),            // 9: soothsum.state.Deal
-	(*Seat)(nil),            // 10: soothsum.state.Seat
-	(*Opening)(nil),         // 11: soothsum.state.Opening
-	(*CloudSeats)(nil),      // 12: soothsum.state.CloudSeats
-	(*CloudRound)(nil),      // 13: soothsum.state.CloudRound
-	(*CloudSum)(nil),        // 14: soothsum.state.CloudSum
-	(*UserRun)(nil),         // 15: soothsum.state.UserRun
-	(*UserRounds)(nil),      // 16: soothsum.state.UserRounds
-	(*UserUpload)(nil),      // 17: soothsum.state.UserUpload
-	(*UserSeries)(nil),      // 18: soothsum.state.UserSeries
-	(*UserGiven)(nil),       // 19: soothsum.state.UserGiven
-	(*UserOutcome)(nil),     // 20: soothsum.state.UserOutcome
-	(*Window)(nil),          // 21: soothsum.state.Window
-	(*UserGrants)(nil),      // 22: soothsum.state.UserGrants
-	(*Answer)(nil),          // 23: soothsum.state.Answer
-	(*UserReadings)(nil),    // 24: soothsum.state.UserReadings
-	(*Omission)(nil),        // 25: soothsum.state.Omission
-	nil,                     // 26: soothsum.state.UserOutcome.ReliabilityEntry
+	(Part)(0),               // 0: soothsum.state.Part
+	(*Member)(nil),          // 1: soothsum.state.Member
+	(*CloudMark)(nil),       // 2: soothsum.state.CloudMark
+	(*KeptOutcome)(nil),     // 3: soothsum.state.KeptOutcome
+	(*CloudSerial)(nil),     // 4: soothsum.state.CloudSerial
+	(*AuthorityRun)(nil),    // 5: soothsum.state.AuthorityRun
+	(*AuthorityRounds)(nil), // 6: soothsum.state.AuthorityRounds
+	(*Attempts)(nil),        // 7: soothsum.state.Attempts
+	(*CloudUpload)(nil),     // 8: soothsum.state.CloudUpload
+	(*CloudWait)(nil),       // 9: soothsum.state.CloudWait
+	(*Deal)(nil),            // 10: soothsum.state.Deal
+	(*Seat)(nil),            // 11: soothsum.state.Seat
+	(*Opening)(nil),         // 12: soothsum.state.Opening
+	(*CloudSeats)(nil),      // 13: soothsum.state.CloudSeats
+	(*CloudRound)(nil),      // 14: soothsum.state.CloudRound
+	(*CloudSum)(nil),        // 15: soothsum.state.CloudSum
+	(*UserRun)(nil),         // 16: soothsum.state.UserRun
+	(*UserRounds)(nil),      // 17: soothsum.state.UserRounds
+	(*UserUpload)(nil),      // 18: soothsum.state.UserUpload
+	(*UserSeries)(nil),      // 19: soothsum.state.UserSeries
+	(*UserLevels)(nil),      // 20: soothsum.state.UserLevels
+	(*UserGiven)(nil),       // 21: soothsum.state.UserGiven
+	(*UserOutcome)(nil),     // 22: soothsum.state.UserOutcome
+	(*Window)(nil),          // 23: soothsum.state.Window
+	(*UserGrants)(nil),      // 24: soothsum.state.UserGrants
+	(*Answer)(nil),          // 25: soothsum.state.Answer
+	(*UserReadings)(nil),    // 26: soothsum.state.UserReadings
+	(*Omission)(nil),        // 27: soothsum.state.Omission
+	nil,                     // 28: soothsum.state.UserOutcome.ReliabilityEntry
 }
 var file_internal_state_state_proto_depIdxs = []int32{
-	2,  // 0: soothsum.state.CloudMark.outcomes:type_name -> soothsum.state.KeptOutcome
-	23, // 1: soothsum.state.UserRounds.opening:type_name -> soothsum.state.Answer
-	26, // 2: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
-	25, // 3: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
-	4,  // [4:4] is the sub-list for method output_type
-	4,  // [4:4] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	3,  // 0: soothsum.state.CloudMark.outcomes:type_name -> soothsum.state.KeptOutcome
+	0,  // 1: soothsum.state.Opening.part:type_name -> soothsum.state.Part
+	25, // 2: soothsum.state.UserRounds.opening:type_name -> soothsum.state.Answer
+	0,  // 3: soothsum.state.UserGiven.part:type_name -> soothsum.state.Part
+	28, // 4: soothsum.state.UserOutcome.reliability:type_name -> soothsum.state.UserOutcome.ReliabilityEntry
+	27, // 5: soothsum.state.UserReadings.left_out:type_name -> soothsum.state.Omission
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_internal_state_state_proto_init() }
@@ -2245,13 +2468,14 @@ func file_internal_state_state_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_state_state_proto_rawDesc), len(file_internal_state_state_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   27,
+			NumEnums:      1,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_internal_state_state_proto_goTypes,
 		DependencyIndexes: file_internal_state_state_proto_depIdxs,
+		EnumInfos:         file_internal_state_state_proto_enumTypes,
 		MessageInfos:      file_internal_state_state_proto_msgTypes,
 	}.Build()
 	File_internal_state_state_proto = out.File

@@ -7,18 +7,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/task"
 )
 
 // Describe is what a user is shown before it contributes.
 func Describe(t *task.Task) string {
 	run := t
-	if t.Recurs() && !isWindow(t) {
+	if t.Recurs() && !t.IsWindow() {
 		run = t.Window(time.Time{})
 	}
 	layout := run.Layout()
 	var cuts, measures []string
-	if t.Map != nil {
+	if t.Map != nil && t.Map.Cell == 0 {
+		cuts = append(cuts, "the map as one area")
+	} else if t.Map != nil {
 		cuts = append(cuts, fmt.Sprintf("%d map cells of %g m", layout.Rows*layout.Columns, t.Map.Cell))
 	}
 	if len(layout.Levels) > 1 {
@@ -28,6 +31,12 @@ func Describe(t *task.Task) string {
 		cuts = append(cuts, fmt.Sprintf("in buckets of %s, with a run every %s", run.Time.Bucket, t.Every))
 	} else if t.Time != nil {
 		cuts = append(cuts, fmt.Sprintf("%d %s of %s from %s to %s", layout.Buckets, map[bool]string{true: "bucket", false: "buckets"}[layout.Buckets == 1], t.Time.Bucket, start.Format(time.RFC3339), end.Format(time.RFC3339)))
+	}
+	if s := t.Summary; s != nil && !t.IsSummary {
+		cuts = append(cuts, fmt.Sprintf("and a summary in cells of %g m every %s", s.Cell, s.Every))
+	}
+	if len(layout.Stations) > 0 {
+		cuts = append(cuts, names.Counted(len(layout.Stations), "station"))
 	}
 	if len(t.Known) > 0 {
 		cuts = append(cuts, fmt.Sprintf("%d with a reference", len(t.Known)))
@@ -39,16 +48,11 @@ func Describe(t *task.Task) string {
 	for _, b := range layout.Blocks {
 		measures = append(measures, describeQuantity(&b.Quantity))
 	}
-	return fmt.Sprintf("task %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), strings.Join(describeProtocol(t), ", "), describeFloors(t))
-}
-
-func isWindow(t *task.Task) bool {
-	start, end := t.Period()
-	if start.IsZero() {
-		return false
+	what := "task"
+	if t.IsSummary {
+		what = "the summary of task"
 	}
-	_, firstEnd := t.Window(start).Period()
-	return !firstEnd.Before(end)
+	return fmt.Sprintf(what+" %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), strings.Join(describeProtocol(t), ", "), describeFloors(t))
 }
 
 func describeQuantity(q *task.Quantity) string {

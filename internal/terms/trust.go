@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/task"
 )
@@ -19,6 +20,12 @@ func Trust(t *task.Task) (lines []string) {
 		lines = append(lines, "You trust the relay not to work with the cloud. It knows your address, and the hours in which you take part.")
 	} else {
 		lines = append(lines, "The cloud sees your IP address, and when you are connected.")
+	}
+	if t.ShowsPlaces() {
+		lines = append(lines, "It publishes small places often, so its results can show where you regularly are. Its organiser says that these places are public.")
+	}
+	if t.HidesHomes() || t.Summary != nil {
+		lines = append(lines, fmt.Sprintf("Your device leaves its readings within about %d m of your home out of the fine map.", home.Radius))
 	}
 	if t.Revises {
 		lines = append(lines, "It revises earlier results, so you give again the readings that they had. If few users have changed theirs, the difference between the results can show how.")
@@ -80,7 +87,7 @@ func Accept(f task.Floors, t *task.Task) error {
 		err := fmt.Errorf("task %q is exact, and without dither the cloud can link a user's objects", t.Name)
 		return remedy.With(err, remedy.AllowExact, "")
 	}
-	return nil
+	return t.CheckHomes()
 }
 
 // CheckProtocol refuses a task that must say which protocol it wants, and does not.

@@ -16,6 +16,8 @@ type Setup struct {
 	Method    string
 	Labels    int     // how many there are; zero for numbers
 	Low, High float64 // the range of numbers
+	// Margin is as in [scale.Range].
+	Margin float64
 	// Ordered says that labels are ratings, and Logarithmic that numbers' errors grow with their size.
 	Ordered, Logarithmic bool
 	// Start, if set, has crh on numbers start from its values, and not from the mean.
@@ -87,7 +89,7 @@ func (s *Setup) Scale(value float64) float64 {
 
 // Range is that of numbers.
 func (s *Setup) Range() scale.Range {
-	return scale.Range{Low: s.Low, High: s.High, Logarithmic: s.Logarithmic}
+	return scale.Range{Low: s.Low, High: s.High, Logarithmic: s.Logarithmic, Margin: s.Margin}
 }
 
 // bounds are those of scaled values.

@@ -45,6 +45,9 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 	if err := cmp.Or(config.Task.Check(), terms.CheckProtocol(config.Task)); err != nil {
 		return traffic, err
 	}
+	if err := config.Task.CheckHomes(); err != nil {
+		return traffic, err
+	}
 	if config.Invites, err = roles.InvitesFor(config.Task, config.Invites); err != nil {
 		return traffic, err
 	}

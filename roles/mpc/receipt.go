@@ -133,6 +133,9 @@ func isSameLine(got, want task.Line, tolerance float64) bool {
 	if got.Uncertainty != want.Uncertainty && isNear(got.Uncertainty, want.Uncertainty) {
 		got.Uncertainty = want.Uncertainty
 	}
+	if got.Spread != want.Spread && isNear(got.Spread, want.Spread) {
+		got.Spread = want.Spread
+	}
 	if got.Value != want.Value && !want.IsLabel && isNear(got.Value, want.Value) {
 		got.Value = want.Value
 	}
@@ -188,7 +191,7 @@ func (s *signedResult) equals(got *task.Result, typical []float64) bool {
 	layout := s.Task.Layout()
 	for object, want := range s.Truths {
 		truth := got.Truths[object]
-		off := max(math.Abs(truth.Value-want.Value), math.Abs(truth.Uncertainty-want.Uncertainty))
+		off := max(math.Abs(truth.Value-want.Value), math.Abs(truth.Uncertainty-want.Uncertainty), math.Abs(truth.Spread-want.Spread))
 		if truth.Status != want.Status || truth.Observers != want.Observers || off > 0 && off > toleranceAt(layout, object) {
 			return false
 		}

@@ -69,6 +69,9 @@ func (m *Machine) checkTerms(from peer.ID, proposed *roles.Run) error {
 		return errors.New("the run names another cloud, another authority or another version")
 	}
 	if err := terms.Accept(m.policy.Floors, proposed.Task); err != nil {
+		if _, isFloor := remedy.Of(err); !isFloor {
+			return err
+		}
 		return fmt.Errorf("%w, on the authority and on every user", err)
 	}
 	if proposed.Task.Revises && !m.policy.AllowRevises {

@@ -7,6 +7,7 @@ import (
 	"log"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/event"
@@ -21,6 +22,8 @@ type Config struct {
 	// Join names the task to take part in. Empty takes the only open one.
 	Join   string
 	Floors task.Floors
+	// Home is for a task that hides it.
+	Home home.Setting
 	// AllowReuse takes part even if earlier runs have had some of the readings.
 	AllowReuse bool
 	// Abandon gives up the unfinished runs in the store, which are otherwise resumed.

@@ -30,7 +30,7 @@ type Needs struct {
 // NeedsOf gives a task's, for the readings of one user.
 func NeedsOf(t *task.Task) Needs {
 	n := Needs{Place: t.Map != nil, Time: t.Time != nil, Quantities: t.Measured(), Zone: t.Zone(), Live: t.Recurs()}
-	n.Clock = n.Time && t.Time.Bucket.Duration < 24*time.Hour
+	n.Clock = n.Time && (t.Time.Bucket.Duration < 24*time.Hour || t.IsSummary && t.Every.Duration < 24*time.Hour)
 	n.Start, n.End = t.Period()
 	n.Object = slices.ContainsFunc(n.Quantities, func(q task.Quantity) bool { return len(q.Objects) > 0 })
 	n.objects = setOf(n.Quantities, func(q task.Quantity) []string { return q.Objects })
