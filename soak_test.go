@@ -99,6 +99,7 @@ func newGroup(t *testing.T, windows int, joinDeadline time.Duration) *group {
 	series := task.Default()
 	series.Name, series.Objects, series.Range, series.MinUsers, series.ExpectedUsers = "air", []string{"square"}, []float64{0, 1e4}, 4, 4
 	series.Method, series.Every.Duration, series.JoinDeadline.Duration, series.ReconnectDeadline.Duration = "crh", every, joinDeadline, 30*time.Second
+	series.PublicPlaces = true
 	series.Time = &task.Time{Start: "2026-01-01", End: task.Moment(newYear.Add(time.Duration(windows) * every).Format(time.RFC3339Nano))}
 	invites := must(g.authority.Invite(t.Context(), soothsum.Invitation{Cloud: true}))
 	g.add("cloud", func(ctx context.Context, o soothsum.Options) error {

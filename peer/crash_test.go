@@ -192,7 +192,7 @@ func TestKillNineAnywhereUnderMPC(t *testing.T) {
 				t.Skip("a server was killed while the result was opened")
 			}
 			truths := s.read("truths.csv")
-			if s.wantEverywhere(truths); !regexp.MustCompile(`\na,20\.\d+,.*,ok\nb,70\.\d+,.*,ok\n`).MatchString(truths) {
+			if s.wantEverywhere(truths); !regexp.MustCompile(`\na,20\.\d+,.*,ok,[\d.]*\nb,70\.\d+,.*,ok,[\d.]*\n`).MatchString(truths) {
 				t.Errorf("the result is\n%s", truths)
 			}
 		})

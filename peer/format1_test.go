@@ -35,6 +35,17 @@ func unpack(t *testing.T, fixture string) laptop {
 	return l
 }
 
+// withSpreads is an earlier release's export as it comes out now: with a column for the spreads, of which it stored none.
+func withSpreads(export string) string {
+	header, lines, _ := strings.Cut(export, "\n")
+	return header + ",spread\n" + strings.ReplaceAll(lines, "\n", ",\n")
+}
+
+// sayPublicPlaces is the step that an upgrade asks of a task that publishes listed objects often.
+func (l laptop) sayPublicPlaces(taskFile string) {
+	l.write(taskFile, "public_places = true\n"+l.read(taskFile))
+}
+
 // startFormat1Authority points the invites at the port that it has now.
 func (l laptop) startFormat1Authority() *process {
 	authority, _ := l.startAuthority("--dir", l.path("ta"))
@@ -60,7 +71,7 @@ func (l laptop) startFormat1User(k int, readings string, flags ...string) *proce
 
 func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	l := format1(t)
-	if got := l.start("results", "--dir", l.path("cloud")).succeeds(); got != l.read("history.csv") {
+	if got := l.start("results", "--dir", l.path("cloud")).succeeds(); got != withSpreads(l.read("history.csv")) {
 		t.Errorf("the history is\n%s", got)
 	}
 	l.start("results", "--dir", l.path("cloud"), "--from", "2026-10-25 01:00", "--out", l.path("second.csv")).succeeds()
@@ -68,11 +79,11 @@ func TestResultsOfFormat1OpenWhole(t *testing.T) {
 	if !strings.Contains(l.read("valued.csv.receipt"), `"published"`) {
 		t.Error("an old window was not signed afresh for its lines with values")
 	}
-	if got := l.start("results", "--dir", l.path("cloud"), "--average", "day").succeeds(); !regexp.MustCompile(`\A.*,time,averaged\n2026-10-25,[\d.]+,[\d.]+,5,ok,2026-10-25,3\n\z`).MatchString(got) {
+	if got := l.start("results", "--dir", l.path("cloud"), "--average", "day").succeeds(); !regexp.MustCompile(`\A.*,time,averaged,spread\n2026-10-25,[\d.]+,[\d.]+,5,ok,2026-10-25,3,\n\z`).MatchString(got) {
 		t.Errorf("the day's average is\n%s", got)
 	}
 	l.start("results", "--dir", l.path("cloud"), "--out", l.path("all.csv"), "--out", l.path("all.json")).succeeds()
-	if l.read("all.csv") != l.read("history.csv") || !strings.Contains(l.read("all.json"), `"truths"`) {
+	if l.read("all.csv") != withSpreads(l.read("history.csv")) || !strings.Contains(l.read("all.json"), `"truths"`) {
 		t.Errorf("two files were asked for, and they are\n%s\n%s", l.read("all.csv"), l.read("all.json"))
 	}
 	l.start("results", "--dir", l.path("cloud"), "--average", "all", "--out", l.path("average.csv")).succeeds()
@@ -105,7 +116,7 @@ func TestFoldersOfFormat1RememberWhatTheyGaveAndGoOn(t *testing.T) {
 	for _, p := range append(users, cloud) {
 		p.succeeds()
 	}
-	added, kept := strings.CutPrefix(l.start("results", "--dir", l.path("cloud")).succeeds(), l.read("history.csv"))
+	added, kept := strings.CutPrefix(l.start("results", "--dir", l.path("cloud")).succeeds(), withSpreads(l.read("history.csv")))
 	if !kept || !regexp.MustCompile(`\A2026-10-25T23:00:00\+01:00,4[23].*\n2026-10-26T00:00:00\+01:00,5[23].*\n2026-10-26T06:00:00\+01:00,,.*\n\z`).MatchString(added) {
 		t.Errorf("the history goes on with\n%s", added)
 	}
@@ -120,7 +131,7 @@ func TestDamageCostsOnlyWhatIsDamaged(t *testing.T) {
 		}
 		l.startFormat1User(1, "air").fails(exitFailed, "state.db is cut short or damaged")
 
-		lines := strings.SplitAfter(l.read("history.csv"), "\n")
+		lines := strings.SplitAfter(withSpreads(l.read("history.csv")), "\n")
 		export := l.start("results", "--dir", l.path("cloud"))
 		if got := export.succeeds(); got != lines[0]+lines[3-2*damaged]+lines[4-2*damaged] || !strings.Contains(export.stderr.String(), filepath.Base(windows[damaged])) {
 			t.Errorf("got\n%s%s", got, &export.stderr)

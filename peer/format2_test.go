@@ -137,7 +137,7 @@ func TestAResultOfFormat2CanStillBeFetched(t *testing.T) {
 	for k := 1; k <= 5; k++ {
 		said := f.user(k, "--no-wait").succeeds()
 		result := fmt.Sprintf("u%d-truths.csv", k)
-		if f.read(result) != f.read("truths.csv") || !regexp.MustCompile(`reliability.*\d\.\d`).MatchString(said) {
+		if f.read(result) != withSpreads(f.read("truths.csv")) || !regexp.MustCompile(`reliability.*\d\.\d`).MatchString(said) {
 			t.Errorf("user %d printed\n%s\nand has the result\n%s", k, said, f.read(result))
 		}
 		f.verify(result)
@@ -153,7 +153,7 @@ func TestUnfinishedRunsOfFormat2AreGivenUpAndUseNoReading(t *testing.T) {
 		t.Run(scene, func(t *testing.T) {
 			f := unpackFormat2(t, scene)
 			f.runAgain(unfinishedRuns[scene])
-			want := regexp.MustCompile(`\nsquare,20\.[1-5].*,ok\nbridge,70\.[1-5].*,ok\nlane,,,0,withheld\n\z`)
+			want := regexp.MustCompile(`\nsquare,20\.[1-5].*,ok,[\d.]*\nbridge,70\.[1-5].*,ok,[\d.]*\nlane,,,0,withheld,\n\z`)
 			if got := f.read("truths.csv"); !want.MatchString(got) {
 				t.Errorf("the result is\n%s", got)
 			}
@@ -163,10 +163,12 @@ func TestUnfinishedRunsOfFormat2AreGivenUpAndUseNoReading(t *testing.T) {
 
 func TestAnOpenWindowOfFormat2IsRunAgainAndTheHistoryGoesOn(t *testing.T) {
 	f := unpackFormat2(t, "recurring")
+	f.cloud().fails(exitFailed, "say public_places = true")
+	f.sayPublicPlaces("task.toml")
 	f.runAgain(unfinishedRuns["recurring"])
 	export := f.start("results", "--dir", f.path("cloud")).succeeds()
-	added, kept := strings.CutPrefix(export, f.read("history.csv"))
-	want := regexp.MustCompile(`\Asquare,30\.[1-5].*,ok,2026-03-15T00:00:00Z\nbridge,,.*\nlane,,.*\n\z`)
+	added, kept := strings.CutPrefix(export, withSpreads(f.read("history.csv")))
+	want := regexp.MustCompile(`\Asquare,30\.[1-5].*,ok,2026-03-15T00:00:00Z,[\d.]+\nbridge,,.*\nlane,,.*\n\z`)
 	if !kept || !want.MatchString(added) {
 		t.Errorf("the history is\n%s", export)
 	}
@@ -190,10 +192,10 @@ func TestTheHistoryOfFormat2OpensWhole(t *testing.T) {
 	results := func(flags ...string) string {
 		return f.start(append([]string{"results", "--dir", f.path("cloud")}, flags...)...).succeeds()
 	}
-	if got := results(); got != f.read("history.csv") {
+	if got := results(); got != withSpreads(f.read("history.csv")) {
 		t.Errorf("the history is\n%s", got)
 	}
-	if got := results("--average", "day"); !regexp.MustCompile(`\nsquare,15\.30.*,2026-03-14,2\n`).MatchString(got) {
+	if got := results("--average", "day"); !regexp.MustCompile(`\nsquare,15\.30.*,2026-03-14,2,\n`).MatchString(got) {
 		t.Errorf("the day's average is\n%s", got)
 	}
 	results("--to", "2026-03-14 01:00", "--omit-empty", "--out", f.path("first.csv"))
@@ -201,6 +203,7 @@ func TestTheHistoryOfFormat2OpensWhole(t *testing.T) {
 		f.verify(result)
 	}
 
+	f.sayPublicPlaces("task.toml")
 	f.startAuthorities()
 	cloud := f.cloud("--http", "0")
 	page := cloud.await(`(http://127\.0\.0\.1:\d+/)`)

@@ -89,7 +89,7 @@ func (f *fleet) run(authorities int) {
 	if status := f.must("status"); strings.Count(status, " finished ") != len(f.participants) {
 		f.t.Fatalf("the status is\n%s", status)
 	}
-	wantMatch(f.t, f.read("air/truths.csv"), `\nbridge,4[23](\.\d+)?,.*,ok\n`)
+	wantMatch(f.t, f.read("air/truths.csv"), `\nbridge,4[23](\.\d+)?,.*,ok,[\d.]*\n`)
 	wantMatch(f.t, f.read("air/soothsum/air/log"), `converged after .*: 5 users`)
 	if got := strings.Count(f.invitesOf("air"), "\n"); got != authorities {
 		f.t.Errorf("the cloud has %d invites, and there are %d authorities", got, authorities)

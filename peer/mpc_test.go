@@ -93,7 +93,7 @@ func TestByHandUnderMPC(t *testing.T) {
 			t.Errorf("user %d has another result", k)
 		}
 	}
-	if truths := l.read("truths.csv"); !regexp.MustCompile(`\na,20\.\d+,.*,ok\nb,70\.\d+,.*,ok\nc,,,0,withheld\n`).MatchString(truths) {
+	if truths := l.read("truths.csv"); !regexp.MustCompile(`\na,20\.\d+,.*,ok,[\d.]+\nb,70\.\d+,.*,ok,[\d.]+\nc,,,0,withheld,\n`).MatchString(truths) {
 		t.Errorf("the result is\n%s", truths)
 	}
 	l.start("verify", l.path("truths0.csv")).succeeds()

@@ -43,7 +43,7 @@ func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 	authority = l.start("--role", "ta", "--listen", address)
 
 	cloud.succeeds()
-	if truths := l.read("truths.csv"); !regexp.MustCompile(`\nIron Yard,5[1-3]\.\d+,0\.\d+,5,ok\nJetty Way,,,0,withheld\n`).MatchString(truths) {
+	if truths := l.read("truths.csv"); !regexp.MustCompile(`\nIron Yard,5[1-3]\.\d+,0\.\d+,5,ok,[\d.]*\nJetty Way,,,0,withheld,\n`).MatchString(truths) {
 		t.Errorf("the result is\n%s", truths)
 	}
 	for k, user := range users {

@@ -77,7 +77,7 @@ func TestAStandingService(t *testing.T) {
 		}
 	}
 
-	want := regexp.MustCompile(`\Aobject,value,uncertainty,observers,status,time\n.*T08:00:00Z,1[12](\.\d+)?,.*,5,ok,.*\n.*T09:00:00Z,,,0,withheld,.*\n.*T10:00:00Z,,,0,withheld,.*\n.*T11:00:00Z,3[12](\.\d+)?,.*,5,ok,.*\n\z`)
+	want := regexp.MustCompile(`\Aobject,value,uncertainty,observers,status,time,spread\n.*T08:00:00Z,1[12](\.\d+)?,.*,5,ok,.*\n.*T09:00:00Z,,,0,withheld,.*\n.*T10:00:00Z,,,0,withheld,.*\n.*T11:00:00Z,3[12](\.\d+)?,.*,5,ok,.*\n\z`)
 	if got := l.start("results", "--to", "2026-03-14 12:00").succeeds(); !want.MatchString(got) {
 		t.Errorf("the history is\n%s", got)
 	}

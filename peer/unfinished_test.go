@@ -18,7 +18,11 @@ import (
 // killed after round 1 of two runs: cloud2's numbers, and the last of cloud's three
 // windows of air. In each window one user saw the lane and two saw the bridge. That
 // release also exported history.csv, and the first window as first.csv and first.json.
-func unfinished(t *testing.T) laptop { return unpack(t, "testdata/format1-unfinished.zip") }
+func unfinished(t *testing.T) laptop {
+	l := unpack(t, "testdata/format1-unfinished.zip")
+	l.sayPublicPlaces("air.toml")
+	return l
+}
 
 func givingUp(task string) string {
 	return fmt.Sprintf("giving up the run of task %q that an older version left unfinished", task)
@@ -30,7 +34,7 @@ func (l laptop) hidden(export string) string {
 	if !strings.Contains(old, "lane,,,1,withheld") || !strings.Contains(old, "bridge,,,2,withheld") {
 		l.t.Fatalf("%s has no counts to hide:\n%s", export, old)
 	}
-	return regexp.MustCompile(`,[12],withheld`).ReplaceAllString(old, ",0,withheld")
+	return regexp.MustCompile(`,[12],withheld`).ReplaceAllString(withSpreads(old), ",0,withheld")
 }
 
 func TestUnfinishedRunsOfFormat1AreGivenUpAndUseNoReading(t *testing.T) {
@@ -57,7 +61,7 @@ func TestUnfinishedRunsOfFormat1AreGivenUpAndUseNoReading(t *testing.T) {
 	single := l.startCloud(l.read("cloud2.invite"), l.path("numbers.toml"), "--dir", l.path("cloud2"))
 	runUsers("numbers", "numbers", "air")
 	said(single, "numbers")
-	if got := l.read("truths.csv"); !regexp.MustCompile(`\nx,13\.\d+,[\d.]+,5,ok\ny,2[12]\.\d+,[\d.]+,5,ok\n\z`).MatchString(got) {
+	if got := l.read("truths.csv"); !regexp.MustCompile(`\nx,13\.\d+,[\d.]+,5,ok,[\d.]*\ny,2[12]\.\d+,[\d.]+,5,ok,[\d.]*\n\z`).MatchString(got) {
 		t.Errorf("the single run gave\n%s", got)
 	}
 
@@ -66,7 +70,7 @@ func TestUnfinishedRunsOfFormat1AreGivenUpAndUseNoReading(t *testing.T) {
 	runUsers("air")
 	said(recurring, "air")
 	added, kept := strings.CutPrefix(l.start("results", "--dir", l.path("cloud")).succeeds(), l.hidden("history.csv"))
-	if !kept || !regexp.MustCompile(`\Asquare,3[23](\.\d+)?,[\d.]+,5,ok,2026-03-15T00:00:00Z\nlane,,,0,withheld,.*\nbridge,,,0,withheld,.*\n\z`).MatchString(added) {
+	if !kept || !regexp.MustCompile(`\Asquare,3[23](\.\d+)?,[\d.]+,5,ok,2026-03-15T00:00:00Z,[\d.]*\nlane,,,0,withheld,.*\nbridge,,,0,withheld,.*\n\z`).MatchString(added) {
 		t.Errorf("the history goes on with\n%s", added)
 	}
 	said(authority.signal(syscall.SIGTERM), "numbers", "air")

@@ -93,7 +93,7 @@ func (c *campaign) restartSecond(between func(), flags ...string) {
 func (c *campaign) expectResult(cloud *process, users int) {
 	c.t.Helper()
 	cloud.says(fmt.Sprintf(`: %d users`, users))
-	if truths := c.read("truths.csv"); !regexp.MustCompile(`\na,20\.\d+,0\.\d+,\d+,ok\nb,20\.\d+,0\.\d+,\d+,ok\n`).MatchString(truths) {
+	if truths := c.read("truths.csv"); !regexp.MustCompile(`\na,20\.\d+,0\.\d+,\d+,ok,[\d.]+\nb,20\.\d+,0\.\d+,\d+,ok,[\d.]+\n`).MatchString(truths) {
 		c.t.Errorf("the result is\n%s", truths)
 	}
 }

@@ -54,7 +54,7 @@ func TestBadTasksNameTheLine(t *testing.T) {
 		minimal + `kind = "colour"`:                                              "task.toml:4: kind:",
 		minimal + `kind = "label"`:                                               "task.toml: labels: list from 2",
 		minimal + `labels = ["x", "y"]`:                                          "task.toml:3: range: is for numbers",
-		minimal + "[[quantity]]\nname = 'x'":                                     "task.toml:4: quantity: kind, unit, range, scale, labels, ordered and spellings belong in each",
+		minimal + "[[quantity]]\nname = 'x'":                                     "task.toml:4: quantity: kind, unit, range, scale, labels, ordered, spellings and bands belong in each",
 		minimal + area:                                                           "task.toml:2: objects: a task with a [map]",
 		minimal + hours + "min_users = 9":                                        "task.toml:8: a task has no field \"time.min_users\": if it is meant for the whole task, move it above [time]",
 		minimal + hours + "timezone = 'Mars'":                                    `task.toml:8: timezone: "Mars" is not a time zone`,
@@ -78,10 +78,10 @@ func TestBadTasksNameTheLine(t *testing.T) {
 func TestTheResultFile(t *testing.T) {
 	result := &Result{
 		Task:      &Task{Listing: Listing{Objects: []string{"=1+1", "a, b", "-5", "thin"}}, Measure: Measure{Range: []float64{-100, 100}}},
-		Truths:    []Truth{{Value: 12.50000001, Uncertainty: 0.25, Observers: 3}, {Value: -1e-9, Observers: 4}, {Value: 100, Uncertainty: 1, Observers: 5}, {Observers: 1, Status: StatusWithheld}},
+		Truths:    []Truth{{Value: 12.50000001, Uncertainty: 0.25, Spread: 0.5, Observers: 3}, {Value: -1e-9, Observers: 4}, {Value: 100, Uncertainty: 1, Observers: 5}, {Observers: 1, Status: StatusWithheld}},
 		Converged: true,
 	}
-	const want = "object,value,uncertainty,observers,status\n'=1+1,12.5,0.25,3,ok\n\"a, b\",0,,4,ok\n-5,100,1,5,ok\nthin,,,1,withheld\n"
+	const want = "object,value,uncertainty,observers,status,spread\n'=1+1,12.5,0.25,3,ok,0.5\n\"a, b\",0,,4,ok,\n-5,100,1,5,ok,\nthin,,,1,withheld,\n"
 	path := write(t, "truths.csv", "the last result")
 	reader, err := os.Open(path)
 	if err != nil {

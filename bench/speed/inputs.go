@@ -104,7 +104,7 @@ func writeWorkbook(path string, walk []fix) error {
 // makeUpHistory writes an hourly task, and a cloud's folder with a value for every cell in each hour up to now.
 func makeUpHistory(dir string, size inputSize, random *rand.Rand) error {
 	hourly := squareMap(min(size.side, historySide))
-	hourly.Every.Duration = time.Hour
+	hourly.Every.Duration, hourly.PublicPlaces = time.Hour, true
 	folder, now := history.Folder(filepath.Join(dir, "cloud")), time.Now().Truncate(time.Hour)
 	for ago := size.hours; ago > 0; ago-- {
 		result := task.Withheld(hourly.Window(now.Add(-time.Duration(ago) * time.Hour)))

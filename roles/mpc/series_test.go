@@ -25,7 +25,7 @@ const every = time.Minute
 func delayedSeries(objects, windows int, delay time.Duration) (terms *task.Task, first time.Time) {
 	first = time.Now().UTC().Truncate(every).Add(every)
 	return newTask(objects, useCRH, func(t *task.Task) {
-		t.Every.Duration = every
+		t.Every.Duration, t.PublicPlaces = every, true
 		t.Time = &task.Time{Start: task.MomentOf(first), End: task.MomentOf(first.Add(time.Duration(windows) * every))}
 		t.Time.Delay.Duration = delay
 	}), first

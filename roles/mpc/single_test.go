@@ -77,7 +77,7 @@ func TestCountsEachUsersLastWord(t *testing.T) {
 		c.Stop()
 		_ = s.fails(s.launch(newTask(objects)), "holds an unfinished run")
 		_ = s.fails(s.launch(newTask(objects+1, func(t *task.Task) { t.Protocol = task.Rounds })), "holds an unfinished run")
-		_ = s.fails(s.launch(newTask(objects, func(t *task.Task) { t.Every.Duration = time.Minute })), "holds an unfinished run")
+		_ = s.fails(s.launch(newTask(objects, func(t *task.Task) { t.Every.Duration, t.PublicPlaces = time.Minute, true })), "holds an unfinished run")
 		result := s.wantSolved(s.open(terms, "6 users have uploaded"), terms, crowd[:6])
 		_ = s.fails(s.visit(withdrawing(configs[0])), "can no longer be withdrawn")
 		s.wantFetched(result, configs[:6]...)

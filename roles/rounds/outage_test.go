@@ -26,7 +26,7 @@ func shortSeries(windows int) (terms *task.Task, firstEnd time.Time) {
 	first := time.Now().UTC().Truncate(shortWindow).Add(shortWindow)
 	// The method makes no difference to an outage, and crh has the fewest rounds to simulate.
 	return newTask(2, useCRH, func(t *task.Task) {
-		t.Every.Duration = shortWindow
+		t.Every.Duration, t.PublicPlaces = shortWindow, true
 		t.Time = &task.Time{Start: task.MomentOf(first), End: task.MomentOf(first.Add(time.Duration(windows) * shortWindow))}
 	}), first.Add(shortWindow)
 }

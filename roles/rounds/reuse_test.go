@@ -120,6 +120,7 @@ func TestNoZoneGetsAReadingPastTheGuard(t *testing.T) {
 	day := func(zone string, every time.Duration) *task.Task {
 		return newTask(1, func(t *task.Task) {
 			t.Name, t.Every.Duration, t.JoinDeadline.Duration = fmt.Sprint(zone, every), every, 8*time.Second
+			t.PublicPlaces = true
 			t.Time = &task.Time{Start: "2026-03-08T02:00:00", End: "2026-03-08T04:00:00", Bucket: task.Duration{Duration: 2 * time.Hour}, Timezone: zone}
 		})
 	}

@@ -27,7 +27,9 @@ var newYear = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // window is the w-th of a recurring task.
 func window(objects, w int) *task.Task {
-	series := newTask(objects, func(t *task.Task) { t.Every.Duration, t.JoinDeadline.Duration = every, 40*time.Millisecond })
+	series := newTask(objects, func(t *task.Task) {
+		t.Every.Duration, t.JoinDeadline.Duration, t.PublicPlaces = every, 40*time.Millisecond, true
+	})
 	return series.Window(newYear.Add(time.Duration(w) * every))
 }
 

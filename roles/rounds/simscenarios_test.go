@@ -116,7 +116,7 @@ func TestSimnetRecurringTaskHidesAddressesAndChangesPeerIDs(t *testing.T) {
 	onSimnet(t, len(crowd), func(t *testing.T, s *simSite) {
 		first := time.Now().UTC().Truncate(period).Add(period)
 		terms := newTask(objects, func(t *task.Task) {
-			t.Every.Duration, t.JoinDeadline.Duration = period, period/2
+			t.Every.Duration, t.JoinDeadline.Duration, t.PublicPlaces = period, period/2, true
 			t.Time = &task.Time{Start: task.Moment(first.Format(time.RFC3339)), End: task.Moment(first.Add(windows * period).Format(time.RFC3339))}
 		})
 		callers := new(rolestest.CallerLog)
