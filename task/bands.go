@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/soothsum/soothsum/internal/names"
 )
@@ -36,6 +37,9 @@ func (m *Measure) checkBands() *fieldError {
 		listed = append(listed, band.Name)
 		if isLast := i == len(m.Bands)-1; isLast != (band.UpTo == nil) {
 			return &fieldError{field: "bands", problem: `each but the last needs its highest number, as in bands = [{ name = "good", up_to = 15 }, { name = "poor" }]`}
+		}
+		if band.UpTo != nil && math.IsNaN(*band.UpTo) {
+			return &fieldError{field: "bands", problem: "each up_to must be a number"}
 		}
 		if band.UpTo != nil && i > 0 {
 			rises = rises && *band.UpTo > *m.Bands[i-1].UpTo

@@ -72,7 +72,7 @@ func TestCloudRefusesTheUploadThatWouldPassTheLimit(t *testing.T) {
 	const fit = 10
 	terms := newTask(1000, func(t *task.Task) {
 		t.MaxReadings, t.Time = task.MaxRows/fit, &task.Time{Start: task.MomentOf(epoch), End: task.MomentOf(epoch.Add(1000 * time.Hour))}
-		t.Time.Bucket.Duration = time.Hour
+		t.Time.Bucket.Duration, t.PublicPlaces = time.Hour, true
 	})
 	w := newWorld(t, terms, fit+1)
 	for k := range fit {

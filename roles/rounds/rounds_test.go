@@ -109,7 +109,7 @@ func TestTooFewUsersEndWithTheLastEstimates(t *testing.T) {
 	randomStart := func(t *task.Task) { t.Method, t.Start = "crh", "random" }
 	for _, terms := range []*task.Task{newTask(3), newTask(3, randomStart)} {
 		w := newWorld(t, newAuthority(), terms, newCrowd(6, 3, seesAll)).leaveAt(2, 0, 1).play()
-		if w.failure != nil || w.result.Converged || math.Abs(w.result.Truths[0].Value-30) > 4 || !bytes.Contains(w.result.CSV(), []byte(",unconverged\n")) {
+		if w.failure != nil || w.result.Converged || math.Abs(w.result.Truths[0].Value-30) > 4 || !bytes.Contains(w.result.CSV(), []byte(",unconverged,\n")) {
 			t.Errorf("%s: %v, %s", terms.Method, w.failure, w.result.CSV())
 		}
 		if last := w.view.requests[len(w.view.requests)-1]; last.Round != 1 {
