@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/internal/testnet"
@@ -35,12 +36,13 @@ const maxGuests = 100
 // rehearsalFlags are those that testnet, solve and audit share.
 type rehearsalFlags struct {
 	testnet.Options
-	format formatFlags
-	outs   []string
-	report string
+	format          formatFlags
+	outs, summaries []string
+	home            string
+	report          string
 }
 
-// A player runs a scenario, and writes its result to outs.
+// A player runs a scenario, and writes its result to outs or, if the task recurs, its results to the scenario's history.
 type player func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error)
 
 func newTestnetCommand() *cobra.Command {
@@ -75,14 +77,14 @@ func newTestnetCommand() *cobra.Command {
 			if s.Authorities > 1 {
 				authorities = fmt.Sprintf("%d authorities", s.Authorities)
 			}
-			switch joinable := page != "" && s.Task.Protocol == task.MPC; {
+			switch joinable := page != "" && s.Task.Protocol == task.MPC && !s.Task.Recurs(); {
 			case guests < 0 || guests > maxGuests:
 				return task.Report{}, fmt.Errorf("--guests must be from 0 to %d", maxGuests)
 			case joinable:
 				s.Guests = guests
 				defer func() { linger = s.Linger }()
 			case guests > 0 && cmd.Flags().Changed("guests"):
-				return task.Report{}, errors.New("--guests needs --http, and --protocol mpc")
+				return task.Report{}, errors.New("--guests needs --http, and --protocol mpc, and a task that does not recur")
 			}
 			progress.Printf("starting a bootstrap node, %s, a cloud and %d users on 127.0.0.1, %s", authorities, len(s.Users), where)
 			s.Page = page
@@ -107,6 +109,9 @@ func newTestnetCommand() *cobra.Command {
 func newSolveCommand() *cobra.Command {
 	return newRehearsal("solve", "Do a testnet's arithmetic with no masks and no network",
 		func(cmd *cobra.Command, s *testnet.Scenario, outs []string, progress *log.Logger) (task.Report, error) {
+			if s.Task.Recurs() {
+				return task.Report{}, solveSeries(cmd.Context(), s, progress)
+			}
 			result, uploaded, err := s.Solve(cmd.Context())
 			if err != nil {
 				return task.Report{}, err
@@ -121,13 +126,15 @@ func newSolveCommand() *cobra.Command {
 }
 
 func newRehearsal(name, summary string, play player) *cobra.Command {
-	var r rehearsalFlags
+	r := rehearsalFlags{Options: testnet.Options{MayRecur: true}}
 	cmd := &cobra.Command{
 		Use: name, Short: summary, Args: moreReadings,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd, play) },
 	}
 	r.register(cmd.Flags())
 	cmd.Flags().StringArrayVar(&r.outs, "out", nil, outUsage+" (default: in a new temporary folder)")
+	cmd.Flags().StringArrayVar(&r.summaries, "summary", nil, "as --out, for the summaries of a task that has them")
+	cmd.Flags().StringVar(&r.home, "home", "", "none has a recurring task's users keep their readings near home (default: each guesses its home, as a device does)")
 	cmd.Flags().BoolVar(&r.OmitEmpty, "omit-empty", false, omitEmptyUsage)
 	return cmd
 }
@@ -176,6 +183,8 @@ func (r *rehearsalFlags) check(given func(flag string) bool) error {
 		return errors.New("--epsilon and --delta must be above 0")
 	case given("min-observers") && r.MinObservers < 1:
 		return errors.New("--min-observers must be at least 1")
+	case r.home != "" && r.home != home.None:
+		return errors.New("in a rehearsal --home can only be none: each user has a home of its own")
 	case !(r.Leave >= 0 && r.Leave <= 1):
 		return errors.New("--leave is a share from 0 to 1, as in --leave 0.3")
 	}
@@ -190,6 +199,7 @@ func (r *rehearsalFlags) prepare(cmd *cobra.Command, progress *log.Logger) (scen
 	if err := r.check(cmd.Flags().Changed); err != nil {
 		return nil, err
 	}
+	r.ShowHomes = r.home == home.None
 	if r.Ordered {
 		r.Kind = cmp.Or(r.Kind, task.Label)
 	}
@@ -199,7 +209,13 @@ func (r *rehearsalFlags) prepare(cmd *cobra.Command, progress *log.Logger) (scen
 	if scenario, err = testnet.NewScenario(cmd.Context(), r.Options, progress); err != nil {
 		return nil, err
 	}
-	if err := checkOutputs(append(r.outs, r.report), slices.Concat(scenario.Task.Files(), r.Readings, []string{r.Truth, r.Task})); err != nil {
+	switch {
+	case r.summaries != nil && scenario.Task.Summary == nil:
+		return nil, errors.New("--summary needs a --task that has a [summary]")
+	case r.report != "" && r.MayRecur && scenario.Task.Recurs():
+		return nil, errors.New("--report is for a single run, and this task recurs")
+	}
+	if err := checkOutputs(slices.Concat(r.outs, r.summaries, []string{r.report}), slices.Concat(scenario.Task.Files(), r.Readings, []string{r.Truth, r.Task})); err != nil {
 		return nil, err
 	}
 	progress.Printf("%s\nseed: %d", terms.Describe(scenario.Task), r.Seed)
@@ -219,6 +235,9 @@ func (r *rehearsalFlags) run(cmd *cobra.Command, play player) error {
 	defer os.Remove(dir) // succeeds only if the run left nothing in it
 	if len(r.outs) == 0 {
 		r.outs = []string{filepath.Join(dir, "truths.csv")}
+	}
+	if scenario.Task.Recurs() {
+		return r.runSeries(cmd, play, scenario, dir, start)
 	}
 	// A stream cannot be read back, and a testnet's cloud has a standard output of its own.
 	files := slices.Clone(r.outs)

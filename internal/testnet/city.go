@@ -18,6 +18,7 @@ const (
 	// Each user walks far enough for a street to have this many observers, and
 	// at least a twentieth of the city.
 	observersPerStreet = 8
+	usualUsers         = 20
 	faultyShare        = 0.25
 )
 
@@ -28,7 +29,7 @@ func (s *Scenario) makeUp(users, objects int, kind string) error {
 	if given {
 		users = cmp.Or(users, s.Task.ExpectedUsers)
 	}
-	users = cmp.Or(users, 20)
+	users = cmp.Or(users, usualUsers)
 	if !given {
 		if err := checkSize(users, objects); err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/readings"
@@ -47,6 +48,8 @@ type Options struct {
 	Seed           uint64
 	Unpooled       bool // leaves out the task's max_cell
 	OmitEmpty      bool
+	MayRecur       bool // allows a recurring task
+	ShowHomes      bool // has a recurring task's users keep their readings near home
 }
 
 // Scenario is a task, a crowd, and what will befall them.
@@ -71,19 +74,25 @@ type Scenario struct {
 	// Watch, if set, is shown each round that Solve settles.
 	Watch func(rounds.View)
 
-	plan    *rounds.Plan
-	leftOut []*readings.Omission
+	// Logs has the users' readings of a recurring task. Users then has only their names.
+	Logs []readings.Log
+	// History is the folder that Play gives the cloud of a recurring task.
+	History history.Folder
+
+	hidesHomes bool
+	plan       *rounds.Plan
+	leftOut    []*readings.Omission
 }
 
 // NewScenario reads or makes up the data, and settles the task.
 func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scenario, err error) {
-	s = &Scenario{Seed: o.Seed, OmitEmpty: o.OmitEmpty}
+	s = &Scenario{Seed: o.Seed, OmitEmpty: o.OmitEmpty, hidesHomes: !o.ShowHomes}
 	if o.Task != "" {
 		if s.Task, err = task.Load(o.Task); err != nil {
 			return nil, err
 		}
-		if s.Task.Recurs() {
-			return nil, fmt.Errorf("%s: a rehearsal is one run: give the task a [time] with a start and an end in place of every", o.Task)
+		if s.Task.Recurs() && !o.MayRecur {
+			return nil, fmt.Errorf("%s: this rehearsal is one run: give the task a [time] with a start and an end in place of every", o.Task)
 		}
 		// This renumbers the objects, and so comes before any reading.
 		if m := s.Task.Map; m != nil && m.MaxCell > 0 && (o.Unpooled || o.Protocol == task.Rounds) {
@@ -94,6 +103,10 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	if err := s.settleKind(o.Kind); err != nil {
 		return nil, err
 	}
+	if s.Task != nil && s.Task.Recurs() {
+		return s, s.settleSeries(o, progress)
+	}
+	s.hidesHomes = false // the users are given their readings already matched to the objects
 	if o.Readings == nil {
 		err = s.makeUp(o.Users, o.Objects, o.Kind)
 	} else {
@@ -119,13 +132,8 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	if err := s.settleProtocol(o); err != nil {
 		return nil, err
 	}
-	s.Task.ExpectedUsers, s.Task.Authorities = len(s.Users), nil
-	s.Task.MinObservers = cmp.Or(o.MinObservers, s.Task.MinObservers)
-	s.Task.Exact = s.Task.Exact || o.Exact
-	s.setBudget(o.Epsilon, o.Delta)
-	if o.Method != "" {
-		s.Task.UseMethod(o.Method)
-	}
+	s.Task.ExpectedUsers = len(s.Users)
+	s.override(o)
 	if o.Task == "" {
 		// On one machine, a user that is gone is not coming back.
 		s.Task.ReconnectDeadline.Duration = time.Second
@@ -134,7 +142,19 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	if s.plan, err = rounds.NewPlan(s.Task, s.Authorities); err != nil {
 		return nil, err
 	}
+	s.allowPlaces(progress)
 	return s, s.pickDropouts(ctx, o.Leave)
+}
+
+// override puts the options' terms in place of the task's.
+func (s *Scenario) override(o Options) {
+	s.Task.Authorities = nil
+	s.Task.MinObservers = cmp.Or(o.MinObservers, s.Task.MinObservers)
+	s.Task.Exact = s.Task.Exact || o.Exact
+	s.setBudget(o.Epsilon, o.Delta)
+	if o.Method != "" {
+		s.Task.UseMethod(o.Method)
+	}
 }
 
 func (s *Scenario) settleProtocol(o Options) error {
@@ -143,6 +163,9 @@ func (s *Scenario) settleProtocol(o Options) error {
 		if t.MaxReadings = 0; t.Map != nil {
 			t.Map.MaxCell = 0
 		}
+		if t.Recurs() {
+			return nil
+		}
 		return checkSize(len(s.Users), t.Layout().Objects)
 	}
 	switch s.Authorities = 2; {
@@ -150,6 +173,8 @@ func (s *Scenario) settleProtocol(o Options) error {
 		return errors.New("mpc takes exactly 2 authorities")
 	case o.Leave > 0:
 		return errors.New("--leave is for rounds: under mpc, every user leaves once it has uploaded")
+	case t.Recurs(): // each run's uploads are checked as it comes
+		return nil
 	}
 	most := 1
 	common, err := plan.New(t)
@@ -225,7 +250,7 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 		return err
 	}
 	if s.Users = selection.Users; s.Users[0].Name == "" {
-		return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", o.Readings[0])
+		return errNoUserColumn(o.Readings[0])
 	}
 	if s.leftOut = selection.LeftOut; o.Scale == task.Log {
 		s.startRangeNearReadings()
@@ -244,6 +269,10 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 	answers.Tell(progress, true)
 	s.Known = answers.Users[0].Readings
 	return nil
+}
+
+func errNoUserColumn(path string) error {
+	return fmt.Errorf("%s: there is no column named user, to say whose each reading is: pick one with --column user=NAME", path)
 }
 
 func (s *Scenario) looksLikeLabels() bool {

@@ -14,10 +14,13 @@ import (
 // longestWalk is the most cells that a user crosses in one bucket of time.
 const longestWalk = 160
 
+// madeUpStart is a Monday morning.
+var madeUpStart = time.Date(2026, 3, 16, 6, 0, 0, 0, time.UTC)
+
 // mapOut gives the city 24 by 18 cells and a day. A large crowd has fewer hours, so that it stays quick.
 func mapOut(t *task.Task, users int) {
 	const bucket = 2 * time.Hour
-	start := time.Date(2026, 3, 16, 6, 0, 0, 0, time.UTC)
+	start := madeUpStart
 	end := start.Add(time.Duration(min(max(600/users, 1), 6)) * bucket)
 	t.Map = &task.Map{South: 52.51, West: 13.38, North: 52.52616, East: 13.41542, Cell: 100}
 	t.Time = &task.Time{Start: task.MomentOf(start), End: task.MomentOf(end), Bucket: task.Duration{Duration: bucket}}
@@ -36,11 +39,7 @@ func walkMap(random *rand.Rand, setup truth.Setup, layout *task.Layout, users, w
 	}
 	f := airField(random, setup, air)
 	if setup.Labels > 0 {
-		labels := make([]float64, len(air))
-		for j, level := range air { // the worse the air, the later the label
-			labels[j] = min(math.Floor(max(level-10, 0)/45*float64(setup.Labels)), float64(setup.Labels-1))
-		}
-		f = sceneryField(random, setup.Labels, labels)
+		f = sceneryField(random, setup.Labels, labelsOf(air, setup.Labels))
 	}
 	for _, rank := range random.Perm(users) {
 		var readings []task.Reading
@@ -53,6 +52,15 @@ func walkMap(random *rand.Rand, setup truth.Setup, layout *task.Layout, users, w
 		walks = append(walks, readings)
 	}
 	return walks, f.truths
+}
+
+// labelsOf gives worse air a later label.
+func labelsOf(air []float64, count int) []float64 {
+	labels := make([]float64, len(air))
+	for j, level := range air {
+		labels[j] = min(math.Floor(max(level-10, 0)/45*float64(count)), float64(count-1))
+	}
+	return labels
 }
 
 // newPollution gives the air at shares of the map's width and height. There is a centre, a works, a main road, and two rush hours.
