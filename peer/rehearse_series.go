@@ -67,7 +67,7 @@ func (r *rehearsalFlags) export(cmd *cobra.Command, folder history.Folder, what 
 			withheld++
 		}
 	}
-	warn := func(text string) { cmd.PrintErrln("warning: " + text) }
+	warn := func(err error) { cmd.PrintErrf("warning: left out: %v\n", err) }
 	if err := exportHistory(folder, starts, outs, r.OmitEmpty, warn); err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package testnet
 import (
 	"bytes"
 	"fmt"
-	"io"
-	"log"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -16,8 +14,6 @@ import (
 	"github.com/soothsum/soothsum/internal/truth"
 	"github.com/soothsum/soothsum/task"
 )
-
-var quiet = log.New(io.Discard, "", 0)
 
 func solve(t *testing.T, s *Scenario) *task.Result {
 	t.Helper()
