@@ -11,6 +11,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/page"
+	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/wording"
 	"github.com/soothsum/soothsum/roles/cloud"
@@ -30,7 +31,7 @@ type Cloud struct {
 	// Recall has Run give the result again, and start no new run, if the folder's last run was
 	// of this task and finished. It suits a cloud that stays up for its page. Abandon overrides it.
 	Recall bool
-	// OnResult, if set, is given each result before any user is. If it fails, the
+	// OnResult, if set, is given each result before any user is, a summary's too. If it fails, the
 	// run stays saved, and gives the result again when it is resumed.
 	OnResult func(*task.Result) error
 	// Addresses go unused by a recurring task, whose users come through relays.
@@ -49,6 +50,9 @@ func (c *Cloud) Run(ctx context.Context) (last *task.Result, err error) {
 	config := cloud.Config{Protocols: cloudProtocols, Task: c.Task, Abandon: c.Abandon, Seed: (*[32]byte)(c.script().Seed)}
 	if c.Task == nil {
 		return nil, errors.New("a cloud needs a task")
+	}
+	if crowds := c.script().Crowds; crowds != nil {
+		config.Crowd = func(run *task.Task) int { return crowds[rehearsal.RunKey(run)] }
 	}
 	if config.Config, err = c.server(c.Addresses, 4712, nil); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/home"
@@ -55,10 +56,23 @@ type Outcome struct {
 	Reliability map[string]float64
 	// Standing is, for a recurring task, that score over recent windows.
 	Standing map[string]float64
+	// Comparisons stand in for those where the cells are too coarse to score a sensor by.
+	Comparisons map[string]Comparison
+	// Faulty names the quantities in which the sensor seems to be: it is far from the others, or it never varies.
+	Faulty []string
 	// LeftOut lists the readings that did not count, by reason.
 	LeftOut []task.Omission
 	// Dir is the user's state folder.
 	Dir string
+}
+
+// Comparison is a sensor's mean beside that of its area, over recent windows.
+type Comparison struct {
+	Own, Area float64
+	// Values is how many the means are of.
+	Values int
+	// Stuck says that the sensor has hardly varied, while the area has.
+	Stuck bool
 }
 
 // Run takes part in one run, and returns its outcome. If the task recurs, it
@@ -109,6 +123,17 @@ func newOutcome(o *user.Outcome, dir string) *Outcome {
 	quantities := o.Result.Task.Measured()
 	for _, score := range o.Scores {
 		outcome.Reliability[quantities[score.Quantity].Name] = score.Reliability
+		if score.Faulty {
+			outcome.Faulty = append(outcome.Faulty, quantities[score.Quantity].Name)
+		}
+	}
+	outcome.Comparisons = map[string]Comparison{}
+	for _, c := range o.Comparisons {
+		name := quantities[c.Quantity].Name
+		outcome.Comparisons[name] = Comparison{c.Own, c.Area, c.Values, c.Stuck}
+		if c.Stuck && !slices.Contains(outcome.Faulty, name) {
+			outcome.Faulty = append(outcome.Faulty, name)
+		}
 	}
 	for q, standing := range o.Standing {
 		if standing > 0 {

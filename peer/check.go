@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/paulmach/orb"
 	"github.com/spf13/cobra"
 
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/mpc"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/terms"
@@ -28,6 +30,7 @@ type checkFlags struct {
 	task     string
 	readings []string
 	format   formatFlags
+	home     string
 	all      bool
 }
 
@@ -42,6 +45,7 @@ func newCheckCommand() *cobra.Command {
 	flags.StringVar(&f.task, "task", "", "the task `file`")
 	flags.StringArrayVar(&f.readings, "readings", nil, readingsUsage)
 	f.format.register(flags, "")
+	flags.StringVar(&f.home, "home", "", homeUsage)
 	flags.BoolVar(&f.all, "all", false, "list the whole contribution, and not only its start")
 	return cmd
 }
@@ -55,7 +59,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := terms.CheckProtocol(t); err != nil {
+	if err := cmp.Or(terms.CheckProtocol(t), t.CheckHomes()); err != nil {
 		return fmt.Errorf("%s: %w", f.task, err)
 	}
 	var ofReferences strings.Builder
@@ -71,6 +75,10 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if f.readings == nil {
 		return nil
 	}
+	setting, err := home.Parse(cmp.Or(f.home, f.format.Position))
+	if err != nil {
+		return err
+	}
 	feed, err := f.format.follow(f.readings, cmd.InOrStdin())
 	if err != nil {
 		return err
@@ -83,13 +91,17 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err := source.Await(cmd.Context()); err != nil {
 		return err
 	}
-	series := t
+	whole := t
 	if t.Recurs() {
-		if t, err = readings.Spanning(t, source); err != nil {
+		if whole, err = readings.Spanning(t, source); err != nil {
 			return err
 		}
 	}
-	selection, err := readings.SelectOwn(t, source, nil)
+	device, homes, err := deviceFor(whole, t.HidesHomes(), source, setting)
+	if err != nil {
+		return err
+	}
+	selection, err := device.Select(whole, source)
 	if err != nil && selection.Notes == nil {
 		return err
 	}
@@ -98,20 +110,90 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		to.Printf("  %s", note)
 	}
 	if err == nil {
-		f.showContribution(to, t, selection)
+		f.showContribution(to, whole, selection)
 	}
-	if showLeftOut(to, selection); err != nil || t.Protocol != task.MPC {
+	showLeftOut(to, selection)
+	showHomes(to, homes, setting)
+	if err != nil || t.Protocol != task.MPC {
 		return err
 	}
-	return checkUploads(series, t, selection.Users[0].Readings)
+	if err := checkUploads(t, whole, selection.Users[0].Readings); err != nil || t.Summary == nil {
+		return err
+	}
+	start, end := whole.Period()
+	return f.showSummaries(to, t, start, end, source, setting)
+}
+
+// deviceFor has its gaps right around home, since the offset that a user's folder has is a secret.
+func deviceFor(run *task.Task, hidesHomes bool, source readings.Source, setting home.Setting) (_ readings.Device, homes []orb.Point, err error) {
+	if !hidesHomes {
+		return readings.Device{}, nil, nil
+	}
+	ends, err := readings.WalkEnds(run, source)
+	homes = setting.Homes(ends[max(len(ends)-home.MostEnds, 0):])
+	return readings.Device{Gaps: homes}, homes, err
+}
+
+func showHomes(to *log.Logger, homes []orb.Point, setting home.Setting) {
+	const most = 3
+	for _, place := range homes[:min(len(homes), most)] {
+		to.Printf("  near home means within %d m of %.5f,%.5f", home.Radius, place.Lat(), place.Lon())
+	}
+	if len(homes) > most {
+		to.Printf("  and of %d more places", len(homes)-most)
+	}
+	if homes != nil {
+		to.Printf("  your peer moves that circle by a secret offset of up to %d m", home.MostOffset)
+	}
+	if homes != nil && setting.IsGuessed() {
+		to.Print("  home is taken to be where most walks begin or end: if that is wrong, give --home LAT,LON")
+	}
+}
+
+// showSummaries shows what goes to each summary that has readings between two times.
+func (f *checkFlags) showSummaries(to *log.Logger, series *task.Task, start, end time.Time, source readings.Source, setting home.Setting) error {
+	for summary := series.SummaryFrom(start); summary != nil && start.Before(end); summary = series.SummaryFrom(start) {
+		_, start = summary.Period()
+		device, homes, err := deviceFor(summary, summary.HidesHomes(), source, setting)
+		if err != nil {
+			return err
+		}
+		selection, err := device.Select(summary, source)
+		to.Printf("\nthe summary until %s, whose numbers are set against the area's level before they are sent:", start.Format(time.RFC3339))
+		switch {
+		case errors.Is(err, readings.ErrNothingUsable):
+			to.Print("\nit would contribute nothing")
+		case err != nil:
+			return err
+		default:
+			f.showContribution(to, summary, selection)
+			err = checkUploads(summary, summary, selection.Users[0].Readings)
+		}
+		selection.Blank = 0 // these have been listed for the windows
+		selection.LeftOut = slices.DeleteFunc(selection.LeftOut, func(o *readings.Omission) bool { return o.Reason != readings.NearHome })
+		showLeftOut(to, selection)
+		showHomes(to, homes, setting)
+		if err != nil && !errors.Is(err, readings.ErrNothingUsable) {
+			return err
+		}
+	}
+	return nil
 }
 
 // showLoad estimates what a run takes of each server.
 func showLoad(to *log.Logger, t *task.Task) error {
-	run := "the run"
-	if t.Recurs() {
-		run, t = "each window", t.Window(time.Time{})
+	if !t.Recurs() {
+		return showLoadOf(to, "the run", t)
 	}
+	window := t.Window(time.Time{})
+	if err := showLoadOf(to, "each window", window); err != nil || t.Summary == nil {
+		return err
+	}
+	start, _ := window.Period()
+	return showLoadOf(to, "each summary", t.SummaryFrom(start))
+}
+
+func showLoadOf(to *log.Logger, run string, t *task.Task) error {
 	plan, err := mpc.NewPlan(t)
 	if err != nil {
 		return err
@@ -130,7 +212,7 @@ func checkUploads(series, whole *task.Task, own []task.Reading) error {
 	layout, byWindow := whole.Layout(), map[time.Time][]task.Reading{}
 	for _, r := range own {
 		var start time.Time
-		if _, bucket, _ := layout.Locate(r.Object); series.Recurs() {
+		if _, bucket, _ := layout.Locate(r.Object); series.Recurs() && !series.IsSummary {
 			start, _ = cmp.Or(series.Window(layout.BucketStart(bucket)), whole).Period()
 		}
 		byWindow[start] = append(byWindow[start], r)

@@ -36,7 +36,7 @@ func newInitCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&kind, "kind", task.Number, "number or label, for listed objects; or map, for places and times")
+	cmd.Flags().StringVar(&kind, "kind", task.Number, "number or label, for listed objects; or map, for a campaign with a level each hour and a map each month")
 	_ = cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions([]string{task.Number, task.Label, "map"}, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
 	return cmd
 }

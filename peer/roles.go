@@ -97,6 +97,8 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	switch recurs := cloud.Task.Recurs(); {
 	case !recurs && len(f.outs) == 0:
 		return errors.New("--role cloud needs --out")
+	case cloud.Task.Summary == nil && len(f.summaries) > 0:
+		return errors.New("--summary is for a task with a [summary]")
 	case f.http == "" && len(pageArguments(f.page)) > 0:
 		return errNoPage
 	case f.http == "" && f.url != "":
@@ -107,19 +109,20 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	if cloud.Invites, err = f.texts(); err != nil {
 		return err
 	}
-	if err := checkOutputs(append(f.outs, f.report), slices.Concat(cloud.Task.Files(), f.inviteFiles, []string{f.task})); err != nil {
+	if err := checkOutputs(slices.Concat(f.outs, f.summaries, []string{f.report}), slices.Concat(cloud.Task.Files(), f.inviteFiles, []string{f.task})); err != nil {
 		return err
 	}
 	progress := progressOf(cmd)
 	cloud.OnResult = func(result *task.Result) error {
-		if err := writeAll(result, f.outs, task.PublicFile, f.omitEmpty); err != nil {
+		outs := f.outsFor(result)
+		if err := writeAll(result, outs, task.PublicFile, f.omitEmpty); err != nil {
 			return fmt.Errorf("%w; the result is saved, and the same command writes it again", err)
 		}
 		if result.Users > 0 {
 			progress.Print(result.Report())
 		}
-		if len(f.outs) > 0 {
-			progress.Printf("result: %s", strings.Join(f.outs, ", "))
+		if len(outs) > 0 {
+			progress.Printf("result: %s", strings.Join(outs, ", "))
 		}
 		return nil
 	}
@@ -156,6 +159,13 @@ func runCloud(cmd *cobra.Command, f *roleFlags) (err error) {
 	return err
 }
 
+func (f *roleFlags) outsFor(result *task.Result) []string {
+	if result.Task.IsSummary {
+		return f.summaries
+	}
+	return f.outs
+}
+
 func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 	user := soothsum.User{Task: f.join, Home: f.home, TaskWait: f.taskWait.Duration, Floors: f.floors, AllowReuse: f.allowReuse, Abandon: f.abandon, NoWait: f.noWait, Options: f.options(cmd)}
 	if f.readings == nil && !f.withdraw {
@@ -174,7 +184,7 @@ func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 	if user.Invites, err = f.texts(); err != nil {
 		return err
 	}
-	if err := checkOutputs(f.outs, append(f.inviteFiles, f.readings...)); err != nil {
+	if err := checkOutputs(slices.Concat(f.outs, f.summaries), append(f.inviteFiles, f.readings...)); err != nil {
 		return err
 	}
 	user.Readings, user.OnOutcome = feed, func(outcome *soothsum.Outcome) error { return f.keep(cmd, outcome) }
@@ -183,9 +193,13 @@ func runUser(cmd *cobra.Command, f *roleFlags) (err error) {
 }
 
 func (f *roleFlags) keep(cmd *cobra.Command, outcome *soothsum.Outcome) error {
-	outs, progress, recurs := f.outs, progressOf(cmd), outcome.Result.Task.Recurs()
+	outs, progress, recurs := f.outsFor(outcome.Result), progressOf(cmd), outcome.Result.Task.Recurs()
+	latest, scores := "truths-latest.csv", "reliability.txt"
+	if outcome.Result.Task.IsSummary {
+		latest, scores = "summary-latest.csv", "summary-reliability.txt"
+	}
 	if len(outs) == 0 && recurs {
-		outs = []string{filepath.Join(outcome.Dir, "truths-latest.csv")}
+		outs = []string{filepath.Join(outcome.Dir, latest)}
 	} else if len(outs) == 0 {
 		outs = []string{filepath.Join(outcome.Dir, "truths-"+outcome.Run+".csv")}
 	}
@@ -199,14 +213,28 @@ func (f *roleFlags) keep(cmd *cobra.Command, outcome *soothsum.Outcome) error {
 		return nil
 	}
 	// A service's output is a log, which the score must stay out of.
-	path := filepath.Join(outcome.Dir, "reliability.txt")
+	path := filepath.Join(outcome.Dir, scores)
 	progress.Printf("your reliability is in %s", path)
+	if outcome.Faulty != nil {
+		progress.Print("warning: that file has a note about your sensor")
+	}
 	return state.WriteFile(path, []byte(describeReliability(outcome)))
 }
 
 func describeReliability(outcome *soothsum.Outcome) (text string) {
 	for _, name := range slices.Sorted(maps.Keys(outcome.Reliability)) {
 		text += fmt.Sprintf("your reliability%s: %.2f (0 is useless, 0.5 is average for this crowd, 1 is flawless; nobody else sees it)\n", ofQuantity(name), outcome.Reliability[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(outcome.Comparisons)) {
+		c := outcome.Comparisons[name]
+		text += fmt.Sprintf("your recent mean%s is %.3g, and the area's %.3g. A sound sensor can differ from its area, as beside a road\n", ofQuantity(name), c.Own, c.Area)
+	}
+	for _, name := range outcome.Faulty {
+		sign := "it is far from the others in the same places"
+		if outcome.Comparisons[name].Stuck {
+			sign = "it has hardly varied while the area has, so it seems to be stuck"
+		}
+		text += fmt.Sprintf("your sensor%s may be faulty: %s\n", ofQuantity(name), sign)
 	}
 	if text == "" {
 		text = "your reliability: unknown, as the run did not compare any of your readings with others\n"

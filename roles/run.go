@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/soothsum/soothsum/internal/remedy"
+	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -114,6 +115,22 @@ func (r *Run) Window() (start time.Time) {
 		start, _ = r.Task.Period()
 	}
 	return start
+}
+
+// PartOf says which of its task's results a run is for.
+func PartOf(run *task.Task) state.Part {
+	switch {
+	case run.IsSummary:
+		return state.Part_SUMMARY
+	case run.Summary != nil:
+		return state.Part_FREQUENT
+	}
+	return state.Part_ONLY
+}
+
+// AreBothParts reports whether two runs of one task are a window and a summary, which are meant to share readings.
+func AreBothParts(a, b state.Part) bool {
+	return a != b && a != state.Part_ONLY && b != state.Part_ONLY
 }
 
 // CheckTickets accepts only one ticket from each of the run's authorities, for

@@ -1,7 +1,10 @@
 package wire
 
 import (
+	"fmt"
+
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -34,4 +37,15 @@ func countParts(encoded []byte, of protoreflect.MessageDescriptor) (parts int) {
 		encoded = encoded[size:]
 	}
 	return parts
+}
+
+// Unmarshal decodes a peer's message, unless that would take far more memory than its bytes do.
+func Unmarshal(encoded []byte, message proto.Message) error {
+	if len(encoded) > expandsFreely && countParts(encoded, message.ProtoReflect().Descriptor())*bytesPerPart > len(encoded) {
+		return ErrTooLarge
+	}
+	if err := proto.Unmarshal(encoded, message); err != nil {
+		return fmt.Errorf("the peer sent a malformed message: %w", err)
+	}
+	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -120,11 +119,8 @@ func (s *Stream) Next(message proto.Message, maxMessage, maxPayload int) (payloa
 	if _, err := io.ReadFull(s.reader, encoded); err != nil {
 		return nil, 0, err
 	}
-	if len(encoded) > expandsFreely && countParts(encoded, message.ProtoReflect().Descriptor())*bytesPerPart > len(encoded) {
-		return nil, 0, ErrTooLarge
-	}
-	if err := proto.Unmarshal(encoded, message); err != nil {
-		return nil, 0, fmt.Errorf("the peer sent a malformed message: %w", err)
+	if err := Unmarshal(encoded, message); err != nil {
+		return nil, 0, err
 	}
 	s.payload.N = int64(sizes[1])
 	return &s.payload, sizes[1], nil

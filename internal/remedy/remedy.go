@@ -20,6 +20,7 @@ const (
 	AllowRevises Setting = "allow-revises"
 	AllowReuse   Setting = "allow-reuse"
 	Dir          Setting = "dir"
+	Home         Setting = "home"
 	Invite       Setting = "invite"
 	Join         Setting = "join"
 	// MaxMemory is an authority's. Its value would be enough.

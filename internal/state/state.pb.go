@@ -428,6 +428,7 @@ type AuthorityRun struct {
 	// A summary's levels so far, and where the last one ends.
 	Levels        uint32 `protobuf:"varint,9,opt,name=levels,proto3" json:"levels,omitempty"`
 	LevelsEnd     int64  `protobuf:"zigzag64,10,opt,name=levels_end,json=levelsEnd,proto3" json:"levels_end,omitempty"`
+	LevelBytes    uint64 `protobuf:"varint,11,opt,name=level_bytes,json=levelBytes,proto3" json:"level_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -528,6 +529,13 @@ func (x *AuthorityRun) GetLevels() uint32 {
 func (x *AuthorityRun) GetLevelsEnd() int64 {
 	if x != nil {
 		return x.LevelsEnd
+	}
+	return 0
+}
+
+func (x *AuthorityRun) GetLevelBytes() uint64 {
+	if x != nil {
+		return x.LevelBytes
 	}
 	return 0
 }
@@ -2061,7 +2069,6 @@ type UserReadings struct {
 	Objects       []uint32               `protobuf:"varint,1,rep,packed,name=objects,proto3" json:"objects,omitempty"`
 	Values        []float64              `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
 	LeftOut       []*Omission            `protobuf:"bytes,3,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
-	Plain         []float64              `protobuf:"fixed64,4,rep,packed,name=plain,proto3" json:"plain,omitempty"` // a summary's values before they were set against the levels
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2113,13 +2120,6 @@ func (x *UserReadings) GetValues() []float64 {
 func (x *UserReadings) GetLeftOut() []*Omission {
 	if x != nil {
 		return x.LeftOut
-	}
-	return nil
-}
-
-func (x *UserReadings) GetPlain() []float64 {
-	if x != nil {
-		return x.Plain
 	}
 	return nil
 }
@@ -2230,7 +2230,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\vCloudSerial\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
-	"\badmitted\x18\x03 \x01(\bR\badmitted\"\x9d\x02\n" +
+	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xbe\x02\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x16\n" +
@@ -2243,7 +2243,9 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06levels\x18\t \x01(\rR\x06levels\x12\x1d\n" +
 	"\n" +
 	"levels_end\x18\n" +
-	" \x01(\x12R\tlevelsEnd\"j\n" +
+	" \x01(\x12R\tlevelsEnd\x12\x1f\n" +
+	"\vlevel_bytes\x18\v \x01(\x04R\n" +
+	"levelBytes\"j\n" +
 	"\x0fAuthorityRounds\x12\x1a\n" +
 	"\breleases\x18\x01 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x02 \x03(\rR\x05seats\x12%\n" +
@@ -2383,12 +2385,11 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\x06grants\x18\x02 \x03(\fR\x06grants\"<\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x1a\n" +
-	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"\x8b\x01\n" +
+	"\bchecksum\x18\x02 \x01(\aR\bchecksum\"u\n" +
 	"\fUserReadings\x12\x18\n" +
 	"\aobjects\x18\x01 \x03(\rR\aobjects\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\x123\n" +
-	"\bleft_out\x18\x03 \x03(\v2\x18.soothsum.state.OmissionR\aleftOut\x12\x14\n" +
-	"\x05plain\x18\x04 \x03(\x01R\x05plain\"b\n" +
+	"\bleft_out\x18\x03 \x03(\v2\x18.soothsum.state.OmissionR\aleftOut\"b\n" +
 	"\bOmission\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x12\n" +

@@ -59,6 +59,7 @@ var fixedAdvice = map[remedy.Setting]string{
 	remedy.AllowReuse:   "--allow-reuse gives the readings anyway",
 	remedy.AllowRevises: "--allow-revises would accept that, on every authority",
 	remedy.Dir:          "name the folder with --dir",
+	remedy.Home:         "--home LAT,LON says where that is, and --home none is for a site that may be seen",
 	remedy.Invite:       "pass an --invite for each of the task's authorities, and no other",
 	remedy.InviteRole:   "`peer invite --cloud` makes a cloud's, and `peer invite` a user's",
 	remedy.Join:         "pick one with --join",

@@ -34,7 +34,7 @@ func Of(e event.Event) string {
 	case event.Joined:
 		return counted(e.Users, e.Expected, "joined")
 	case event.Uploaded:
-		return counted(e.Users, e.Expected, "uploaded"+forWindow(e.Window))
+		return counted(e.Users, e.Expected, "uploaded"+forRun(e.Window, e.IsSummary))
 	case event.Dealt:
 		return "the keys are dealt, and the authority can leave"
 	case event.Resumed:
@@ -66,9 +66,9 @@ func Of(e event.Event) string {
 		if e.Window.IsZero() {
 			return cause(e.Cause) + "; waiting for another"
 		}
-		return fmt.Sprintf("the window from %s has no result: %s", e.Window.Format(time.RFC3339), cause(e.Cause))
+		return fmt.Sprintf("%s has no result: %s", runFrom(e.Window, e.IsSummary), cause(e.Cause))
 	case event.Counted:
-		return "the authority says that the upload" + forWindow(e.Window) + " was counted"
+		return "the authority says that the upload" + forRun(e.Window, e.IsSummary) + " was counted"
 	case event.Scheduled:
 		return fmt.Sprintf("the readings%s go at %s: once it has ended, at a time picked at random", forWindow(e.Window), e.At.Format(time.RFC3339))
 	case event.SittingOut:
@@ -78,7 +78,7 @@ func Of(e event.Event) string {
 	case event.Refused:
 		return e.Member + ": " + cause(e.Cause)
 	case event.Withheld:
-		return fmt.Sprintf("the window from %s is withheld: %s", e.Window.Format(time.RFC3339), cause(e.Cause))
+		return fmt.Sprintf("%s is withheld: %s", runFrom(e.Window, e.IsSummary), cause(e.Cause))
 	case event.AwaitingOperator:
 		return fmt.Sprintf("%s. The uploads%s are kept, and the run waits for that", cause(e.Cause), forWindow(e.Window))
 	case event.Edited:
@@ -86,7 +86,7 @@ func Of(e event.Event) string {
 	case event.ReferencesMoved:
 		return fmt.Sprintf("warning: %d references are left out, since their places had none when the run opened", e.References)
 	case event.Withdrawn:
-		return "the upload" + forWindow(e.Window) + " is withdrawn"
+		return "the upload" + forRun(e.Window, e.IsSummary) + " is withdrawn"
 	case event.ReferencesUnused:
 		return fmt.Sprintf("warning: the references were not used to correct the other values: a reference counts only at an object that at least %d users saw", e.MinObservers)
 	case event.ReferencesMisfit:
@@ -114,7 +114,7 @@ func Of(e event.Event) string {
 func cause(c event.Cause) string { return Advised(c.Text, c.Remedy) }
 
 func listed(e event.Listed) string {
-	line := fmt.Sprintf("closed with %d uploads%s", e.Users, forWindow(e.Window))
+	line := fmt.Sprintf("closed with %d uploads%s", e.Users, forRun(e.Window, e.IsSummary))
 	if e.LeftOut > 0 {
 		line += fmt.Sprintf(", and without %d that were replaced, withdrawn or malformed", e.LeftOut)
 	}
@@ -166,7 +166,7 @@ func stopped(e event.Stopped) string {
 }
 
 func stored(e event.Stored) string {
-	line := "the cloud has stored the upload" + forWindow(e.Window)
+	line := "the cloud has stored the upload" + forRun(e.Window, e.IsSummary)
 	if e.Replaced {
 		line += ", in place of the earlier one"
 	}
@@ -177,11 +177,20 @@ func stored(e event.Stored) string {
 }
 
 // forWindow tells apart the windows that are open together.
-func forWindow(start time.Time) string {
+func forWindow(start time.Time) string { return forRun(start, false) }
+
+func forRun(start time.Time, isSummary bool) string {
 	if start.IsZero() {
 		return ""
 	}
-	return " for the window from " + start.Format(time.RFC3339)
+	return " for " + runFrom(start, isSummary)
+}
+
+func runFrom(start time.Time, isSummary bool) string {
+	if isSummary {
+		return "the summary from " + start.Format(time.RFC3339)
+	}
+	return "the window from " + start.Format(time.RFC3339)
 }
 
 // Seats names users as they, and the authority's operator, know them.

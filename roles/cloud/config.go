@@ -26,6 +26,8 @@ type Config struct {
 	Abandon bool
 	// Seed makes the run a rehearsal, and fixes its randomness. Leave it nil anywhere else.
 	Seed *[32]byte
+	// Crowd has a rehearsal of a recurring task wait for no clock. It says how many users a run gets.
+	Crowd func(run *task.Task) int
 	// Store is given the result before any user is. If it fails, the run stays
 	// in Dir, and gives the result again when it is resumed.
 	Store func(*task.Result) error
@@ -33,6 +35,18 @@ type Config struct {
 	Watch func(func() Status)
 
 	awaited *awaited
+}
+
+// rehearsed has a run close once its users are in, or at once if they are too few.
+func (c *Config) rehearsed(run *task.Task) *task.Task {
+	const patience = 10 * time.Minute
+	t := *run
+	t.Time = new(*t.Time)
+	t.ExpectedUsers, t.JoinDeadline.Duration, t.Time.Delay = c.Crowd(run), patience, task.Duration{}
+	if t.ExpectedUsers < max(t.MinUsers, t.MinObservers) {
+		t.ExpectedUsers, t.JoinDeadline.Duration = 0, time.Millisecond
+	}
+	return &t
 }
 
 // A Protocol is a cloud's side of one. It must be comparable.

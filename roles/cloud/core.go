@@ -45,7 +45,9 @@ type Work struct {
 	Begun bool
 	// Drifted says that [Setup.Drift] must be saved with them.
 	Drifted bool
-	Events  []event.Event
+	// Biases, if there are any, replace those that later runs are given.
+	Biases map[string]plan.Bias
+	Events []event.Event
 	// Result must be stored before it is sent.
 	Result *task.Result
 	// Requests has one for each authority.

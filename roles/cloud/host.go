@@ -40,6 +40,8 @@ type Host struct {
 	serial    state.CloudSerial
 	admitted  atomic.Bool // with that serial number
 	reachable sync.Once
+
+	windowEnded atomic.Pointer[chan struct{}]
 }
 
 // withHost lends a new one.
@@ -55,6 +57,7 @@ func withHost(ctx context.Context, config Config, route route, use func(*Host) e
 	h := &Host{Node: node, Config: config, store: node.Store, route: route, drift: plan.Drift{}}
 	h.ctx, h.stop = context.WithCancelCause(ctx)
 	defer h.stop(nil)
+	h.sayWindowEnded()
 	h.Listen = sync.OnceValue(func() error { return route.open(h) })
 	h.join = sync.OnceValue(h.joinNetwork)
 	if saved, err := h.store.Get(driftKey); err != nil || saved != nil && json.Unmarshal(saved, &h.drift) != nil {

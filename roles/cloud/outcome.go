@@ -24,20 +24,34 @@ func (d *Driver) LeaveOutcome(sealed []byte) error {
 func (h *Host) leaveWith(invite wire.Invite, id wire.RunID, sealed []byte) error {
 	name := h.Config.Invites.Name(invite)
 	defer h.Config.awaited.add(name)()
-	credential, err := h.store.Credential()
-	for backoff := (bootstrap.Backoff{}); err == nil; err = backoff.Wait(h.ctx) {
-		conn, err := h.Node.Open(h.ctx, name, invite.Authority, wire.AuthorityProtocol, h.Config.Wait)
-		if err == nil {
-			stop, stream := context.AfterFunc(h.ctx, func() { _ = conn.Reset() }), wire.NewStream(conn)
-			ask(stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: invite.Hello(credential)}}, nil)
-			ask(stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Finish{Finish: &wire.Finish{Run: id[:]}}}, sealed)
-			_, _, err = stream.ReceiveFromAuthority(0)
-			stop()
-			_ = conn.Reset()
-		}
+	for backoff := (bootstrap.Backoff{}); ; {
+		_, err := h.Call(h.ctx, invite, &wire.ToAuthority{Kind: &wire.ToAuthority_Finish{Finish: &wire.Finish{Run: id[:]}}}, sealed)
 		if err == nil || wire.IsRefusal(err) {
 			return err
 		}
+		if err := backoff.Wait(h.ctx); err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+// Call makes one request of an authority, on a stream of its own, and gives the answer's payload.
+func (h *Host) Call(ctx context.Context, invite wire.Invite, request *wire.ToAuthority, payload []byte) ([]byte, error) {
+	credential, err := h.store.Credential()
+	if err != nil {
+		h.stop(err)
+		return nil, err
+	}
+	conn, err := h.Node.Open(ctx, h.Config.Invites.Name(invite), invite.Authority, wire.AuthorityProtocol, h.Config.Wait)
+	if err != nil {
+		return nil, err
+	}
+	hangUp := func() { _ = conn.Reset() }
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+	stream := wire.NewStream(conn)
+	ask(stream, &wire.ToAuthority{Kind: &wire.ToAuthority_Hello{Hello: invite.Hello(credential)}}, nil)
+	ask(stream, request, payload)
+	_, answer, err := stream.ReceiveFromAuthority(wire.SmallMessage)
+	return answer, err
 }

@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/state"
@@ -26,11 +25,8 @@ func (s *series) windowFrom(from time.Time, store *state.Store) (window *task.Ta
 			return nil, fmt.Errorf("cannot tell which window is next: %w", err)
 		}
 	}
-	if window = s.Task.Window(slices.MaxFunc([]time.Time{from, taken}, time.Time.Compare)); window == nil {
+	if window = s.Task.WindowFrom(from, taken); window == nil {
 		return nil, errEnded
-	}
-	if start, _ := window.Period(); start.Before(taken) { // as it can if the windows have been changed
-		window.Time.Start = task.MomentOf(taken.In(window.Zone()))
 	}
 	return window, nil
 }

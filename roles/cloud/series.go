@@ -57,7 +57,7 @@ func (s *series) begin(h *Host, resumed []*roles.Run) error {
 	}
 	next, err := s.next(h, last)
 	switch {
-	case err != nil && (last == nil || !errors.Is(err, errEnded)): // a task that has ended needs no network to say so
+	case err != nil && (last == nil && s.Task.Summary == nil || !errors.Is(err, errEnded)): // a task that has ended needs no network to say so
 		return err
 	case h.Node.LacksRelay(h.ctx):
 		return bootstrap.ErrNoRelay
@@ -85,10 +85,16 @@ func (s *series) lastRecorded() *task.Task {
 
 // goesOnWith lets windows that are open keep the terms that users have seen.
 func (s *series) goesOnWith(saved *task.Task) bool {
+	if saved.IsSummary && s.Task.Protocol != task.MPC { // whose windows each have a host of their own
+		return false
+	}
 	return saved.Recurs() && saved.Name == s.Task.Name && slices.Equal(saved.Authorities, s.Task.Authorities)
 }
 
 func (s *series) isUnedited(saved *task.Task) bool {
+	if saved.IsSummary { // one that holds no upload is made anew, with the stations as they now are
+		return false
+	}
 	window := s.Task.Window(startOf(saved))
 	if window == nil || !saved.Recurs() || !endOf(window).Equal(endOf(saved)) {
 		return false
@@ -100,12 +106,12 @@ func (s *series) isUnedited(saved *task.Task) bool {
 func (s *series) keep(_ *Host, result *task.Result) error { return s.record(result, "") }
 
 func (s *series) fail(window *task.Task, reason error) error {
-	s.Emit(event.Withheld{Window: startOf(window), Cause: event.CauseOf(reason)})
+	s.Emit(event.Withheld{Window: startOf(window), IsSummary: window.IsSummary, Cause: event.CauseOf(reason)})
 	return s.record(task.Withheld(window), reason.Error())
 }
 
 func (s *series) record(result *task.Result, withheld string) error {
-	if err := s.history.Save(result, withheld); err != nil {
+	if err := s.history.Of(result.Task).Save(result, withheld); err != nil {
 		return err
 	}
 	return s.Store(result)
@@ -115,7 +121,7 @@ func (s *series) record(result *task.Result, withheld string) error {
 func (s *series) pass(window *task.Task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.from.IsZero() && endOf(window).After(s.from) {
+	if !s.from.IsZero() && !window.IsSummary && endOf(window).After(s.from) {
 		s.from = endOf(window)
 	}
 }

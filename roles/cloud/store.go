@@ -25,6 +25,9 @@ const (
 	serialKey   = "serial"   // state.CloudSerial
 	finishedKey = "finished" // the result of the last single run, as a window's file
 	startedKey  = "started/" // by task: when this folder first ran it
+	biasesKey   = "biases"   // those of a plan.Campaign, as JSON
+	// By task: where the first summary starts that is not over.
+	summarisedKey = "summarised/"
 )
 
 func openKey(id wire.RunID) string    { return fmt.Sprintf("%s%x", openRunsKey, id[:]) }
@@ -37,6 +40,9 @@ func passesKey(id wire.RunID) string  { return recordsKey(id) + "pass/" }
 func (h *Host) newRun(window *task.Task) (*roles.Run, error) {
 	var nonce [16]byte
 	rand.Read(nonce[:])
+	if h.Config.Crowd != nil {
+		window = h.Config.rehearsed(window)
+	}
 	t, places := h.Config.Protocols.For(window).Terms(window, h.Config.Progress)
 	run, err := roles.NewRun(t, places, nonce, h.Node.Host.ID())
 	if err != nil {
@@ -83,8 +89,9 @@ func (h *Host) unfinishedRuns(s schedule) (kept []*roles.Run, err error) {
 			return nil, err
 		}
 		isEarly := h.Config.Protocols.For(run.Task).Opens(run.Task).After(time.Now()) && run.Task.Recurs() // the clock was fast
+		isFollowed := slices.ContainsFunc(kept, func(later *roles.Run) bool { return later.Task.IsSummary == run.Task.IsSummary })
 		switch {
-		case h.Config.Abandon, begun == nil && len(kept) == 0 && (isEarly || !s.isUnedited(run.Task)):
+		case h.Config.Abandon, begun == nil && !isFollowed && (isEarly || !s.isUnedited(run.Task)):
 			givenUp = append(givenUp, run)
 		case !s.goesOnWith(run.Task):
 			return nil, remedy.With(fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invites that it began with", h.Config.Dir, run.Task.Name), remedy.Abandon, "")

@@ -82,12 +82,16 @@ type windows struct {
 	running  sync.WaitGroup
 	// turns has a channel for each window so far, which is closed once that and all before it are over.
 	turns []chan struct{}
+	// summaries have yet to get their turns. summarised is where the last one that is known ends.
+	summaries  []*openSummary
+	summarised time.Time
 }
 
 // runAll returns nil if the next window needs a new host.
 func (w *windows) runAll() error {
 	saved, err := w.unfinishedRuns(w.schedule)
 	if err == nil {
+		saved = w.takeSummaries(saved)
 		err = w.schedule.begin(w.Host, saved)
 	}
 	if err != nil {
@@ -112,7 +116,10 @@ func (w *windows) lastTurn() <-chan struct{} { return w.turns[len(w.turns)-1] }
 func (w *windows) openAll(saved []*roles.Run) error {
 	for after, hostIsSpent := (*task.Task)(nil), false; ; {
 		window, err := w.schedule.next(w.Host, after)
-		if err != nil && (len(saved) == 0 || !errors.Is(err, errEnded)) {
+		if errors.Is(err, errEnded) && len(saved) == 0 {
+			return cmp.Or(w.makeSummaries(nil), w.queueSummaries(nil), err)
+		}
+		if err != nil && !errors.Is(err, errEnded) {
 			return err
 		}
 		if hostIsSpent {
@@ -122,7 +129,7 @@ func (w *windows) openAll(saved []*roles.Run) error {
 		resumes := len(saved) > 0 && !precedes(window, saved[0].Task)
 		if resumes {
 			run, saved = saved[0], saved[1:]
-			err = w.awaitRoom(run.Task)
+			err = cmp.Or(w.queueSummaries(run.Task), w.awaitRoom(run.Task))
 		} else {
 			run, err = w.openWindow(window)
 		}
@@ -147,8 +154,12 @@ func precedes(first, second *task.Task) bool {
 // awaitRoom returns when few enough runs are open for a window's to join them.
 func (w *windows) awaitRoom(window *task.Task) error {
 	w.turns = w.turns[max(len(w.turns)-task.MaxOpenRuns, 0):]
+	return w.await(w.turns[max(len(w.turns)-w.Config.Protocols.For(window).OpenAtOnce(window), 0)])
+}
+
+func (w *windows) await(closed <-chan struct{}) error {
 	select {
-	case <-w.turns[max(len(w.turns)-w.Config.Protocols.For(window).OpenAtOnce(window), 0)]:
+	case <-closed:
 		return nil
 	case <-w.ctx.Done():
 		return context.Cause(w.ctx)
@@ -156,7 +167,10 @@ func (w *windows) awaitRoom(window *task.Task) error {
 }
 
 func (w *windows) openWindow(window *task.Task) (*roles.Run, error) {
-	if window.Recurs() {
+	if err := w.queueSummaries(window); err != nil {
+		return nil, err
+	}
+	if window.Recurs() && w.Config.Crowd == nil {
 		if err := w.awaitOpening(window); err != nil {
 			return nil, err
 		}
@@ -164,7 +178,9 @@ func (w *windows) openWindow(window *task.Task) (*roles.Run, error) {
 	if err := w.awaitRoom(window); err != nil {
 		return nil, err
 	}
-	sayLag(&w.Config, window)
+	if w.Config.Crowd == nil {
+		sayLag(&w.Config, window)
+	}
 	return w.newRun(window)
 }
 
@@ -184,16 +200,31 @@ func (w *windows) awaitOpening(window *task.Task) error {
 	return nil
 }
 
-// play starts a run, and returns when it has been admitted, since an authority must hear of windows in their order.
+// play gives a window the next turn, and opens any summary that it is the first of.
 func (w *windows) play(run *roles.Run, resumes bool) error {
+	if err := w.makeSummaries(run.Task); err != nil {
+		return err
+	}
+	if err := w.queueSummaries(run.Task); err != nil { // one that was lost may be from before this window
+		return err
+	}
+	turn, over := w.lastTurn(), make(chan struct{})
+	w.turns = append(w.turns, over)
+	if err := w.start(run, resumes, turn, over); err != nil {
+		return err
+	}
+	return w.playSummaries(run.Task)
+}
+
+// start returns when a run has been admitted, since an authority must hear of windows in their order.
+func (w *windows) start(run *roles.Run, resumes bool, turn <-chan struct{}, over chan<- struct{}) error {
 	protocol := w.Config.Protocols.For(run.Task)
 	if w.players[protocol] == nil {
 		w.players[protocol] = protocol.Serve(w.Host)
 	}
-	play, over := w.players[protocol], make(chan struct{})
-	d := w.newDriver(run, w.lastTurn(), func(result *task.Result) error { return w.schedule.keep(w.Host, result) })
+	play := w.players[protocol]
+	d := w.newDriver(run, turn, func(result *task.Result) error { return w.schedule.keep(w.Host, result) })
 	d.resumed = resumes
-	w.turns = append(w.turns, over)
 	w.running.Go(func() {
 		if err := w.conclude(d, play(d)); err != nil {
 			w.stop(err)
@@ -202,22 +233,22 @@ func (w *windows) play(run *roles.Run, resumes bool) error {
 		select {
 		case <-d.turn:
 			w.schedule.pass(run.Task)
+			w.sayWindowEnded()
 			close(over)
 		case <-w.ctx.Done():
 		}
 	})
-	select {
-	case <-d.Ready:
-		return nil
-	case <-w.ctx.Done():
-		return context.Cause(w.ctx)
-	}
+	return w.await(d.Ready)
 }
 
 // conclude forgets a run that is over, or that an authority no longer has. After any other error it can be resumed.
 func (w *windows) conclude(d *Driver, cause error) error {
 	d.end(cause)
+	summarised := finishedSummary(d.Run.Task, cause)
 	switch {
+	case !summarised.IsZero():
+		w.Config.Progress.Printf("going on from %s: another copy of this cloud ran the summaries before that", summarised.Format(time.RFC3339))
+		return cmp.Or(w.summariseFrom(summarised), w.forget(d.Run.ID), errWindowLost)
 	case errors.Is(cause, wire.ErrAnotherRun):
 		w.Config.Progress.Printf("%v; starting a new run", cause)
 		cause = errWindowLost // as their own cause, the first would have the other windows forgotten too
@@ -227,6 +258,11 @@ func (w *windows) conclude(d *Driver, cause error) error {
 		// The history is written first, so that a crash between the two skips no window.
 		if cause = w.schedule.fail(d.Run.Task, d.failure); cause != nil && !Failed(cause) {
 			return cause
+		}
+	}
+	if cause == nil && d.Run.Task.IsSummary {
+		if err := w.summariseFrom(endOf(d.Run.Task)); err != nil {
+			return err
 		}
 	}
 	return cmp.Or(w.forget(d.Run.ID), cause)

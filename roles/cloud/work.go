@@ -17,9 +17,10 @@ func (d *Driver) Step(input func(now time.Time)) (done bool) {
 		return false
 	}
 	input(time.Now())
-	status := d.machine.Status()
-	metrics.Users.Set(float64(status.Users))
-	metrics.Answered.Set(float64(status.Answered))
+	if status := d.machine.Status(); !d.Run.Task.IsSummary { // which is open beside the window that these are of
+		metrics.Users.Set(float64(status.Users))
+		metrics.Answered.Set(float64(status.Answered))
+	}
 	if err := d.perform(d.machine.TakeWork()); err != nil {
 		d.stop(err)
 		return false
@@ -84,6 +85,10 @@ func (d *Driver) save(work Work) error {
 	if work.Drifted {
 		encoded, _ := json.Marshal(d.drift) // its numbers are finite
 		records = append(records, state.Record{Key: driftKey, Value: encoded})
+	}
+	if len(work.Biases) > 0 {
+		encoded, _ := json.Marshal(work.Biases) // its numbers are finite
+		records = append(records, state.Record{Key: biasesKey, Value: encoded})
 	}
 	return d.store.Save(records...)
 }

@@ -45,8 +45,9 @@ type (
 	}
 	// Withheld is a window that has no result.
 	Withheld struct {
-		Window time.Time
-		Cause  Cause
+		Window    time.Time
+		IsSummary bool
+		Cause     Cause
 	}
 	// AwaitingOperator says that a run keeps its uploads until an authority's operator overrules a refusal.
 	AwaitingOperator struct {
@@ -65,6 +66,7 @@ type (
 	// Uploaded counts the uploads that an mpc run holds. Window is its start, if its task recurs.
 	Uploaded struct {
 		Users, Expected int
+		IsSummary       bool
 		Window          time.Time
 	}
 	// Dealt says that the run needs its authorities no more.
@@ -100,6 +102,7 @@ type (
 	// Listed says how many uploads the servers of an mpc run have agreed on, and how many they have left out.
 	Listed struct {
 		Users, LeftOut int
+		IsSummary      bool
 		Window         time.Time
 	}
 	// Computed is a round that the servers of an mpc run have done.
@@ -133,12 +136,16 @@ type (
 	}
 	// Stored says that two servers have saved a user's upload, and how long its run has left at most.
 	Stored struct {
-		Replaced bool
-		ClosesIn time.Duration
-		Window   time.Time
+		Replaced  bool
+		ClosesIn  time.Duration
+		Window    time.Time
+		IsSummary bool
 	}
 	// Counted says that an authority has counted a user's upload in a result.
-	Counted struct{ Window time.Time }
+	Counted struct {
+		Window    time.Time
+		IsSummary bool
+	}
 	// Scheduled says when a device that stays up sends a window's readings.
 	Scheduled struct{ Window, At time.Time }
 	// Retrying is a wait that has run out, and that begins again.
@@ -146,12 +153,16 @@ type (
 	// SittingOut is why a user sends nothing, or nothing new, to a window.
 	SittingOut struct{ Cause Cause }
 	// Withdrawn says that a user's upload can no longer count.
-	Withdrawn struct{ Window time.Time }
+	Withdrawn struct {
+		Window    time.Time
+		IsSummary bool
+	}
 	// NoResult is a run that a user uploaded to, and that ended without a result.
 	NoResult struct {
-		Task   string
-		Window time.Time
-		Cause  Cause
+		Task      string
+		Window    time.Time
+		IsSummary bool
+		Cause     Cause
 	}
 	// Answered says that a user has sent its upload for a round.
 	Answered struct{ Round int }

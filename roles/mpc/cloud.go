@@ -12,6 +12,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/roles/event"
@@ -29,6 +30,7 @@ const (
 	waitRecord           = "state/wait"      // state.CloudWait
 	uploadRecords        = "state/upload/"   // state.CloudUpload, by holder
 	proposalRecord       = "state/proposal"  // wire.Proposal
+	campaignRecord       = "state/campaign"  // plan.Campaign, as JSON, beside the proposal
 	cloudAgreementRecord = "state/agreement" // wire.Agreement, once it is whole
 	cloudAttemptsRecord  = "state/attempts"  // state.Attempts
 	outcomeRecord        = "state/outcome"   // wire.Outcome, in place of all the others
@@ -67,6 +69,7 @@ type Cloud struct {
 	agreement *wire.Agreement
 	list      *List
 	attempts  attempts
+	campaign  plan.Campaign
 }
 
 type upload struct {
@@ -257,7 +260,7 @@ func (m *Cloud) count(u *upload, change int) {
 }
 
 func (m *Cloud) sayCount() {
-	m.Emit(event.Uploaded{Users: m.uploads, Expected: m.run.Task.ExpectedUsers, Window: m.run.Window()})
+	m.Emit(event.Uploaded{Users: m.uploads, Expected: m.run.Task.ExpectedUsers, Window: m.run.Window(), IsSummary: m.run.Task.IsSummary})
 }
 
 func (m *Cloud) isFull() bool { return m.uploads > 0 && m.uploads == m.run.Task.ExpectedUsers }

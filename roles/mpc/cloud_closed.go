@@ -13,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/roles/event"
@@ -23,7 +24,7 @@ import (
 // This file takes a [Cloud] from the close of its run to the outcome.
 
 // Propose fixes a closed run's uploads, with the references as they now stand.
-func (m *Cloud) Propose(references []task.Reading) {
+func (m *Cloud) Propose(references []task.Reading, campaign plan.Campaign) {
 	if m.Stage() == cloud.Over { // it has failed while it waited for earlier windows
 		return
 	}
@@ -43,6 +44,9 @@ func (m *Cloud) Propose(references []task.Reading) {
 	}
 	proposal.ReferenceObjects, proposal.ReferenceValues = roles.SplitReadings(known)
 	m.Save(proposalRecord, wire.Marshal(proposal))
+	if m.campaign = campaign; m.run.Task.Summary != nil {
+		m.Save(campaignRecord, encodeCampaign(campaign))
+	}
 	m.propose(proposal)
 }
 
@@ -56,6 +60,11 @@ func (m *Cloud) resumeClosed(records map[string][]byte) error {
 	err := errors.Join(proto.Unmarshal(records[proposalRecord], proposal), proto.Unmarshal(records[cloudAgreementRecord], agreement), proto.Unmarshal(records[cloudAttemptsRecord], &m.attempts))
 	if err != nil {
 		return err
+	}
+	if saved := records[campaignRecord]; saved != nil {
+		if err := json.Unmarshal(saved, &m.campaign); err != nil {
+			return err
+		}
 	}
 	if agreement.Proposal == nil {
 		m.propose(proposal)
@@ -118,7 +127,7 @@ func (m *Cloud) settle() (err error) {
 	if m.list, err = m.run.settle(m.agreement); err != nil {
 		return err
 	}
-	m.Emit(event.Listed{Users: m.list.Users(), LeftOut: len(m.agreement.Proposal.Entries) - m.list.Users(), Window: m.run.Window()})
+	m.Emit(event.Listed{Users: m.list.Users(), LeftOut: len(m.agreement.Proposal.Entries) - m.list.Users(), Window: m.run.Window(), IsSummary: m.run.Task.IsSummary})
 	return nil
 }
 
@@ -144,13 +153,18 @@ func (m *Cloud) conclude() error {
 	if err := proto.Unmarshal(m.attempts.Computation, computation); err != nil {
 		return err
 	}
-	if earlier := m.Drift.Before(m.list.Plan.Plan); len(earlier) > 0 {
+	if m.run.Task.Summary != nil {
+		computation.Campaign = encodeCampaign(m.campaign)
+	} else if earlier := m.Drift.Before(m.list.Plan.Plan); len(earlier) > 0 {
 		computation.Drift, _ = json.Marshal(earlier) // its numbers are finite
 	}
-	m.list.Plan.Drift = m.Drift
+	m.list.Plan.Drift, m.list.Plan.Campaign = m.Drift, m.campaign
 	result, typical, err := m.list.Plan.ResultOf(computation.Numbers, m.list.Users())
 	if err != nil {
 		return err
+	}
+	if m.run.Task.IsSummary {
+		m.Due.Biases = m.list.Plan.Biases()
 	}
 	m.Receipt.Computation = wire.Marshal(computation)
 	if err := m.Sign(result, m.attempts.Commitment); err != nil {
@@ -161,6 +175,11 @@ func (m *Cloud) conclude() error {
 		return err
 	}
 	return m.deliver(outcome, result, nil)
+}
+
+func encodeCampaign(c plan.Campaign) []byte {
+	encoded, _ := json.Marshal(c) // its numbers are finite
+	return encoded
 }
 
 // Fail ends the run with no result. Users are told why when they ask for it.

@@ -5,8 +5,10 @@ package mpc
 import (
 	"cmp"
 	"errors"
+	"io"
 	"log"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -35,17 +37,35 @@ func (CloudSide) OpenAtOnce(t *task.Task) int {
 	if !t.Recurs() {
 		return 1
 	}
-	return min(2*int(t.Delay()/t.Every.Duration)+3, task.MaxOpenRuns)
+	return 2*min(int(t.Delay()/t.Every.Duration), task.MaxOpenWindows) + 3
 }
 
 // Terms leaves the references until the run closes, and fixes only their places.
 func (CloudSide) Terms(window *task.Task, progress *log.Logger) (*task.Task, []uint32) {
+	if window.IsSummary {
+		window = withStations(window, progress)
+	}
 	places, err := readings.ReferencePlaces(window)
 	if err != nil { // a station's fault must not stop the task
 		progress.Printf("this run has no references: %v", err)
 	}
 	return roles.WithoutReferences(window), places
 }
+
+// withStations fixes their places, since a cloud must not pick them once users have joined.
+func withStations(summary *task.Task, progress *log.Logger) *task.Task {
+	series, t := *summary, *summary
+	series.IsSummary = false
+	stations, err := readings.FindStations(&series, quiet)
+	if err != nil {
+		progress.Printf("this summary has no stations: %v", err)
+	}
+	t.Summary = new(*t.Summary)
+	t.Summary.Stations = stations
+	return &t
+}
+
+var quiet = log.New(io.Discard, "", 0)
 
 // Serve implements [cloud.Protocol].
 func (CloudSide) Serve(host *cloud.Host) func(*cloud.Driver) error {
@@ -91,6 +111,13 @@ func (d *cloudDriver) play() error {
 		return err
 	}
 	d.Patient.Store(true)
+	if d.run.Task.IsSummary && !isOver { // no user gets the levels' key before they are there
+		posted := make(chan struct{})
+		go d.keepPosting(sync.OnceFunc(func() { close(posted) }))
+		if err := d.Await(posted); err != nil {
+			return err
+		}
+	}
 	err = d.Start(func(now time.Time, setup cloud.Setup) (_ cloud.Machine, err error) {
 		d.machine, err = NewCloud(now, d.run, setup, saved)
 		return d.machine, err
@@ -143,8 +170,8 @@ func (d *cloudDriver) Perform(work cloud.Work) error {
 	orders := d.machine.TakeOrders()
 	if orders.Propose {
 		go d.InTurn(func() {
-			references := d.references()
-			d.Step(func(time.Time) { d.machine.Propose(references) })
+			campaign, references := d.campaign(), d.references()
+			d.Step(func(time.Time) { d.machine.Propose(references, campaign) })
 		})
 	}
 	if orders.Compute {
@@ -160,6 +187,9 @@ func (d *cloudDriver) Perform(work cloud.Work) error {
 // references are read again, since some may have come late. A station's fault must not lose the uploads.
 func (d *cloudDriver) references() []task.Reading {
 	t := *d.run.Task
+	if t.Summary != nil && !t.IsSummary || t.Summary == nil && d.Config.Task.Summary != nil { // a station would stand for the whole area
+		return nil
+	}
 	t.References, t.Known = d.Config.Task.References, d.Config.Task.Known
 	if t.References == nil || t.Time == nil {
 		return t.Known

@@ -36,12 +36,26 @@ type signedResult struct {
 	*task.Result
 	typical    []float64
 	cloudsWord []string
+	// plan has the cloud's corrections.
+	plan *mpc.Plan
+}
+
+// signedRun is all that the three servers have signed for. Its plan has no correction yet.
+type signedRun struct {
+	plan        *mpc.Plan
+	computation *wire.Computation
+	users       int
+}
+
+func sameSigners(a, b *wire.Receipt) bool {
+	sameSigner := func(a, b wire.Statement) bool { return a.Signer == b.Signer }
+	return sameSigner(a.Cloud, b.Cloud) && slices.EqualFunc(a.Authorities, b.Authorities, sameSigner)
 }
 
 var errOpening = errors.New("the receipt's numbers are not those that the servers signed for")
 
-// recompute takes a receipt whose signatures have been checked.
-func recompute(r *wire.Receipt) (*signedResult, error) {
+// openReceipt takes one whose signatures have been checked.
+func openReceipt(r *wire.Receipt) (*signedRun, error) {
 	computation, agenda := &wire.Computation{}, &wire.Agenda{}
 	if proto.Unmarshal(r.Computation, computation) != nil || proto.Unmarshal(computation.Agenda, agenda) != nil {
 		return nil, errOpening
@@ -60,27 +74,42 @@ func recompute(r *wire.Receipt) (*signedResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	sameSigner := func(a, b wire.Statement) bool { return a.Signer == b.Signer }
-	if due := run.NewReceipt(r.Format); !sameSigner(due.Cloud, r.Cloud) || !slices.EqualFunc(due.Authorities, r.Authorities, sameSigner) {
+	if !sameSigners(run.NewReceipt(r.Format), r) {
 		return nil, errors.New("the receipt is not signed by its run's three servers")
 	}
 
 	run.Task.Known = roles.JoinReadings(agenda.ReferenceObjects, agenda.ReferenceValues)
 	plan, err := mpc.NewPlan(run.Task)
+	return &signedRun{plan, computation, int(agenda.Users)}, err
+}
+
+// recompute takes a receipt whose signatures have been checked.
+func recompute(r *wire.Receipt) (*signedResult, error) {
+	opened, err := openReceipt(r)
 	if err != nil {
 		return nil, err
+	}
+	plan, computation := opened.plan, opened.computation
+	if computation.Campaign != nil && json.Unmarshal(computation.Campaign, &plan.Campaign) != nil {
+		return nil, errors.New("the receipt's levels and biases are malformed")
 	}
 	if computation.Drift != nil && (json.Unmarshal(computation.Drift, &plan.Drift) != nil || plan.Drift == nil) {
 		return nil, errors.New("the receipt's checks of earlier windows are malformed")
 	}
-	signed := &signedResult{}
-	if n := len(run.Task.Known); n > 0 {
+	signed := &signedResult{plan: plan}
+	if plan.Task.IsSummary {
+		signed.cloudsWord = append(signed.cloudsWord, "the period's level, which it took from the frequent results and added back")
+	}
+	if len(plan.Task.Layout().Stations) > 0 || plan.Task.Summary != nil && plan.HasBias() {
+		signed.cloudsWord = append(signed.cloudsWord, "the stations' own values, and so the correction for a bias that the sensors share")
+	}
+	if n := len(plan.Task.Known); n > 0 {
 		signed.cloudsWord = append(signed.cloudsWord, fmt.Sprintf("that the references are true, of which there are %d. The values are corrected by them", n))
 	}
 	if len(plan.Drift.Before(plan.Plan)) > 0 {
 		signed.cloudsWord = append(signed.cloudsWord, "the correction for drift, which it made from earlier windows' references")
 	}
-	signed.Result, signed.typical, err = plan.ResultOf(opening.Numbers, int(agenda.Users))
+	signed.Result, signed.typical, err = plan.ResultOf(computation.Numbers, opened.users)
 	return signed, err
 }
 
@@ -155,6 +184,19 @@ func (r *Run) receiptOf(outcome *wire.Outcome) ([]byte, error) {
 	}
 	receipt.Computation = append(wire.Marshal(&wire.Computation{Run: r.Bytes}), receipt.Computation...)
 	return receipt.JSON(), nil
+}
+
+// asInResult shifts what a user has sent to a summary, as a receipt that has been checked shifts the result.
+func asInResult(receipt []byte, sent []task.Reading) ([]task.Reading, error) {
+	parsed, err := wire.ParseReceipt(receipt)
+	if err != nil {
+		return nil, err
+	}
+	signed, err := recompute(parsed)
+	if err != nil {
+		return nil, err
+	}
+	return signed.plan.AsInResult(sent), nil
 }
 
 // CheckOutcome accepts only the result that the run's three servers signed for. It gives the whole receipt, and says

@@ -52,22 +52,34 @@ func outcomeCipher(key []byte) (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// sealOutcome hides one from the authorities, who hold it until users fetch it.
-func (r *Run) sealOutcome(outcome *wire.Outcome, key []byte) ([]byte, error) {
+// What the key seals. Each is bound to its purpose, so that one cannot stand in for another.
+const forOutcome, forLevel, forStations = "", "level", "stations"
+
+// seal hides something from the authorities, who hold it until users fetch it.
+func (r *Run) seal(plain, key []byte, purpose string) ([]byte, error) {
 	aead, err := outcomeCipher(key)
 	if err != nil {
 		return nil, err
 	}
-	return aead.Seal(nil, nil, wire.Marshal(outcome), r.ID[:]), nil
+	return aead.Seal(nil, nil, plain, append(r.ID[:], purpose...)), nil
+}
+
+func (r *Run) unseal(sealed, key []byte, purpose string) ([]byte, error) {
+	aead, err := outcomeCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return aead.Open(nil, nil, sealed, append(r.ID[:], purpose...))
+}
+
+func (r *Run) sealOutcome(outcome *wire.Outcome, key []byte) ([]byte, error) {
+	return r.seal(wire.Marshal(outcome), key, forOutcome)
 }
 
 func (r *Run) unsealOutcome(sealed, key []byte) (*wire.Outcome, error) {
 	outcome := &wire.Outcome{}
-	aead, err := outcomeCipher(key)
-	if err == nil {
-		sealed, err = aead.Open(nil, nil, sealed, r.ID[:])
-	}
-	if err != nil || proto.Unmarshal(sealed, outcome) != nil {
+	plain, err := r.unseal(sealed, key, forOutcome)
+	if err != nil || proto.Unmarshal(plain, outcome) != nil {
 		return nil, errors.New("the outcome that the authority holds is not the cloud's")
 	}
 	return outcome, nil

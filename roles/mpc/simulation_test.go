@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/roles/mpc"
 	"github.com/soothsum/soothsum/roles/rolestest"
 	"github.com/soothsum/soothsum/task"
@@ -147,7 +148,7 @@ func (s *simulation) cloudWorks() bool {
 		s.cloud.Reachable(s.now, false)
 	}
 	if orders.Propose {
-		s.cloud.Propose(nil)
+		s.cloud.Propose(nil, plan.Campaign{})
 	}
 	if orders.Compute {
 		s.retries[0] = s.attempter()

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/roles/mpc"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -266,7 +267,7 @@ func TestARunThatHasFailedProposesNothing(t *testing.T) {
 	w.upload(0, 4)
 	w.cloud.Fail(errors.New("an authority has refused the cloud"))
 	w.work()
-	w.cloud.Propose(nil)
+	w.cloud.Propose(nil, plan.Campaign{})
 	if work := w.cloud.TakeWork(); work.Save != nil || work.Requests != nil {
 		t.Errorf("it saves %d records, and makes %d requests", len(work.Save), len(work.Requests))
 	}

@@ -69,7 +69,8 @@ func (d *uploader) selectReadings(progress *log.Logger) (*user.Selection, error)
 // Attend brings the servers into line with the user's readings.
 func (d *uploader) Attend(ctx context.Context, offer *wire.Offer, provisional bool) error {
 	version := d.Version()
-	if version.Same(d.version) {
+	// A summary's levels change though its readings do not.
+	if version.Same(d.version) && (!d.run.Task.IsSummary || !d.record.Provisional) {
 		return d.resend(ctx, offer, provisional)
 	}
 	progress := d.Config.Progress
@@ -81,6 +82,9 @@ func (d *uploader) Attend(ctx context.Context, offer *wire.Offer, provisional bo
 	// The authorities may yet free some readings, so only a lack of them is final here.
 	if d.Grants == nil && (err == nil || user.IsDeclined(err)) {
 		own, err = d.join(ctx)
+	}
+	if err == nil && d.run.Task.IsSummary {
+		own, err = d.adjust(ctx, provisional)
 	}
 	if err == nil && d.isGrowing {
 		err = d.addEarlier(own)
@@ -95,6 +99,17 @@ func (d *uploader) Attend(ctx context.Context, offer *wire.Offer, provisional bo
 		d.version = version
 	}
 	return err
+}
+
+// adjust selects a summary's readings again, with the latest levels.
+func (d *uploader) adjust(ctx context.Context, provisional bool) (*user.Selection, error) {
+	if err := d.fetchLevels(ctx); err != nil {
+		return nil, err
+	}
+	if provisional { // it goes changed or not, or the cloud would see on which days the user walks
+		d.record.ReadingsHash = nil
+	}
+	return d.selectReadings(user.Quiet)
 }
 
 // addEarlier keeps what was sent of the objects that the readings now lack. A single run's files are read afresh, and a
@@ -185,7 +200,7 @@ func (d *uploader) send(ctx context.Context, offer *wire.Offer, own *user.Select
 		return err
 	}
 	metrics.Uploads.Inc()
-	stored.Window = d.run.Window()
+	stored.Window, stored.IsSummary = d.run.Window(), d.run.Task.IsSummary
 	d.Config.Emit(stored)
 	return nil
 }
@@ -301,7 +316,7 @@ func (d *uploader) Withdraw(ctx context.Context, offer *wire.Offer) error {
 	if err := d.Save(&d.record); err != nil {
 		return err
 	}
-	d.Config.Emit(event.Withdrawn{Window: d.run.Window()})
+	d.Config.Emit(event.Withdrawn{Window: d.run.Window(), IsSummary: d.run.Task.IsSummary})
 	return nil
 }
 
@@ -333,6 +348,11 @@ func (d *uploader) deliver(from *wire.Outcome) error {
 	if err != nil {
 		return cmp.Or(d.Retire(), fmt.Errorf("%w: %w", wire.ErrCheckFailed, err))
 	}
+	if d.run.Task.IsSummary {
+		if own.Readings, err = asInResult(receipt, own.Readings); err != nil {
+			return cmp.Or(d.Retire(), err)
+		}
+	}
 	outcome, err := user.NewOutcome(d.Run, own, d.Standing(), from.Result, receipt)
 	if err != nil {
 		return cmp.Or(d.Retire(), err)
@@ -340,8 +360,8 @@ func (d *uploader) deliver(from *wire.Outcome) error {
 	for _, part := range cloudsWord {
 		d.Config.Progress.Print("the cloud's word alone: ", part)
 	}
-	d.Config.Emit(event.Counted{Window: d.run.Window()})
-	if err := d.Config.Store(outcome); err != nil {
+	d.Config.Emit(event.Counted{Window: d.run.Window(), IsSummary: d.run.Task.IsSummary})
+	if err := d.Store(outcome); err != nil {
 		return fmt.Errorf("%w; the same command fetches the result again", err)
 	}
 	return d.RetireWith(outcome)

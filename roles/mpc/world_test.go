@@ -14,6 +14,7 @@ import (
 
 	"github.com/soothsum/soothsum"
 	"github.com/soothsum/soothsum/bootstrap"
+	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/cloud"
@@ -246,7 +247,7 @@ func (w *world) step() {
 	w.orders = mpc.Orders{}
 	switch {
 	case orders.Propose:
-		w.cloud.Propose(w.references)
+		w.cloud.Propose(w.references, plan.Campaign{})
 	case orders.Compute:
 		w.attempt(w.mishap)
 	case slices.ContainsFunc(w.requests, func(open *wire.Request) bool { return open != nil }):

@@ -194,7 +194,7 @@ func (d *attendee) react(stream *wire.Stream, a arrival, reusable chan<- []byte)
 		logger.Infow("uploaded", "run", d.run.ID.String(), "round", work.Round, "bytes", len(work.Upload))
 		d.Config.Emit(event.Answered{Round: work.Round})
 	case work.Outcome != nil:
-		err := d.Config.Store(work.Outcome)
+		err := d.Store(work.Outcome)
 		if err != nil && d.SaveOutcome(work.Outcome) != nil {
 			return true, err
 		}

@@ -99,7 +99,7 @@ func (m *Machine) End(id wire.RunID) {
 	if !ok {
 		return
 	}
-	if r.Task.LastWindow {
+	if r.Task.EndsSeries() {
 		m.mark(r.Cloud, func(mark *state.CloudMark) { mark.Task, mark.Ended = r.Task.Name, true })
 	}
 	m.abandon(r)
@@ -158,4 +158,5 @@ func (m *Machine) forget(id wire.RunID) {
 	}
 	delete(m.runs, id)
 	m.save(runKey(id), nil)
+	m.save(levelsKey(id), nil)
 }

@@ -21,6 +21,9 @@ func (c *conversation) serveCloud() error {
 	if request.GetFinish() != nil {
 		return c.finishRun(request.GetFinish(), encoded)
 	}
+	if request.GetPost() != nil {
+		return c.takePost(request.GetPost(), encoded)
+	}
 	run, err := roles.ParseRun(encoded)
 	if err != nil {
 		return refusal{err}

@@ -125,6 +125,8 @@ func (c *conversation) serveUser() error {
 		return c.sendOutcome(kind.Fetch)
 	case *wire.ToAuthority_Ticket:
 		return c.grant(kind.Ticket)
+	case *wire.ToAuthority_Levels:
+		return c.sendLevels(kind.Levels)
 	case *wire.ToAuthority_Submit:
 		return c.takeSubmission(kind.Submit)
 	default:

@@ -31,7 +31,8 @@ func (m *Machine) checkCopy(proposed *roles.Run, request *wire.Admit) error {
 		return nil
 	}
 	start, _ := proposed.Task.Period()
-	if until := time.Unix(0, mark.FinishedUntil); known == nil && mark.FinishedUntil != 0 && proposed.Task.Recurs() && mark.Task == proposed.Task.Name && start.Before(until) {
+	finished := *finishedUntil(mark, proposed)
+	if until := time.Unix(0, finished); known == nil && finished != 0 && proposed.Task.Recurs() && mark.Task == proposed.Task.Name && start.Before(until) {
 		text := until.In(proposed.Task.Zone()).Format(time.RFC3339)
 		return &wire.SetbackError{Reason: errCopy("the task has had its windows up to " + text), FinishedUntil: until}
 	}
@@ -51,6 +52,14 @@ func (m *Machine) checkCopy(proposed *roles.Run, request *wire.Admit) error {
 	return &wire.SetbackError{Reason: errCopy(sign)}
 }
 
+// finishedUntil is the end of the last run of this one's kind.
+func finishedUntil(mark *state.CloudMark, run *roles.Run) *int64 {
+	if run.Task.IsSummary {
+		return &mark.SummarisedUntil
+	}
+	return &mark.FinishedUntil
+}
+
 // Current refuses a cloud that another copy has taken over from since it was admitted.
 func (m *Machine) Current(cloud peer.ID, admitted *wire.Admit) error {
 	if !bytes.Equal(m.marks[cloud].GetToken(), admitted.GetToken()) {
@@ -67,7 +76,7 @@ func (m *Machine) markAdmitted(run *roles.Run, request *wire.Admit) {
 	}
 	m.mark(run.Cloud, func(mark *state.CloudMark) {
 		if mark.Task != run.Task.Name {
-			mark.Task, mark.FinishedUntil, mark.Ended = run.Task.Name, 0, false
+			mark.Task, mark.FinishedUntil, mark.SummarisedUntil, mark.Ended = run.Task.Name, 0, 0, false
 		}
 		mark.Serial, mark.Token = request.GetSerial(), request.GetToken()
 	})
@@ -77,7 +86,7 @@ func (m *Machine) markFinished(run *roles.Run) {
 	m.mark(run.Cloud, func(mark *state.CloudMark) {
 		mark.FinishedRun = run.ID[:]
 		if _, end := run.Task.Period(); run.Task.Recurs() {
-			mark.FinishedUntil = end.UnixNano()
+			*finishedUntil(mark, run) = end.UnixNano()
 		}
 	})
 }

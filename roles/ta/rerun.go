@@ -9,6 +9,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -27,14 +28,18 @@ func (r *Run) Open(seats []uint32) error {
 	slices.Sort(opening.Members)
 	own := footprintOf(r.Task)
 	opening.Objects, opening.Area, opening.Period = own.Names, own.Area, own.Period
+	opening.Part = roles.PartOf(r.Task)
 	code := codeOf(opening)
 	if r.Task.Recurs() {
-		opening.Series = codeOf(&state.Opening{Task: r.Task.Name, Objects: opening.Objects, Area: opening.Area})
+		opening.Series = codeOf(&state.Opening{Task: r.Task.Name, Objects: opening.Objects, Area: opening.Area, Part: opening.Part})
 	}
 	opening.Task, opening.MinUsers = r.Task.Name, max(uint32(r.Task.MinUsers), m.openings[code].GetMinUsers())
 
 	if !slices.Contains(m.policy.AllowedReruns, code) {
 		for _, earlier := range m.openings {
+			if earlier.Task == opening.Task && roles.AreBothParts(earlier.Part, opening.Part) {
+				continue
+			}
 			differ := len(opening.Members) + len(earlier.Members) - 2*shared(opening.Members, earlier.Members)
 			near := differ > 0 && differ < int(max(opening.MinUsers, earlier.MinUsers))
 			switch overlaps := (near || earlier.Sealed) && own.overlaps(footprint{Names: earlier.Objects, Area: earlier.Area, Period: earlier.Period}); {

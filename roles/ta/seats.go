@@ -71,6 +71,7 @@ func (m *Machine) offer(r *Run) *wire.Offer {
 	return &wire.Offer{
 		Run: r.ID[:], Name: r.Task.Name, CloudPresent: r.links > 0, Closed: r.Closed(),
 		Cloud: []byte(r.Cloud), Start: start.Unix(), Ends: r.periodEnds, CloudToken: token[:8], Protocol: r.Task.Protocol,
+		Summary: r.Task.IsSummary,
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 // the order here.
 //
 //	cloud/PEER          state.CloudMark
+//	levels/ID/END       wire.Level; only the driver reads these, and the stations beside them
 //	member/SERIAL       state.Member
 //	opening/CODE        state.Opening
 //	outcome/ID          sealed; only the driver reads it

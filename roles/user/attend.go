@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/roles"
@@ -156,10 +157,20 @@ func (f *follower) schedule(run *openRun, offer *wire.Offer) {
 	if run.ends = now.Add(left); run.eager && left <= 0 {
 		return
 	}
-	scatter := mathrand.N(t.Scatter()+1) / time.Duration(max(f.Config.Haste, 1))
-	run.due = now.Add(max(left, 0) + scatter)
-	if !run.eager && run.due.Sub(now) >= time.Second {
+	f.setDue(run, now)
+	if !run.eager && !t.IsSummary && run.due.Sub(now) >= time.Second {
 		f.Config.Emit(event.Scheduled{Window: run.Run.Window(), At: run.due.Round(time.Second)})
+	}
+}
+
+// setDue picks a time soon after the period's end. Until then a summary gets its readings at any time of each day.
+func (f *follower) setDue(run *openRun, now time.Time) {
+	const day = 24 * time.Hour
+	scatter := mathrand.N(run.Run.Task.Scatter()+1) / time.Duration(max(f.Config.Haste, 1))
+	run.due = now.Add(max(run.ends.Sub(now), 0) + scatter)
+	tomorrow := now.Add(now.Truncate(day).Add(day).Sub(now) + mathrand.N(day))
+	if run.Run.Task.IsSummary && tomorrow.Before(run.ends) {
+		run.due = tomorrow
 	}
 }
 
@@ -177,9 +188,14 @@ func (f *follower) attend(ctx context.Context, run *openRun, offer *wire.Offer) 
 		}
 		return false, nil
 	}
-	err = run.participant.Attend(ctx, offer, isAhead(run.ends, now))
+	isProvisional := isAhead(run.ends, now)
+	err = run.participant.Attend(ctx, offer, isProvisional)
 	if !isTransient(err) {
-		run.eager, run.settled = false, !isEarly
+		run.eager, run.settled = false, !isEarly && !isProvisional
+	}
+	if !isTransient(err) && !isEarly && isProvisional {
+		f.setDue(run, now)
+		f.wakeBy(now)
 	}
 	return f.judge(run, err)
 }
@@ -220,6 +236,10 @@ func (f *follower) judge(run *openRun, outcome error) (done bool, err error) {
 		f.sitOut(run, outcome)
 	case !f.recurs:
 		return true, outcome
+	case errors.Is(outcome, errNearHome):
+		f.sitOut(run, remedy.With(errNearHome, remedy.Home, ""))
+	case errors.Is(outcome, readings.ErrNothingUsable) && run.Run.Task.IsSummary:
+		f.sitOut(run, errors.New("no usable readings for the summary so far"))
 	case errors.Is(outcome, readings.ErrNothingUsable):
 		f.sitOut(run, errors.New("no usable readings in this window"))
 	case isWindowsOwn(outcome):

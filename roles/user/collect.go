@@ -34,7 +34,7 @@ func (f *follower) collectAll(ctx context.Context) (done bool, err error) {
 			return true, err
 		}
 		err = run.collect(ctx)
-		switch noResult := (event.NoResult{Task: f.Config.Join, Window: run.Run.Window()}); {
+		switch noResult := (event.NoResult{Task: f.Config.Join, Window: run.Run.Window(), IsSummary: run.Run.Task.IsSummary}); {
 		case errors.Is(err, errNotOver):
 			f.wakeBy(time.Now().Add(notOverRetry))
 		case errors.Is(err, wire.ErrAnotherRun) && f.recurs: // a new run takes its place

@@ -170,12 +170,15 @@ func (f *follower) hear(offers *wire.Offers) (changed bool) {
 func (f *follower) forgetClosed() error {
 	for id, run := range f.runs {
 		start, _ := run.Run.Task.Period()
-		isLater := func(o *wire.Offer) bool { return o.Name == run.Run.Task.Name && o.Start > start.Unix() }
+		isLater := func(o *wire.Offer) bool {
+			return o.Name == run.Run.Task.Name && o.Summary == run.Run.Task.IsSummary && o.Start > start.Unix()
+		}
 		offer := offerOf(f.offers, id)
 		if offer.GetClosed() || offer == nil && (run.Record != nil || slices.ContainsFunc(f.offers.Offers, isLater)) {
 			delete(f.runs, id)
 		}
-		if offer.GetClosed() && f.recurs && !run.Record.GetAttending() {
+		isOver := offer.GetClosed() || run.Run.Task.IsSummary && f.runs[id] == nil
+		if isOver && f.recurs && !run.Record.GetAttending() {
 			f.pass(run.Run.Task)
 		}
 	}
@@ -187,8 +190,11 @@ func (f *follower) forgetClosed() error {
 	return err
 }
 
-// pass lets go of the readings of a window that has closed, and of all before it.
+// pass lets go of the readings of a window that has closed, and of all before it, unless a summary still needs them.
 func (f *follower) pass(window *task.Task) {
+	if window.Summary != nil && !window.IsSummary {
+		return
+	}
 	f.passed = window
 	f.source.Pass(window)
 }

@@ -45,7 +45,7 @@ type hashIn struct {
 }
 
 func (l *ledger) newGuard(run *roles.Run) (*guard, error) {
-	g := &guard{earlier: map[string]*state.UserGiven{}, shared: map[*state.UserGiven]bool{}, given: &state.UserGiven{Epsilon: run.Task.Epsilon}}
+	g := &guard{earlier: map[string]*state.UserGiven{}, shared: map[*state.UserGiven]bool{}, given: &state.UserGiven{Epsilon: run.Task.Epsilon, Part: roles.PartOf(run.Task)}}
 	var own *state.UserGiven
 	records, err := l.store.Load(givenPrefix)
 	for _, record := range records {
@@ -55,6 +55,9 @@ func (l *ledger) newGuard(run *roles.Run) (*guard, error) {
 		}
 		if record.Key == givenKey(run.ID[:]) { // an upload that is being replaced may yet be the one that counts
 			own = given
+			continue
+		}
+		if given.Series == run.Task.Name && roles.AreBothParts(given.Part, g.given.Part) {
 			continue
 		}
 		g.earlier[record.Key] = given
@@ -148,7 +151,7 @@ func (l *ledger) give(run *roles.Run, g *guard) []state.Record {
 	slices.Sort(g.given.Hashes)
 	g.given.Hashes = slices.Compact(g.given.Hashes)
 	records := []state.Record{{Key: givenKey(run.ID[:]), Value: wire.Marshal(g.given)}}
-	if g.given.Series == "" {
+	if g.given.Series == "" || run.Task.IsSummary {
 		return records
 	}
 	records = append(records, l.updateSeries(run.Task.Name, func(series *state.UserSeries) { series.Gap = false }))
@@ -160,7 +163,7 @@ func (l *ledger) give(run *roles.Run, g *guard) []state.Record {
 		}
 	}
 	for key, given := range g.earlier {
-		if given.Series == g.given.Series {
+		if given.Series == g.given.Series && given.Part == g.given.Part {
 			keys = append(keys, key)
 		}
 	}

@@ -21,9 +21,13 @@ type Outcome struct {
 	Scores []plan.Score
 	// Standing is, for a recurring task, its reliability over recent windows, by quantity.
 	Standing []float64
+	// Comparisons stand in for scores where the cells are coarse. They are over recent windows.
+	Comparisons []plan.Comparison
 	// Own is what the user gave.
 	Own     []task.Reading
 	LeftOut []task.Omission
+
+	pairs []byte // as in state.UserSeries
 }
 
 // NewOutcome compares a user's readings with the cloud's result. standing is the user's before this run.
@@ -50,7 +54,11 @@ func (s *session) RetireWith(outcome *Outcome) error {
 		return s.ledger.retire(outcome.Run)
 	}
 	// In one write, or a crash could count the window twice in the standing.
-	standing := s.ledger.updateSeries(outcome.Result.Task.Name, func(series *state.UserSeries) { series.Standing = outcome.Standing })
+	standing := s.ledger.updateSeries(outcome.Result.Task.Name, func(series *state.UserSeries) {
+		if series.Standing = outcome.Standing; outcome.pairs != nil {
+			series.Pairs = outcome.pairs
+		}
+	})
 	return s.ledger.retire(outcome.Run, standing)
 }
 
@@ -67,7 +75,7 @@ func (s *session) redeliver() (*Outcome, error) {
 		if outcome == nil {
 			continue
 		}
-		if err := s.Config.Store(outcome); err != nil {
+		if err := s.Store(outcome); err != nil {
 			return nil, err
 		}
 		return outcome, s.RetireWith(outcome)

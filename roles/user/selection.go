@@ -1,12 +1,15 @@
 package user
 
 import (
+	"errors"
+	"fmt"
 	"log"
 	"slices"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
 	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -18,7 +21,11 @@ type Selection struct {
 	LeftOut  []task.Omission
 	// guard is nil if they are remembered as given already.
 	guard *guard
+	// walks are saved with them.
+	walks []state.Record
 }
+
+var errNearHome = errors.New("the readings are all near home, so the fine map gets none")
 
 // Version tells, without reading them, whether the run's rows may have changed.
 func (p *Part) Version() readings.Version { return p.source.Version(p.Run.Task) }
@@ -30,12 +37,20 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := readings.SelectOwn(t, p.source, guard.see)
+	device, walks, err := p.device()
+	if err != nil {
+		return nil, err
+	}
+	device.See = guard.see
+	found, err := device.Select(t, p.source)
 	if t.Recurs() { // rows at other times belong to other windows, and so are not left out
 		found.Tell(progress, false)
 		found.LeftOut = slices.DeleteFunc(found.LeftOut, (*readings.Omission).OutsidePeriod)
 	} else if err == nil { // or else the error says what was left out
 		found.Tell(progress, true)
+	}
+	if errors.Is(err, readings.ErrNothingUsable) && slices.ContainsFunc(found.LeftOut, func(o *readings.Omission) bool { return o.Reason == readings.NearHome }) {
+		return nil, remedy.With(fmt.Errorf("%w: %w", errNearHome, err), remedy.Home, "")
 	}
 	if err != nil {
 		return nil, err
@@ -43,7 +58,7 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 	if err := guard.decide(t, p.Config.AllowReuse); err != nil {
 		return nil, Declined(wire.Refused("this user", err))
 	}
-	selection := &Selection{Readings: found.Users[0].Readings, guard: guard}
+	selection := &Selection{Readings: found.Users[0].Readings, guard: guard, walks: walks}
 	for _, omission := range found.LeftOut {
 		selection.LeftOut = append(selection.LeftOut, omission.Omission)
 	}
@@ -55,7 +70,7 @@ func (p *Part) Selected() (*Selection, error) { return p.ledger.selection(p.Run.
 
 // Records keep a selection, and remember its readings as given. They must be saved before any is sent.
 func (p *Part) Records(selection *Selection) []state.Record {
-	records := []state.Record{selectionRecord(p.Run.ID, selection)}
+	records := append([]state.Record{selectionRecord(p.Run.ID, selection)}, selection.walks...)
 	if selection.guard != nil {
 		records = append(records, p.ledger.give(p.Run, selection.guard)...)
 		selection.guard = nil
