@@ -75,7 +75,7 @@ func (f *formatFlags) format() (task.Format, error) {
 	return format, nil
 }
 
-// follow takes "-" for standard input.
+// follow takes "-" for standard input, and an address for a sensor.
 func (f *formatFlags) follow(paths []string, stdin io.Reader) (*task.Feed, error) {
 	format, err := f.format()
 	if err != nil {
@@ -87,6 +87,8 @@ func (f *formatFlags) follow(paths []string, stdin io.Reader) (*task.Feed, error
 		switch {
 		case path == "":
 			err = errors.New("--readings is empty: name a file")
+		case strings.Contains(path, "://"):
+			feed, err = task.FollowSensor(path, format)
 		case path != "-":
 			feed, err = task.Follow(path, format)
 		case slices.Contains(paths[:i], path):

@@ -90,7 +90,7 @@ func newRoleCommand() *cobra.Command {
 	flags.StringArrayVar(&f.Announce, "announce", nil, "bootstrap, ta, cloud: a `multiaddr` to tell others in place of those it listens on")
 	flags.StringVar(&f.authority, "authority", "", "bootstrap: also be a relay, for the network of the authority with this `peer ID`")
 	flags.StringVar(&f.task, "task", "", "cloud: the task `file`")
-	flags.StringArrayVar(&f.readings, "readings", nil, "user: "+readingsUsage+"; - is standard input")
+	flags.StringArrayVar(&f.readings, "readings", nil, "user: "+readingsUsage+"; - is standard input, and http://… a sensor to poll")
 	f.format.register(flags, "user: ")
 	flags.StringVar(&f.join, "join", "", "user: the `name` of the task to join, when several are open")
 	flags.BoolVar(&f.noWait, "no-wait", false, "user: under mpc, exit once the upload is stored; the same command later fetches the result")

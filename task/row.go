@@ -2,8 +2,10 @@ package task
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"time"
 
@@ -34,12 +36,18 @@ type Rows []Row
 // Window gives the readings in memory for one window of a recurring task.
 type Window func(start, end time.Time) (Rows, error)
 
-// Feed is a file that may grow or be replaced, a folder of such files, or a stream.
+// Feed is a file that may grow or be replaced, a folder of such files, a stream, or a sensor.
 type Feed struct {
 	Path   string
 	Format Format
 	// Stream, if set, is read to its end, once. Path then only names it in messages.
 	Stream io.Reader
+	// Live says that the Stream's rows come as they are measured. If they have no times and the task needs some, each
+	// gets the time of its arrival, and a user keeps them in its folder until their runs are over.
+	Live bool
+	// URL, if set, is that of a sensor. It is asked for its readings every minute, and its answers are kept likewise.
+	// Path then only names it in messages.
+	URL string
 	// With are more files, folders or streams, such as a log's GPX track. They take this one's Format and Spell.
 	With []*Feed
 	// Spell, if set, writes a setting of the Format as the program's own users would give it, wherever a message
@@ -55,9 +63,20 @@ func Follow(path string, format Format) (*Feed, error) {
 	return &Feed{Path: path, Format: format}, format.Check()
 }
 
-// FollowStream makes a feed of a stream. name is for messages.
+// FollowStream makes a feed of a stream. name is for messages. Rows with no time get the time of their arrival.
 func FollowStream(name string, stream io.Reader, format Format) (*Feed, error) {
-	return &Feed{Path: name, Format: format, Stream: stream}, format.Check()
+	return &Feed{Path: name, Format: format, Stream: stream, Live: true}, format.Check()
+}
+
+// FollowSensor makes a feed of a sensor that answers at an http or https address, with JSON or with one number.
+// Messages name it without the address's user, password and query.
+func FollowSensor(address string, format Format) (*Feed, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("a sensor's address must be like http://192.168.1.40/data.json")
+	}
+	name := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
+	return &Feed{Path: name.String(), Format: format, URL: address}, format.Check()
 }
 
 // Omission is the readings that are left out for one reason.

@@ -2,7 +2,7 @@
 // count is left out and reported.
 //
 // A file's way here is through three packages. follow reads its bytes as it grows, cells cuts those into cells, and
-// rows says what the cells mean.
+// rows says what the cells mean. Before those, arrival saves the rows of sensors and live streams as files.
 package readings
 
 import (
@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/names"
@@ -51,14 +52,24 @@ func Open(source task.Source) (Source, error) {
 	case task.Window:
 		return memory(source), nil
 	case *task.Feed:
-		feeds := []task.Feed{*source}
-		for _, with := range source.With {
-			feed := task.Feed{Path: with.Path, Stream: with.Stream, Format: source.Format, Spell: source.Spell}
-			feeds = append(feeds, feed)
+		feeds := feedsOf(source)
+		if slices.ContainsFunc(feeds, func(f task.Feed) bool { return f.URL != "" || f.Live }) {
+			return openTemporary(source)
 		}
 		return OpenEach(feeds)
 	}
 	return nil, errors.New("a user needs readings")
+}
+
+// feedsOf lists a feed and those that come with it.
+func feedsOf(first *task.Feed) []task.Feed {
+	feeds := []task.Feed{*first}
+	for _, with := range first.With {
+		feed := *with
+		feed.Format, feed.Spell = first.Format, first.Spell
+		feeds = append(feeds, feed)
+	}
+	return feeds
 }
 
 // OpenEach reads several files as one, each with a format of its own.
@@ -68,13 +79,21 @@ func OpenEach(feeds []task.Feed) (Source, error) {
 		settings := rows.Settings{Format: feed.Format, Speller: feed.Spell}
 		parts = append(parts, follow.Part{Path: feed.Path, Stream: feed.Stream, Settings: settings})
 	}
-	feed, err := follow.Open(parts)
+	opened, err := openParts(parts)
 	if err != nil {
 		return nil, err
 	}
+	return opened, nil
+}
+
+func openParts(parts []follow.Part) (files, error) {
+	feed, err := follow.Open(parts)
+	if err != nil {
+		return files{}, err
+	}
 	if err := feed.CheckHeaders(); err != nil {
 		feed.Close()
-		return nil, err
+		return files{}, err
 	}
 	return files{feed}, nil
 }

@@ -4,6 +4,7 @@ package user
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -17,9 +18,12 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
+// arrivedFolder is where a user keeps the rows of sensors and live streams, within its own folder.
+const arrivedFolder = "arrived"
+
 // Run is [RunOn] for a folder, with a whole libp2p host.
 func Run(ctx context.Context, config Config, dir string, from task.Source) error {
-	source, err := readings.Open(from)
+	source, err := readings.OpenRecording(from)
 	if err != nil {
 		return err
 	}
@@ -29,10 +33,20 @@ func Run(ctx context.Context, config Config, dir string, from task.Source) error
 		return err
 	}
 	defer store.Close()
-	return RunOn(ctx, config, Device{Store: store, NewNode: func(identity crypto.PrivKey) (Node, error) {
+	source.Start(ctx, filepath.Join(dir, arrivedFolder), config.Progress)
+	isOver, deliver := false, config.Store
+	config.Store = func(outcome *Outcome) error {
+		isOver = !outcome.Result.Task.Recurs()
+		return deliver(outcome)
+	}
+	err = RunOn(ctx, config, Device{Store: store, NewNode: func(identity crypto.PrivKey) (Node, error) {
 		node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: config.Invites.Bootstrap(), Progress: config.Progress})
 		return Host{node}, err
 	}}, source)
+	if err != nil || !isOver {
+		return err
+	}
+	return source.Discard() // a recurring task lets go of its rows a window at a time
 }
 
 // Host is a whole libp2p host, as a [Node].

@@ -23,7 +23,8 @@ var (
 	jsonLineName = regexp.MustCompile(`(?i)\.(jsonl|ndjson)\b[^/\\]*$`)
 )
 
-func withNulls(text []byte) []byte {
+// WithNulls puts null for each NaN and Infinity.
+func WithNulls(text []byte) []byte {
 	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Infinity")) {
 		return text
 	}
@@ -35,11 +36,11 @@ func (t *Table) startsWithJSONLine() bool {
 	switch {
 	case len(first) > MaxLineBytes:
 		return false
-	case first[0] == '{' && json.Valid(withNulls(first)):
+	case first[0] == '{' && json.Valid(WithNulls(first)):
 		return true
 	}
 	second, _, _ := bytes.Cut(rest, []byte("\n"))
-	return jsonLineName.MatchString(t.Path) && bytes.HasPrefix(second, []byte("{")) && json.Valid(withNulls(second))
+	return jsonLineName.MatchString(t.Path) && bytes.HasPrefix(second, []byte("{")) && json.Valid(WithNulls(second))
 }
 
 // decodeJSONLines takes the whole lines out of the text.
@@ -51,7 +52,7 @@ func (t *Table) decodeJSONLines(progress Progress) error {
 		if len(line) > MaxLineBytes {
 			return t.Fault(f.line, errLongLine)
 		}
-		line = withNulls(bytes.TrimPrefix(line, []byte("\ufeff"))) // files may be joined end to end
+		line = WithNulls(bytes.TrimPrefix(line, []byte("\ufeff"))) // files may be joined end to end
 		switch {
 		case json.Valid(line):
 			f.top(gjson.ParseBytes(line))
@@ -77,7 +78,7 @@ func (t *Table) decodeJSONLines(progress Progress) error {
 // decodeJSON reads one value, or several that follow each other.
 func (t *Table) decodeJSON(text []byte) error {
 	t.Kind, t.Fields = JSON, &Fields{}
-	text = withNulls(text)
+	text = WithNulls(text)
 	f := flattener{Table: t, source: text, line: 1, allowance: allowanceFor(text)}
 	for value, err := range jsonValues(text) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok { // its message would quote the file

@@ -24,6 +24,8 @@ type Part struct {
 	Path     string
 	Stream   io.Reader
 	Settings rows.Settings
+	// IsSensor says that the part is only a name, and that its rows are in the journal.
+	IsSensor bool
 }
 
 // A Feed is some parts, which are read as one.
@@ -33,6 +35,8 @@ type Feed struct {
 	mu      sync.Mutex
 	named   []*file
 	folders []*folder
+	// journal is one of the folders, or nil.
+	journal *folder
 }
 
 // Open starts to read.
@@ -51,7 +55,7 @@ func Open(parts []Part) (*Feed, error) {
 }
 
 func (f *Feed) add(part Part) error {
-	if err := part.Settings.Check(); err != nil {
+	if err := part.Settings.Check(); err != nil || part.IsSensor {
 		return err
 	}
 	file := newFile(part.Path, part.Settings)
@@ -84,7 +88,7 @@ func (f *Feed) has(info os.FileInfo) bool {
 }
 
 func (f *Feed) files() []*file {
-	files := slices.Clone(f.named)
+	files := slices.DeleteFunc(slices.Clone(f.named), func(file *file) bool { return file.isAside })
 	for _, folder := range f.folders {
 		files = append(files, folder.files...)
 	}
@@ -149,7 +153,7 @@ func (f *Feed) Pass(window rows.Needs) (exhausted bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	all, _ := f.open(window)
-	exhausted = len(f.folders) == 0
+	exhausted = !slices.ContainsFunc(f.folders, func(d *folder) bool { return d != f.journal })
 	onlyTrack := map[*file]bool{}
 	for _, o := range all {
 		o.dropBefore(window.End)
@@ -159,6 +163,8 @@ func (f *Feed) Pass(window rows.Needs) (exhausted bool) {
 	}
 	for _, file := range f.files() {
 		file.dropOld(func(old *content) bool { return len(old.timed) == 0 })
+	}
+	for _, file := range f.named {
 		exhausted = exhausted && (file.hasEnded() || onlyTrack[file])
 	}
 	return exhausted

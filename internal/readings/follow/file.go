@@ -32,6 +32,9 @@ type file struct {
 	taken int
 
 	ended chan struct{} // closed at a stream's end; nil for a file
+	// from is a stream's reader, and isAside says that its rows are ignored.
+	from    io.Reader
+	isAside bool
 }
 
 func newFile(path string, settings rows.Settings) *file {
@@ -74,7 +77,7 @@ func (f *file) begin() {
 
 // stream reads in the background: from the reader or, with none, from the pipe at the path.
 func (f *file) stream(mu *sync.Mutex, from io.Reader) {
-	f.ended = make(chan struct{})
+	f.from, f.ended = from, make(chan struct{})
 	decoder := f.newest().decoder
 	go func() {
 		defer close(f.ended)

@@ -177,6 +177,10 @@ func (c *columns) findTime(tracked bool) {
 	if c.time == absent {
 		c.time, c.date = c.date, absent
 	}
+	if c.time == absent && c.arrival() != absent {
+		c.time = c.arrival()
+		c.uses = append(c.uses, "time from each row's arrival")
+	}
 	if c.needs.Time && c.time == absent {
 		c.fail(c.lacks("time", noOtherWay))
 	}

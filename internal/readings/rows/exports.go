@@ -100,6 +100,7 @@ var (
 
 // exports are tried in order.
 var exports = []*export{
+	communityDevice, airGradientDevice, purpleAirDevice(),
 	{
 		note: communityNote, utc: true, user: "location", columns: communityColumns, units: communityUnits,
 		signs: signs("sensor.?id", "sensor.?type", "location", "timestamp"),

@@ -120,7 +120,7 @@ func quantityIn(text string) string {
 func newKindCheck(c *columns, zoneColumn int, seen *kindsSeen) *kindCheck {
 	k := &kindCheck{columns: c, seen: seen, atOnce: map[uint64][]string{}}
 	k.moments = slices.Concat(c.matches("date"), c.matches("time"))
-	used := slices.Concat(c.used(), k.moments, []int{zoneColumn})
+	used := slices.Concat(c.used(), k.moments, []int{zoneColumn, c.arrival()})
 	if !c.isNamedByRows() { // the owner has picked the values' column, and the quantities' is then unused
 		used = slices.DeleteFunc(used, func(column int) bool { return column == c.quantity })
 	}
