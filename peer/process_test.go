@@ -51,7 +51,7 @@ func TestByHandInTheLeastHelpfulOrder(t *testing.T) {
 		if said := user.succeeds(); !regexp.MustCompile(`(?s)task "town air".*round 0: answered.*your reliability: ` + score).MatchString(said) {
 			t.Errorf("user %d printed\n%s", k, said)
 		}
-		if own := l.read(fmt.Sprint(k, ".csv")); own != l.read("truths.csv") != (k == 3) || k == 3 && !regexp.MustCompile(`\nJetty Way,[\d.]+,,0,own\n`).MatchString(own) {
+		if own := l.read(fmt.Sprint(k, ".csv")); own != l.read("truths.csv") != (k == 3) || k == 3 && !regexp.MustCompile(`\nJetty Way,[\d.]+,,0,own,\n`).MatchString(own) {
 			t.Errorf("user %d has the result\n%s", k, own)
 		}
 	}
@@ -84,7 +84,7 @@ func TestKilledUsersEndTheRunWithItsLastEstimates(t *testing.T) {
 	}
 	authority.signal(syscall.SIGCONT)
 
-	if said := cloud.succeeds(); !regexp.MustCompile(`(?s)missed by seats 0, 1, 2, .*8 users \(3 left early\)`).MatchString(said) || !regexp.MustCompile(`\ntheirs,7[01]\.\d+,,3,unconverged\n`).MatchString(l.read("truths.csv")) {
+	if said := cloud.succeeds(); !regexp.MustCompile(`(?s)missed by seats 0, 1, 2, .*8 users \(3 left early\)`).MatchString(said) || !regexp.MustCompile(`\ntheirs,7[01]\.\d+,,3,unconverged,\n`).MatchString(l.read("truths.csv")) {
 		t.Errorf("the cloud printed\n%s\nand wrote\n%s", said, l.read("truths.csv"))
 	}
 	for _, user := range users[3:] {

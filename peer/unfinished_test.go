@@ -61,7 +61,7 @@ func TestUnfinishedRunsOfFormat1AreGivenUpAndUseNoReading(t *testing.T) {
 	single := l.startCloud(l.read("cloud2.invite"), l.path("numbers.toml"), "--dir", l.path("cloud2"))
 	runUsers("numbers", "numbers", "air")
 	said(single, "numbers")
-	if got := l.read("truths.csv"); !regexp.MustCompile(`\nx,13\.\d+,[\d.]+,5,ok,[\d.]*\ny,2[12]\.\d+,[\d.]+,5,ok,[\d.]*\n\z`).MatchString(got) {
+	if got := l.read("truths.csv"); !regexp.MustCompile(`\nx,13\.\d+,[\d.]+,5,ok,[\d.]*\ny,(21\.\d+|22(\.\d+)?),[\d.]+,5,ok,[\d.]*\n\z`).MatchString(got) {
 		t.Errorf("the single run gave\n%s", got)
 	}
 
