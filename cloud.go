@@ -109,7 +109,8 @@ func (c *Cloud) showOver(users int) {
 func (c *Cloud) Report() task.Report { return c.report }
 
 // Page serves a read-only web page, and a JSON API under /api/, with the run's
-// progress and the results. It has no login, and calls nobody. Set Task first.
+// progress and the results. A task's summaries have the same under /summary/.
+// It has no login, and calls nobody. Set Task first.
 func (c *Cloud) Page() http.Handler {
 	handler, _ := c.PageWith(PageOptions{}) // only an option can be wrong
 	return handler
@@ -126,19 +127,32 @@ type PageOptions struct {
 
 // PageWith is [Cloud.Page] with options.
 func (c *Cloud) PageWith(options PageOptions) (http.Handler, error) {
+	var summaries history.Reader
+	if c.Task != nil && c.Task.Summary != nil {
+		summaries = published{Cloud: c, summaries: true}
+	}
 	return page.Handler(func() cloud.Status {
 		if status := c.status.Load(); status != nil {
 			return (*status)()
 		}
 		return cloud.StatusOf(c.Task)
-	}, published{c}, c.Task, page.Options(options))
+	}, published{Cloud: c}, summaries, c.Task, page.Options(options))
 }
 
-// published is a cloud's history. Its errors keep the folder's path from visitors.
-type published struct{ *Cloud }
+// published is a cloud's history, of windows or of summaries. Its errors keep the folder's path from visitors.
+type published struct {
+	*Cloud
+	summaries bool
+}
 
 func (p published) reader() history.Reader {
-	if folder := p.folder.Load(); folder != nil {
+	folder := p.folder.Load()
+	switch {
+	case p.summaries && folder == nil: // the cloud has yet to run
+		return &history.Single{}
+	case p.summaries:
+		return folder.Summaries()
+	case folder != nil:
 		return folder
 	}
 	return &p.single

@@ -3,8 +3,10 @@ package task
 import (
 	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/soothsum/soothsum/internal/names"
+	"github.com/soothsum/soothsum/internal/results"
 )
 
 // Band is a name for a stretch of a quantity's numbers, such as good or poor.
@@ -25,6 +27,12 @@ func (m *Measure) BandOf(value float64) string {
 		}
 	}
 	return ""
+}
+
+// BandShown is the band of a truth's value as it is written, so that the two agree at a band's edge.
+func (m *Measure) BandShown(t Truth) string {
+	shown, _ := strconv.ParseFloat(results.Number(t.Value, m.decimals(t)), 64) // it is a number
+	return m.BandOf(shown)
 }
 
 func (m *Measure) checkBands() *fieldError {

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/paulmach/orb"
@@ -185,11 +184,7 @@ func (l *Layout) line(j int, t Truth) Line {
 			line.Uncertainty = results.Number(t.Uncertainty, 6)
 		}
 	default:
-		step := 1e-8 * (o.Range[1] - o.Range[0])
-		if t.Uncertainty > 0 {
-			step = min(step, t.Uncertainty/10)
-		}
-		decimals := max(0, int(math.Ceil(-math.Log10(step))))
+		decimals := o.decimals(t)
 		if line.Value = results.Number(t.Value, decimals); t.Uncertainty > 0 {
 			line.Uncertainty = results.Number(t.Uncertainty, decimals)
 		}
@@ -197,11 +192,19 @@ func (l *Layout) line(j int, t Truth) Line {
 			line.Spread = results.Number(t.Spread, decimals)
 		}
 		if o.Bands != nil && t.Status != StatusOwn {
-			shown, _ := strconv.ParseFloat(line.Value, 64) // so that the two agree at a band's edge
-			line.Band = o.BandOf(shown)
+			line.Band = o.BandShown(t)
 		}
 	}
 	return line
+}
+
+// decimals is how many a number's truth is written with.
+func (m *Measure) decimals(t Truth) int {
+	step := 1e-8 * (m.Range[1] - m.Range[0])
+	if t.Uncertainty > 0 {
+		step = min(step, t.Uncertainty/10)
+	}
+	return max(0, int(math.Ceil(-math.Log10(step))))
 }
 
 // LinesOf has the lines of some objects, each with its number.

@@ -49,7 +49,7 @@ func Average(windows Reader, starts []time.Time, by string, skipped func(error))
 	a := &averager{by: by, periods: map[string]*period{}}
 	newestFirst := slices.Clone(starts)
 	slices.Reverse(newestFirst)
-	for window := range each(windows, newestFirst, skipped) {
+	for window := range Each(windows, newestFirst, skipped) {
 		if err := a.add(window); err != nil {
 			return sheet, err
 		}

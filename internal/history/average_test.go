@@ -51,20 +51,20 @@ func TestAverages(t *testing.T) {
 	const span = "2026-03-14T00:00:00+02:00/2026-03-15T09:00:00+02:00"
 	for by, want := range map[string]string{
 		// Days are the task's own, and one value cannot show how far the missing ones lie from it.
-		ByDay: `square,15,2,6,ok,noise,2026-03-14,2
-square,busy,0.55,4,ok,traffic,2026-03-14,2
-square,30,,5,disputed,noise,2026-03-15,1
-square,,,0,withheld,traffic,2026-03-15,0
+		ByDay: `square,15,2,6,ok,noise,2026-03-14,2,
+square,busy,0.55,4,ok,traffic,2026-03-14,2,
+square,30,,5,disputed,noise,2026-03-15,1,
+square,,,0,withheld,traffic,2026-03-15,0,
 `,
-		ByHour: `square,10,,3,ok,noise,00:00,1
-square,clear,0.4,3,ok,traffic,00:00,1
-square,25,2.5,6,disputed,noise,08:00,2
-square,busy,0.1,4,ok,traffic,08:00,1
+		ByHour: `square,10,,3,ok,noise,00:00,1,
+square,clear,0.4,3,ok,traffic,00:00,1,
+square,25,2.5,6,disputed,noise,08:00,2,
+square,busy,0.1,4,ok,traffic,08:00,1,
 `,
 		// Three of four buckets: the root of 2² + 100/3 × 1/4.
-		Whole: "square,20,3.51,6,disputed,noise," + span + ",3\nsquare,busy,0.55,4,ok,traffic," + span + ",2\n",
+		Whole: "square,20,3.51,6,disputed,noise," + span + ",3,\nsquare,busy,0.55,4,ok,traffic," + span + ",2,\n",
 	} {
-		if got, err := average(t, f, by); err != nil || got != "object,value,uncertainty,observers,status,quantity,time,averaged\n"+want {
+		if got, err := average(t, f, by); err != nil || got != "object,value,uncertainty,observers,status,quantity,time,averaged,spread\n"+want {
 			t.Errorf("by %s: %v\n%s", by, err, got)
 		}
 	}

@@ -35,7 +35,7 @@ func (t *tally) addToDay(q *task.Quantity, start time.Time, bucket time.Duration
 
 func (c *dayCount) closeDay() {
 	if c.latest != nil {
-		c.counts[c.quantity.BandOf(c.latest.truth(c.latest.weight).Value)] += c.days
+		c.counts[c.quantity.BandShown(c.latest.truth(c.latest.weight))] += c.days
 	}
 	c.latest = nil
 }

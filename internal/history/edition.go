@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/task"
@@ -104,7 +105,7 @@ func completer(t *task.Task) func(task.Line) task.Line {
 	}
 	return func(line task.Line) task.Line {
 		line.Unit = units[line.Quantity]
-		if line.Size == "" {
+		if isStation := t.IsSummary && strings.HasPrefix(line.Object, "station "); line.Size == "" && !isStation {
 			line.Size = size
 		}
 		return line

@@ -30,17 +30,17 @@ func TestAveragesFollowObjectsQuantitiesAndLabelsThroughAnEdit(t *testing.T) {
 	save(t, f, before, "2026-03-14 00:00", seen(1), seen(10), seen(0), task.Truth{Value: 1, Observers: 3})
 	save(t, f, after, "2026-03-14 01:00", seen(1), seen(0), seen(20), seen(7))
 	save(t, f, after, "2026-03-15 00:00", seen(1), withheld, seen(30), withheld)
-	wantAverage(t, f, ByDay, `object,value,uncertainty,observers,status,quantity,time,averaged
-square,busy,0.5,3,ok,traffic,2026-03-14,2
-bridge,jammed,0.25,3,ok,traffic,2026-03-14,1
-square,15,0.25,3,ok,noise,2026-03-14,2
-bridge,7,,3,ok,noise,2026-03-14,1
-lane,1,,3,ok,noise,2026-03-14,1
-lane,clear,0.25,3,ok,traffic,2026-03-14,1
-square,clear,0.25,3,ok,traffic,2026-03-15,1
-bridge,,,0,withheld,traffic,2026-03-15,0
-square,30,0.25,3,ok,noise,2026-03-15,1
-bridge,,,0,withheld,noise,2026-03-15,0
+	wantAverage(t, f, ByDay, `object,value,uncertainty,observers,status,quantity,time,averaged,spread
+square,busy,0.5,3,ok,traffic,2026-03-14,2,
+bridge,jammed,0.25,3,ok,traffic,2026-03-14,1,
+square,15,0.25,3,ok,noise,2026-03-14,2,
+bridge,7,,3,ok,noise,2026-03-14,1,
+lane,1,,3,ok,noise,2026-03-14,1,
+lane,clear,0.25,3,ok,traffic,2026-03-14,1,
+square,clear,0.25,3,ok,traffic,2026-03-15,1,
+bridge,,,0,withheld,traffic,2026-03-15,0,
+square,30,0.25,3,ok,noise,2026-03-15,1,
+bridge,,,0,withheld,noise,2026-03-15,0,
 `)
 }
 
@@ -51,13 +51,13 @@ func TestUnitsAreNeverMixed(t *testing.T) {
 		terms.Quantities = []task.Quantity{{Name: "heat", Measure: task.Measure{Unit: unit, Range: []float64{0, 100}}}}
 		save(t, f, terms, []string{"2026-03-14 00:00", "2026-03-14 01:00", "2026-03-14 02:00"}[i], seen([]float64{20, 68, 20}[i]))
 	}
-	wantAverage(t, f, ByDay, `object,value,uncertainty,observers,status,quantity,time,unit,averaged
-square,20,0.25,3,ok,heat,2026-03-14,°C,2
-square,68,,3,ok,heat,2026-03-14,°F,1
+	wantAverage(t, f, ByDay, `object,value,uncertainty,observers,status,quantity,time,unit,averaged,spread
+square,20,0.25,3,ok,heat,2026-03-14,°C,2,
+square,68,,3,ok,heat,2026-03-14,°F,1,
 `)
 	starts, _ := f.Starts()
 	export := string(Sheet(f, starts, false, nil).Bytes(results.CSV))
-	if !strings.Contains(export, "T01:00:00+02:00,°F\n") || strings.Count(export, ",°C\n") != 2 {
+	if !strings.Contains(export, "T01:00:00+02:00,°F,\n") || strings.Count(export, ",°C,\n") != 2 {
 		t.Errorf("the export is\n%s", export)
 	}
 }
@@ -68,15 +68,15 @@ func TestAveragesWeighBucketsByLengthInTheNewestZone(t *testing.T) {
 	after.Time.Bucket.Duration = 30 * time.Minute
 	save(t, f, before, "2026-03-13 23:00", seen(10), withheld)
 	save(t, f, after, "2026-03-14 02:00", seen(40), seen(40), withheld, withheld)
-	wantAverage(t, f, ByDay, `object,value,uncertainty,observers,status,quantity,time,averaged
-square,25,0.25,3,ok,noise,2026-03-14,3
-square,,,0,withheld,traffic,2026-03-14,0
+	wantAverage(t, f, ByDay, `object,value,uncertainty,observers,status,quantity,time,averaged,spread
+square,25,0.25,3,ok,noise,2026-03-14,3,
+square,,,0,withheld,traffic,2026-03-14,0,
 `)
 }
 
 func TestCellsAreFollowedThroughAnEditOfTheMap(t *testing.T) {
 	before := squareCity(4)
-	_, _, width, height := EditionOf(&before).grid.Shape()
+	width, height := before.Layout().CellWidth, before.Layout().CellHeight
 	for name, c := range map[string]struct {
 		edit func(*task.Map)
 		// want is the new number of the second cell in the second row, or -1.

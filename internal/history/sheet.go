@@ -48,7 +48,7 @@ func Sheet(windows Folder, starts []time.Time, omitEmpty bool, skipped func(erro
 	sheet.Task = last.Result.Task.Name
 	sheet.Columns = jointColumns(windows.editions(starts))
 	sheet.Lines = func(yield func(task.Line) bool) {
-		for window := range each(windows, starts, skipped) {
+		for window := range Each(windows, starts, skipped) {
 			complete := completer(window.Result.Task)
 			for line := range SheetOf(window.Result, omitEmpty).Lines {
 				if !yield(complete(line)) {
@@ -95,8 +95,8 @@ func (f Folder) fingerprint(start time.Time) string {
 	return header.Name
 }
 
-// each gives the windows that can be read, in order. It reads a few ahead, on other cores.
-func each(windows Reader, starts []time.Time, skipped func(error)) iter.Seq[*Window] {
+// Each gives the windows that can be read, in order. It reads a few ahead, on other cores.
+func Each(windows Reader, starts []time.Time, skipped func(error)) iter.Seq[*Window] {
 	const ahead = 4
 	type loaded struct {
 		window *Window

@@ -66,7 +66,7 @@ func TestASheetHasTheColumnsOfEveryWindow(t *testing.T) {
 	saveHours(t, folder, taskOf(levels, "a"), 0, 3, nothing)
 	starts := saveHours(t, folder, squareCity(1), 1, 2, nothing)
 	got := strings.Join(Sheet(folder, starts, false, nil).Columns, ",")
-	if got != "object,value,uncertainty,observers,status,time,lat,lon,unit" {
+	if got != "object,value,uncertainty,observers,status,time,lat,lon,unit,spread" {
 		t.Errorf("the columns are %s", got)
 	}
 }

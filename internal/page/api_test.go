@@ -21,7 +21,7 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-func (f *fakeCloud) handler() http.Handler { return must(Handler(f.status, f, nil, f.options)) }
+func (f *fakeCloud) handler() http.Handler { return must(Handler(f.status, f, nil, nil, f.options)) }
 
 func request(h http.Handler, method, target string) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
@@ -149,7 +149,7 @@ func TestEverythingIsReadOnlyAndGuarded(t *testing.T) {
 func TestAnyTimeFindsItsWindow(t *testing.T) {
 	h := town(5).handler()
 	for text, want := range map[string]int{"": 4, "2026-03-14T01:00:00Z": 1, "2026-03-14T04:59:00%2B01:00": 3, "2026-03-14T01:30": 0, "2030-01-01": 4} {
-		got := get[summaryReply](t, h, "/api/result?window="+text)
+		got := get[overviewReply](t, h, "/api/result?window="+text)
 		if !got.Window.Equal(hour(want)) || got.Previous.IsZero() != (want == 0) || got.Next.IsZero() != (want == 4) {
 			t.Errorf("window=%s: %v, between %v and %v", text, got.Window, got.Previous, got.Next)
 		}
@@ -166,7 +166,7 @@ func TestMapAgreesWithTheTable(t *testing.T) {
 		Scale  []float64
 		Values []*float64
 	}](t, h, "/api/map?bucket=1")
-	if grid := get[summaryReply](t, h, "/api/result").Map; grid.Columns != 10 || grid.Rows != 8 || len(cells.Values) != 80 || len(cells.Scale) != 2 {
+	if grid := get[overviewReply](t, h, "/api/result").Map; grid.Columns != 10 || grid.Rows != 8 || len(cells.Values) != 80 || len(cells.Scale) != 2 {
 		t.Fatalf("the grid is %+v, with %d values on the scale %v", grid, len(cells.Values), cells.Scale)
 	}
 	for site, row := range get[listing](t, h, "/api/truths?quantity=PM2.5&bucket=1").Truths {
@@ -204,7 +204,7 @@ func TestHistoryFollowsANameThroughEdits(t *testing.T) {
 func TestHistoryPassesOverUnreadableWindows(t *testing.T) {
 	f := town(3)
 	h := f.handler()
-	get[summaryReply](t, h, "/api/result")
+	get[overviewReply](t, h, "/api/result")
 	f.unreadable = errors.New("it is cut short")
 	if got := get[seriesReply](t, h, "/api/history?id=0"); got.Unreadable != 2 || len(got.Truths) != 2 {
 		t.Errorf("the history is %+v", got)

@@ -56,7 +56,7 @@ func BenchmarkPage(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			var first, later, zoom float64
 			for b.Loop() {
-				url := serve(b, must(Handler(made.status, folder, nil, Options{})))
+				url := serve(b, must(Handler(made.status, folder, nil, nil, Options{})))
 				for _, total := range []*float64{&first, &later} {
 					p := browser.open(b, url, desktop)
 					p.Await(`$('#rows tr') && $('#reading strong')`)

@@ -23,6 +23,8 @@ func TestInChromium(t *testing.T) {
 	b := startBrowser(t)
 	t.Run("map and history", func(t *testing.T) { testMapAndHistory(t, b) })
 	t.Run("pooled cells", func(t *testing.T) { testPooledCells(t, b) })
+	t.Run("summaries", func(t *testing.T) { testSummaries(t, b) })
+	t.Run("a wide last cell", func(t *testing.T) { testWideLastCell(t, b) })
 	t.Run("position and link", func(t *testing.T) { testPositionAndLink(t, b) })
 	t.Run("colours stay", func(t *testing.T) { testColoursStay(t, b) })
 	t.Run("edited task", func(t *testing.T) { testEditedTask(t, b) })

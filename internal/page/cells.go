@@ -20,6 +20,9 @@ type cellsReply struct {
 	Fixed         bool            `json:"fixed,omitzero"` // the scale is the operator's
 	Values        json.RawMessage `json:"values"`
 	Uncertainties json.RawMessage `json:"uncertainties"`
+	// Spreads and Bands are absent if no cell has one. A band is its index.
+	Spreads json.RawMessage `json:"spreads,omitzero"`
+	Bands   json.RawMessage `json:"bands,omitzero"`
 }
 
 func (s *server) cells(q *query) (*cellsReply, error) {
@@ -45,7 +48,7 @@ func (s *server) cells(q *query) (*cellsReply, error) {
 			values, decimals = appendEntry(values, value, 0), 3
 		} else {
 			if sigma > 0 { // digits past its second say nothing
-				decimals = max(0, 1-int(math.Floor(math.Log10(sigma))))
+				decimals = twoDigits(sigma)
 			}
 			values = appendEntry(values, value, decimals)
 		}
@@ -56,7 +59,26 @@ func (s *server) cells(q *query) (*cellsReply, error) {
 		Window: p.local(p.Start), Time: p.layout.BucketStart(bucket), First: b.Object(bucket, 0),
 		Scale: s.scales.of(b, p, s.shelf.reader), Fixed: s.scales.fixed[history.QuantityOf(b.Quantity)] != nil,
 		Values: values, Uncertainties: uncertainties,
+		Spreads: arrayOf(p.truthsOf(b, bucket), func(t task.Truth) (float64, int) { return spread(t), twoDigits(t.Spread) }),
+		Bands:   arrayOf(p.truthsOf(b, bucket), func(t task.Truth) (float64, int) { return band(b, t), 0 }),
 	}, nil
+}
+
+// twoDigits is how many decimals show that many of a positive number.
+func twoDigits(number float64) int { return max(0, 1-int(math.Floor(math.Log10(number)))) }
+
+// arrayOf has an entry for each truth. It is nil if they would all be null.
+func arrayOf(truths []task.Truth, entry func(task.Truth) (number float64, decimals int)) json.RawMessage {
+	array, filled := []byte{'['}, false
+	for _, t := range truths {
+		number, decimals := entry(t)
+		array, filled = appendEntry(array, number, decimals), filled || !math.IsNaN(number)
+	}
+	if !filled {
+		return nil
+	}
+	array[len(array)-1] = ']'
+	return array
 }
 
 func appendEntry(array []byte, number float64, decimals int) []byte {

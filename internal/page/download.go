@@ -47,7 +47,11 @@ const longestStem = 60
 // fileName needs no quoting in a header, a shell or any file system.
 func (v *view) fileName() string {
 	stem := unsafeInFileName.ReplaceAllString(strings.ToLower(v.Result.Task.Name), "-")
-	name := cmp.Or(strings.Trim(stem[:min(len(stem), longestStem)], "-"), "soothsum") + "-truths"
+	kind := "-truths"
+	if v.Result.Task.IsSummary {
+		kind = "-summary"
+	}
+	name := cmp.Or(strings.Trim(stem[:min(len(stem), longestStem)], "-"), "soothsum") + kind
 	if v.Result.Task.Recurs() {
 		name += v.Start.UTC().Format("-20060102T150405Z")
 	}

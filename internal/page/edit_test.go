@@ -46,7 +46,7 @@ func TestHistoryFollowsACellThroughEdits(t *testing.T) {
 
 func TestAnotherUnitHasItsOwnHistoryAndColours(t *testing.T) {
 	f, now := editedTown(func(t *task.Task) { t.Quantities[0].Unit = "mg/m³" })
-	h := must(Handler(f.status, f, now, Options{Colours: []string{"0,0.1"}}))
+	h := must(Handler(f.status, f, nil, now, Options{Colours: []string{"0,0.1"}}))
 	if got := get[seriesReply](t, h, "/api/history?id=0"); got.Absent != 2 || len(got.Truths) != 4 {
 		t.Errorf("the history has %d points, and is absent from %d windows", len(got.Truths), got.Absent)
 	}

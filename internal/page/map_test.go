@@ -203,11 +203,11 @@ func TestOptionsAreChecked(t *testing.T) {
 		"not a low and a high":  {Colours: []string{"5,5"}},
 		"none of the task's":    {Colours: []string{"traffic=0,1"}},
 	} {
-		if _, err := Handler(f.status, f, terms, options); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := Handler(f.status, f, nil, terms, options); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%+v: %v", options, err)
 		}
 	}
-	h := must(Handler(f.status, f, terms, Options{Colours: []string{"PM2.5=0,75"}}))
+	h := must(Handler(f.status, f, nil, terms, Options{Colours: []string{"PM2.5=0,75"}}))
 	if got := get[cellsReply](t, h, "/api/map").Scale; !slices.Equal(got, []float64{0, 75}) {
 		t.Errorf("the fixed scale is %v", got)
 	}

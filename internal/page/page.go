@@ -48,15 +48,24 @@ var mediaTypes = map[string]string{
 const (
 	queriesAtOnce   = 4
 	downloadsAtOnce = 4
+	periodsAtOnce   = 2
 	longestWait     = 20 * time.Second
 )
 
+// A site is what the page of the windows and that of the summaries have in common.
+type site struct {
+	status                      func() cloud.Status
+	queries, downloads, periods turns
+	streets                     *basemap // nil with none
+	hasSummaries                bool
+}
+
+// A server answers for one history.
 type server struct {
-	status             func() cloud.Status
-	shelf              *shelf
-	queries, downloads turns
-	streets            *basemap // nil with none
-	scales             scales
+	*site
+	shelf     *shelf
+	scales    scales
+	isSummary bool
 }
 
 // Options are those of soothsum.PageOptions.
@@ -65,31 +74,32 @@ type Options struct {
 	Colours         []string
 }
 
-// Handler serves the page at / and the API under /api/. It calls status and
-// windows from many goroutines, and takes a window never to change once listed.
-func Handler(status func() cloud.Status, windows history.Reader, t *task.Task, options Options) (_ http.Handler, err error) {
-	s := &server{status: status, shelf: &shelf{reader: windows}, queries: make(turns, queriesAtOnce), downloads: make(turns, downloadsAtOnce)}
-	if s.streets, err = findStreets(options.Streets, options.Credit); err != nil {
+// Handler serves the page at / and the API under /api/. Unless summaries is nil, it serves the same for those
+// under /summary/. It calls status and the readers from many goroutines, and takes a window never to change once listed.
+func Handler(status func() cloud.Status, windows, summaries history.Reader, t *task.Task, options Options) (http.Handler, error) {
+	streets, err := findStreets(options.Streets, options.Credit)
+	if err != nil {
 		return nil, err
 	}
-	if s.scales.fixed, err = parseScales(options.Colours, t); err != nil {
+	colours, err := parseScales(options.Colours, t)
+	if err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
-	if s.streets != nil && s.streets.Archive {
-		mux.Handle("/"+archiveName, s.streets)
+	common := &site{
+		status: status, streets: streets, hasSummaries: summaries != nil,
+		queries: make(turns, queriesAtOnce), downloads: make(turns, downloadsAtOnce), periods: make(turns, periodsAtOnce),
 	}
-	mux.HandleFunc("/", serveAsset)
-	mux.Handle("/api/status", endpoint(nil, s.progress))
-	mux.Handle("/api/windows", endpoint(s.queries, s.windows, "offset", "limit"))
-	mux.Handle("/api/result", endpoint(s.queries, s.summary, "window"))
-	mux.Handle("/api/truths", endpoint(s.queries, s.table, "window", "quantity", "bucket", "search", "sort", "order", "offset", "limit"))
-	mux.Handle("/api/map", endpoint(s.queries, s.cells, "window", "quantity", "bucket"))
-	mux.Handle("/api/history", endpoint(s.queries, s.series, "window", "id", "windows"))
-	for _, format := range []string{results.CSV, results.JSON, results.GeoJSON} {
-		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
+	frequent := &server{site: common, shelf: &shelf{reader: windows}, scales: scales{fixed: colours}}
+	mux := frequent.routes()
+	if summaries != nil {
+		rare := &server{site: common, shelf: &shelf{reader: summaries}, scales: scales{fixed: colours}, isSummary: true}
+		mux.Handle("/summary/", http.StripPrefix("/summary", rare.routes()))
+		mux.HandleFunc("/summary", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "summary/") // relative, since a proxy may serve the page under a path
+			w.WriteHeader(http.StatusTemporaryRedirect)
+		})
 	}
-	allowed := policy(s.streets)
+	allowed := policy(streets)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", allowed)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -102,6 +112,27 @@ func Handler(status func() cloud.Status, windows history.Reader, t *task.Task, o
 		}
 		mux.ServeHTTP(w, r)
 	}), nil
+}
+
+func (s *server) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	if s.streets != nil && s.streets.Archive {
+		mux.Handle("/"+archiveName, s.streets)
+	}
+	mux.HandleFunc("/", serveAsset)
+	mux.Handle("/api/status", endpoint(nil, s.progress))
+	mux.Handle("/api/windows", endpoint(s.queries, s.windows, "offset", "limit"))
+	mux.Handle("/api/result", endpoint(s.queries, s.overview, "window"))
+	mux.Handle("/api/truths", endpoint(s.queries, s.table, "window", "quantity", "bucket", "search", "sort", "order", "offset", "limit"))
+	mux.Handle("/api/map", endpoint(s.queries, s.cells, "window", "quantity", "bucket"))
+	mux.Handle("/api/history", endpoint(s.queries, s.series, "window", "id", "windows"))
+	for _, format := range []string{results.CSV, results.JSON, results.GeoJSON} {
+		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
+	}
+	for name, format := range map[string]string{"values": results.JSON, "values.json": results.JSON, "values.csv": results.CSV} {
+		mux.HandleFunc("/api/"+name, func(w http.ResponseWriter, r *http.Request) { s.values(w, r, format) })
+	}
+	return mux
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {

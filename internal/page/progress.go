@@ -27,6 +27,9 @@ type progressReply struct {
 	Latest   time.Time    `json:"latest,omitzero"`
 	// Unreadable is why the windows cannot be counted. The run is still shown.
 	Unreadable string `json:"unreadable,omitzero"`
+	// HasSummaries says that the task has them, and IsSummary that the windows here are those.
+	HasSummaries bool `json:"has_summaries,omitzero"`
+	IsSummary    bool `json:"is_summary,omitzero"`
 }
 
 type roundReply struct {
@@ -44,6 +47,7 @@ func (s *server) progress(*query) (*progressReply, error) {
 		Stage: status.Stage, Failure: forVisitors(status.Failure), Deadline: status.Deadline, Now: time.Now().UTC(),
 		Users: status.Users, Answered: status.Answered, Expected: status.Expected, Rounds: []roundReply{},
 		Least: status.Least, Epsilon: status.Epsilon, Awaited: status.Awaited,
+		HasSummaries: s.hasSummaries, IsSummary: s.isSummary,
 	}
 	for _, r := range status.Rounds {
 		if math.IsNaN(r.Moved) || math.IsInf(r.Moved, 0) { // JSON has neither

@@ -112,7 +112,7 @@ func wordsInEach(count int, texts func() []string, words []string) []wordSet {
 }
 
 // filter marks the objects that have every word somewhere in their name, time,
-// quantity, label or status. Each of those is searched once, however many
+// quantity, label, band or status. Each of those is searched once, however many
 // objects share it.
 func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 	matches, all := make([]bool, len(v.Result.Truths)), wordSet(1<<len(words)-1)
@@ -127,6 +127,7 @@ func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 		}
 		inQuantity, inSite := wordsIn(fold(b.Name), words), wordsInEach(b.Sites, v.sites[i], words)
 		inLabel := wordsInEach(len(b.Labels), folded(len(b.Labels), func(l int) string { return b.Labels[l] }), words)
+		inBand := wordsInEach(len(b.Bands), folded(len(b.Bands), func(n int) string { return b.Bands[n].Name }), words)
 		for bucket := range v.layout.Buckets {
 			if onlyBucket != every && bucket != onlyBucket {
 				continue
@@ -135,6 +136,9 @@ func (v *view) filter(onlyBlock, onlyBucket int, words []string) []bool {
 				found := inQuantity | inTime[bucket] | inSite[site] | inStatus[t.Status]
 				if b.Kind == task.Label && t.Status != task.StatusWithheld {
 					found |= inLabel[int(t.Value)]
+				}
+				if b.Bands != nil && t.Status != task.StatusWithheld {
+					found |= inBand[int(band(&b, t))]
 				}
 				matches[b.Object(bucket, site)] = found == all
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 // sortColumns are what the table can be sorted by.
-var sortColumns = []string{"object", "value", "uncertainty", "observers", "status", "quantity", "time"}
+var sortColumns = []string{"object", "value", "uncertainty", "observers", "status", "quantity", "time", "spread", "band"}
 
 // A view is a window with what makes it quick to search and sort, each part
 // built when it is first needed. It keeps no lines, which would take 250 bytes
@@ -36,7 +36,7 @@ func newView(key time.Time, window *history.Window) *view {
 	t := window.Result.Task
 	v := &view{Window: window, key: key, layout: t.Layout(), zone: t.Zone(), orders: map[string]func() order{}}
 	for i, b := range v.layout.Blocks {
-		v.places = append(v.places, sync.OnceValue(func() string { return placesOf(t.Map, b.Objects) }))
+		v.places = append(v.places, sync.OnceValue(func() string { return placesOf(t, b.Objects) }))
 		if i > 0 && t.Map != nil {
 			v.sites = append(v.sites, v.sites[0])
 		} else {
@@ -55,10 +55,10 @@ func newView(key time.Time, window *history.Window) *view {
 	return v
 }
 
-func placesOf(area *task.Map, names []string) string {
-	var t task.Task
-	t.Map, t.Objects = area, names
-	return history.Fingerprint(&t)
+func placesOf(t *task.Task, names []string) string {
+	var places task.Task
+	places.Map, places.Summary, places.IsSummary, places.Objects = t.Map, t.Summary, t.IsSummary, names
+	return history.Fingerprint(&places)
 }
 
 func folded(count int, name func(int) string) func() []string {
@@ -86,6 +86,23 @@ func uncertainty(b *task.Block, t task.Truth) float64 {
 		return t.Uncertainty
 	}
 	return math.NaN()
+}
+
+// spread is NaN where a result's line has none.
+func spread(t task.Truth) float64 {
+	if t.Status == task.StatusWithheld || t.Spread == 0 {
+		return math.NaN()
+	}
+	return t.Spread
+}
+
+// band is the index of a truth's, or NaN.
+func band(b *task.Block, t task.Truth) float64 {
+	if t.Status == task.StatusWithheld || b.Bands == nil {
+		return math.NaN()
+	}
+	name := b.BandShown(t)
+	return float64(slices.IndexFunc(b.Bands, func(band task.Band) bool { return band.Name == name }))
 }
 
 // An order has the objects by a column, ascending. Those with nothing in that
@@ -135,6 +152,10 @@ func (v *view) sortKey(column string, block int) func(n int, t task.Truth) float
 		}
 	case "uncertainty":
 		return func(_ int, t task.Truth) float64 { return uncertainty(b, t) }
+	case "spread":
+		return func(_ int, t task.Truth) float64 { return spread(t) }
+	case "band":
+		return func(_ int, t task.Truth) float64 { return band(b, t) }
 	case "observers":
 		return func(_ int, t task.Truth) float64 { return float64(t.Observers) }
 	case "status":

@@ -27,7 +27,13 @@ function key(name, colour) {
 // colouring gives each cell's pixel, zero if it is withheld, and the legend.
 export function colouring(cells, quantity, hatched) {
   const {colour, legend} = quantity.labels ? byLabel(cells, quantity) : byNumber(cells, quantity);
-  return {pixels: Uint32Array.from(cells.values, value => value === null ? 0 : colour(value)), legend: [...legend, hatched ? key('Withheld') : 'No colour: withheld']};
+  const withheld = hatched ? key('Withheld') : 'No colour: withheld';
+  return {pixels: Uint32Array.from(cells.values, value => value === null ? 0 : colour(value)), legend: [...legend, withheld, ...bandsOf(quantity)]};
+}
+
+function bandsOf({bands}) {
+  const limits = bands?.map(({name, up_to}, i) => up_to === undefined ? `${name} over ${brief(bands[i - 1].up_to)}` : `${name} up to ${brief(up_to)}`);
+  return limits ? [element('span', {}, `Bands: ${limits.join(', ')}`)] : [];
 }
 
 function byNumber({scale, fixed}, {unit, range}) {

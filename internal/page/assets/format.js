@@ -41,8 +41,11 @@ export function describe(truth, quantity) {
   if (truth.value === null) return 'Withheld';
   const [value, doubt] = figures(truth);
   if (quantity.labels) return doubt ? `${value} (${doubt} chance of error)` : value;
-  return [value, doubt, quantity.unit].filter(Boolean).join(' ');
+  return [[value, doubt, quantity.unit].filter(Boolean).join(' '), truth.band].filter(Boolean).join(', ');
 }
+
+// spreadOf says how far one place or one sensor typically is from the value.
+export const spreadOf = ({spread}, {unit}) => spread && ['spread', brief(spread, 2), unit].filter(Boolean).join(' ');
 
 // roundStep is the largest 1, 2 or 5 times a power of ten that is within a length.
 export function roundStep(length) {

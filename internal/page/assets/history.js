@@ -1,6 +1,6 @@
 // One site's truths through time: numbers as a line in a band, labels as rows of dots.
 import {$, element, say, shape} from './dom.js';
-import {brief, clamp, clock, day, describe, metres, moment, plural, ticks} from './format.js';
+import {brief, clamp, clock, day, describe, metres, moment, plural, spreadOf, ticks} from './format.js';
 
 const mostLabelRows = 6;
 
@@ -36,7 +36,7 @@ export class HistoryChart {
     const absent = !series.absent ? ''
       : `The task did not have this place, quantity or unit in ${plural(series.absent, 'earlier window')}.`;
     say('history-note', this.#chart.hidden ? absent : [
-      quantity.labels ? 'Fainter dots are less certain.' : 'The band is ± 2 standard errors.',
+      quantity.labels ? 'Fainter dots are less certain.' : 'The shading is ± 2 standard errors.',
       series.truths.some(truth => truth.value === null) && 'Ticks mark what is withheld.',
       series.unreadable && `${plural(series.unreadable, 'window')} could not be read.`,
       absent,
@@ -50,7 +50,7 @@ export class HistoryChart {
     const truth = this.#truths[this.#at = index];
     if (!truth) return;
     const facts = [truth.time && moment(truth.time), plural(truth.observers, 'observer'), truth.size && truth.value !== null && `a cell of ${metres(truth.size)}`,
-      !['ok', 'withheld'].includes(truth.status) && truth.status];
+      spreadOf(truth, this.#quantity), !['ok', 'withheld'].includes(truth.status) && truth.status];
     $('reading').replaceChildren(element('strong', {}, describe(truth, this.#quantity)), ' ',
       element('span', {className: 'quiet'}, facts.filter(Boolean).join(' · ')));
     this.#cursor?.setAttribute('transform', `translate(${this.#xs[index] ?? 0})`);

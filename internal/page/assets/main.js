@@ -78,6 +78,7 @@ function follow(latest) {
   document.title = `${status.task} · Soothsum`;
   say('task', status.task || 'Soothsum');
   if (!status.windows) result = undefined;
+  showOtherPage();
   showCards();
   notify('empty', !status.windows && emptiness(status));
   if (!status.windows) {
@@ -90,17 +91,27 @@ function follow(latest) {
   shown = windows;
 }
 
+function showOtherPage() {
+  $('other').hidden = !status.has_summaries;
+  $('other').href = status.is_summary ? '../' : 'summary/';
+  say('other', status.is_summary ? 'Frequent results' : 'Summary map');
+  say('window-name', status.is_summary ? 'Period' : 'Window');
+}
+
 // The cards are of the window that is shown, unless the visitor follows a run that is going on.
+// That run is seldom a summary's, so their page shows only finished ones.
 function showCards() {
-  const past = result && (chosen.window || status.stage === 'over' && !status.failure);
+  $('progress').hidden = Boolean(status.is_summary && !result);
+  const past = result && (chosen.window || status.is_summary || status.stage === 'over' && !status.failure);
   showProgress(status, past ? result : undefined);
   const {epsilon, delta} = result ?? status;
   notify('noise', epsilon && `Noise is added on purpose, for differential privacy (epsilon ${epsilon}${delta ? `, delta ${delta}` : ''}). `
     + 'Values and counts of observers are therefore inexact, and objects with few observers are withheld.');
 }
 
-function emptiness({unreadable, failure, stage}) {
+function emptiness({unreadable, failure, stage, is_summary}) {
   if (unreadable) return sentence(unreadable);
+  if (is_summary) return 'The first summary will appear here when its period ends. This page updates by itself.';
   if (failure) return 'There are no truths to show.';
   return `The truths will appear here when the ${stage === 'waiting' ? 'first ' : ''}run ends. This page updates by itself.`;
 }
@@ -114,17 +125,20 @@ async function showWindow(time) {
   chosen.window = time && result.window;
   chosen.bucket = Math.min(chosen.bucket, result.buckets - 1);
   showCards();
-  showSummary();
+  showOverview();
   showChoices();
   await showSlice();
 }
 
 const pooled = ({cell, levels}) => levels.length > 1 ? `, pooled up to ${metres(cell * 2 ** (levels.length - 1))}` : '';
 
-function showSummary() {
+const cellsOf = map => map.cell ? `${plural(map.columns * map.rows, 'cell')} of ${metres(map.cell)}${pooled(map)}` : 'The whole area as one cell';
+
+function showOverview() {
   const {objects, published, withheld, converged, map, timezone} = result;
   say('about', [
-    map ? `${plural(map.columns * map.rows, 'cell')} of ${metres(map.cell)}${pooled(map)}` : plural(objects, 'object'),
+    status.is_summary && `Summary from ${moment(result.window)} until ${moment(result.end)}`,
+    map ? cellsOf(map) : plural(objects, 'object'),
     !withheld && `from ${plural(result.users, 'user')}`,
     timezone && `times in ${timezone}`,
   ].filter(Boolean).join(' · '));
@@ -141,7 +155,7 @@ function showSummary() {
 }
 
 function caveat({withheld, converged, published, users, stayed, rounds, epsilon, min_observers}) {
-  if (withheld) return sentence(`This window is withheld: ${withheld}`);
+  if (withheld) return sentence(`This ${status.is_summary ? 'summary' : 'window'} is withheld: ${withheld}`);
   if (!published) return `Every value is withheld: no object had ${epsilon ? 'enough observers to stand out from the noise' : plural(min_observers, 'observer')}.`;
   if (converged) return '';
   const reason = stayed < users ? `ended early, because ${count(users - stayed)} of its ${plural(users, 'user')} dropped out` : `used up its ${plural(rounds, 'round')}`;
@@ -185,7 +199,7 @@ async function showMap(slice) {
   $('map-title').replaceChildren(measured.name || 'Map', ' ', element('small', {}, cells.time ? moment(cells.time) : ''));
   showBucketTime(cells.time);
   map.show(summary, cells, measured);
-  suggested = highest(cells.values);
+  suggested = highest(cells.values.slice(0, summary.map.levels.at(-1)));
   await showSite(chosen.site);
 }
 
@@ -211,7 +225,9 @@ async function showSite(site) {
   site ??= suggested;
   const measured = quantity(), holder = objectAt(result.map ? map.choose(site) : site);
   table.choose(holder);
-  chart.show(await getSeries('history', {window: result.window, id: objectAt(site), windows: $('depth').value}), measured, holder);
+  const series = await getSeries('history', {window: result.window, id: objectAt(site), windows: $('depth').value});
+  chart.show(series, measured, holder);
+  $('values').href = address('values.csv', {name: series.site, quantity: series.quantity});
 }
 
 async function showObject(id) {

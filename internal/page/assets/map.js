@@ -1,7 +1,7 @@
 // The map. Leaflet holds the view and any streets, and the cells are painted over it.
 import {colouring} from './colours.js';
 import {$, element, enable, notify, onPress, say} from './dom.js';
-import {degrees, describe, metres, parsePosition, roundStep} from './format.js';
+import {degrees, describe, metres, parsePosition, roundStep, spreadOf} from './format.js';
 import {Grid} from './grid.js';
 import L from './leaflet.js';
 import {paintCells, paintCoordinates} from './paint.js';
@@ -128,17 +128,23 @@ export class CellMap {
 
   // read gives the value that a site shows, and the cell that has it.
   #read(site) {
-    const holder = this.#covering(site), {lat, lng} = this.#middleOf(holder), value = this.#cells.values[holder];
-    return [
-      describe({value: this.#quantity.labels?.[value] ?? value, uncertainty: this.#cells.uncertainties[holder]}, this.#quantity),
-      `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}${this.#grid.levels.length > 1 ? ` · ${metres(this.#grid.sideOf(holder))}` : ''}`,
+    const grid = this.#grid, quantity = this.#quantity, {values, uncertainties, spreads, bands} = this.#cells;
+    const holder = this.#covering(site), {lat, lng} = this.#middleOf(holder), value = values[holder];
+    const truth = {
+      value: quantity.labels?.[value] ?? value, uncertainty: uncertainties[holder], spread: spreads?.[holder], band: quantity.bands?.[bands?.[holder]]?.name,
+    };
+    const facts = [
+      grid.cell ? `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}` : 'the whole area',
+      grid.levels.length > 1 && metres(grid.sideOf(holder)),
+      spreadOf(truth, quantity),
     ];
+    return [describe(truth, quantity), facts.filter(Boolean).join(' · ')];
   }
 
   // The cell is read from what is loaded. Asking for its history would tell the cloud where a volunteer lives.
   #showFound() {
-    if (($('found').hidden = !(this.#found < this.#pixels.length))) return;
-    say('found-reading', `Your cell: ${this.#read(this.#found).join(' at ')}`);
+    if (($('found').hidden = !(this.#found < this.#grid.levels[0]))) return;
+    say('found-reading', `Your cell: ${this.#read(this.#found).join(this.#grid.cell ? ' at ' : ' in ')}`);
   }
 
   #tip(site) {

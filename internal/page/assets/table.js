@@ -1,7 +1,7 @@
 // The table of truths. The cloud searches, sorts and pages it.
 import {newest} from './api.js';
 import {$, element, enable, onPress, say} from './dom.js';
-import {count, figures, moment} from './format.js';
+import {brief, count, figures, moment} from './format.js';
 
 export class TruthTable {
   #get = newest();
@@ -72,7 +72,9 @@ export class TruthTable {
       !only && {name: 'quantity', title: 'Quantity'},
       everything && this.#result.buckets > 1 && !timesOnly && {name: 'time', title: 'Time'},
       {name: 'value', title: only?.labels ? 'Label' : only?.unit ? `Value, ${only.unit}` : 'Value', numeric},
+      quantities.some(quantity => quantity.bands) && {name: 'band', title: 'Band'},
       {name: 'uncertainty', title: only?.labels ? 'Chance of error' : 'Uncertainty', numeric: true},
+      quantities.some(quantity => !quantity.labels) && {name: 'spread', title: 'Spread', numeric: true},
       {name: 'observers', title: 'Observers', numeric: true},
       {name: 'status', title: 'Status'},
     ].filter(Boolean);
@@ -104,6 +106,7 @@ export class TruthTable {
       object: element('button', {}, name),
       value: mixed && quantity.unit && truth.value !== null ? `${value} ${quantity.unit}` : value,
       quantity: truth.quantity, time, uncertainty, observers: count(truth.observers), status: truth.status,
+      band: truth.band ?? '', spread: truth.spread ? brief(truth.spread, 2) : '',
     };
     const more = {value: quantity.labels && 'label', status: truth.status};
     const row = element('tr', {onclick: () => this.#onChoose(truth.id)}, ...columns.map(({name, numeric}) =>

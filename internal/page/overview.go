@@ -7,7 +7,7 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-type summaryReply struct {
+type overviewReply struct {
 	Task         string          `json:"task"`
 	Recurs       bool            `json:"recurs"`
 	Timezone     string          `json:"timezone,omitzero"`
@@ -32,16 +32,27 @@ type summaryReply struct {
 }
 
 type quantityReply struct {
-	Name   string    `json:"name"`
-	Kind   string    `json:"kind"`
-	Method string    `json:"method"`
-	Unit   string    `json:"unit,omitzero"`
-	Range  []float64 `json:"range,omitzero"`
-	Labels []string  `json:"labels,omitzero"`
-	First  int       `json:"first"`
-	Sites  int       `json:"sites"`
+	Name   string      `json:"name"`
+	Kind   string      `json:"kind"`
+	Method string      `json:"method"`
+	Unit   string      `json:"unit,omitzero"`
+	Range  []float64   `json:"range,omitzero"`
+	Labels []string    `json:"labels,omitzero"`
+	Bands  []bandReply `json:"bands,omitzero"`
+	First  int         `json:"first"`
+	Sites  int         `json:"sites"`
 	// Places is equal in two windows if a site's number means the same place in both.
 	Places string `json:"places"`
+}
+
+type bandReply struct {
+	Name string   `json:"name"`
+	UpTo *float64 `json:"up_to,omitzero"`
+}
+
+type stationReply struct {
+	Lat float64 `json:"lat"`
+	Lon float64 `json:"lon"`
 }
 
 type gridReply struct {
@@ -56,15 +67,17 @@ type gridReply struct {
 	CellHeight float64 `json:"cell_height"`
 	// Levels has where the sites of each size of cell end.
 	Levels []int `json:"levels"`
+	// Stations are a summary's. Their sites follow the last level.
+	Stations []stationReply `json:"stations,omitzero"`
 }
 
-func (s *server) summary(q *query) (*summaryReply, error) {
+func (s *server) overview(q *query) (*overviewReply, error) {
 	p, err := s.shelf.pick(q)
 	if err != nil {
 		return nil, err
 	}
 	result, t, l := p.Result, p.Result.Task, p.layout
-	reply := &summaryReply{
+	reply := &overviewReply{
 		Task: t.Name, Recurs: t.Recurs(), Window: p.local(p.Start), End: p.local(p.End), Withheld: forVisitors(p.Withheld),
 		Converged: result.Converged, Rounds: result.Rounds, Users: result.Users, Stayed: result.Stayed,
 		Objects: len(result.Truths), Buckets: l.Buckets, MinObservers: t.MinObservers, Epsilon: t.Epsilon, Delta: t.Delta,
@@ -84,12 +97,20 @@ func (s *server) summary(q *query) (*summaryReply, error) {
 		}
 	}
 	for i, b := range l.Blocks {
+		var bands []bandReply
+		for _, band := range b.Bands {
+			bands = append(bands, bandReply(band))
+		}
 		reply.Quantities = append(reply.Quantities, quantityReply{
-			b.Name, b.Kind, b.Method, b.Unit, b.Range, b.Labels, b.First, b.Sites, p.places[i](),
+			b.Name, b.Kind, b.Method, b.Unit, b.Range, b.Labels, bands, b.First, b.Sites, p.places[i](),
 		})
 	}
 	if m := t.Map; m != nil {
-		reply.Map = &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight, l.Levels}
+		var stations []stationReply
+		for _, station := range l.Stations {
+			stations = append(stations, stationReply(station))
+		}
+		reply.Map = &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight, l.Levels, stations}
 		reply.Streets = s.streets
 	}
 	return reply, nil
