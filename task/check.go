@@ -49,6 +49,9 @@ func (t *Task) Check() error {
 	if err := first.CheckRun(); err != nil || t.Summary == nil {
 		return err
 	}
+	if err := t.checkLevels(first); err != nil {
+		return err
+	}
 	start, _ := first.Period()
 	return t.SummaryFrom(start).CheckRun()
 }

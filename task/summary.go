@@ -144,7 +144,17 @@ func (t *Task) checkSummary() *fieldError {
 	}
 	return firstBroken(
 		rule{layout.hasFinePlaces(), "cell", fmt.Sprintf("with a [summary], the frequent results are coarse: leave cell out of [map], or make it at least %d", FineMetres)},
-		rule{(s.length()+2*LeastFinePeriod)/MaxLevels > min(t.Time.Bucket.Duration, t.Every.Duration), "summary",
-			fmt.Sprintf("its period could have more than the limit of %d frequent buckets: make those longer, or the summary more frequent", MaxLevels)},
 	)
+}
+
+// checkLevels allows for a period that both its neighbours have joined. It takes a series, and its first window.
+func (t *Task) checkLevels(first *Task) *fieldError {
+	longest := t.Summary.length() + 2*LeastFinePeriod
+	start, _ := first.Period()
+	if only := t.SummaryFrom(start); only.LastWindow {
+		_, end := only.Period()
+		longest = end.Sub(start)
+	}
+	return firstBroken(rule{longest/MaxLevels > min(first.Time.Bucket.Duration, t.Every.Duration), "summary",
+		fmt.Sprintf("its period could have more than the limit of %d frequent buckets: make those longer, or the summary more frequent", MaxLevels)})
 }

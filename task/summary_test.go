@@ -74,21 +74,21 @@ func TestBadSummariesAreRefused(t *testing.T) {
 	const good = hourlyMPC + town + berlinTime + monthly
 	with := func(from, to string) string { return strings.Replace(good, from, to, 1) }
 	for text, want := range map[string]string{
-		with("'1h'", "'28d'"):                              "is for a task with frequent results",
-		air + "protocol = 'mpc'\n" + town + monthly:        "is for a task with frequent results",
-		with(town, "objects = ['a']\n"):                    "needs a [map]",
-		with("'mpc'", "'rounds'"):                          `is for protocol = "mpc"`,
-		with("'month'", "'week'"):                          `its every must be "month"`,
-		with("'month'", "'27d'"):                           `its every must be "month"`,
-		with("cell = 250\n", ""):                           "give its cells' side",
-		with("cell = 250", "cell = 1"):                     "from 5 to 1000000",
-		good + "max_cell = 300":                            "must be from 2 to 1024 times cell",
-		good + "stations = [{ lat = 48.11, lon = 11.51 }]": "cannot be listed",
-		with(town, town+"cell = 1999\n"):                   "the frequent results are coarse",
-		with("'1h'", "'1m'"):                               "limit of 20000 frequent buckets",
-		"is_summary = true\n" + good:                       "is for the cloud to set",
-		"is_summary = true\n" + minimal:                    "needs a [summary]",
-		"epsilon = 1\ndelta = 1e-6\ntotal_epsilon = 10\n" + good:         "a task with epsilon cannot have one",
+		with("'1h'", "'28d'"):                                    "is for a task with frequent results",
+		air + "protocol = 'mpc'\n" + town + monthly:              "is for a task with frequent results",
+		with(town, "objects = ['a']\n"):                          "needs a [map]",
+		with("'mpc'", "'rounds'"):                                `is for protocol = "mpc"`,
+		with("'month'", "'week'"):                                `its every must be "month"`,
+		with("'month'", "'27d'"):                                 `its every must be "month"`,
+		with("cell = 250\n", ""):                                 "give its cells' side",
+		with("cell = 250", "cell = 1"):                           "from 5 to 1000000",
+		good + "max_cell = 300":                                  "must be from 2 to 1024 times cell",
+		good + "stations = [{ lat = 48.11, lon = 11.51 }]":       "cannot be listed",
+		with(town, town+"cell = 1999\n"):                         "the frequent results are coarse",
+		with("'1h'", "'1m'"):                                     "limit of 20000 frequent buckets",
+		"is_summary = true\n" + good:                             "is for the cloud to set",
+		"is_summary = true\n" + minimal:                          "needs a [summary]",
+		"epsilon = 1\ndelta = 1e-6\ntotal_epsilon = 10\n" + good: "a task with epsilon cannot have one",
 	} {
 		_, err := Load(write(t, "task.toml", text))
 		wantError(t, err, want)
