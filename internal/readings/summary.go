@@ -19,7 +19,7 @@ func isNumber(layout *task.Layout, object int) bool {
 
 // timesByObject has when a user read each object of a summary, in order. It is nil for any other run.
 func (s *selector) timesByObject(c *collected) map[int][]int64 {
-	if !s.task.IsSummary {
+	if !s.task.IsSummary || !s.needs.Time {
 		return nil
 	}
 	times := map[int][]int64{}

@@ -37,7 +37,7 @@ var (
 
 func newTown(t *testing.T) (terms *task.Task, first time.Time) {
 	terms, first = delayedSeries(0, len(townLevels), 0)
-	terms.PublicPlaces, terms.Method, terms.Range = false, "", []float64{0, 200}
+	terms.PublicPlaces, terms.Range = false, []float64{0, 200}
 	terms.Map = &task.Map{South: 48.10, West: 11.50, North: 48.11, East: 11.54}
 	terms.Summary = &task.Summary{Every: "month", Cell: 250, MaxCell: 500}
 	rows := "time,lat,lon,value\n"
@@ -101,6 +101,7 @@ func TestASummaryIsSetAgainstTheLevelsAndOutlivesRestartsAndEdits(t *testing.T) 
 		time.Sleep(time.Until(first.Add(every + every/2)))
 		crowd[0] = s.Restart(crowd[0])
 		crowd[0].Await(t, "for the summary .* in place of the earlier one")
+		crowd[0].Await(t, "waiting for the result")
 		c.Stop()
 		s.Authority = s.Restart(s.Authority)
 		edited := *terms
