@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	// Radius is how far the readings that are left out reach, in metres.
-	Radius = 400
+	// Radius is how far the readings that are left out reach, in metres. A walker's routes point back to its home
+	// from beyond it, so a wider gap hides more. It also leaves the map fewer cells.
+	Radius = 600
 	// MostOffset is how far their centre is from home. Otherwise the middle of the gap would be the home.
-	MostOffset = 150
+	MostOffset = 400
 	// None is the setting of a site that may be seen, such as a school.
 	None = "none"
 )

@@ -26,11 +26,11 @@ func TestAGapIsOffItsHomeByALastingSecretAmount(t *testing.T) {
 			t.Fatalf("the gap moves from %v to %v", gaps[0], again[1])
 		}
 		offset := geo.Distance(house, gaps[0])
-		if offset > 150 {
+		if offset > 400 {
 			t.Errorf("a gap is %g m off", offset)
 		}
 		for bearing := 0.0; bearing < 360; bearing += 45 {
-			near, far := geo.PointAtBearingAndDistance(house, bearing, 249), geo.PointAtBearingAndDistance(house, bearing, 551)
+			near, far := geo.PointAtBearingAndDistance(house, bearing, 199), geo.PointAtBearingAndDistance(house, bearing, 1001)
 			if !gaps.Hold(near.Lat(), near.Lon()) || gaps.Hold(far.Lat(), far.Lon()) {
 				t.Errorf("a gap that is %g m off reaches the wrong way at %g degrees", offset, bearing)
 			}
@@ -38,13 +38,13 @@ func TestAGapIsOffItsHomeByALastingSecretAmount(t *testing.T) {
 		if gaps[0].Lon() > house.Lon() {
 			eastOfIt++
 		}
-		if offset < 75 {
+		if offset < 200 {
 			inTheInnerQuarter++
 		}
 	}
 	// Offsets that are even over the disc give 200 and 100. The bounds are about four standard deviations.
 	if eastOfIt < 160 || eastOfIt > 240 || inTheInnerQuarter < 65 || inTheInnerQuarter > 135 {
-		t.Errorf("of %d gaps, %d are to the east and %d within 75 m", secrets, eastOfIt, inTheInnerQuarter)
+		t.Errorf("of %d gaps, %d are to the east and %d within 200 m", secrets, eastOfIt, inTheInnerQuarter)
 	}
 }
 
