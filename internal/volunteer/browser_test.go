@@ -30,6 +30,9 @@ func TestInChromium(t *testing.T) {
 		t.Run("GivenUp", func(t *testing.T) { c.givenUp(t, walker) })
 	t.Run("LabelsOnACopy", c.labelsOnACopy)
 	t.Run("Recurring", c.recurring)
+	t.Run("OpenSummary", c.openSummary)
+	t.Run("ClosedSummary", c.closedSummary)
+	t.Run("SensorWarnings", c.sensorWarnings)
 	t.Run("Refusals", c.refusals)
 	t.Run("Gateway", c.gateway)
 }
@@ -172,7 +175,7 @@ func checkMasked(t *testing.T, uploads [][]byte) {
 // checkTraffic looks through all that the page has sent for the walker's readings, positions and invite.
 func checkTraffic(t *testing.T, p *tab, link string) {
 	page, invite, _ := strings.Cut(link, "#")
-	files := []string{"", "icon.svg", "page.css", "wasm_exec.js", "user.wasm.gz", "main.js", "dom.js", "entry.js", "program.js", "result.js", "words.js"}
+	files := []string{"", "icon.svg", "page.css", "wasm_exec.js", "user.wasm.gz", "main.js", "dom.js", "entry.js", "home.js", "locate.js", "program.js", "result.js", "words.js"}
 	for _, r := range p.requests {
 		if name, own := strings.CutPrefix(r.URL, page); !strings.HasPrefix(r.URL, "data:") && (!own || r.Method != "GET" || r.PostData != "" || !slices.Contains(files, name)) {
 			t.Errorf("the page made the request %+v", r)
@@ -293,6 +296,7 @@ func (c *campaign) recurring(t *testing.T) {
 name = "hourly noise"
 protocol = "mpc"
 every = "1h"
+public_places = true
 expected_users = 5
 join_deadline = "1s"
 objects = ["Market Square", "Station"]
@@ -306,6 +310,7 @@ name = "traffic"
 labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 	p := c.open(t, c.link(t, ""), false)
 	p.See("#facts", "a new result every hour")
+	p.See("#trust", "Results can show where you regularly are")
 	p.typeIn("#object", "Station")
 	p.typeIn("#value-0", "71")
 	p.Press("Enter")
@@ -318,13 +323,9 @@ labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 	p.Run(`$('[id^=where-]').value = 'meter=mine'`)
 	p.activate("[id^=reread-]")
 	p.hear("#picked", "meter.csv gives 1 reading")
-	// Once it has been asked to, the page sends what is due whenever it is opened.
-	p.Run(`soothsum.dial = () => (window.dialled = $('#state').textContent, { opened: new Promise(() => {}), close() {} })`)
 	p.activate("#send")
-	p.Await(`window.dialled?.startsWith('Sending')`)
-	p.Reload()
 	p.hear("#state", "Sent: 2 values, scrambled.") // one of them to the window that is under way
-	p.inspect("7-promised")
+	p.inspect("7-recurring-sent")
 	c.crowd(t, 4, func(k int) task.Rows {
 		return task.Rows{{Time: start, Object: "Station", Quantity: "noise", Value: 62 + float64(k)}}
 	})

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/state"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -33,9 +36,8 @@ type Typed struct {
 func (w *visit) edit(r Request) error {
 	if r.Action == "clear" {
 		clear(w.Drafts)
-		clear(w.Promised)
-		w.Results = nil
-		return w.save()
+		w.Results, w.Home = nil, ""
+		return w.save(state.Record{Key: user.WalkEndsKey})
 	}
 	name := w.chosen()
 	if name == "" {
@@ -86,12 +88,15 @@ func (w *visit) begins(content []byte, with file) bool {
 	return err == nil && bytes.HasPrefix(content, earlier)
 }
 
-// span is the task to match readings to. For a recurring one, it covers the windows that are open and those
-// that are under way: a reading that is taken now is sent only once its window has ended.
+// span is the task to match readings to. For a recurring one, it covers the windows that are open and those that
+// have begun since the page last looked. With a summary, it covers the summaries in the same way.
 func (n *notes) span(name string) *task.Task {
 	last := n.latest(name).Task
 	if !last.Recurs() {
 		return last
+	}
+	if last.IsSummary {
+		return spanOfSummaries(last, ofKind(n.open(name), true))
 	}
 	series, whole := *last, *last
 	series.Time, whole.Time = new(*last.Time), new(*last.Time)
@@ -108,5 +113,20 @@ func (n *notes) span(name string) *task.Task {
 		}
 	}
 	whole.Time.End = last.Time.End
+	return &whole
+}
+
+func spanOfSummaries(last *task.Task, open []*roles.Run) *task.Task {
+	whole := *last
+	whole.Time = new(*last.Time)
+	if len(open) > 0 {
+		whole.Time.Start = open[0].Task.Time.Start
+	}
+	if _, end := last.Period(); !last.LastWindow && !end.After(time.Now()) {
+		series := *last
+		series.Time = new(*last.Time)
+		series.Time.End = ""
+		whole.Time.End = series.SummaryFrom(end).Time.End
+	}
 	return &whole
 }

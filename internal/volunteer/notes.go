@@ -20,19 +20,21 @@ const (
 	blobPrefix = "page/blob/" // by hash: a run, a picked file, or a result as CSV
 )
 
-// keptResults is two days of hourly windows.
-const keptResults = 48
+// The page keeps two days of hourly results, and a year of monthly summaries.
+const keptResults, keptSummaries = 48, 12
 
 // notes are what the page remembers.
 type notes struct {
-	// Runs are those of the last look, so that the page works with no signal.
+	// Runs are those of the last look, so that the page works with no signal. Summaries come last.
 	Runs   []listed
 	Looked bool
 	Chosen string
-	// Drafts are by task. Promised has a recurring task's as it was when the volunteer last asked to send.
-	Drafts, Promised map[string]draft
-	LastID           int
-	ClosesBy         time.Time
+	// Drafts are by task.
+	Drafts map[string]draft
+	// Home is the volunteer's answer, as in [Home].
+	Home     string
+	LastID   int
+	ClosesBy time.Time
 	// Results has the latest last.
 	Results []Result
 }
@@ -43,6 +45,21 @@ type listed struct {
 	run    *roles.Run
 }
 
+func summariesLast(a, b listed) int {
+	switch {
+	case a.run.Task.IsSummary == b.run.Task.IsSummary:
+		return 0
+	case a.run.Task.IsSummary:
+		return 1
+	}
+	return -1
+}
+
+// ofKind picks the summaries, or else the other runs.
+func ofKind(runs []*roles.Run, isSummary bool) []*roles.Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run *roles.Run) bool { return run.Task.IsSummary != isSummary })
+}
+
 func blobKey(hash [sha256.Size]byte) string { return fmt.Sprintf("%s%x", blobPrefix, hash) }
 
 func blob(content []byte) state.Record {
@@ -50,7 +67,7 @@ func blob(content []byte) state.Record {
 }
 
 func (w *visit) load() error {
-	w.notes = notes{Drafts: map[string]draft{}, Promised: map[string]draft{}}
+	w.notes = notes{Drafts: map[string]draft{}}
 	encoded, err := w.store.Get(notesKey)
 	if encoded != nil {
 		err = json.Unmarshal(encoded, &w.notes)
@@ -86,7 +103,7 @@ func (w *visit) parse(encoded []byte) (*roles.Run, error) {
 
 // save writes the notes with any new blobs, and deletes the blobs that they no longer name.
 func (w *visit) save(records ...state.Record) error {
-	w.Results = w.Results[max(0, len(w.Results)-keptResults):]
+	w.Results = latestResults(w.Results)
 	blobs, err := w.store.Load(blobPrefix)
 	if err != nil {
 		return err
@@ -101,7 +118,7 @@ func (w *visit) save(records ...state.Record) error {
 		}
 		delete(unused, blobKey(r.ID))
 	}
-	for _, d := range slices.Concat(slices.Collect(maps.Values(w.Drafts)), slices.Collect(maps.Values(w.Promised))) {
+	for _, d := range w.Drafts {
 		for _, file := range d.Files {
 			delete(unused, file.Key)
 		}
@@ -157,7 +174,7 @@ func (n *notes) chosen() string {
 	return n.Chosen
 }
 
-// open lists a task's runs that take uploads, the earliest first.
+// open lists a task's runs that take uploads: its windows and then its summaries, each with the earliest first.
 func (n *notes) open(name string) (runs []*roles.Run) {
 	for _, r := range n.Runs {
 		if r.run.Task.Name == name && !r.Closed {

@@ -13,12 +13,16 @@ import (
 // Result is what the page keeps of a run that is over.
 type Result struct {
 	Run, Task string
-	// Start is a window's.
-	Start time.Time `json:",omitzero"`
+	// Start is a window's or a summary's, and End a summary's.
+	Start, End time.Time `json:",omitzero"`
+	IsSummary  bool
+	// IsOneArea says that the map has no cells.
+	IsOneArea bool
 	// Failure is why there is no result.
 	Failure          string
 	Users, Published int
 	Scores           []Score
+	Sensors          []Sensor
 	Units            map[string]string // by quantity
 	// Own compares the volunteer's readings with the crowd's values.
 	Own []Comparison
@@ -30,12 +34,35 @@ type Result struct {
 type Score struct {
 	Quantity              string
 	Reliability, Standing float64
+	Faulty                bool
+}
+
+// Sensor is how the volunteer's recent values of one quantity have compared with its area's.
+type Sensor struct {
+	Quantity string
+	// Own and Area are the means of so many values.
+	Own, Area float64
+	Values    int
+	Stuck     bool
 }
 
 // Comparison is one reading, and the published value that it counted in. That is nil if it was withheld.
 type Comparison struct {
 	Own   task.Line
 	Crowd *task.Line
+}
+
+// latestResults counts summaries apart, or two days of hours would push them out.
+func latestResults(all []Result) (kept []Result) {
+	room := map[bool]int{false: keptResults, true: keptSummaries}
+	for _, result := range slices.Backward(all) {
+		if room[result.IsSummary] > 0 {
+			room[result.IsSummary]--
+			kept = append(kept, result)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // keepOutcome is safe to repeat.
@@ -45,16 +72,23 @@ func (w *visit) keepOutcome(o *user.Outcome) error {
 	if t.Recurs() {
 		kept.Start, _ = t.Period()
 	}
+	if kept.IsSummary = t.IsSummary; t.IsSummary {
+		_, kept.End = t.Period()
+	}
+	kept.IsOneArea = t.Map != nil && t.Map.Cell == 0
 	quantities, layout := t.Measured(), t.Layout()
 	for _, q := range quantities {
 		kept.Units[q.Name] = q.Unit
 	}
 	for _, s := range o.Scores {
-		score := Score{Quantity: quantities[s.Quantity].Name, Reliability: s.Reliability}
+		score := Score{Quantity: quantities[s.Quantity].Name, Reliability: s.Reliability, Faulty: s.Faulty}
 		if s.Quantity < len(o.Standing) {
 			score.Standing = o.Standing[s.Quantity]
 		}
 		kept.Scores = append(kept.Scores, score)
+	}
+	for _, c := range o.Comparisons {
+		kept.Sensors = append(kept.Sensors, Sensor{quantities[c.Quantity].Name, c.Own, c.Area, c.Values, c.Stuck})
 	}
 	for i, line := range slices.Collect(t.Own(o.Own)) {
 		comparison := Comparison{Own: line}

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/roles"
-	"github.com/soothsum/soothsum/roles/mpc"
-	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -27,47 +25,54 @@ type View struct {
 	Task    *Terms
 	Typed   []Typed
 	Parts   []Part
-	// Sending is what would be sent: one value for each object.
+	// Sending is what would be sent: one value for each object. In a task with a summary, it is what goes to that.
 	Sending []task.Line
+	// Summary is nil unless the task has one, and Home unless an open run keeps homes off its map.
+	Summary *Summary
+	Home    *Home
 	// Refusal is why the volunteer cannot take part, and Obstacle why these readings cannot be sent.
 	Refusal, Obstacle string
 	// Due says that there is something to send. Stored counts the values that the cloud holds, and Later those whose window has yet to open.
 	Due           bool
 	Stored, Later int
-	// Uploaded says that the cloud may hold an upload, and Promised that later windows get theirs unasked.
-	Uploaded, Promised bool
+	// Uploaded says that the cloud may hold an upload.
+	Uploaded bool
 	// Stale says that the cloud holds an upload which nothing here would replace.
 	Stale bool
 	// Closed says that a single run takes no more uploads, and is being computed.
 	Closed   bool
 	ClosesBy time.Time `json:",omitzero"`
 	Results  []Result
-	// Kept says that the device holds readings or results.
+	// Kept says that the device holds readings, results or a home.
 	Kept bool
 }
 
 // Terms are a task's, for the page to put in words.
 type Terms struct {
-	Run, Name, Description, Cloud string
-	Authorities                   []string
-	Quantities                    []task.Quantity
-	Map                           *task.Map
-	Start, End                    time.Time `json:",omitzero"`
+	Run, Name, Cloud string
+	// Descriptions has the exact terms of the run and, if that is a summary, of the latest window.
+	Descriptions []string
+	Authorities  []string
+	Quantities   []task.Quantity
+	Map          *task.Map
+	Summary      *task.Summary
+	Start, End   time.Time `json:",omitzero"`
 	// Every is in seconds.
 	Every                  float64
 	MinUsers, MinObservers int
 	Epsilon                float64
-	Revises                bool
+	Revises, ShowsPlaces   bool
 }
 
 func (w *visit) view(ctx context.Context) (*View, error) {
-	v := &View{Looked: w.Looked, Gateway: w.invites[0].Gateway, Tasks: w.names(), Results: w.Results, Kept: len(w.Drafts)+len(w.Results) > 0}
+	v := &View{Looked: w.Looked, Gateway: w.invites[0].Gateway, Tasks: w.names(), Results: w.Results}
+	v.Kept = len(w.Drafts)+len(w.Results) > 0 || w.Home != ""
 	name := w.chosen()
 	if name == "" {
 		return v, nil
 	}
 	run, t, open, d := w.latest(name), w.span(name), w.open(name), w.Drafts[name]
-	v.Task, v.Typed = termsOf(run, t), d.Typed
+	v.Task, v.Typed = termsOf(run, t, open), d.Typed
 	if run.Task.Protocol != task.MPC {
 		v.Refusal = "This task needs everyone to stay online together, which a browser cannot do. To take part, use the peer command, with this link as its invite."
 		return v, nil
@@ -79,73 +84,69 @@ func (w *visit) view(ctx context.Context) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	prospects, err := w.foresee(open, source)
+	forecasts, err := w.foresee(open, source)
 	if err != nil {
 		return nil, err
 	}
 	v.Parts = parts
-	for _, p := range prospects {
-		v.Due, v.Uploaded, v.Stored = v.Due || isDue(p), v.Uploaded || p.Uploaded, v.Stored+len(p.Stored)
-		v.Stale = v.Stale || p.Stored != nil && p.Readings == nil
-		v.Refusal = cmp.Or(v.Refusal, explainOwn(p.Refusal))
-		if !errors.Is(p.Obstacle, readings.ErrNothingUsable) {
-			v.Obstacle = cmp.Or(v.Obstacle, explainOwn(p.Obstacle))
-		}
+	for _, f := range forecasts {
+		v.add(f)
+	}
+	if hidesHomes(open) {
+		v.Home = w.homeView(forecasts)
+	}
+	if run.Task.IsSummary && len(open) > 0 {
+		v.Sending, v.Summary = shareOut(forecasts, source)
+		return v, nil
+	}
+	var device readings.Device
+	if len(forecasts) > 0 {
+		device = forecasts[len(forecasts)-1].device
 	}
 	var own []task.Reading
 	if !t.Recurs() && v.Obstacle == "" {
-		own = prospects[0].Readings
-	} else if selection, err := readings.SelectOwn(t, source, nil); err == nil {
-		own = selection.Users[0].Readings
+		own = forecasts[0].Readings
+	} else if selection, err := device.Select(t, source); err == nil {
+		own = plain(selection)
 	}
 	v.Sending = slices.Collect(t.Own(own))
 	if !t.Recurs() {
 		v.ClosesBy = w.ClosesBy
 		return v, nil
 	}
-	var promised draft
-	promised, v.Promised = w.Promised[name]
+	// Send looks again first, and may find their windows open.
 	v.Later = countLater(t, own, open)
-	v.Due = v.Due || v.Later > 0 && !reflect.DeepEqual(promised, d)
+	v.Due = v.Due || v.Later > 0
 	return v, nil
 }
 
-func (w *visit) foresee(runs []*roles.Run, source readings.Source) (prospects []mpc.Prospect, err error) {
-	for _, run := range runs {
-		part, err := user.Inspect(w.config(run.Task.Name), w.store, run, source)
-		if err != nil {
-			return nil, err
-		}
-		prospect, err := mpc.Foresee(part)
-		if err != nil {
-			return nil, err
-		}
-		prospects = append(prospects, prospect)
+// add takes in how the volunteer stands with one open run.
+func (v *View) add(f forecast) {
+	v.Due = v.Due || f.isDue()
+	v.Uploaded = v.Uploaded || f.Uploaded
+	v.Stored += len(f.Stored)
+	v.Stale = v.Stale || f.Stored != nil && f.Readings == nil
+	v.Refusal = cmp.Or(v.Refusal, explainOwn(f.Refusal))
+	if !errors.Is(f.Obstacle, readings.ErrNothingUsable) {
+		v.Obstacle = cmp.Or(v.Obstacle, explainOwn(f.Obstacle))
 	}
-	return prospects, nil
 }
 
-func countLater(t *task.Task, own []task.Reading, open []*roles.Run) (count int) {
-	var until time.Time
-	if len(open) > 0 {
-		_, until = open[len(open)-1].Task.Period()
-	}
-	layout := t.Layout()
-	for _, r := range own {
-		if _, bucket, _ := layout.Locate(r.Object); !layout.BucketStart(bucket).Before(until) {
-			count++
-		}
-	}
-	return count
-}
-
-func termsOf(run *roles.Run, span *task.Task) *Terms {
+func termsOf(run *roles.Run, span *task.Task, open []*roles.Run) *Terms {
 	t := run.Task
 	shown := &Terms{
-		Run: run.ID.String(), Name: t.Name, Description: terms.Describe(t), Cloud: run.Cloud.String(), Authorities: t.Authorities,
-		Quantities: t.Measured(), Map: t.Map, Every: t.Every.Seconds(),
+		Run: run.ID.String(), Name: t.Name, Cloud: run.Cloud.String(), Authorities: t.Authorities,
+		Quantities: t.Measured(), Map: t.Map, Summary: t.Summary, Every: t.Every.Seconds(),
 		MinUsers: t.MinUsers, MinObservers: t.MinObservers, Epsilon: t.Epsilon, Revises: t.Revises,
 	}
 	shown.Start, shown.End = span.Period()
+	described := []*roles.Run{run}
+	if windows := ofKind(open, false); t.IsSummary && len(windows) > 0 {
+		described = append(described, windows[len(windows)-1])
+	}
+	for _, r := range described {
+		shown.Descriptions = append(shown.Descriptions, fmt.Sprintf("Run %s of %s.", r.ID, terms.Describe(r.Task)))
+		shown.ShowsPlaces = shown.ShowsPlaces || r.Task.ShowsPlaces()
+	}
 	return shown
 }

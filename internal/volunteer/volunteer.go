@@ -35,9 +35,9 @@ type Volunteer struct {
 	// parsed saves reading a large task again for each request.
 	parsed map[wire.RunID]*roles.Run
 	// Most refreshes change nothing, and should not cost a phone another pass over its files. So it
-	// remembers the last view, the digest that it was of, and the digest when nothing was last due.
-	shown            View
-	shownAt, quietAt digest
+	// remembers the last view, and the digest that it was of.
+	shown   View
+	shownAt digest
 }
 
 // New reads a link. dial opens a WebSocket.
@@ -57,12 +57,14 @@ func (v *Volunteer) Folder() string { return v.invites.Folders()[0] }
 
 // Request is one thing that the page asks for. With no Action it asks only for the view.
 type Request struct {
-	// Action is refresh, send, withdraw, choose, add-file, format, type, answer, unanswer, remove or clear.
+	// Action is refresh, send, withdraw, choose, home, add-file, format, type, answer, unanswer, remove or clear.
 	Action string
 	// Task is the one to choose.
 	Task string
 	// Run is the one whose terms were on the screen when the volunteer asked to send.
 	Run string
+	// Home is an answer, as in [Home].
+	Home string
 	// ID is a file's or a typed reading's.
 	ID      int
 	Name    string
@@ -111,14 +113,13 @@ func (w *visit) do(ctx context.Context, r Request) error {
 	case "":
 		return nil
 	case "refresh":
-		if err := w.look(ctx); err != nil {
-			return err
-		}
-		return w.keepPromises(ctx)
+		return w.look(ctx)
 	case "send":
 		return w.send(ctx, r.Run)
 	case "withdraw":
 		return w.withdraw(ctx)
+	case "home":
+		return w.setHome(r.Home)
 	case "choose":
 		w.Chosen = r.Task
 		return w.save()
@@ -130,9 +131,10 @@ var quiet = log.New(io.Discard, "", 0)
 
 // config is that of `peer --role user --no-wait`.
 func (w *visit) config(name string) user.Config {
+	setting, _ := parseHome(w.Home) // setHome has checked it
 	return user.Config{
 		Protocols: roles.ByProtocol[user.Protocol]{task.MPC: mpc.UserSide},
-		Invites:   w.invites, Join: name, Floors: task.DefaultFloors, NoWait: true,
+		Invites:   w.invites, Join: name, Floors: task.DefaultFloors, NoWait: true, Home: setting,
 		Wait: patience, TaskWait: patience, Store: w.keepOutcome, Progress: quiet, Emit: w.hear,
 	}
 }
@@ -152,7 +154,7 @@ func (w *visit) hear(e event.Event) {
 			w.ClosesBy = time.Now().Add(e.ClosesIn)
 		}
 	case event.NoResult:
-		w.Results = append(w.Results, Result{Task: e.Task, Start: e.Window, Failure: e.Cause.Text})
+		w.Results = append(w.Results, Result{Task: e.Task, Start: e.Window, IsSummary: e.IsSummary, Failure: e.Cause.Text})
 	default:
 		return
 	}
@@ -186,12 +188,17 @@ func (w *visit) look(ctx context.Context) error {
 			runs = append(runs, r)
 		}
 	}
+	slices.SortStableFunc(runs, summariesLast)
 	w.Runs, w.Looked = runs, true
 	return w.save()
 }
 
-var errClosed = errors.New("the task has closed or changed since this page showed it, so nothing more was sent")
+var (
+	errClosed  = errors.New("the task has closed or changed since this page showed it, so nothing more was sent")
+	errNotOpen = errors.New("the task is not open for readings just now, so send them again later")
+)
 
+// send uploads to all of a task's open runs.
 func (w *visit) send(ctx context.Context, shown string) error {
 	at := slices.IndexFunc(w.Runs, func(r listed) bool { return r.ID.String() == shown })
 	if at < 0 {
@@ -199,64 +206,31 @@ func (w *visit) send(ctx context.Context, shown string) error {
 	}
 	run := w.Runs[at].run
 	name := run.Task.Name
-	if run.Task.Recurs() {
-		w.Promised[name] = w.Drafts[name]
-		if err := w.save(); err != nil {
-			return err
-		}
-		return w.do(ctx, Request{Action: "refresh"})
-	}
 	if err := w.look(ctx); err != nil {
 		return err
 	}
-	if open := w.open(name); len(open) != 1 || open[0].ID != run.ID {
+	open := w.open(name)
+	switch {
+	case len(open) == 0 && run.Task.Recurs():
+		return errNotOpen
+	case len(open) == 0, open[0].ID != run.ID && !(run.Task.Recurs() && open[0].Task.Recurs()):
 		return errClosed
+	case hidesHomes(open) && w.Home == "":
+		return errNoHome
 	}
-	source, _, err := w.gather(ctx, run.Task, w.Drafts[name])
+	source, _, err := w.gather(ctx, w.span(name), w.Drafts[name])
 	if err != nil {
 		return err
 	}
-	return w.upload(ctx, name, source)
-}
-
-// keepPromises uploads, to the windows that have opened since, the readings that the volunteer has asked to send.
-func (w *visit) keepPromises(ctx context.Context) error {
-	now, err := w.digest()
-	if err != nil || now == w.quietAt {
-		return err
-	}
-	for name, promised := range w.Promised {
-		if open := w.open(name); len(open) > 0 && open[0].Task.Recurs() {
-			source, _, err := w.gather(ctx, w.span(name), promised)
-			if err != nil {
-				return err
-			}
-			prospects, err := w.foresee(open, source)
-			if err == nil && slices.ContainsFunc(prospects, isDue) {
-				err = w.upload(ctx, name, source)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	w.quietAt = now // an upload has changed the digest, so the next refresh looks again
-	return nil
-}
-
-// isDue reports whether there are readings to send that the cloud does not hold.
-func isDue(p mpc.Prospect) bool { return p.Readings != nil && !slices.Equal(p.Readings, p.Stored) }
-
-func (w *visit) upload(ctx context.Context, name string, source readings.Source) error {
-	return errors.Join(user.RunOn(ctx, w.config(name), w.device(), source), w.save())
+	err = user.RunOn(ctx, w.config(name), w.device(), source)
+	return errors.Join(err, w.save())
 }
 
 func (w *visit) withdraw(ctx context.Context) error {
 	name := w.chosen()
-	delete(w.Promised, name)
 	var none readings.Together
-	prospects, err := w.foresee(w.open(name), none)
-	if err = errors.Join(err, w.save()); err != nil || !slices.ContainsFunc(prospects, func(p mpc.Prospect) bool { return p.Uploaded }) {
+	forecasts, err := w.foresee(w.open(name), none)
+	if err != nil || !slices.ContainsFunc(forecasts, func(f forecast) bool { return f.Uploaded }) {
 		return err
 	}
 	config := w.config(name)

@@ -1,5 +1,6 @@
 // The ways to give readings: answering items, typing readings, and picking files.
 import { $, draw, element, say } from './dom.js';
+import { locate } from './locate.js';
 import { count, moment, number, position } from './words.js';
 
 const perPage = 10, mostChips = 6, mostListed = 50;
@@ -46,13 +47,10 @@ function showItems(generation) {
   $('later').ariaDisabled = first + perPage >= found.length;
 }
 
-function locate() {
-  say('added', 'Finding your position…');
-  return new Promise((keep, fail) => navigator.geolocation.getCurrentPosition(found => keep(found.coords), error => fail(new Error(
-    error.code === error.PERMISSION_DENIED
-      ? 'This page may not see your position. Allow that in your browser’s settings, or choose “Somewhere else” and type it.'
-      : 'Your position could not be found. Try again outdoors, or choose “Somewhere else” and type it.')),
-  { enableHighAccuracy: true, timeout: 20000, maximumAge: 0 }));
+// A reading in the wrong square would spoil that one's value. A map of one area has no squares.
+function roughest() {
+  const cell = task.Summary?.Cell || task.Map.Cell;
+  return cell ? Math.max(cell / 4, 25) : 1000;
 }
 
 async function add() {
@@ -64,12 +62,8 @@ async function add() {
   }
   if (task.Start) shared.Time = $('now').checked ? new Date() : new Date($('time').value);
   if (task.Map && $('here').checked) {
-    const { latitude, longitude, accuracy } = await locate();
-    // A reading in the wrong square would spoil that one's value.
-    if (accuracy > Math.max(2 * task.Map.Cell, 50)) {
-      throw new Error(`Your position is known only to ${Math.round(accuracy)} m, which is too rough for this map. Turn on precise location, or try again outdoors.`);
-    }
-    Object.assign(shared, { Lat: latitude, Lon: longitude });
+    say('added', 'Finding your position…');
+    Object.assign(shared, await locate(roughest(), 'Somewhere else'));
   } else if (task.Map) {
     Object.assign(shared, { Lat: Number($('lat').value), Lon: Number($('lon').value) });
   }

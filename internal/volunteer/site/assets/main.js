@@ -1,8 +1,9 @@
 import { $, draw, element, list, say, table } from './dom.js';
 import { showEntry, startEntry } from './entry.js';
+import { showHome, startHome } from './home.js';
 import { start } from './program.js';
 import { showResults } from './result.js';
-import { count, facts, isLabelling, moment, purpose, subject, trust, value } from './words.js';
+import { count, facts, isLabelling, moment, period, purpose, subject, trust, value } from './words.js';
 
 const lookEvery = 30000;
 let program, view, busy = '', withdrawn = false, refreshing = false;
@@ -13,9 +14,9 @@ function showTask(task) {
   say('give-title', isLabelling(task) ? '1. Give your answers' : '1. Add your readings');
   say('purpose', purpose(task));
   draw('facts', facts(task), () => list(facts(task)));
-  draw('trust', task.Run, () => list(trust(task, view.Gateway)));
-  draw('terms', task.Run, () => [
-    `Run ${task.Run} of ${task.Description}.`, `The organiser’s server (the cloud): ${task.Cloud}`, ...task.Authorities.map(id => `A trustee (an authority): ${id}`),
+  draw('trust', [task.Run, task.ShowsPlaces], () => list(trust(task, view.Gateway)));
+  draw('terms', task.Descriptions, () => [
+    ...task.Descriptions, `The organiser’s server (the cloud): ${task.Cloud}`, ...task.Authorities.map(id => `A trustee (an authority): ${id}`),
   ].map(text => element('p', {}, text)));
 }
 
@@ -25,27 +26,55 @@ function leftOut(part) {
   return part.LeftOut && element('div', { class: 'notice' }, `Left out of ${part.Name || 'what you entered'}:`, element('ul', {}, part.LeftOut.map(item)));
 }
 
+const needsHome = () => view.Home?.Answer === '';
+const canSend = () => view.Due && !needsHome();
+
+function sentToBoth(stored, summary) {
+  const frequent = stored - summary.Stored;
+  const shares = [summary.Stored && `${count(summary.Stored, 'value')} for the summary`, frequent && `${count(frequent, 'value')} for the area’s result`];
+  return `Sent, scrambled: ${shares.filter(Boolean).join(', and ')}.`;
+}
+
 // state says how the upload stands, and whether that is as the volunteer wants it.
-function state({ Due, Stored, Later, Uploaded, Promised, ClosesBy, Stale }) {
+function state({ Due, Stored, Later, Uploaded, ClosesBy, Stale, Summary }) {
   if (busy) return [busy];
   if (Uploaded && !Stored) return ['It is not certain what arrived. Send again, or take your readings back.'];
   if (Stale) return ['What you sent earlier still counts, even if it is no longer listed here. To undo that, take your readings back.'];
-  if (Due && (Stored || Promised)) return ['You have changes that are not sent. What you sent earlier counts until you send again.'];
-  const sent = Stored ? `Sent: ${count(Stored, 'value')}, scrambled. ` : '';
-  if (Promised && Later) {
-    return [`${sent}${count(Later, 'value')} cannot go yet, since that time is not open for readings. Leave this page open, or come back soon, and it sends them by itself.`];
-  }
+  if (needsHome() && Due) return ['Before you send, say above where your home is.'];
+  if (Later) return [`${count(Later, 'value')} ${Later === 1 ? 'is' : 'are'} not sent yet. If that time is not open for readings when you press Send, send again later.`];
+  if (Due && Stored) return ['You have changes that are not sent. What you sent earlier counts until you send again.'];
+  if (Stored && Summary) return [`${sentToBoth(Stored, Summary)} You can close this page. Keep adding walks until ${moment(Summary.End)}: the summary comes after that.`, true];
+  const sent = `Sent: ${count(Stored, 'value')}, scrambled. `;
   if (Stored) return [`${sent}You can close this page. Open the same link again for the result${ClosesBy ? `, which is due by about ${moment(ClosesBy)}` : ''}.`, true];
   return withdrawn ? ['Taken back. The servers no longer hold your readings.', true] : [''];
 }
 
-function showCheck() {
-  const sending = view.Sending ?? [], parts = view.Parts ?? [], used = parts.reduce((sum, part) => sum + part.Used, 0);
-  const units = Object.fromEntries(view.Task.Quantities.map(q => [q.Name, q.Unit]));
-  say('tally', !sending.length ? 'There is nothing to send yet.' : `You give ${count(sending.length, 'value')}, scrambled.` +
+function tally(sending) {
+  const frequent = view.Summary?.Frequent;
+  if (!sending.length) return frequent ? 'Nothing goes to the summary.' : 'There is nothing to send yet.';
+  const total = counts => counts.reduce((sum, n) => sum + n, 0);
+  const used = total((view.Parts ?? []).map(part => part.Used)) - total((view.Home?.LeftOut ?? []).map(o => o.Count));
+  return `You give ${count(sending.length, 'value')}${view.Summary ? ' to the summary' : ''}, scrambled.` +
     (used > sending.length ? ` They come from ${count(used, 'reading')}: several of the same thing count as one.` : '') +
-    (view.Task.Map ? ' Only the square counts, and that is scrambled too.' : ''));
-  draw('sending', sending, () => table('What you give', ['What', 'Yours'], sending, line => [subject(line), value(line, units[line.Quantity])]));
+    (view.Task.Map?.Cell ? ' Only the square counts, and that is scrambled too.' : '');
+}
+
+function showSending() {
+  // What would go depends on the home, so nothing is listed before that is known.
+  const summary = needsHome() ? null : view.Summary, sending = needsHome() ? [] : view.Sending ?? [], frequent = summary?.Frequent ?? [];
+  const units = Object.fromEntries(view.Task.Quantities.map(q => [q.Name, q.Unit]));
+  const values = (caption, lines, isOneArea) => table(caption, ['What', 'Yours'], lines, line => [subject(line, isOneArea), value(line, units[line.Quantity])]);
+  say('tally', needsHome() ? 'What you give is listed here once you have said where your home is.' : tally(sending));
+  draw('sending', sending, () => values('What you give', sending, view.Task.Map?.Cell === 0));
+  say('late', summary?.Late ? `For ${count(summary.Late, 'reading')}, the area’s result has closed. What you send of ${summary.Late === 1 ? 'it' : 'them'} now counts in the summary only.` : '');
+  say('frequent-tally', frequent.length ? `You give ${count(frequent.length, 'value')} to the area’s result, which comes every ${period(view.Task.Every)}.` : '');
+  draw('frequent', frequent, () => values('What you give to the area’s result', frequent, summary?.IsOneArea));
+}
+
+function showCheck() {
+  const parts = view.Parts ?? [];
+  say('check-title', `${view.Home ? 3 : 2}. Check and send`);
+  showSending();
   draw('left-out', parts, () => parts.map(leftOut));
   say('obstacle', view.Obstacle && `Not everything can be sent. ${view.Obstacle}`);
   const [words, good] = state(view);
@@ -53,9 +82,9 @@ function showCheck() {
   say('standing', returning && (busy ? '' : words) || '');
   for (const id of ['state', 'standing']) $(id).classList.toggle('good', Boolean(good));
   // It is never disabled outright, which would drop the keyboard's focus.
-  $('send').ariaDisabled = Boolean(busy) || !view.Due;
+  $('send').ariaDisabled = Boolean(busy) || !canSend();
   say('send', $('send-failure').textContent && view.Due ? 'Try again' : view.Stored ? view.Due ? 'Send the changes' : 'Sent' : 'Send');
-  $('withdraw').hidden = !view.Uploaded && !view.Promised;
+  $('withdraw').hidden = !view.Uploaded;
 }
 
 function idle() {
@@ -78,7 +107,7 @@ function show() {
   $('about').hidden = !task || view.Closed || Boolean(view.Refusal);
   $('refusal').hidden = !view.Refusal;
   say('refusal', view.Refusal && `This page will not take part. ${view.Refusal}`);
-  $('give').hidden = $('check').hidden = $('about').hidden;
+  $('give').hidden = $('home').hidden = $('check').hidden = $('about').hidden;
   $('standing').hidden = $('about').hidden;
   $('greeting').hidden = !task && Boolean(name);
   $('clear').hidden = !view.Kept;
@@ -86,6 +115,7 @@ function show() {
   if (!$('about').hidden) {
     showTask(task);
     showEntry(view);
+    showHome(view);
     showCheck();
   }
 }
@@ -141,19 +171,20 @@ async function main() {
   say('progress-words', 'Fetching the task…');
   $('progress').removeAttribute('value');
   view = await program.ask({});
-  returning = view.Uploaded || view.Promised;
+  returning = view.Uploaded;
   $('trust-part').open = !returning;
   startEntry(act);
+  startHome(act);
   show();
-  $('send').onclick = () => view.Due && transmit('send', 'Sending. Keep this page open…');
+  $('send').onclick = () => canSend() && transmit('send', 'Sending. Keep this page open…');
   $('withdraw').onclick = () => transmit('withdraw', 'Taking your readings back…');
   $('which-task').onchange = event => act({ Action: 'choose', Task: event.target.value });
-  $('clear').onclick = () => confirm('Delete your readings and results from this device? What you have already sent still counts.') && act({ Action: 'clear' });
+  $('clear').onclick = () => confirm('Delete your readings, home and results from this device? What you have already sent still counts, until a later Send replaces it.') && act({ Action: 'clear' });
   $('retry').onclick = () => {
     say('alert', '');
     refresh();
   };
-  const lookAgain = () => document.hidden && !view.Promised || refresh();
+  const lookAgain = () => document.hidden || refresh();
   document.addEventListener('visibilitychange', lookAgain);
   addEventListener('online', lookAgain);
   setInterval(lookAgain, lookEvery);

@@ -9,6 +9,11 @@ export function length(seconds) {
   return count(Math.ceil(seconds / size), unit);
 }
 
+export const day = time => new Date(time).toLocaleDateString(undefined, { dateStyle: 'medium' });
+
+// period is what follows "every", as in "hour" or "15 minutes".
+export const period = seconds => length(seconds).replace(/^1 /, '');
+
 export const position = (lat, lon) => `${Number(lat).toFixed(4)}, ${Number(lon).toFixed(4)}`;
 
 export const number = text => Number(text).toLocaleString(undefined, { maximumSignificantDigits: 7, useGrouping: false });
@@ -21,10 +26,11 @@ export function value(line, unit) {
 }
 
 // subject says what a line is about: its place or name, and below that its time and quantity.
-export function subject(line) {
+export function subject(line, isOneArea) {
   const time = line.Time && moment(line.Time);
   const named = line.Object !== line.Time && line.Object;
-  const [first, ...rest] = [line.Lat ? `Square at ${position(line.Lat, line.Lon)}` : named, line.Quantity, time && `from ${time}`].filter(Boolean);
+  const place = isOneArea ? 'The whole area' : `${/^station/.test(line.Object) ? 'Station' : 'Square'} at ${position(line.Lat, line.Lon)}`;
+  const [first, ...rest] = [line.Lat ? place : named, line.Quantity, time && `from ${time}`].filter(Boolean);
   return [first, rest.length > 0 && element('small', {}, rest.join(', '))];
 }
 
@@ -36,17 +42,28 @@ export function purpose(task) {
     : 'Many people measure the same things. Their readings are combined into one result, in which good sensors count for more. Nobody sees yours.';
 }
 
+function cadence(task) {
+  if (!task.Every) return [task.Start && `It covers ${moment(task.Start)} to ${moment(task.End)}.`];
+  if (!task.Summary) return [`There is a new result every ${period(task.Every)}.`];
+  const every = task.Summary.Every.replace(/^(\d+)d$/, '$1 days');
+  return [
+    `Every ${period(task.Every)} there is a result for the area, which shows no street.`,
+    `Every ${every} there is a summary: a map in squares of ${task.Summary.Cell} m.`,
+    'One Send goes to both. A walk that you send after its time has closed counts in the summary only.',
+  ];
+}
+
 export function facts(task) {
   const asked = task.Quantities.map(q => q.Kind === 'label'
     ? `${q.Name || 'a label'}, which is one of ${q.Labels.join(', ')}`
     : `${q.Name || 'a number'}, from ${q.Range[0]} to ${q.Range[1]} ${q.Unit}`.trim());
-  const items = Math.max(...task.Quantities.map(q => q.Objects?.length ?? 0)), map = task.Map;
+  const items = Math.max(...task.Quantities.map(q => q.Objects?.length ?? 0)), map = task.Map, cells = task.Summary ?? map;
   return [
     `It asks for ${asked.join('; and ')}.`,
     items > 0 && `There ${items === 1 ? 'is' : 'are'} ${count(items, 'item')}. Do as many or as few as you like.`,
-    map && `It maps the area from ${position(map.South, map.West)} to ${position(map.North, map.East)}, in squares of ${map.Cell} m.`,
-    map?.MaxCell > map?.Cell && `Where a square has too few people, their readings count in a larger one, of up to ${map.MaxCell} m.`,
-    task.Every ? `There is a new result every ${length(task.Every).replace(/^1 /, '')}.` : task.Start && `It covers ${moment(task.Start)} to ${moment(task.End)}.`,
+    map && `It covers the area from ${position(map.South, map.West)} to ${position(map.North, map.East)}${map.Cell && !task.Summary ? `, in squares of ${map.Cell} m` : ''}.`,
+    ...cadence(task),
+    cells?.MaxCell > cells?.Cell && `Where a square has too few people, their readings count in a larger one, of up to ${cells.MaxCell} m.`,
   ];
 }
 
@@ -64,6 +81,7 @@ export function trust(task, gateway) {
     point(`The trustee at ${trustee}.`, 'It sees your internet address, and must invite only real, separate people: with made-up ones it could single you out.'),
     point(location.host === trustee ? 'This page, which comes from there.' : `This page, which comes from ${location.host}.`,
       'Whoever serves it could change it to read what you enter. That must never be the organiser.'),
+    task.ShowsPlaces && point('Results can show where you regularly are.', 'They are of small places, and come often. Do not measure at home, or anywhere else that you want to keep private.'),
     task.Revises && point('This task revises earlier results.', 'It takes readings that you have given before, and comparing the results can show what a few people changed.'),
   ];
 }
