@@ -105,7 +105,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil && selection.Notes == nil {
 		return err
 	}
-	to.Printf("\n%s", strings.Join(f.readings, ", "))
+	to.Printf("\n%s", namesOf(feed))
 	for _, note := range slices.Concat(selection.Notes, selection.Warnings) {
 		to.Printf("  %s", note)
 	}

@@ -106,6 +106,15 @@ func (f *formatFlags) follow(paths []string, stdin io.Reader) (*task.Feed, error
 	return feeds[0], nil
 }
 
+// namesOf lists a feed's parts as messages name them, which leaves out a sensor's password.
+func namesOf(feed *task.Feed) string {
+	names := []string{feed.Path}
+	for _, with := range feed.With {
+		names = append(names, with.Path)
+	}
+	return strings.Join(names, ", ")
+}
+
 // moreReadings takes the files after the first of a shell's pattern, as in --readings *.csv.
 func moreReadings(cmd *cobra.Command, args []string) error {
 	for _, path := range args {
