@@ -135,7 +135,11 @@ func (r *Recording) scan(n rows.Needs, each func(*rows.Row) error) (follow.Remar
 		}
 	}
 	r.prepare(n)
-	return r.Source.scan(n, each)
+	said, err := r.Source.scan(n, each)
+	for _, stream := range r.streams {
+		said.Warnings = append(said.Warnings, stream.Warnings()...)
+	}
+	return said, err
 }
 
 // Version implements [Source].
@@ -149,6 +153,7 @@ func (r *Recording) Pass(window *task.Task) (exhausted bool) {
 	hasEnded := r.sensors == nil
 	for _, stream := range r.streams {
 		hasEnded = hasEnded && stream.Ended()
+		stream.ForgetWarnings()
 	}
 	n := rows.NeedsOf(window)
 	r.journal.DropBefore(n.End)

@@ -72,7 +72,7 @@ func (b *balcony) restart(feed *task.Feed, err error) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	b.Cleanup(b.Recording.Close)
+	b.Cleanup(b.Close)
 	_ = b.start(b.Context(), b.folder, log.New(b, "", 0), func(time.Duration) <-chan time.Time { return b.ticks })
 }
 
@@ -107,7 +107,7 @@ func mockSensor(t *testing.T, answers ...string) string {
 		if answer == "" {
 			panic(http.ErrAbortHandler)
 		}
-		fmt.Fprint(w, answer)
+		_, _ = io.WriteString(w, answer)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
@@ -292,6 +292,18 @@ func TestAStreamThatNeedsNoStampsIsNotKept(t *testing.T) {
 	}
 	if _, err := os.Stat(b.folder); err == nil {
 		t.Errorf("%q is kept", b.files())
+	}
+}
+
+func TestALineThatCannotBeStampedIsReported(t *testing.T) {
+	b := newBalcony(t, air+"every = '1h'")
+	send, _ := b.pipe()
+	send(0, `{"value":10}`+"\n"+`{"value":99,}`+"\n"+`{"value":"`+strings.Repeat("9", 400_000))
+	send(1, `"}`+"\n"+`{"value":20}`+"\n")
+	b.want(0, "15")
+	selection, _ := SelectOwn(b.window(0), b.Recording, nil)
+	if got := strings.Join(selection.Warnings, "\n"); !strings.Contains(got, "standard input: left out: 2 × a line") {
+		t.Errorf("the warnings are %q", got)
 	}
 }
 

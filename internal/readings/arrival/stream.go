@@ -4,6 +4,7 @@ package arrival
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -132,7 +133,6 @@ func (s *Stream) save() {
 	if s.verdict != stamped || s.journal == nil || s.needs == nil && !s.resumes {
 		return
 	}
-	skippedBefore := s.cutter.skipped
 	b := batch{origin: s.name, heading: s.cutter.heading}
 	for _, p := range s.held {
 		if !p.at.Truncate(time.Hour).Equal(b.at.Truncate(time.Hour)) {
@@ -143,8 +143,24 @@ func (s *Stream) save() {
 	}
 	s.journal.add(b)
 	s.held = nil
-	if skippedBefore == 0 && s.cutter.skipped > 0 {
-		s.journal.Progress.Printf("%s: lines that are longer than %d KiB, or are not JSON as the first was, are left out",
-			s.name, maxRowBytes>>10)
+}
+
+// Warnings are about the lines that could not be saved, since [Stream.ForgetWarnings] was last called.
+func (s *Stream) Warnings() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.verdict != stamped || s.cutter.skipped == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: left out: %d × a line that is not JSON as the first was, or is longer than %d KiB",
+		s.name, s.cutter.skipped, maxRowBytes>>10)}
+}
+
+// ForgetWarnings keeps later windows from repeating them.
+func (s *Stream) ForgetWarnings() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.verdict == stamped {
+		s.cutter.skipped = 0
 	}
 }
