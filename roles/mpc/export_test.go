@@ -2,6 +2,7 @@ package mpc
 
 import (
 	"github.com/soothsum/soothsum/internal/share"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -27,3 +28,5 @@ func CommitmentOf(c *wire.Computation) []byte {
 	opening := share.Opening{Numbers: c.Numbers, Seeds: [2]share.Seed{share.Seed(c.Seeds[0]), share.Seed(c.Seeds[1])}}
 	return commitment(c.Agenda, opening.Commitment())
 }
+
+func (r *Run) LevelOf(receipt []byte) (*task.Result, error) { return r.levelOf(receipt) }

@@ -10,16 +10,22 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/home"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/mpc"
 	"github.com/soothsum/soothsum/roles/rolestest"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
-// The town's level in each window, whose mean is 37.5. All its sensors read too high by townBias.
-var townLevels = []float64{10, 40, 80, 20}
+// The town's level in each window, whose mean is 40. All its sensors read too high by townBias. Users' last uploads
+// come before the last window's result, so that has the level of the one before.
+var townLevels = []float64{10, 90, 30, 30}
 
-const townMean, townBias = 37.5, 5
+const townMean, townBias = 40, 5
 
 // A spot is along the town's one street, and differs from the level by so much. It is read in one window, or in all.
 type spot struct {
@@ -32,7 +38,7 @@ const townLat, always = 48.101, -1
 var (
 	station  = spot{11.501, 0, always}
 	atHome   = spot{11.539, 0, always}
-	townside = []spot{station, atHome, {11.505, -9, always}, {11.509, 9, always}, {11.513, 12, 2}, {11.517, -12, 2}}
+	townside = []spot{station, atHome, {11.505, -9, always}, {11.509, 9, always}, {11.513, 12, 1}, {11.517, -12, 1}}
 )
 
 func newTown(t *testing.T) (terms *task.Task, first time.Time) {
@@ -120,9 +126,10 @@ func TestASummaryIsSetAgainstTheLevelsAndOutlivesRestartsAndEdits(t *testing.T) 
 		}
 		for _, u := range append(crowd, s.visitAll("", configs[0])...) {
 			at := slices.IndexFunc(u.Results, func(r *task.Result) bool { return r.Task.IsSummary })
-			if at < 0 || string(u.Results[at].CSV()) != string(summary.CSV()) || strings.Contains(u.String(), "earlier run has had") {
+			if at < 0 || strings.Contains(u.String(), "earlier run has had") {
 				t.Fatalf("a user lacks the summary, after:\n%s", u)
 			}
+			s.wantReceipt(u.Results[at])
 		}
 		s.wantForgotten()
 	})
@@ -137,6 +144,12 @@ func TestACloudThatCatchesUpOpensTheSummaryOnceItHasTheLevels(t *testing.T) {
 		s.Finish(append(s.StartUsers(s.home, waiting(s.townspeople(terms, first))...), c)...)
 		s.wantTownSummary(c.Result())
 
+		summary := must(wire.ParseReceipt(c.Result().Receipt))
+		var computation wire.Computation
+		check(t, proto.Unmarshal(summary.Computation, &computation))
+		run := must(mpc.NewRun(must(roles.ParseRun(computation.Run))))
+		wantOnlySignedLevels(t, run, c.Results[0].Receipt, c.Result().Receipt)
+
 		// The station's bias corrects the windows from then on.
 		terms.Time.End = task.MomentOf(first.Add(time.Duration(len(townLevels)+1) * every))
 		c = s.launch(terms)
@@ -144,5 +157,27 @@ func TestACloudThatCatchesUpOpensTheSummaryOnceItHasTheLevels(t *testing.T) {
 		if level := c.Results[0].Truths[0].Value; math.Abs(level-townLevels[0]) > 0.7 {
 			t.Errorf("the next window has %v, after:\n%s", level, c)
 		}
+		if level := must(run.LevelOf(c.Results[0].Receipt)).Truths[0].Value; math.Abs(level-townLevels[0]-townBias) > 0.7 {
+			t.Errorf("as a level, before its correction, it has %v", level)
+		}
 	})
+}
+
+func wantOnlySignedLevels(t *testing.T, summary *mpc.Run, ofWindow, ofSummary []byte) {
+	t.Helper()
+	altered := must(wire.ParseReceipt(ofWindow))
+	var computation wire.Computation
+	check(t, proto.Unmarshal(altered.Computation, &computation))
+	computation.Numbers[len(computation.Numbers)-4]++ // the value
+	altered.Computation = wire.Marshal(&computation)
+	for name, receipt := range map[string][]byte{"an altered window": altered.JSON(), "a summary": ofSummary} {
+		if _, err := summary.LevelOf(receipt); err == nil {
+			t.Errorf("%s is taken for a level", name)
+		}
+	}
+	ofAnotherCloud := mpc.Run{Run: new(*summary.Run), Plan: summary.Plan}
+	ofAnotherCloud.Cloud = summary.Authorities[0]
+	if _, err := ofAnotherCloud.LevelOf(ofWindow); err == nil {
+		t.Error("another cloud's window is taken for a level")
+	}
 }
