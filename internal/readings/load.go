@@ -41,7 +41,8 @@ func loadRows(series *task.Task, source Source, isCrowd bool) (crowd []Log, sele
 		if b.Kind == task.Label {
 			row.Label = b.Labels[int(m.value)]
 		}
-		logs[strings.Clone(r.User)] = append(logs[r.User], row)
+		name := strings.Clone(r.User)
+		logs[name] = append(logs[name], row)
 	}
 	selection, err = s.run()
 	if len(logs) > 0 && errors.Is(err, ErrNothingUsable) { // they have all been diverted
