@@ -8,13 +8,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/libp2p/go-libp2p/core/peer"
-	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/server"
@@ -22,7 +19,6 @@ import (
 	"github.com/soothsum/soothsum/internal/volunteer/site"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 // Authority admits users and tasks, deals the secrets, and releases one key a round or,
@@ -151,78 +147,6 @@ func (a *Authority) ID(ctx context.Context) (string, error) {
 	}
 	id, err := peer.IDFromPrivateKey(identity)
 	return id.String(), err
-}
-
-// Invitation says what [Authority.Invite] makes. The zero value is one user's invite.
-type Invitation struct {
-	Cloud bool // for a cloud, and not for a user
-	Count int
-	// Name is what to list and revoke them by. Only the authority has it.
-	Name string
-	// Expires is how long they last, used or not. Zero is for ever.
-	Expires time.Duration
-	// Link makes links to the volunteer's page, which work as invites too.
-	Link bool
-	// PageURL is where the links lead, if to a copy of the page and not to the authority's own.
-	PageURL string
-}
-
-// Invite makes invites. Each admits one participant, and is a secret until it is
-// used. The authority may be running or stopped, but must have run once, so that
-// it has an address. Invite waits for that.
-func (a *Authority) Invite(ctx context.Context, i Invitation) (texts []string, err error) {
-	if i.Count < 0 || i.Count > task.MaxUsers {
-		return nil, fmt.Errorf("the count must be from 1 to %d", task.MaxUsers)
-	}
-	if err := task.CheckName(cmp.Or(i.Name, "-")); err != nil {
-		return nil, err
-	}
-	role, op := wire.User, &wire.Operation{Name: i.Name}
-	if i.Cloud {
-		role = wire.Cloud
-	}
-	if i.Link && i.Cloud {
-		return nil, errors.New("a link is for a volunteer, and not for a cloud")
-	}
-	if i.PageURL != "" {
-		if i.PageURL, err = pageURL(i.PageURL); err != nil {
-			return nil, err
-		}
-	}
-	if i.Expires > 0 {
-		op.ExpiresIn = new(int64(i.Expires))
-	}
-	err = ta.Operate(ctx, a.Dir, a.wait(), a.progress(), func(ctx context.Context, operator *ta.Operator) error {
-		if i.Link && operator.Gateway == "" {
-			return remedy.With(errors.New("a link needs an authority that serves browsers"), remedy.Page, "")
-		}
-		invites, err := operator.Invite(ctx, role, max(i.Count, 1), op)
-		if err != nil {
-			return err
-		}
-		if private := !slices.ContainsFunc(invites[0].Bootstrap, manet.IsPublicAddr); private && i.Link {
-			a.progress().Print("note: the authority's own addresses are all private, so the `peer` command can use this link only on this machine or its local network")
-		} else if private {
-			a.progress().Print("warning: the addresses in this invite are all private, so it works only on this machine or its local network")
-		}
-		for _, invite := range invites {
-			if i.Link {
-				texts = append(texts, invite.Link(i.PageURL))
-			} else {
-				texts = append(texts, invite.Text())
-			}
-		}
-		return nil
-	})
-	return texts, err
-}
-
-// Revoke shuts out for good the participants with these IDs, names or invites.
-func (a *Authority) Revoke(ctx context.Context, who ...string) error {
-	return ta.Operate(ctx, a.Dir, a.wait(), a.progress(), func(ctx context.Context, operator *ta.Operator) error {
-		_, err := operator.Do(ctx, &wire.Operation{Revoke: true, Members: who})
-		return err
-	})
 }
 
 // Bootstrap is a meeting point, through which peers find the authority and the

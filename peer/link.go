@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode"
 
 	"github.com/skip2/go-qrcode"
 	"github.com/spf13/cobra"
@@ -38,9 +39,21 @@ func drawQRCode(to io.Writer, link string) error {
 	return err
 }
 
-func saveQRCodes(dir string, links []string) error {
+// pictureName has the member's ID, after as much of its name as any file system takes.
+func pictureName(name, id string) string {
+	isOther := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) }
+	words := strings.FieldsFunc(name, isOther)
+	return strings.Join(append(words, id), "-") + ".png"
+}
+
+// saveQRCodes takes a name for each link, or no names.
+func saveQRCodes(dir string, links, names []string) error {
 	const pixelsPerSquare = -8 // as the library spells it
-	for _, link := range links {
+	for i, link := range links {
+		var name string
+		if names != nil {
+			name = names[i]
+		}
 		invite, err := wire.ParseInvite(link)
 		if err != nil {
 			return err
@@ -51,7 +64,7 @@ func saveQRCodes(dir string, links []string) error {
 		}
 		picture, err := code.PNG(pixelsPerSquare)
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, invite.Token.Member()+".png"), picture, 0o600)
+			err = os.WriteFile(filepath.Join(dir, pictureName(name, invite.Token.Member())), picture, 0o600)
 		}
 		if err != nil {
 			return err

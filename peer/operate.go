@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -16,6 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/names"
+	"github.com/soothsum/soothsum/internal/results"
 	"github.com/soothsum/soothsum/roles/ta"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -32,44 +35,89 @@ func registerAuthority(cmd *cobra.Command) func() soothsum.Options {
 	}
 }
 
+// invitationFlags are those of `peer invite`.
+type invitationFlags struct {
+	soothsum.Invitation
+	expires             task.Duration
+	namesFile, pictures string
+}
+
 func newInviteCommand() *cobra.Command {
-	var invitation soothsum.Invitation
-	var expires task.Duration
-	var pictures string
+	var f invitationFlags
 	cmd := &cobra.Command{Use: "invite", Short: "Print invites to the authority on this machine, one to a line", Args: cobra.NoArgs}
-	cmd.Flags().BoolVar(&invitation.Cloud, "cloud", false, "invite a cloud, not a user")
-	cmd.Flags().IntVar(&invitation.Count, "count", 1, "how many invites; each is good for one participant")
-	cmd.Flags().StringVar(&invitation.Name, "name", "", "a `name` to list and revoke them by; only the authority has it")
-	cmd.Flags().Var(&expires, "expires", "how long they last, used or not (default: for ever)")
-	cmd.Flags().BoolVar(&invitation.Link, "link", false, "make links to the volunteer's page; a single one is also drawn as a QR code, on standard error")
-	cmd.Flags().StringVar(&invitation.PageURL, "page", "", "with --link, the `address` of a copy of the page, in place of the authority's own")
-	cmd.Flags().StringVar(&pictures, "qr", "", "with --link, a `folder` to save each link's QR code in, as a PNG file named by its ID")
+	cmd.Flags().BoolVar(&f.Cloud, "cloud", false, "invite a cloud, not a user")
+	cmd.Flags().IntVar(&f.Count, "count", 1, "how many invites; each is good for one participant")
+	cmd.Flags().StringVar(&f.Name, "name", "", "a `name` to list and revoke them by; only the authority has it")
+	cmd.Flags().StringVar(&f.namesFile, "names", "", "a `file` with one name to a line; prints CSV with a link for each, or an invite if no page is served")
+	cmd.Flags().StringVar(&f.Replace, "replace", "", "give the user with this `ID, name or invite` a new link or invite as the same member, and shut out its old device")
+	cmd.Flags().Var(&f.expires, "expires", "how long they last, used or not (default: for ever)")
+	cmd.Flags().BoolVar(&f.Link, "link", false, "make links to the volunteer's page; a single one is also drawn as a QR code, on standard error")
+	cmd.Flags().StringVar(&f.PageURL, "page", "", "for links, the `address` of a copy of the page, in place of the authority's own")
+	cmd.Flags().StringVar(&f.pictures, "qr", "", "for links, a `folder` to save each QR code in, as a PNG file named by its ID")
 	options := registerAuthority(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !invitation.Link && invitation.PageURL+pictures != "" {
-			return errors.New("--page and --qr need --link")
+		if err := f.prepare(cmd.Flags().Changed); err != nil {
+			return err
 		}
-		if pictures != "" { // before any invite is made that nobody would get
-			if err := os.MkdirAll(pictures, 0o700); err != nil {
-				return err
-			}
+		invites, err := (&soothsum.Authority{Options: options()}).Invite(cmd.Context(), f.Invitation)
+		if err != nil {
+			return err
 		}
-		if invitation.Expires = expires.Duration; invitation.Count < 1 {
-			return fmt.Errorf("--count must be from 1 to %d", task.MaxUsers)
-		}
-		invites, err := (&soothsum.Authority{Options: options()}).Invite(cmd.Context(), invitation)
-		if err == nil {
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(invites, "\n"))
-		}
-		switch {
-		case err == nil && pictures != "":
-			return saveQRCodes(pictures, invites)
-		case err == nil && invitation.Link && len(invites) == 1:
-			return drawQRCode(cmd.ErrOrStderr(), invites[0])
-		}
-		return err
+		return f.handOver(cmd, invites)
 	}
 	return cmd
+}
+
+// prepare completes the invitation. It does all that can fail before any invite is made that nobody would get.
+func (f *invitationFlags) prepare(given func(flag string) bool) (err error) {
+	personal, needsLinks := f.namesFile+f.Replace != "", f.PageURL+f.pictures != ""
+	switch {
+	case given("names") && f.namesFile == "", given("replace") && f.Replace == "":
+		return errors.New("--names needs a file, and --replace an ID, a name or an invite")
+	case f.namesFile != "" && f.Replace != "", personal && (f.Cloud || f.Count != 1 || f.Name != ""):
+		return errors.New("--names and --replace go with neither each other, nor --cloud, --count or --name")
+	case needsLinks && !f.Link && !personal:
+		return errors.New("--page and --qr need --link")
+	case f.Count < 1:
+		return fmt.Errorf("--count must be from 1 to %d", task.MaxUsers)
+	}
+	f.Link = f.Link || needsLinks
+	f.Expires = f.expires.Duration
+	if f.namesFile != "" {
+		f.Names, err = names.ReadList(f.namesFile, math.MaxInt) // the invitation has the limit
+		if err != nil {
+			return err
+		}
+		if len(f.Names) == 0 {
+			return fmt.Errorf("%s has no names: give one to a line", f.namesFile)
+		}
+	}
+	if f.pictures != "" {
+		return os.MkdirAll(f.pictures, 0o700)
+	}
+	return nil
+}
+
+// handOver prints the invites, and draws or saves their QR codes.
+func (f *invitationFlags) handOver(cmd *cobra.Command, invites []string) error {
+	text := []byte(strings.Join(invites, "\n") + "\n")
+	if f.Names != nil {
+		text = results.AppendCSV(nil, "name", "link")
+		for i, name := range f.Names {
+			text = results.AppendCSV(text, name, invites[i])
+		}
+	}
+	if _, err := cmd.OutOrStdout().Write(text); err != nil {
+		return err
+	}
+	isOneLink := len(invites) == 1 && strings.Contains(invites[0], "#")
+	switch {
+	case f.pictures != "":
+		return saveQRCodes(f.pictures, invites, f.Names)
+	case isOneLink && f.Names == nil:
+		return drawQRCode(cmd.ErrOrStderr(), invites[0])
+	}
+	return nil
 }
 
 // newRollCommand applies an operation to the members in its arguments, and lists them.
@@ -113,12 +161,19 @@ func printRoll(to io.Writer, roll *wire.Roll) error {
 		}
 		return time.Unix(unix, 0).UTC().Format("2006-01-02T15:04Z")
 	}
+	day := func(unix int64) string {
+		if unix == 0 {
+			return "-"
+		}
+		return time.Unix(unix, 0).UTC().Format(time.DateOnly)
+	}
 	buffered := bufio.NewWriter(to) // the table writes each cell, and its padding, apart
 	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "ID\tNAME\tROLE\tSTATUS\tISSUED\tEXPIRES\tIN") // Flush reports a failure
+	_, _ = fmt.Fprintln(table, "ID\tNAME\tROLE\tSTATUS\tISSUED\tEXPIRES\tSEEN\tIN") // Flush reports a failure
 	for _, e := range roll.Entries {
 		_, _ = fmt.Fprintln(table, strings.Join([]string{
-			e.Id, cmp.Or(e.Name, "-"), e.Role, e.Status, date(e.Issued), date(e.Expires), cmp.Or(strings.Join(e.Seats, ", "), "-"),
+			e.Id, cmp.Or(e.Name, "-"), e.Role, e.Status, date(e.Issued), date(e.Expires), day(e.Seen),
+			cmp.Or(strings.Join(e.Seats, ", "), "-"),
 		}, "\t"))
 	}
 	return cmp.Or(table.Flush(), buffered.Flush())

@@ -25,7 +25,7 @@ func TestTheOperatorManagesMembersWhileTheAuthorityRuns(t *testing.T) {
 	waiting := l.startUser(ann, exampleReadings(0))
 	waiting.await("waiting for a cloud")
 	roll := l.start("members").succeeds()
-	wantMatch(t, roll, `\w{16} +ann +user +joined +\S+Z +\S+Z +-\n\w{16} +bob +user +unused +\S+Z +never`)
+	wantMatch(t, roll, `\w{16} +ann +user +joined +\S+Z +\S+Z +\d{4}-\d\d-\d\d +-\n\w{16} +bob +user +unused +\S+Z +never +- +-`)
 
 	wantMatch(t, l.start("revoke", "ann").succeeds(), "ann +user +revoked")
 	waiting.fails(exitRefused, "has been revoked")

@@ -36,8 +36,8 @@ func TestATicketIsGoodForOnePeerInOneRun(t *testing.T) {
 		t.Fatalf("the task changed on its way: %+v, %v", run, err)
 	}
 	rerun, _ := roles.NewRun(&terms, nil, [16]byte{2}, stranger, authority)
-	ticket, _ := wire.SignTicket(authorityKey, run.ID, holder, 3, [wire.PseudonymBytes]byte{})
-	forged, _ := wire.SignTicket(strangerKey, run.ID, holder, 3, [wire.PseudonymBytes]byte{})
+	ticket, _ := wire.SignTicket(authorityKey, run.ID, holder, 3, 0, [wire.PseudonymBytes]byte{})
+	forged, _ := wire.SignTicket(strangerKey, run.ID, holder, 3, 0, [wire.PseudonymBytes]byte{})
 	check := func(run *roles.Run, ticket *wire.Ticket, holder peer.ID) error {
 		return run.CheckTickets([]*wire.Ticket{ticket}, holder)
 	}

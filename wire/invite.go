@@ -44,7 +44,7 @@ func (r Role) String() string {
 	return "user"
 }
 
-// Token is a role, a serial number, and the authority's MAC of the two.
+// Token is a role, a serial number, and the authority's MAC of the two and of the invite's generation.
 type Token [1 + 8 + 16]byte
 
 // Role is what the token is good for.
@@ -59,6 +59,8 @@ type Invite struct {
 	Bootstrap []multiaddr.Multiaddr // each ends in /p2p/ID
 	Authority peer.ID
 	Token     Token
+	// Generation is how many times its member's invite has been replaced.
+	Generation uint32
 	// Partner, if set, is the addresses of a second authority, which Voucher asks to admit the holder too.
 	Partner []multiaddr.Multiaddr
 	Voucher []byte
@@ -69,7 +71,10 @@ type Invite struct {
 // Text is the invite as people paste it. It is not called String, so that
 // printing a value that holds an invite does not spell it out.
 func (i Invite) Text() string {
-	fields := &InviteFields{Authority: []byte(i.Authority), Token: i.Token[:], Voucher: i.Voucher, Gateway: i.Gateway}
+	fields := &InviteFields{
+		Authority: []byte(i.Authority), Token: i.Token[:], Generation: i.Generation,
+		Voucher: i.Voucher, Gateway: i.Gateway,
+	}
 	for _, address := range i.Partner {
 		fields.Partner = append(fields.Partner, address.Bytes())
 	}
@@ -109,7 +114,7 @@ func ParseInvite(text string) (Invite, error) {
 		len(fields.Token) != len(Token{}) || len(fields.Bootstrap) == 0 {
 		return Invite{}, damaged
 	}
-	invite := Invite{Token: Token(fields.Token), Voucher: fields.Voucher, Gateway: fields.Gateway}
+	invite := Invite{Token: Token(fields.Token), Generation: fields.Generation, Voucher: fields.Voucher, Gateway: fields.Gateway}
 	var failures [4]error
 	invite.Authority, failures[0] = peer.IDFromBytes(fields.Authority)
 	invite.Bootstrap, failures[1] = decodeAddresses(fields.Bootstrap)

@@ -66,7 +66,7 @@ func (all Invites) Bootstrap() (addresses []multiaddr.Multiaddr) {
 func (i Invite) Hello(secret []byte) *Hello {
 	credential := hmac.New(sha256.New, secret)
 	credential.Write([]byte(i.Authority))
-	hello := &Hello{Token: i.Token[:], Credential: credential.Sum(nil)}
+	hello := &Hello{Token: i.Token[:], Generation: i.Generation, Credential: credential.Sum(nil)}
 	if i.Partner == nil { // or else the voucher is for the partner
 		hello.Voucher = i.Voucher
 	}

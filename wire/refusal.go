@@ -21,7 +21,9 @@ var (
 	ErrTooFewUsers = errors.New("too few users")
 	// ErrSpent is an authority's reason to refuse an invite that another folder has redeemed.
 	ErrSpent = errors.New("this invite has already been used: run with the folder that redeemed it, or ask for a new invite")
-	// ErrClockAhead is its reason to refuse a cloud that would close runs before their time.
+	// ErrReplaced is a server's reason to refuse a device whose member has been given a new invite.
+	ErrReplaced = errors.New("this invite has been replaced: only the newest one works")
+	// ErrClockAhead is an authority's reason to refuse a cloud that would close runs before their time.
 	ErrClockAhead = errors.New("the cloud's clock is ahead of the authority's")
 	// ErrRerun is its reason to refuse a run whose result, beside an earlier one, would single out a few users.
 	ErrRerun = errors.New("this is a rerun")

@@ -16,16 +16,28 @@ var ErrAnotherRun = errors.New("the run is over")
 // PseudonymBytes is the size of a ticket's.
 const PseudonymBytes = 16
 
-// SignTicket is the authority's word that holder has this seat in the run.
-func SignTicket(authority crypto.PrivKey, run RunID, holder peer.ID, seat uint32, pseudonym [PseudonymBytes]byte) (*Ticket, error) {
-	ticket := &Ticket{Run: run[:], Peer: []byte(holder), Seat: seat, Pseudonym: pseudonym[:]}
+// SignTicket is the authority's word that holder has this seat in the run. The generation is zero, unless holder has
+// taken the seat over from a device whose invite was replaced.
+func SignTicket(
+	authority crypto.PrivKey, run RunID, holder peer.ID, seat, generation uint32, pseudonym [PseudonymBytes]byte,
+) (*Ticket, error) {
+	ticket := &Ticket{Run: run[:], Peer: []byte(holder), Seat: seat, Generation: generation, Pseudonym: pseudonym[:]}
 	var err error
 	ticket.Signature, err = authority.Sign(ticket.signed())
 	return ticket, err
 }
 
 func (t *Ticket) signed() []byte {
-	return slices.Concat(binary.BigEndian.AppendUint32([]byte("soothsum ticket"), t.Seat), t.Run, t.Pseudonym, t.Peer)
+	seat := binary.BigEndian.AppendUint32(nil, t.Seat)
+	return slices.Concat(labelFor("ticket", t.Generation), seat, t.Run, t.Pseudonym, t.Peer)
+}
+
+// labelFor begins a message that is signed for one generation. The first has no number, as in earlier releases.
+func labelFor(purpose string, generation uint32) []byte {
+	if generation == 0 {
+		return []byte("soothsum " + purpose)
+	}
+	return fmt.Appendf(nil, "soothsum generation %d %s", generation, purpose)
 }
 
 // SignPass is the authority's word that holder belongs to its network.

@@ -27,20 +27,20 @@ func (i *Invite) Vouch(issuer crypto.PrivKey, partner []multiaddr.Multiaddr) err
 	second, err := ParsePartner(partner)
 	if err == nil {
 		i.Partner = partner
-		i.Voucher, err = issuer.Sign(vouched(second.ID, i.Token))
+		i.Voucher, err = issuer.Sign(vouched(second.ID, i.Token, i.Generation))
 	}
 	return err
 }
 
-func vouched(partner peer.ID, token Token) []byte {
-	return slices.Concat([]byte("soothsum voucher"), token[:TokenHead], []byte(partner))
+func vouched(partner peer.ID, token Token, generation uint32) []byte {
+	return slices.Concat(labelFor("voucher", generation), token[:TokenHead], []byte(partner))
 }
 
 // atPartner is the invite as the partner is shown it. Its token leaves out the
 // issuer's MAC, so the partner cannot use it at the issuer.
 func (i Invite) atPartner() (Invite, error) {
 	partner, err := ParsePartner(i.Partner)
-	second := Invite{Bootstrap: i.Partner, Authority: partner.ID, Token: i.Token, Voucher: i.Voucher}
+	second := Invite{Bootstrap: i.Partner, Authority: partner.ID, Token: i.Token, Generation: i.Generation, Voucher: i.Voucher}
 	filler := sha256.Sum256(i.Voucher)
 	copy(second.Token[TokenHead:], filler[:])
 	return second, err
@@ -48,5 +48,6 @@ func (i Invite) atPartner() (Invite, error) {
 
 // VouchedBy reports whether the issuer has asked the partner to admit the token's holder.
 func (h *Hello) VouchedBy(issuer, partner peer.ID) bool {
-	return len(h.Token) == len(Token{}) && signedBy(issuer, vouched(partner, Token(h.Token)), h.Voucher)
+	wellFormed := len(h.Token) == len(Token{})
+	return wellFormed && signedBy(issuer, vouched(partner, Token(h.Token), h.Generation), h.Voucher)
 }

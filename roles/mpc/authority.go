@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -26,10 +27,11 @@ type AuthoritySide struct{}
 
 // An authority's records of a run. None is a secret of one user's.
 const (
-	sealingRecord    = "sealing"    // the private key
-	statementRecords = "statement/" // wire.UploadStatement, by pseudonym
-	agreementRecord  = "agreement"  // wire.Agreement
-	attemptsRecord   = "attempts"   // state.Attempts
+	sealingRecord     = "sealing"     // the private key
+	statementRecords  = "statement/"  // wire.UploadStatement, by pseudonym
+	generationRecords = "generation/" // that of the statement's ticket, in decimal, unless it is zero
+	agreementRecord   = "agreement"   // wire.Agreement
+	attemptsRecord    = "attempts"    // state.Attempts
 )
 
 // Keeper is an authority's machine for one run. A run has one list of uploads, and at most one result.
@@ -38,10 +40,12 @@ type Keeper struct {
 	run      *Run
 	sealer   *sealer
 	// held has each user's latest statement, by its pseudonym in hex.
-	held     map[string]*wire.UploadStatement
-	list     *List
-	seeds    [][]seed
-	attempts attempts
+	held map[string]*wire.UploadStatement
+	// generations has those of the statements' tickets, likewise.
+	generations map[string]uint32
+	list        *List
+	seeds       [][]seed
+	attempts    attempts
 }
 
 // CheckSize implements [ta.Protocol]. It goes by the users that the task expects, or else by the fewest that it takes.
@@ -64,7 +68,7 @@ func withRemedy(err *mpc.TooLargeError, context string) error {
 
 // NewKeeper implements [ta.Protocol].
 func (AuthoritySide) NewKeeper(admitted *ta.Run, saved []state.Record) (_ ta.Keeper, err error) {
-	k := &Keeper{admitted: admitted, held: map[string]*wire.UploadStatement{}}
+	k := &Keeper{admitted: admitted, held: map[string]*wire.UploadStatement{}, generations: map[string]uint32{}}
 	if k.run, err = NewRun(admitted.Run); err != nil {
 		return nil, err
 	}
@@ -74,6 +78,11 @@ func (AuthoritySide) NewKeeper(admitted *ta.Run, saved []state.Record) (_ ta.Kee
 		if pseudonym, isStatement := strings.CutPrefix(record.Key, statementRecords); isStatement {
 			k.held[pseudonym] = &wire.UploadStatement{}
 			err = errors.Join(err, proto.Unmarshal(record.Value, k.held[pseudonym]))
+		}
+		if pseudonym, isGeneration := strings.CutPrefix(record.Key, generationRecords); isGeneration {
+			generation, malformed := strconv.ParseUint(string(record.Value), 10, 32)
+			k.generations[pseudonym] = uint32(generation)
+			err = errors.Join(err, malformed)
 		}
 	}
 	var agreement wire.Agreement
@@ -108,6 +117,9 @@ func (k *Keeper) News() []byte {
 // LeavesOutcome implements [ta.Keeper].
 func (*Keeper) LeavesOutcome() bool { return true }
 
+// MovesSeats implements [ta.Keeper]. Each upload has seeds of its own, and a list has each pseudonym once.
+func (*Keeper) MovesSeats() bool { return true }
+
 // MaxRequestBytes allows for the largest entries that a cloud takes, and for a reference at every object. No list that the
 // authority has the memory to compute on comes near the second limit.
 func (k *Keeper) MaxRequestBytes() int {
@@ -115,27 +127,38 @@ func (k *Keeper) MaxRequestBytes() int {
 	return int(min(int64(most), k.admitted.Policy().MaxMemory/wire.MostExpansion))
 }
 
-func (k *Keeper) pseudonymOf(entry *wire.UploadEntry) string {
-	return fmt.Sprintf("%x", entry.Tickets[k.sealer.server-1].Pseudonym)
+func pseudonymOf(ticket *wire.Ticket) string { return fmt.Sprintf("%x", ticket.Pseudonym) }
+
+// isReplaced reports whether a later device than the ticket's has made a statement.
+func (k *Keeper) isReplaced(ticket *wire.Ticket) bool {
+	return ticket.Generation < k.generations[pseudonymOf(ticket)]
 }
 
 // Submit keeps a user's statement if it is the latest, unless the run has closed.
 func (k *Keeper) Submit(submission *wire.Submission) (*wire.UploadState, error) {
-	statement, pseudonym := submission.Statement, fmt.Sprintf("%x", submission.Ticket.Pseudonym)
+	statement, pseudonym := submission.Statement, pseudonymOf(submission.Ticket)
 	if err := k.run.checkStatement(statement, peer.ID(submission.Ticket.Peer)); err != nil {
 		return nil, err
+	}
+	if k.isReplaced(submission.Ticket) {
+		return nil, wire.ErrReplaced
 	}
 	if !k.admitted.Closed() && !supersedes(k.held[pseudonym], statement) {
 		// A backup may not have the seat, and must still list the run for its user.
 		if _, err := k.admitted.SeatsOf(submission.Ticket); err != nil {
 			return nil, err
 		}
-		k.hold(pseudonym, statement)
+		k.hold(submission.Ticket, statement)
 	}
 	return &wire.UploadState{Held: k.held[pseudonym], Closed: k.admitted.Closed()}, nil
 }
 
-func (k *Keeper) hold(pseudonym string, statement *wire.UploadStatement) {
+func (k *Keeper) hold(ticket *wire.Ticket, statement *wire.UploadStatement) {
+	pseudonym := pseudonymOf(ticket)
+	if ticket.Generation > k.generations[pseudonym] {
+		k.generations[pseudonym] = ticket.Generation
+		k.admitted.Save(generationRecords+pseudonym, fmt.Append(nil, ticket.Generation))
+	}
 	k.held[pseudonym] = statement
 	k.admitted.Save(statementRecords+pseudonym, wire.Marshal(statement))
 }
@@ -176,13 +199,15 @@ func (k *Keeper) considerProposal(proposal *wire.Proposal) ta.Decision {
 		// would take it as delivered, while the cloud still had objections that let the older upload pass.
 		isFirst := !k.admitted.Closed()
 		k.admitted.Close() // so that the objections stay true
-		for _, entry := range proposal.GetEntries() {
-			pseudonym := k.pseudonymOf(entry)
-			switch held := k.held[pseudonym]; {
+		for number, entry := range proposal.GetEntries() {
+			ticket := entry.Tickets[k.sealer.server-1]
+			switch held := k.held[pseudonymOf(ticket)]; {
+			case k.isReplaced(ticket): // if both authorities name it, it is dropped
+				objections.Unopened = append(objections.Unopened, uint32(number))
 			case supersedes(held, entry.Statement):
 				objections.Later = append(objections.Later, held)
 			case isFirst && !proto.Equal(held, entry.Statement): // its user may be on its way here with it
-				k.hold(pseudonym, entry.Statement)
+				k.hold(ticket, entry.Statement)
 			}
 		}
 		objections.Signature, err = wire.Signature(k.admitted.Identity(), objections)

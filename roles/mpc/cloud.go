@@ -177,15 +177,18 @@ func (m *Cloud) State(now time.Time, holder peer.ID) *wire.UploadState {
 
 // Upload stores, replaces or withdraws the upload of a user whose tickets have been checked, unless the run has closed
 // or holds a later statement. Once its work is saved, [Cloud.State] tells the user which. An error is a reason to give
-// the user.
+// the user. A new device's statement takes the place of that of the device which it replaces.
 func (m *Cloud) Upload(now time.Time, tickets []*wire.Ticket, request *wire.Upload, masked []byte) error {
 	holder, statement := peer.ID(tickets[0].Peer), request.GetStatement()
-	earlier := m.users[holder]
 	if err := m.run.checkStatement(statement, holder); err != nil {
 		return err
 	}
-	if !m.isOpen() || earlier != nil && earlier.Statement.Counter >= statement.Counter {
+	if own := m.users[holder]; !m.isOpen() || own != nil && own.Statement.Counter >= statement.Counter {
 		return nil
+	}
+	earlier, err := m.inSeat(tickets)
+	if err != nil {
+		return err
 	}
 	wasUpload := earlier != nil && isUpload(earlier.Statement)
 	entry := &wire.UploadEntry{Tickets: tickets, Statement: statement}
@@ -194,9 +197,10 @@ func (m *Cloud) Upload(now time.Time, tickets []*wire.Ticket, request *wire.Uplo
 	} else if err := m.checkUpload(entry, request.Seals, masked, wasUpload); err != nil {
 		return err
 	}
-	samePseudonym := func(a, b *wire.Ticket) bool { return slices.Equal(a.Pseudonym, b.Pseudonym) }
-	if earlier == nil && !m.seated.take(tickets) || earlier != nil && !slices.EqualFunc(earlier.Tickets, tickets, samePseudonym) {
-		return errors.New("one of the tickets has already been shown with others")
+	if earlier == nil {
+		m.seated.take(tickets)
+	} else if peer.ID(earlier.Statement.Holder) != holder {
+		m.drop(earlier)
 	}
 	m.put(&upload{entry, request.Provisional})
 	m.Due.Begun = true
@@ -207,6 +211,53 @@ func (m *Cloud) Upload(now time.Time, tickets []*wire.Ticket, request *wire.Uplo
 	}
 	m.Tick(now)
 	return nil
+}
+
+var errSeatTaken = errors.New("one of the tickets has already been shown with others")
+
+// inSeat is what the cloud holds under the tickets' pseudonyms, if anything. It is an error unless that is from their
+// holder, or from a device that their holder replaces.
+func (m *Cloud) inSeat(tickets []*wire.Ticket) (*upload, error) {
+	if own := m.users[peer.ID(tickets[0].Peer)]; own != nil {
+		if !samePseudonyms(own.Tickets, tickets) {
+			return nil, errSeatTaken
+		}
+		return own, nil
+	}
+	if !m.seated.hasAny(tickets) {
+		return nil, nil
+	}
+	for _, other := range m.users {
+		switch {
+		case !samePseudonyms(other.Tickets, tickets):
+		case generationOf(tickets) > generationOf(other.Tickets):
+			return other, nil
+		case generationOf(tickets) < generationOf(other.Tickets):
+			return nil, wire.ErrReplaced
+		}
+	}
+	return nil, errSeatTaken
+}
+
+func samePseudonyms(a, b []*wire.Ticket) bool {
+	return slices.EqualFunc(a, b, func(a, b *wire.Ticket) bool { return slices.Equal(a.Pseudonym, b.Pseudonym) })
+}
+
+// generationOf a device is its tickets' highest, since a backup of one authority may not know that the seat has moved.
+func generationOf(tickets []*wire.Ticket) (highest uint32) {
+	for _, ticket := range tickets {
+		highest = max(highest, ticket.Generation)
+	}
+	return highest
+}
+
+// drop forgets a replaced device. Its pseudonyms stay taken.
+func (m *Cloud) drop(replaced *upload) {
+	holder := replaced.Statement.Holder
+	m.count(replaced, -1)
+	delete(m.users, peer.ID(holder))
+	m.Save(holdersRecord(uploadRecords, holder), nil)
+	m.Save(holdersRecord(MaskedRecords, holder), nil)
 }
 
 // HearWithdrawals takes an authority's as if their users had brought them.

@@ -15,7 +15,8 @@ import (
 )
 
 // The servers agree on a list of uploads in three steps. The cloud proposes one. Each authority objects to the entries
-// that it has a later statement for, or whose seeds it cannot open. Each server then works out what is left.
+// that it has a later statement for, or whose seeds it cannot open. It names a replaced device's entry among the latter.
+// Each server then works out what is left.
 // The cloud takes no upload whose seeds it cannot open, so it has no objections of its own.
 
 // checkProposal gives its hash, and the plan with its references.
@@ -61,12 +62,19 @@ type seat struct {
 	pseudonym string
 }
 
-// take seats a user, unless any of its seats is taken.
-func (s seating) take(tickets []*wire.Ticket) bool {
+func (s seating) hasAny(tickets []*wire.Ticket) bool {
 	for authority, ticket := range tickets {
 		if s[seat{authority, string(ticket.Pseudonym)}] {
-			return false
+			return true
 		}
+	}
+	return false
+}
+
+// take seats a user, unless any of its seats is taken.
+func (s seating) take(tickets []*wire.Ticket) bool {
+	if s.hasAny(tickets) {
+		return false
 	}
 	for authority, ticket := range tickets {
 		s[seat{authority, string(ticket.Pseudonym)}] = true

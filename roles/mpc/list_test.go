@@ -111,7 +111,7 @@ func TestAuthorityRefusesAnEntryThatIsMadeUpOrRepeated(t *testing.T) {
 		if signer > 0 {
 			identity = w.authorities[signer-1].Identity
 		}
-		return must(wire.SignTicket(identity, w.run.ID, stranger.holder(), own.Seat, [wire.PseudonymBytes]byte(own.Pseudonym)))
+		return must(wire.SignTicket(identity, w.run.ID, stranger.holder(), own.Seat, 0, [wire.PseudonymBytes]byte(own.Pseudonym)))
 	}
 	replace := func(e, with *wire.UploadEntry) {
 		e.Reset()

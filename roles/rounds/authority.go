@@ -59,6 +59,9 @@ func (online) MaxRequestBytes() int { return wire.LargeMessage }
 func (online) News() []byte         { return nil }
 func (online) LeavesOutcome() bool  { return false }
 
+// MovesSeats is false, since two devices in one seat would share its masks.
+func (online) MovesSeats() bool { return false }
+
 func (online) Submit(*wire.Submission) (*wire.UploadState, error) {
 	return nil, errors.New("the run takes no statements")
 }

@@ -100,7 +100,7 @@ func TestAPeerWithNoTicketGetsNothing(t *testing.T) {
 	id := wire.RunID(must(offers, err).GetOffers().Offers[0].Run)
 	subscription := must(must(stranger.Gossip(t.Context(), id.Topic(), func(peer.ID) bool { return true })).Subscribe())
 
-	forged := must(wire.SignTicket(must(bootstrap.NewIdentity()), id, stranger.Host.ID(), 0, [wire.PseudonymBytes]byte{}))
+	forged := must(wire.SignTicket(must(bootstrap.NewIdentity()), id, stranger.Host.ID(), 0, 0, [wire.PseudonymBytes]byte{}))
 	for reason, tickets := range map[string][]*wire.Ticket{"a ticket from each authority is needed": nil, "not signed by this run's authority": {forged}} {
 		stream := wire.NewStream(must(stranger.Open(t.Context(), "", cloudID, wire.CloudProtocol, time.Minute)))
 		if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: &wire.Join{Tickets: tickets}}}, nil); err != nil {

@@ -15,10 +15,10 @@ import (
 // conversation is one caller's stream.
 type conversation struct {
 	*Server
-	conn     network.Stream
-	stream   *wire.Stream
-	member   Member
-	awaiting bool // as in its hello
+	conn   network.Stream
+	stream *wire.Stream
+	member Member
+	hello  *wire.Hello
 	// These are a cloud's, and its run's.
 	admit  *wire.Admit
 	keeper Keeper
@@ -44,7 +44,7 @@ func (c *conversation) sayRefused(reason error) {
 // decideFor is decide, for a member that may still take part.
 func (c *conversation) decideFor(step func(*Machine) error) error {
 	return c.Decide(func(m *Machine) error {
-		if err := m.checkCaller(time.Now(), c.member, c.awaiting); err != nil {
+		if err := m.checkCaller(time.Now(), c.member, c.hello); err != nil {
 			return err
 		}
 		return step(m)
@@ -63,12 +63,12 @@ func (c *conversation) converse() error {
 	}); err != nil {
 		return err
 	}
-	c.awaiting = role == wire.User && first.GetHello().Awaiting
+	c.hello = first.GetHello()
 	defer c.server.Protect(c.conn)()
 	switch {
 	case role == wire.Operator:
 		return c.serveOperator()
-	case first.GetHello().Probe:
+	case c.hello.Probe:
 		return c.serveProbe()
 	case role == wire.Cloud:
 		return c.serveCloud()
@@ -87,7 +87,7 @@ func (c *conversation) serveOperator() error {
 		return err
 	}
 	if len(request.GetOperate().GetMembers()) > 0 {
-		c.offersChanged() // so that a revoked user stops waiting
+		c.offersChanged() // so that a revoked or replaced user stops waiting
 	}
 	return c.stream.Send(&wire.FromAuthority{Kind: &wire.FromAuthority_Roll{}}, wire.Marshal(roll))
 }
@@ -136,7 +136,7 @@ func (c *conversation) serveUser() error {
 
 func (c *conversation) grant(request *wire.TicketRequest) error {
 	var grant *wire.Grant
-	if err := c.Decide(func(m *Machine) (err error) { grant, err = m.Grant(time.Now(), c.member, request); return err }); err != nil {
+	if err := c.decideFor(func(m *Machine) (err error) { grant, err = m.Grant(time.Now(), c.member, request); return err }); err != nil {
 		return err
 	}
 	metrics.Tickets.Inc()

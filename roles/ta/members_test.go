@@ -92,7 +92,7 @@ func TestSecondAuthorityAdmitsWhomTheFirstAdmits(t *testing.T) {
 	unsponsored(second, first.link(t, first.mint.Token(wire.Operator), second)[1].Hello(secret))
 
 	own := second.link(t, second.mint.Token(wire.User), first)[0]
-	enrol(second, first.link(t, first.mint.seal(own.Token), second)[1].Hello(secret), "another invite has this one's ID")
+	enrol(second, first.link(t, first.mint.seal(own.Token, 0), second)[1].Hello(secret), "another invite has this one's ID")
 	enrol(second, own.Hello(secret), "")
 
 	if _, err := second.Operate(time.Now(), &wire.Operation{Revoke: true, Members: []string{invites[0].Token.Member()}}); err != nil {

@@ -104,25 +104,50 @@ func Operate(ctx context.Context, dir string, patience time.Duration, progress *
 	return use(ctx, operator)
 }
 
-// Invite issues invites. op may give them a name and an expiry.
+// Invite issues invites. op may give them an expiry, and one name or a name each.
 func (o *Operator) Invite(ctx context.Context, role wire.Role, count int, op *wire.Operation) ([]wire.Invite, error) {
+	var invites []wire.Invite
+	for range count {
+		invite, err := o.inviteWith(o.mint.Token(role), 0)
+		if err != nil {
+			return nil, err
+		}
+		invites = append(invites, invite)
+		op.Issue = append(op.Issue, invite.Token[:])
+	}
+	_, err := o.Do(ctx, op)
+	return invites, err
+}
+
+// Replace gives a user a new invite as the same member, and shuts out its earlier ones. op may give it a new expiry.
+func (o *Operator) Replace(ctx context.Context, who string, op *wire.Operation) (wire.Invite, error) {
+	op.Replace, op.Members = true, []string{who}
+	roll, err := o.Do(ctx, op)
+	if err != nil {
+		return wire.Invite{}, err
+	}
+	if len(roll.Entries) != 1 || roll.Entries[0].Generation == 0 {
+		return wire.Invite{}, errors.New("the running authority is too old to replace an invite: restart it with this release")
+	}
+	entry := roll.Entries[0]
+	user, err := parseMember(entry.Id)
+	if err != nil {
+		return wire.Invite{}, err
+	}
+	return o.inviteWith(o.mint.Replacement(user, entry.Generation), entry.Generation)
+}
+
+func (o *Operator) inviteWith(token wire.Token, generation uint32) (wire.Invite, error) {
 	authority, err := peer.IDFromPrivateKey(o.identity)
 	if err != nil {
-		return nil, err
+		return wire.Invite{}, err
 	}
-	invites := make([]wire.Invite, count)
-	for i := range invites {
-		invites[i] = wire.Invite{Bootstrap: o.meetingPoints, Authority: authority, Token: o.mint.Token(role)}
-		if role == wire.User && o.partner != nil {
-			invites[i].Gateway = o.Gateway
-			if err := invites[i].Vouch(o.identity, o.partner); err != nil {
-				return nil, err
-			}
-		}
-		op.Issue = append(op.Issue, invites[i].Token[:])
+	invite := wire.Invite{Bootstrap: o.meetingPoints, Authority: authority, Token: token, Generation: generation}
+	if token.Role() == wire.User && o.partner != nil {
+		invite.Gateway = o.Gateway
+		err = invite.Vouch(o.identity, o.partner)
 	}
-	_, err = o.Do(ctx, op)
-	return invites, err
+	return invite, err
 }
 
 // Do keeps trying until ctx ends, since the authority may be starting or stopping.

@@ -43,6 +43,8 @@ type Keeper interface {
 	News() []byte
 	// LeavesOutcome says that users fetch the run's outcome from the authorities.
 	LeavesOutcome() bool
+	// MovesSeats says that a user's new device may take over the seat of the one whose invite it replaces.
+	MovesSeats() bool
 }
 
 // A Decision answers a request. An error that is no [wire.SetbackError] ends the run.

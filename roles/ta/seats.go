@@ -23,6 +23,36 @@ import (
 type seat struct {
 	member Member
 	peer   peer.ID
+	// generation is that of the invite with which peer got its ticket.
+	generation uint32
+	// moved says that an earlier device of the member's had the seat first.
+	moved bool
+}
+
+// shownGeneration is the ticket's. The cloud is shown it only in a run where it has two devices to put in order.
+// Otherwise it could follow a replaced member from run to run.
+func (s seat) shownGeneration() uint32 {
+	if s.moved {
+		return s.generation
+	}
+	return 0
+}
+
+// seatedEarlier reports whether a user's seat is held by a device whose invite has been replaced.
+func (r *Run) seatedEarlier(user Member) bool {
+	number, seated := r.seatOf[user]
+	return seated && r.seats[number].generation < r.machine.members[user].GetGeneration()
+}
+
+// seatsDevice reports whether a user has a seat under its present invite.
+func (r *Run) seatsDevice(user Member) bool {
+	_, seated := r.seatOf[user]
+	return seated && !r.seatedEarlier(user)
+}
+
+// closedTo reports whether the run would give a user's device no new ticket.
+func (r *Run) closedTo(user Member) bool {
+	return r.Closed() || r.seatedEarlier(user) && !r.keeper.MovesSeats()
 }
 
 // Seats is how many have been given out.
@@ -49,8 +79,8 @@ func (m *Machine) Offers(now time.Time, user Member) *wire.Offers {
 	member := m.members[user]
 	all := &wire.Offers{Unopened: member.GetUnopened(), Uncounted: member.GetUncounted(), Now: now.UnixNano()}
 	for _, r := range m.runs {
-		if _, seated := r.seatOf[user]; seated || r.links > 0 && !expired(now, member) {
-			all.Offers = append(all.Offers, m.offer(r))
+		if r.seatsDevice(user) || r.links > 0 && !expired(now, member) {
+			all.Offers = append(all.Offers, m.offer(r, user))
 		}
 	}
 	slices.SortFunc(all.Offers, func(a, b *wire.Offer) int {
@@ -65,11 +95,11 @@ func (m *Machine) Offers(now time.Time, user Member) *wire.Offers {
 	return all
 }
 
-func (m *Machine) offer(r *Run) *wire.Offer {
+func (m *Machine) offer(r *Run, user Member) *wire.Offer {
 	start, _ := r.Task.Period()
 	token := sha256.Sum256(m.marks[r.Cloud].GetToken())
 	return &wire.Offer{
-		Run: r.ID[:], Name: r.Task.Name, CloudPresent: r.links > 0, Closed: r.Closed(),
+		Run: r.ID[:], Name: r.Task.Name, CloudPresent: r.links > 0, Closed: r.closedTo(user),
 		Cloud: []byte(r.Cloud), Start: start.Unix(), Ends: r.periodEnds, CloudToken: token[:8], Protocol: r.Task.Protocol,
 		Summary: r.Task.IsSummary,
 	}
@@ -90,13 +120,13 @@ func (m *Machine) Describe(user Member, run []byte) (*roles.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, seated := r.seatOf[user]; !seated && r.Closed() {
+	if !r.seatsDevice(user) && r.closedTo(user) {
 		return nil, wire.ErrTooLate
 	}
 	return r.Run, nil
 }
 
-// Grant gives a user its one ticket for a run.
+// Grant gives a user its one ticket for a run. If the protocol allows it, a new device takes over a replaced one's seat.
 func (m *Machine) Grant(now time.Time, user Member, request *wire.TicketRequest) (*wire.Grant, error) {
 	r, err := m.runOf(request.GetRun())
 	if err = cmp.Or(m.CheckMember(now, user), err); err != nil {
@@ -107,12 +137,13 @@ func (m *Machine) Grant(now time.Time, user Member, request *wire.TicketRequest)
 		return nil, errors.New("the peer ID is malformed")
 	}
 	number, seated := r.seatOf[user]
+	isRepeat := r.seatsDevice(user)
 	switch {
-	case seated && r.seats[number].peer != holder:
+	case isRepeat && r.seats[number].peer != holder:
 		return nil, errors.New("this user already has a ticket for the run: another copy of its folder has joined, or this one is a backup")
-	case seated:
-	case r.Closed():
+	case !isRepeat && r.closedTo(user):
 		return nil, wire.ErrTooLate
+	case seated:
 	case len(r.seats) == task.MaxUsers:
 		return nil, fmt.Errorf("the run has reached the limit of %d users", task.MaxUsers)
 	default:
@@ -122,12 +153,16 @@ func (m *Machine) Grant(now time.Time, user Member, request *wire.TicketRequest)
 	if err := r.keeper.Grant(number, grant); err != nil {
 		return nil, err
 	}
+	taken := seat{member: user, peer: holder, generation: m.members[user].Generation, moved: seated}
 	if !seated {
-		r.saveSeat(r.addSeat(seat{user, holder}))
+		r.saveSeat(r.addSeat(taken))
+	} else if !isRepeat {
+		r.seats[number] = taken
+		r.saveSeat(number)
 	}
 	pseudonym, err := r.pseudonym(user)
 	if err == nil {
-		grant.Ticket, err = wire.SignTicket(m.identity, r.ID, holder, number, pseudonym)
+		grant.Ticket, err = wire.SignTicket(m.identity, r.ID, holder, number, r.seats[number].shownGeneration(), pseudonym)
 	}
 	if err == nil {
 		grant.Pass, err = wire.SignPass(m.identity, holder, false)
@@ -169,7 +204,9 @@ func (r *Run) SeatsOf(tickets ...*wire.Ticket) (seats []uint32, err error) {
 		block.Decrypt(plain[:], ticket.Pseudonym)
 		member := Member(binary.BigEndian.Uint64(plain[:]))
 		if _, seated := r.seatOf[member]; !seated {
-			r.saveSeat(r.addSeat(seat{member, peer.ID(ticket.Peer)}))
+			forgotten := seat{member: member, peer: peer.ID(ticket.Peer), moved: ticket.Generation > 0}
+			forgotten.generation = max(ticket.Generation, r.machine.members[member].GetGeneration())
+			r.saveSeat(r.addSeat(forgotten))
 		}
 		seats = append(seats, r.seatOf[member])
 	}

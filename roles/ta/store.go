@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -29,10 +28,10 @@ import (
 //	run/ID/admitted     the run
 //	run/ID/own/NAME     its keeper's
 //	run/ID/progress     state.AuthorityRun
-//	run/ID/seat/NUMBER  state.Seat
+//	run/ID/seat/NUMBER  state.Seat; with /moved, a mark that it has passed to a new device
 //	spent/ID            a run that is over, and is never admitted again
 
-const ownRecords = "own/"
+const ownRecords, movedMark = "own/", "/moved"
 
 func runKey(id wire.RunID) string { return fmt.Sprintf("run/%x/", id[:]) }
 
@@ -70,7 +69,11 @@ func (r *Run) Save(name string, value []byte) { r.machine.save(runKey(r.ID)+ownR
 
 func (r *Run) saveSeat(number uint32) {
 	s := r.seats[number]
-	r.machine.save(fmt.Sprintf("%sseat/%08d", runKey(r.ID), number), wire.Marshal(&state.Seat{Member: s.member.bytes(), Peer: []byte(s.peer)}))
+	key := fmt.Sprintf("%sseat/%08d", runKey(r.ID), number)
+	r.machine.save(key, wire.Marshal(&state.Seat{Member: s.member.bytes(), Peer: []byte(s.peer), Generation: s.generation}))
+	if s.moved {
+		r.machine.save(key+movedMark, []byte{1})
+	}
 }
 
 func (m *Machine) restoreAll(saved []state.Record) (err error) {
@@ -95,9 +98,9 @@ func (m *Machine) restore(record state.Record, own map[*Run][]state.Record) erro
 	kind, name, _ := strings.Cut(record.Key, "/")
 	switch kind {
 	case "member":
-		serial, err := strconv.ParseUint(name, 16, 64)
-		m.members[Member(serial)] = &state.Member{}
-		return errors.Join(err, proto.Unmarshal(record.Value, m.members[Member(serial)]))
+		member, err := parseMember(name)
+		m.members[member] = &state.Member{}
+		return errors.Join(err, proto.Unmarshal(record.Value, m.members[member]))
 	case "cloud":
 		cloud, err := peer.Decode(name)
 		m.marks[cloud] = &state.CloudMark{}
@@ -133,10 +136,14 @@ func (m *Machine) restore(record state.Record, own map[*Run][]state.Record) erro
 		own[r] = append(own[r], state.Record{Key: name, Value: record.Value})
 		return nil
 	}
+	if strings.HasSuffix(part, movedMark) && len(r.seats) > 0 { // it follows its seat
+		r.seats[len(r.seats)-1].moved = true
+		return nil
+	}
 	var s state.Seat
 	if proto.Unmarshal(record.Value, &s) != nil || len(s.Member) != 8 {
 		return errors.New("it is not a seat")
 	}
-	r.addSeat(seat{Member(binary.BigEndian.Uint64(s.Member)), peer.ID(s.Peer)})
+	r.addSeat(seat{member: Member(binary.BigEndian.Uint64(s.Member)), peer: peer.ID(s.Peer), generation: s.Generation})
 	return nil
 }
