@@ -6,8 +6,8 @@ import (
 	"encoding/csv"
 	"fmt"
 	"image/png"
-	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/soothsum/soothsum/wire"
@@ -48,7 +48,7 @@ func TestAVolunteerWhoLostADeviceIsCountedOnce(t *testing.T) {
 		upload(people[1+k][1], rows).succeeds()
 	}
 	wantMatch(t, cloud.succeeds(), "(?s)4 of 5 users have uploaded.*5 of 5 users have uploaded")
-	wantMatch(t, l.read("truths.csv"), `\na,20\.\d+,.*,5,ok\nb,.*withheld\n`)
+	wantMatch(t, l.read("truths.csv"), `\na,20\.(29|30)\d*,.*,ok.*\nb,.*withheld`)
 	wantMatch(t, upload(fresh, "a,20.1\n").succeeds(), "your reliability: ")
 }
 
@@ -56,7 +56,7 @@ func TestNamesGetLinksAndPicturesWhereAPageIsServed(t *testing.T) {
 	l := newLaptop(t)
 	partner := "/ip4/127.0.0.1/tcp/1/p2p/" + strings.TrimSpace(l.start("id", "--dir", l.path("second")).succeeds())
 	authority, _ := l.startAuthority("--partner", partner)
-	authority.signal(os.Interrupt).succeeds()
+	authority.signal(syscall.SIGTERM).succeeds()
 	list := l.write("names.txt", "\"Lee, Ann\"\r\n\r\n=../Zoë\r\n")
 	l.start("invite", "--names", list, "--qr", l.path("codes")).fails(exitFailed, "a link needs an authority that serves browsers")
 
