@@ -342,7 +342,7 @@ type Ticket struct {
 	// The member, encrypted for this run under a key of the authority's. It is the same in all of a member's tickets
 	// for the run, even if the authority has been restored from a backup in between.
 	Pseudonym     []byte `protobuf:"bytes,5,opt,name=pseudonym,proto3" json:"pseudonym,omitempty"`
-	Generation    uint32 `protobuf:"varint,6,opt,name=generation,proto3" json:"generation,omitempty"` // as in its member's invite
+	Generation    uint32 `protobuf:"varint,6,opt,name=generation,proto3" json:"generation,omitempty"` // its member's, if the seat has moved to a new device; otherwise zero
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
