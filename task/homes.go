@@ -13,8 +13,9 @@ const day = 24 * time.Hour
 const (
 	// FineMetres is the side from which a cell is coarse.
 	FineMetres = 2000
-	// MostFineBuckets is how many a run can have of fine places, and LeastFinePeriod the shortest in a recurring task.
+	// MostFineBuckets is how many a run can have of fine places.
 	MostFineBuckets = 12
+	// LeastFinePeriod is the shortest bucket that a recurring task can have of them.
 	LeastFinePeriod = 28 * day
 )
 

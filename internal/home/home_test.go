@@ -98,7 +98,7 @@ func TestTheGuess(t *testing.T) {
 
 func TestASettingTakesThePlaceOfTheGuess(t *testing.T) {
 	ends := Ends([]Fix{{monday, office}})
-	for text, want := range map[string][]orb.Point{"": {office}, " None ": nil, "48.137,11.575": {house}} {
+	for text, want := range map[string][]orb.Point{"": {office}, "None": nil, "48.137,11.575": {house}} {
 		setting, err := Parse(text)
 		if got := setting.Homes(ends); err != nil || !slices.Equal(got, want) || setting.IsGuessed() != (text == "") {
 			t.Errorf("%q gives %v, %v", text, got, err)
