@@ -165,11 +165,11 @@ func (c *campaign) testSingleRun(terms string) {
 }
 
 func (c *campaign) testWindows(terms string) {
-	terms += "every = '1h'\nexpected_users = 5\njoin_deadline = '3s'\nmap = {south = 0, west = 0, north = 0.0017, east = 0.0017, cell = 100}\n" +
+	terms += "public_places = true\nevery = '1h'\nexpected_users = 5\njoin_deadline = '3s'\nmap = {south = 0, west = 0, north = 0.0017, east = 0.0017, cell = 100}\n" +
 		"time = {start = 2026-03-14T08:00:00, end = 2026-03-14T11:00:00}\n"
 	for k := range 5 {
 		readings := "time,lat,lon,value\n2026-03-14 08:30,0.0002,0.0002,2#\n2026-03-14 08:30,0.0015,0.0015,7#\n2026-03-14 10:30,0.0002,0.0002,4#\n2026-03-14 10:30,0.0015,0.0015,9#\n"
-		c.user(k, readings).said.Await(c.t, "waiting for a cloud")
+		c.user(k, readings, "--home=none").said.Await(c.t, "waiting for a cloud")
 	}
 	cloud := c.cloud(terms)
 	cloud.said.Await(c.t, "the page stays up")
