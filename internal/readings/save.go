@@ -28,7 +28,7 @@ func CSV(t *task.Task, readings []task.Reading) []byte {
 	return file.Bytes()
 }
 
-// SaveTask writes a file that [task.Load] reads back, and any references beside it.
+// SaveTask writes a file that [task.Load] reads back, and any references beside it. A recurring task's stay where they are.
 func SaveTask(t *task.Task, path string) error {
 	whole := t.SelfContained()
 	if len(t.Known) > 0 {
@@ -36,6 +36,13 @@ func SaveTask(t *task.Task, path string) error {
 		if err := os.WriteFile(path+".references.csv", CSV(t, t.Known), 0o600); err != nil {
 			return err
 		}
+	}
+	if t.Recurs() && t.References != nil { // each window reads them afresh
+		file, err := filepath.Abs(t.References.File)
+		if err != nil {
+			return err
+		}
+		whole.References = &task.References{File: file, Format: t.References.Format}
 	}
 	text, err := toml.Marshal(whole)
 	if err != nil {

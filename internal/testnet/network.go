@@ -16,6 +16,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/volunteer/site"
@@ -48,7 +49,8 @@ type network struct {
 }
 
 // Play runs the scenario on a bootstrap node, the authorities, a cloud and the
-// users, all on loopback, and has the cloud write the result to outs. Every
+// users, all on loopback, and has the cloud write the result to outs, or a
+// recurring task's results to the scenario's History. Every
 // peer has stopped, and its state is gone, when Play returns, but for a cloud
 // that serves a page, and the servers that guests fetch their results from.
 // Those last as long as ctx.
@@ -78,7 +80,7 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 		}
 	}()
 
-	meetingPoint, err := n.serve(n.ctx, "bootstrap", "bootstrap")
+	meetingPoint, err := n.startBootstrap()
 	if err != nil {
 		return report, err
 	}
@@ -87,6 +89,9 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 	}
 	if err := n.runCloud(outs, dismissAuthority); err != nil {
 		return report, err
+	}
+	if s.Task.Recurs() { // its users stay up, and are stopped with the rest
+		return report, nil
 	}
 	n.users.Wait()
 	if err := context.Cause(n.ctx); err != nil {
@@ -97,6 +102,27 @@ func (s *Scenario) Play(ctx context.Context, launch Launcher, outs []string, pro
 		return report, err
 	}
 	return report, json.Unmarshal(figures, &report)
+}
+
+// startBootstrap also makes it the relay that a recurring task needs.
+func (n *network) startBootstrap() (address string, err error) {
+	if !n.Task.Recurs() {
+		return n.serve(n.ctx, "bootstrap", "bootstrap")
+	}
+	first, err := n.firstAuthority(n.ctx)
+	if err != nil {
+		return "", err
+	}
+	return n.serve(n.ctx, "bootstrap", "bootstrap", "--authority", first.String())
+}
+
+// firstAuthority makes its identity, if it has not started yet.
+func (n *network) firstAuthority(ctx context.Context) (peer.ID, error) {
+	key, err := ta.Identity(ctx, n.path(authorityName(0)))
+	if err != nil {
+		return "", err
+	}
+	return peer.IDFromPrivateKey(key)
 }
 
 // startAuthorities starts the first last: to take guests, it must be told where the second is.
@@ -110,12 +136,11 @@ func (n *network) startAuthorities(ctx context.Context, meetingPoint string) (er
 			n.progress.Print(site.Building)
 			flags = append(flags, "--partner", partner, "--http", "0")
 		} else if n.Guests > 0 {
-			first, err := ta.Identity(ctx, n.path(authorityName(0)))
+			first, err := n.firstAuthority(ctx)
 			if err != nil {
 				return err
 			}
-			id, _ := peer.IDFromPrivateKey(first) // it has just been made
-			flags = append(flags, "--admit-from", id.String())
+			flags = append(flags, "--admit-from", first.String())
 		}
 		partner, err = n.serve(ctx, "ta", authorityName(a), flags...)
 	}
@@ -222,8 +247,16 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 	seed := n.cloudSeed()
 	startUsers := sync.OnceFunc(func() { n.users.Go(n.startUsers) })
 	args := []string{
-		"--role", "cloud", "--dir", n.path("cloud"), "--listen", loopback, "--invite-file", invites[0],
-		"--task", n.path("task.toml"), "--report", n.path("report.json"), "--testnet-seed", hex.EncodeToString(seed[:]),
+		"--role", "cloud", "--listen", loopback, "--invite-file", invites[0],
+		"--task", n.path("task.toml"), "--testnet-seed", hex.EncodeToString(seed[:]),
+	}
+	if n.Task.Recurs() {
+		if err := n.writeCrowds(n.ctx, n.path("crowds.json")); err != nil {
+			return err
+		}
+		args = append(args, "--dir", string(n.History), "--testnet-crowds", n.path("crowds.json"))
+	} else {
+		args = append(args, "--dir", n.path("cloud"), "--report", n.path("report.json"))
 	}
 	for _, out := range outs {
 		args = append(args, "--out", out)
@@ -243,7 +276,7 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 			n.progress.Print("the keys are dealt: stopping the authority")
 			dismissAuthority()
 		case event.PageServed, event.Joined, event.Uploaded, event.Stalled, event.RoundClosed, event.Halted, event.Listed, event.Computed, event.Interrupted,
-			event.ReferencesUnused, event.ReferencesMisfit:
+			event.Withheld, event.ReferencesUnused, event.ReferencesMisfit:
 			wording.To(n.progress)(e)
 		}
 	}
@@ -286,6 +319,8 @@ func (n *network) startUsers() {
 				case event.Seated, event.Stored:
 					seated = true
 					joined()
+				case event.SittingOut: // it may have readings only for a later window
+					joined()
 				}
 			})
 			switch {
@@ -306,13 +341,23 @@ func (n *network) startUsers() {
 
 func (n *network) runUser(k int, inviteFile string, follow func(event.Event)) error {
 	dir := n.path(fmt.Sprintf("user-%d", k+1))
-	if err := os.WriteFile(dir+".csv", readings.CSV(n.Task, n.Users[k].Readings), 0o600); err != nil {
+	var file []byte
+	if n.Task.Recurs() {
+		file = rowsFile(n.Task, n.Logs[k].Rows)
+	} else {
+		file = readings.CSV(n.Task, n.Users[k].Readings)
+	}
+	if err := os.WriteFile(dir+".csv", file, 0o600); err != nil {
 		return err
+	}
+	flags := n.consent()
+	if !n.hidesHomes {
+		flags = append(flags, "--home", home.None)
 	}
 	seed := n.userSeed(k)
 	return n.launch.follow(n.ctx, append([]string{
 		"--role", "user", "--dir", dir, "--invite-file", inviteFile, "--readings", dir + ".csv",
 		"--testnet-seed", hex.EncodeToString(seed[:]), "--testnet-leave-at", strconv.Itoa(n.LeaveAt[k]),
-		"--no-wait=" + strconv.FormatBool(n.Task.Protocol == task.MPC),
-	}, n.consent()...), follow)
+		"--no-wait=" + strconv.FormatBool(n.Task.Protocol == task.MPC && !n.Task.Recurs()),
+	}, flags...), follow)
 }
