@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,6 +50,7 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 	}
 	if f.testnetEvents {
 		f.script.OnEvent = testnet.SendEvents(cmd.OutOrStdout())
+		f.script.Haste = math.MaxInt32 // a testnet's users have nobody to hide their order from
 		cmd.SetOut(io.Discard)
 	}
 	if f.testnetChild {
