@@ -94,6 +94,9 @@ func (u *User) run(ctx context.Context, readings task.Source, withdraw bool) (la
 		Wait: u.wait(), TaskWait: cmp.Or(u.TaskWait, DefaultTaskWait), Progress: u.progress(), Emit: u.emit(),
 		Haste: script.Haste,
 	}
+	if script.Seed != nil {
+		config.HomeSecret = script.Seed[:]
+	}
 	if readings == nil {
 		return nil, errors.New("a user needs readings")
 	}

@@ -28,7 +28,7 @@ type Run struct {
 	Withheld string
 	// Users are those who had readings for it.
 	Users []readings.User
-	// Plan and Typical are what a user scores itself with, after a run under mpc.
+	// Plan and Typical are what a user scores itself with, unless the run is withheld.
 	Plan    *plan.Plan
 	Typical []float64
 
@@ -38,9 +38,10 @@ type Run struct {
 // campaign is what a recurring task's cloud and devices carry from one run to the next.
 type campaign struct {
 	*Scenario
-	ends   [][]home.Fix // by user
-	drift  plan.Drift
-	biases map[string]plan.Bias
+	ends      [][]home.Fix // by user
+	standings map[string][]float64
+	drift     plan.Drift
+	biases    map[string]plan.Bias
 	// summary is the open one, if any.
 	summary *task.Task
 	levels  plan.Levels
@@ -48,7 +49,7 @@ type campaign struct {
 
 // SolveSeries is [Scenario.Solve] for a recurring task. It gives each its runs in turn, a summary after its windows.
 func (s *Scenario) SolveSeries(ctx context.Context, each func(Run) error) error {
-	c := &campaign{Scenario: s, ends: make([][]home.Fix, len(s.Logs)), drift: plan.Drift{}}
+	c := &campaign{Scenario: s, ends: make([][]home.Fix, len(s.Logs)), standings: map[string][]float64{}, drift: plan.Drift{}}
 	start, _ := s.Task.Window(time.Time{}).Period()
 	if err := c.openSummary(start); err != nil {
 		return err
@@ -127,7 +128,7 @@ func (c *campaign) solve(ctx context.Context, t *task.Task, earlier plan.Campaig
 	case t.Protocol == task.MPC:
 		err = c.underMPC(ctx, t, earlier, &run)
 	default:
-		run.Result, err = c.underRounds(ctx, t, run.Users)
+		err = c.underRounds(ctx, t, &run)
 	}
 	if err != nil {
 		return run, fmt.Errorf("the run from %s: %w", t.Time.Start, err)
@@ -186,7 +187,8 @@ func (c *campaign) underMPC(ctx context.Context, t *task.Task, earlier plan.Camp
 		}
 		uploads[k] = user.Readings
 	}
-	numbers, err := p.SolveNumbers(ctx, uploads, c.cloudSeed(), c.noiseOf(t))
+	seed := c.scenarioOf(t, run.Users).cloudSeed()
+	numbers, err := p.SolveNumbers(ctx, uploads, seed, noise.Secret(seed))
 	if err != nil {
 		return err
 	}
@@ -201,20 +203,33 @@ func (c *campaign) underMPC(ctx context.Context, t *task.Task, earlier plan.Camp
 	return err
 }
 
-// noiseOf is new for each run, as a real cloud's is.
-func (c *campaign) noiseOf(t *task.Task) noise.Secret {
-	return noise.Secret(c.seedFor("noise " + string(t.Time.Start)))
-}
-
-func (c *campaign) underRounds(ctx context.Context, t *task.Task, users []readings.User) (result *task.Result, err error) {
-	if err := checkSize(len(users), t.Layout().Objects); err != nil {
-		return nil, err
+func (c *campaign) underRounds(ctx context.Context, t *task.Task, run *Run) (err error) {
+	if err := checkSize(len(run.Users), t.Layout().Objects); err != nil {
+		return err
 	}
-	window := Scenario{Task: t, Users: users, Seed: c.random("window " + string(t.Time.Start)).Uint64(), Authorities: c.Authorities}
+	window := c.scenarioOf(t, run.Users)
 	if window.plan, err = rounds.NewPlan(t, c.Authorities); err != nil {
-		return nil, err
+		return err
 	}
 	window.plan.Drift = c.drift
-	result, _, err = window.Solve(ctx)
-	return result, err
+	cloud, _, err := window.solveUnderRounds(ctx)
+	if err != nil {
+		return err
+	}
+	run.Plan = window.plan.Plan
+	run.Result, run.Typical = cloud.Result()
+	for _, user := range run.Users {
+		scores := run.Plan.Scores(user.Readings, run.Result, run.Typical)
+		c.standings[user.Name] = run.Plan.NextStanding(c.standings[user.Name], scores)
+	}
+	return nil
+}
+
+// scenarioOf is one run's. With epsilon it has a seed of its own, or an average over windows would keep all the noise.
+func (c *campaign) scenarioOf(t *task.Task, users []readings.User) *Scenario {
+	s := &Scenario{Task: t, Users: users, Seed: c.Seed, Authorities: c.Authorities, standings: c.standings}
+	if t.Private() {
+		s.Seed = c.random("run " + string(t.Time.Start)).Uint64()
+	}
+	return s
 }

@@ -275,7 +275,11 @@ func (n *network) runCloud(outs []string, dismissAuthority func()) error {
 		case event.Dealt:
 			n.progress.Print("the keys are dealt: stopping the authority")
 			dismissAuthority()
-		case event.PageServed, event.Joined, event.Uploaded, event.Stalled, event.RoundClosed, event.Halted, event.Listed, event.Computed, event.Interrupted,
+		case event.Joined, event.Uploaded, event.RoundClosed, event.Computed:
+			if !n.Task.Recurs() { // each of its windows would fill the screen
+				wording.To(n.progress)(e)
+			}
+		case event.PageServed, event.Stalled, event.Halted, event.Listed, event.Interrupted,
 			event.Withheld, event.ReferencesUnused, event.ReferencesMisfit:
 			wording.To(n.progress)(e)
 		}

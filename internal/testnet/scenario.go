@@ -80,8 +80,10 @@ type Scenario struct {
 	History history.Folder
 
 	hidesHomes bool
-	plan       *rounds.Plan
-	leftOut    []*readings.Omission
+	// standings are the users' from earlier windows, by name.
+	standings map[string][]float64
+	plan      *rounds.Plan
+	leftOut   []*readings.Omission
 }
 
 // NewScenario reads or makes up the data, and settles the task.

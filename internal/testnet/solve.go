@@ -30,6 +30,16 @@ func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int
 	if s.Task.Protocol == task.MPC {
 		return s.solveUnderMPC(ctx)
 	}
+	cloud, uploaded, err := s.solveUnderRounds(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	result, _ = cloud.Result()
+	return result, uploaded, nil
+}
+
+// solveUnderRounds gives the cloud once it is done.
+func (s *Scenario) solveUnderRounds(ctx context.Context) (_ *rounds.Cloud, uploaded int64, err error) {
 	batches, cloud := s.batches(), s.plan.NewCloud(len(s.Users), s.cloudSeed())
 	for !cloud.Done() {
 		batches = slices.DeleteFunc(batches, func(b batch) bool { return b.leaveAt > 0 && cloud.Round() >= b.leaveAt })
@@ -54,15 +64,14 @@ func (s *Scenario) Solve(ctx context.Context) (result *task.Result, uploaded int
 			s.Watch(asked)
 		}
 	}
-	result, _ = cloud.Result()
-	return result, uploaded, nil
+	return cloud, uploaded, nil
 }
 
 func (s *Scenario) batches() (batches []batch) {
 	var users []rounds.User
 	readings := 0
 	for k, user := range s.Users {
-		users, readings = append(users, rounds.User{Readings: user.Readings, Seed: s.userSeed(k)}), readings+len(user.Readings)
+		users, readings = append(users, rounds.User{Readings: user.Readings, Seed: s.userSeed(k), Standing: s.standings[user.Name]}), readings+len(user.Readings)
 		// Each batch reads the whole announcement, so it needs readings enough to pay for that.
 		if k == len(s.Users)-1 || s.LeaveAt[k] != s.LeaveAt[k+1] || readings >= max(batchReadings, s.plan.Objects()/8) {
 			batches, users, readings = append(batches, batch{s.plan.NewUsers(users...), len(users), s.LeaveAt[k]}), nil, 0

@@ -35,6 +35,9 @@ func (p *Part) device() (device readings.Device, records []state.Record, err err
 		records = []state.Record{{Key: WalkEndsKey, Value: encoded}}
 	}
 	secret, err := p.ledger.store.Credential()
+	if p.Config.HomeSecret != nil {
+		secret = p.Config.HomeSecret
+	}
 	device.Gaps = home.GapsAround(p.Config.Home.Homes(ends), secret)
 	return device, records, err
 }

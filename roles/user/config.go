@@ -40,6 +40,8 @@ type Config struct {
 	Emit     func(event.Event)
 	// Haste divides the random wait before a window, for a rehearsal.
 	Haste int
+	// HomeSecret fixes the offset of the gap around home, for a rehearsal. Leave it nil anywhere else.
+	HomeSecret []byte
 }
 
 // A Protocol is a user's side of one.
