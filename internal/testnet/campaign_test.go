@@ -108,34 +108,36 @@ func solveSeries(t *testing.T, o Options) (windows, summaries []Run) {
 	return windows, summaries
 }
 
+// All of a map's cells share the error of its station's correction. So intervals are judged over several valleys.
 func TestACampaignFindsTheMapAndTheCrowdsBias(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it solves two months")
+		t.Skip("it solves eight months")
 	}
-	o, weather := valley(t, 1)
-	o.ShowHomes = true
-	o.Task = writeFile(t, "task.toml", strings.Replace(valleyTask, "[time]", "[time]\nend = \"2026-03-29\"", 1))
-	windows, summaries := solveSeries(t, o)
-	if len(windows) != valleyDays || len(summaries) != 2 {
-		t.Fatalf("%d windows and %d summaries", len(windows), len(summaries))
-	}
-	const february = 28
-	var level, before, after float64
-	for day, window := range windows {
-		miss := math.Log(window.Result.Truths[0].Value / weather[day])
-		if day < february {
-			level += weather[day] / february
-			before += miss / february
-		} else {
-			after += math.Abs(miss) / (valleyDays - february)
+	const valleys, february = 4, 28
+	var before, after, published, miss, held float64
+	for seed := range uint64(valleys) {
+		o, weather := valley(t, 1+seed)
+		o.ShowHomes = true
+		o.Task = writeFile(t, "task.toml", strings.Replace(valleyTask, "[time]", "[time]\nend = \"2026-03-29\"", 1))
+		windows, summaries := solveSeries(t, o)
+		if len(windows) != valleyDays || len(summaries) != 2 {
+			t.Fatalf("%d windows and %d summaries", len(windows), len(summaries))
 		}
-	}
-	if math.Abs(before-math.Log(sharedGain)) > 0.05 || after > 0.08 {
-		t.Errorf("the levels are %.3f too high before the first summary, and %.3f off after it", before, after)
-	}
-	var published, miss, held float64
-	for cell, found := range summaries[0].Result.Truths[:valleySide*valleySide] {
-		if actual := level * eastward(cell%valleySide); found.Status != task.StatusWithheld {
+		var level float64
+		for day, window := range windows {
+			excess := math.Log(window.Result.Truths[0].Value / weather[day])
+			if day < february {
+				level += weather[day] / february
+				before += excess / february / valleys
+			} else {
+				after += math.Abs(excess) / (valleyDays - february) / valleys
+			}
+		}
+		for cell, found := range summaries[0].Result.Truths[:valleySide*valleySide] {
+			if found.Status == task.StatusWithheld {
+				continue
+			}
+			actual := level * eastward(cell%valleySide)
 			published++
 			miss += math.Abs(math.Log(found.Value / actual))
 			if math.Abs(found.Value-actual) <= 1.96*found.Uncertainty {
@@ -143,8 +145,11 @@ func TestACampaignFindsTheMapAndTheCrowdsBias(t *testing.T) {
 			}
 		}
 	}
+	if math.Abs(before-math.Log(sharedGain)) > 0.05 || after > 0.08 {
+		t.Errorf("the levels are %.3f too high before the first summary, and %.3f off after it", before, after)
+	}
 	// A flat map would be 17% off.
-	if published < 60 || miss/published > 0.075 || held/published < 0.83 {
+	if published < 60*valleys || miss/published > 0.075 || held/published < 0.83 {
 		t.Errorf("%g cells are %.3f off, and %g are in their intervals", published, miss/published, held)
 	}
 }
