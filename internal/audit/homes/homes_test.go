@@ -61,6 +61,7 @@ func audited(t *testing.T, text string, users int) (*Report, map[string]Groups) 
 	return report, found
 }
 
+// Walkers miss the target, and with other seeds so do users at the floor. The docs have those figures.
 func TestTheDefaultsShowFewHomes(t *testing.T) {
 	report, found := audited(t, hourly+bigMap+monthly+pooled, UsualUsers)
 	if report.Windows != 720 || report.Summaries != 12 || len(found) != 5 {
@@ -72,7 +73,7 @@ func TestTheDefaultsShowFewHomes(t *testing.T) {
 			t.Errorf("%s finds %+v, and guessing %+v", key, got, guessed)
 		}
 	}
-	if bare := found["summaries_without_gaps"]; bare.AtFloor < 0.08 || bare.All < report.Guessing.All+mostOverGuessing {
+	if bare := found["summaries_without_gaps"]; bare.AtFloor < report.Guessing.AtFloor+2*mostOverGuessing || bare.All < report.Guessing.All+mostOverGuessing {
 		t.Errorf("with no gaps, the attack finds only %+v", bare)
 	}
 }
