@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum"
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/event"
@@ -158,6 +159,11 @@ func (c *campaign) link(t *testing.T, page string) string {
 
 // post starts a cloud, and returns once it has opened a run. Its results come on the channel, which is closed when it has ended.
 func (c *campaign) post(t *testing.T, terms string) <-chan *task.Result {
+	return c.postFor(t, terms, nil)
+}
+
+// postFor has each run of a recurring task close once its crowd is in, as [rehearsal.Script] describes.
+func (c *campaign) postFor(t *testing.T, terms string, crowds map[string]int) <-chan *task.Result {
 	dir, results, open := t.TempDir(), make(chan *task.Result, 8), make(chan struct{}, 8)
 	check(os.WriteFile(filepath.Join(dir, "task.toml"), []byte(terms), 0o600))
 	cloud := &soothsum.Cloud{Task: must(task.Load(filepath.Join(dir, "task.toml"))), Addresses: loopback, Options: soothsum.Options{Dir: dir}}
@@ -166,7 +172,7 @@ func (c *campaign) post(t *testing.T, terms string) <-chan *task.Result {
 		cloud.Invites = append(cloud.Invites, must(a.Invite(t.Context(), soothsum.Invitation{Cloud: true}))...)
 	}
 	cloud.OnResult = func(result *task.Result) error { results <- result; return nil }
-	rehearsal.Give(&cloud.Rehearsal, rehearsal.Script{OnEvent: func(e event.Event) {
+	rehearsal.Give(&cloud.Rehearsal, rehearsal.Script{Crowds: crowds, OnEvent: func(e event.Event) {
 		if _, ok := e.(event.AwaitingUsers); ok {
 			open <- struct{}{}
 		}
@@ -206,7 +212,7 @@ func (c *campaign) uploads(t *testing.T) (uploads [][]byte) {
 func (c *campaign) crowd(t *testing.T, count int, rows func(k int) task.Rows) {
 	var users sync.WaitGroup
 	for k := range count {
-		user := soothsum.User{Invites: []string{c.link(t, "")}, Readings: rows(k), NoWait: true, Options: soothsum.Options{Dir: t.TempDir()}}
+		user := soothsum.User{Invites: []string{c.link(t, "")}, Readings: rows(k), Home: home.None, NoWait: true, Options: soothsum.Options{Dir: t.TempDir()}}
 		users.Go(func() {
 			if _, err := user.Run(t.Context()); err != nil {
 				t.Error(err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/rehearsal"
 	"github.com/soothsum/soothsum/internal/volunteer"
 	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
@@ -128,13 +129,14 @@ func (c *campaign) openSummary(t *testing.T) {
 	}
 }
 
-// closedSummary has a period that is over, so its summary closes at the deadline.
+// closedSummary has a period that is over, and a summary that closes with its fifth upload.
 func (c *campaign) closedSummary(t *testing.T) {
 	start := time.Now().UTC().Truncate(time.Hour).Add(-48 * time.Hour)
-	p := c.open(t, c.link(t, ""), false)
-	p.See("#idle", "No task is open")
 	period := fmt.Sprintf("time = { start = %s, end = %s }", start.Format(time.RFC3339), start.Add(time.Hour).Format(time.RFC3339))
-	results := c.post(t, "name = 'festival'\njoin_deadline = '20s'\n"+period+streets)
+	summary := &task.Task{IsSummary: true, Time: &task.Time{Start: task.MomentOf(start), End: task.MomentOf(start.Add(time.Hour))}}
+	summary.Time.Bucket.Duration = time.Hour
+	results := c.postFor(t, "name = 'festival'\n"+period+streets, map[string]int{rehearsal.RunKey(summary): 5})
+	p := c.open(t, c.link(t, ""), false)
 	p.Run(`window.looking = setInterval(() => dispatchEvent(new Event('online')), 500)`)
 	p.Await(`$('#terms').textContent.includes('the summary of task')`)
 	p.Run(`clearInterval(looking)`)
@@ -143,10 +145,10 @@ func (c *campaign) closedSummary(t *testing.T) {
 	p.Run(`($('#home-none').click(), $('#home-save').click())`)
 	p.See("#tally", "1 value to the summary")
 	p.Run(`$('#send').click()`)
+	p.hear("#state", "1 value for the summary")
 	c.crowd(t, 4, func(k int) task.Rows {
 		return task.Rows{{Time: start, Lat: market.Lat, Lon: market.Lon, Value: []float64{40, 41, 43, 44}[k]}}
 	})
-	p.hear("#state", "1 value for the summary")
 	for range results { // until the cloud has gone
 	}
 	p.Run(`setInterval(() => dispatchEvent(new Event('online')), 500)`)

@@ -43,7 +43,7 @@ export function showHome(view) {
   $('home').hidden = !home;
   draw('near-home', [home?.LeftOut, Boolean(view.Summary)], () => home?.LeftOut && nearHome(view));
   if (!home) return;
-  say('home-why', `A fine map could show where you live. So this device leaves out your readings within about ${home.Radius} m of home. Your answer never leaves it.`);
+  say('home-why', `A fine map could show where you live. So this device leaves out your readings in a circle ${(2 * home.Radius).toLocaleString('en')} m across. Your home is inside it, and not at its middle. Your answer never leaves it.`);
   showAnswer(home.Answer);
 }
 
