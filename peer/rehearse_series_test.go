@@ -86,3 +86,17 @@ func TestTestnetAndSolveAgreeOnACampaign(t *testing.T) {
 	}
 	l.start("verify", l.path("testnet-summary.csv")).succeeds()
 }
+
+func TestTestnetAndSolveWriteTheSameWindowsUnderRounds(t *testing.T) {
+	l := newLaptop(t)
+	const streets = "name = 'streets'\nevery = '1h'\nobjects = ['a', 'b', 'c']\nrange = [0, 100]\n[time]\nstart = '2026-05-01 08:00'\nend = '2026-05-01 11:00'\n"
+	for _, command := range []string{"solve", "testnet"} {
+		said := l.start(command, "--task", l.write("task.toml", streets), "--users", "6", "--seed", "1", "--out", l.path(command+".csv")).succeeds()
+		if !strings.Contains(said, "a real network would refuse it") || !strings.Contains(said, "windows: 3 (0 withheld), with 9 values") {
+			t.Errorf("%s said:\n%s", command, said)
+		}
+	}
+	if got, want := l.read("testnet.csv"), l.read("solve.csv"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
