@@ -210,10 +210,11 @@ func (w *visit) send(ctx context.Context, shown string) error {
 		return err
 	}
 	open := w.open(name)
+	isShown := func(r *roles.Run) bool { return r.ID == run.ID || run.Task.Recurs() && r.Task.Recurs() }
 	switch {
 	case len(open) == 0 && run.Task.Recurs():
 		return errNotOpen
-	case len(open) == 0, open[0].ID != run.ID && !(run.Task.Recurs() && open[0].Task.Recurs()):
+	case len(open) == 0 || !isShown(open[0]):
 		return errClosed
 	case hidesHomes(open) && w.Home == "":
 		return errNoHome
