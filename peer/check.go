@@ -152,14 +152,20 @@ func showHomes(to *log.Logger, homes []orb.Point, setting home.Setting) {
 
 // showSummaries shows what goes to each summary that has readings between two times.
 func (f *checkFlags) showSummaries(to *log.Logger, series *task.Task, start, end time.Time, source readings.Source, setting home.Setting) error {
-	for summary := series.SummaryFrom(start); summary != nil && start.Before(end); summary = series.SummaryFrom(start) {
-		_, start = summary.Period()
+	next := start
+	if series.Time != nil && series.Time.Start != "" { // or else only its cloud knows when it began
+		next, _ = series.Window(time.Time{}).Period()
+	}
+	for summary := series.SummaryFrom(next); summary != nil && next.Before(end); summary = series.SummaryFrom(next) {
+		if _, next = summary.Period(); !next.After(start) {
+			continue
+		}
 		device, homes, err := deviceFor(summary, summary.HidesHomes(), source, setting)
 		if err != nil {
 			return err
 		}
 		selection, err := device.Select(summary, source)
-		to.Printf("\nthe summary until %s, whose numbers are set against the area's level before they are sent:", start.Format(time.RFC3339))
+		to.Printf("\nthe summary until %s, whose numbers are set against the area's level before they are sent:", next.Format(time.RFC3339))
 		switch {
 		case errors.Is(err, readings.ErrNothingUsable):
 			to.Print("\nit would contribute nothing")
