@@ -60,9 +60,12 @@ func (p *Tab) Visit(url string) { p.load("Page.navigate", fmt.Sprintf(`{"url":%q
 // Reload returns once the page has loaded again.
 func (p *Tab) Reload() { p.load("Page.reload", "{}") }
 
-func (p *Tab) load(method, params string) {
+func (p *Tab) load(method, params string) { p.Navigate(func() { p.Call(method, params) }) }
+
+// Navigate returns once the page that an action leads to has loaded.
+func (p *Tab) Navigate(act func()) {
 	p.loaded = false
-	p.Call(method, params)
+	act()
 	for !p.loaded {
 		p.receive()
 	}

@@ -100,7 +100,7 @@ func testSummaries(t *testing.T, b *browser) {
 	if left, right := p.paintAt(0.03, 0.9), p.paintAt(0.97, 0.1); left != right || !strings.HasSuffix(left, `,255"`) {
 		t.Errorf("the area is painted %s and %s", left, right)
 	}
-	p.click("#other")
+	p.Navigate(func() { p.click("#other") })
 	p.Await(`location.pathname === '/summary/' && document.querySelector('#rows tr')`)
 	p.See("#about", "Summary from 1 Apr 2026, 00:00 until 1 May 2026, 00:00 · 80 cells of 250 m")
 	p.awaitMap()
@@ -112,7 +112,7 @@ func testSummaries(t *testing.T, b *browser) {
 	p.Await(`!$('#chosen-cell').hidden && $('#chosen-cell').offsetWidth < $('#map').offsetWidth / 10`)
 	p.press("#map", "ArrowRight")
 	p.Await(`location.hash.includes('site=43')`)
-	p.click("#other")
+	p.Navigate(func() { p.click("#other") })
 	p.Await(`location.pathname === '/'`)
 
 	p = b.open(t, serve(t, summarised(0).handler())+"/summary/", phone)
