@@ -24,7 +24,7 @@ func tabulate(n int, entry func(i int) float64) []float64 {
 // drawn has whole numbers from least to under most.
 func drawn(seed uint64, n, least, most int) []float64 {
 	random := rand.New(rand.NewPCG(seed, 1))
-	return tabulate(n, func(int) float64 { return float64(least + random.IntN(most-least)) })
+	return tabulate(n, func(int) float64 { return float64(int64(least) + random.Int64N(int64(most)-int64(least))) })
 }
 
 func expect(t *testing.T, want []float64, program func(*share.Party) share.Numbers) {
