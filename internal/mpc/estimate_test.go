@@ -40,6 +40,9 @@ func (s shape) plan(t testing.TB) *mpc.Plan {
 }
 
 func TestThePlanAddsUpWhatARunCosts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	for _, s := range []shape{{9, 40, 40, 0, ""}, {9, 20, 20, 3, ""}, {9, 5, 30, 0, "epsilon"}, {9, 20, 20, 0, "crh"}} {
 		p := s.plan(t)
 		_, out := mpctest.OnShares(t, p, uploadsOf(p, crowd(p, 1, s.users, s.each, s.objects)), 1, nil)
@@ -54,6 +57,9 @@ func TestThePlanAddsUpWhatARunCosts(t *testing.T) {
 var methods = []shape{{method: "robust"}, {method: "epsilon"}, {labels: 2}, {labels: 10}, {labels: 5, method: "ordered"}, {labels: 10, method: "epsilon"}, {labels: 10, method: "crh"}, {method: "crh"}}
 
 func TestLiftsSeldomStopARun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	for _, s := range methods {
 		worst := math.Inf(-1)
 		// A user with one reading has 16 rows. Each crowd has as many objects as it could keep.

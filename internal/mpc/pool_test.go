@@ -58,6 +58,9 @@ func countedIn(layout *task.Layout, result *task.Result, object int) (cell int, 
 }
 
 func TestPooledCellsHaveTheirOwnDistinctUsers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	numbers := func(r *rand.Rand) float64 { return 60 + 5*r.NormFloat64() }
 	for name, c := range map[string]struct {
 		change func(*task.Task)

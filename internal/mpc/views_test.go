@@ -40,6 +40,9 @@ func watch(t *testing.T, p *mpc.Plan, users [][]task.Reading, seed int) (sent *t
 
 // The crowds share only their sizes, and how many objects are kept. With epsilon they do not even share those.
 func TestTwoCrowdsLookAlikeToEveryServer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	for name, change := range map[string]func(*task.Task){
 		"confusion": withLabels,
 		"epsilon":   func(t *task.Task) { t.Epsilon, t.Delta = 32, 1e-3 },
@@ -91,6 +94,9 @@ func TestWhatAServerReceivesDoesNotCompress(t *testing.T) {
 }
 
 func TestObjectsThatNobodySawCostNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	for name, change := range map[string]func(*task.Task){
 		"numbers": nil, "labels": withLabels,
 		"a random start": func(t *task.Task) { t.Method, t.Start = "crh", "random" },

@@ -356,6 +356,9 @@ func TestCheatingCloudCannotAlterAResult(t *testing.T) {
 func must2[A, B any](a A, b B, err error) (A, B) { return a, must(b, err) }
 
 func TestAnAuthorityRefusesWhatPassesItsMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	limit := func(w *world, bytes int64) {
 		w.authorities[1].Policy.MaxMemory = bytes
 		w.authorities[1].Crash()

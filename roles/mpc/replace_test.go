@@ -23,6 +23,9 @@ func (w *world) replace(k int) {
 var strayReadings = []task.Reading{{Object: 5, Value: 50}}
 
 func TestANewDevicesUploadSupersedesTheLostOnes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	t.Parallel()
 	const users = 5
 	w := newWorld(t, newTask(6), users)
@@ -55,6 +58,9 @@ func TestANewDevicesUploadSupersedesTheLostOnes(t *testing.T) {
 }
 
 func TestALostDevicesUploadStandsUntilTheNewOneSends(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	t.Parallel()
 	w := newWorld(t, newTask(5), 5)
 	w.upload(0, 4)
@@ -69,6 +75,9 @@ func TestALostDevicesUploadStandsUntilTheNewOneSends(t *testing.T) {
 }
 
 func TestAuthoritiesDropALostDevicesUploadThatTheCloudKept(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	t.Parallel()
 	w := newWorld(t, newTask(6), 6)
 	w.upload(1, 5)

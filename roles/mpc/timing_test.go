@@ -41,6 +41,9 @@ func (w *world) wantCloseAfter(want time.Duration) {
 }
 
 func TestWhenARunCloses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("whole runs on shares take seconds")
+	}
 	for name, c := range map[string]struct {
 		terms *task.Task
 		users int
