@@ -5,7 +5,6 @@ package mpc
 import (
 	"cmp"
 	"errors"
-	"io"
 	"log"
 	"slices"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
@@ -56,7 +56,7 @@ func (CloudSide) Terms(window *task.Task, progress *log.Logger) (*task.Task, []u
 func withStations(summary *task.Task, progress *log.Logger) *task.Task {
 	series, t := *summary, *summary
 	series.IsSummary = false
-	stations, err := readings.FindStations(&series, quiet)
+	stations, err := readings.FindStations(&series, user.Quiet)
 	if err != nil {
 		progress.Printf("this summary has no stations: %v", err)
 	}
@@ -64,8 +64,6 @@ func withStations(summary *task.Task, progress *log.Logger) *task.Task {
 	t.Summary.Stations = stations
 	return &t
 }
-
-var quiet = log.New(io.Discard, "", 0)
 
 // Serve implements [cloud.Protocol].
 func (CloudSide) Serve(host *cloud.Host) func(*cloud.Driver) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/internal/plan"
 	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -48,7 +49,7 @@ func (d *cloudDriver) levelWindows(after time.Time) iter.Seq[*history.Window] {
 
 // stationLevels are read anew each time, since a station's values can come late. Its fault must not stop the summary.
 func (d *cloudDriver) stationLevels() [][]plan.Series {
-	levels, err := readings.StationLevels(d.Config.Task, d.run.Task, quiet)
+	levels, err := readings.StationLevels(d.Config.Task, d.run.Task, user.Quiet)
 	if err != nil {
 		d.Config.Progress.Printf("the summary's stations cannot be read: %v", err)
 	}
