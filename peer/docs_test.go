@@ -25,9 +25,10 @@ func TestTheCommandsThatTheDocsShow(t *testing.T) {
 		t.Skip("it runs the command")
 	}
 	for page, printed := range map[string][]string{
-		"README.md":             {`soothsum +\d`, `Jetty Way,,,0,withheld`, `ok: truths.csv is the result`},
-		"docs/air-quality.md":   {`has no GPS fix`, `outside PM2.5's range`, `the same command fetches it later`, `for PM2.5: 0\.0`, `,reference,PM2.5,`, `the task has had its last window`, `whole area.*,ok,temperature,2026-03-14T09:00:00\+01:00,`, `station 1 .*,reference,PM2.5,`, `the period's level`},
-		"docs/shared-labels.md": {`did you mean "invoice"`, `no two of them work together`, `doc-60,\w+,,0,own`, `(?s)and by the authority.*and by the authority`},
+		"README.md":               {`soothsum +\d`},
+		"docs/getting-started.md": {`Jetty Way,,,0,withheld`, `ok: truths.csv is the result`},
+		"docs/air-quality.md":     {`has no GPS fix`, `outside PM2.5's range`, `the same command fetches it later`, `for PM2.5: 0\.0`, `,reference,PM2.5,`, `the task has had its last window`, `whole area.*,ok,temperature,2026-03-14T09:00:00\+01:00,`, `station 1 .*,reference,PM2.5,`, `the period's level`},
+		"docs/shared-labels.md":   {`did you mean "invoice"`, `no two of them work together`, `doc-60,\w+,,0,own`, `(?s)and by the authority.*and by the authority`},
 	} {
 		t.Run(page, func(t *testing.T) {
 			l := newLaptop(t)
