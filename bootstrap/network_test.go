@@ -289,6 +289,35 @@ func TestTheRelayServesThisNetworkWithoutLimitAndNobodyElse(t *testing.T) {
 	})
 }
 
+// libp2p learns a peer's protocols a little after it connects, and a second dial does not wait for that.
+func TestARelayIsUsedThoughItHasOnlyJustConnected(t *testing.T) {
+	simulate(t, func(i *internet) {
+		authority, point := must(NewIdentity()), i.meetingPoint()
+		if err := point.ServeRelay(must(peer.IDFromPrivateKey(authority))); err != nil {
+			i.t.Fatal(err)
+		}
+		justConnected := func(port int) *Node {
+			node := i.start(oneNAT, port, Config{Server: true, Bootstrap: point.Addresses()})
+			node.Host.Peerstore().AddAddrs(point.Host.ID(), point.Host.Addrs(), time.Hour)
+			must(node.swarm().DialPeer(i.t.Context(), point.Host.ID()))
+			return node
+		}
+		if justConnected(1).LacksRelay(i.t.Context()) {
+			i.t.Error("the relay is taken for a plain bootstrap node")
+		}
+		cloud := justConnected(2)
+		cloud.StayReachable(i.t.Context(), must(wire.SignPass(authority, cloud.Host.ID(), true)))
+		user := justConnected(3)
+		user.UsePass(must(wire.SignPass(authority, user.Host.ID(), false)))
+		if err := user.HideFrom(cloud.Host.ID()); err != nil {
+			i.t.Fatal(err)
+		}
+		if _, err := i.open(user, cloud, 5*time.Second); err != nil {
+			i.t.Error(err)
+		}
+	})
+}
+
 func TestAnotherVersionSaysSo(t *testing.T) {
 	simulate(t, func(i *internet) {
 		server := i.meetingPoint()

@@ -12,10 +12,12 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"github.com/multiformats/go-multiaddr"
+	"github.com/multiformats/go-multistream"
 
 	"github.com/soothsum/soothsum/wire"
 )
@@ -116,19 +118,29 @@ func (n *Node) isRelay(id peer.ID) bool {
 
 // LacksRelay reports whether every bootstrap node answers, and none is a relay.
 func (n *Node) LacksRelay(ctx context.Context) bool {
-	return !slices.ContainsFunc(n.bootstrap, func(node peer.AddrInfo) bool { return n.Dial(ctx, node) != nil || n.isRelay(node.ID) })
+	mayBeRelay := func(node peer.AddrInfo) bool {
+		return n.Dial(ctx, node) != nil || !errors.Is(n.showPass(ctx, node.ID, &wire.Pass{}), errNotARelay)
+	}
+	return !slices.ContainsFunc(n.bootstrap, mayBeRelay)
 }
 
 func (n *Node) showAny(ctx context.Context, to peer.ID, passes []*wire.Pass) error {
 	err := errNotARelay
-	for i := 0; i < len(passes) && err != nil && n.isRelay(to); i++ {
-		err = n.showPass(ctx, to, passes[i])
+	for _, pass := range passes {
+		err = n.showPass(ctx, to, pass)
+		if err == nil || errors.Is(err, errNotARelay) {
+			break
+		}
 	}
 	return err
 }
 
+// showPass asks the node itself whether it is a relay. The peerstore does not know yet if it has only just connected.
 func (n *Node) showPass(ctx context.Context, to peer.ID, pass *wire.Pass) error {
 	conn, err := n.Host.NewStream(ctx, to, wire.PassProtocol)
+	if errors.Is(err, multistream.ErrNotSupported[protocol.ID]{}) {
+		return errNotARelay
+	}
 	if err != nil {
 		return err
 	}
