@@ -88,12 +88,23 @@ func (s Series) at(at int64) float64 {
 
 func (l Level) middle() int64 { return l.Start + (l.End-l.Start)/2 }
 
-// mean is over a whole period, with its gaps filled in.
+// levelReach is how far into a gap a level says something. It covers a night with too few users.
+const levelReach = 12 * time.Hour
+
+func (s Series) reaches(at int64) bool {
+	i, _ := s.find(at - levelReach.Microseconds())
+	return i < len(s) && s[i].Start <= at+levelReach.Microseconds()
+}
+
+// mean is over a period, with its short gaps filled in. Long ones are left out, or one hour would stand for many days.
 func (s Series) mean(start, end time.Time, scale string) float64 {
 	const samples = 2 * task.MaxLevels
-	values := make([]task.Reading, samples)
-	for i := range values {
-		values[i].Value = s.at(start.UnixMicro() + int64((float64(i)+0.5)/samples*float64(end.Sub(start).Microseconds())))
+	var values []task.Reading
+	for i := range samples {
+		at := start.UnixMicro() + int64((float64(i)+0.5)/samples*float64(end.Sub(start).Microseconds()))
+		if s.reaches(at) {
+			values = append(values, task.Reading{Value: s.at(at)})
+		}
 	}
 	return Mean(values, scale)
 }
