@@ -23,14 +23,16 @@ type Log struct {
 
 // LoadCrowd reads everyone's readings of a recurring task once, so that each window can then be picked from memory.
 func LoadCrowd(series *task.Task, source Source) ([]Log, Selection, error) {
-	return loadRows(series, source, true)
+	s := newSelector(series.Window(time.Time{}), source)
+	s.needs.User, s.needs.Live = true, false
+	return s.loadRows(time.Time{}, endOfTime)
 }
 
-func loadRows(series *task.Task, source Source, isCrowd bool) (crowd []Log, selection Selection, err error) {
-	window := series.Window(time.Time{})
-	s := newSelector(window, source)
-	s.needs.User, s.needs.Live = isCrowd, false
-	s.needs.Start, s.needs.End = time.Time{}, time.Unix(math.MaxInt32*2, 0)
+var endOfTime = time.Unix(math.MaxInt32*2, 0)
+
+// loadRows gives the sound rows of a period, which need not be the run's.
+func (s *selector) loadRows(start, end time.Time) (crowd []Log, selection Selection, err error) {
+	s.needs.Start, s.needs.End = start, end
 	logs := map[string]task.Rows{}
 	s.divert = func(m match, r *rows.Row) {
 		b := &s.layout.Blocks[m.block]

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"slices"
+	"time"
 
 	"github.com/soothsum/soothsum/internal/readings/cells"
 	"github.com/soothsum/soothsum/internal/readings/rows"
@@ -57,7 +58,7 @@ func CheckReferences(series *task.Task, progress *log.Logger) error {
 		return nil
 	}
 	if series.Summary != nil {
-		_, err := FindStations(series, progress)
+		_, err := FindStations(series.References, series.Window(time.Time{}), progress)
 		return err
 	}
 	source, err := read(settingsOf(series.References), series.References.File)

@@ -77,10 +77,10 @@ func (c *campaign) openSummary(start time.Time) (err error) {
 	if c.summary == nil {
 		return nil
 	}
-	if c.summary.Summary.Stations, err = readings.FindStations(c.Task, quiet); err != nil {
+	if c.summary.Summary.Stations, err = readings.FindStations(c.Task.References, c.summary, quiet); err != nil {
 		return err
 	}
-	c.levels.Stations, err = readings.StationLevels(c.Task, c.summary, quiet)
+	c.levels.Stations, err = readings.StationLevels(c.Task, c.summary)
 	return err
 }
 

@@ -37,18 +37,6 @@ type Config struct {
 	awaited *awaited
 }
 
-// rehearsed has a run close once its users are in, or at once if they are too few.
-func (c *Config) rehearsed(run *task.Task) *task.Task {
-	const patience = 10 * time.Minute
-	t := *run
-	t.Time = new(*t.Time)
-	t.ExpectedUsers, t.JoinDeadline.Duration, t.Time.Delay = c.Crowd(run), patience, task.Duration{}
-	if t.ExpectedUsers < max(t.MinUsers, t.MinObservers) {
-		t.ExpectedUsers, t.JoinDeadline.Duration = 0, time.Millisecond
-	}
-	return &t
-}
-
 // A Protocol is a cloud's side of one. It must be comparable.
 type Protocol interface {
 	// Opens is when a window's run does.

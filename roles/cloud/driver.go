@@ -168,20 +168,20 @@ func (d *Driver) stayReachable() error {
 
 // InTurn calls a function once every earlier window is over, unless the driver stops first.
 func (d *Driver) InTurn(then func()) {
-	select {
-	case <-d.turn:
+	if d.Await(d.turn) == nil {
 		then()
-	case <-d.ctx.Done():
 	}
 }
 
 // Await returns when a channel is closed, or with the reason why the driver has stopped.
-func (d *Driver) Await(closed <-chan struct{}) error {
+func (d *Driver) Await(closed <-chan struct{}) error { return await(d.ctx, closed) }
+
+func await(ctx context.Context, closed <-chan struct{}) error {
 	select {
 	case <-closed:
 		return nil
-	case <-d.ctx.Done():
-		return context.Cause(d.ctx)
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -85,7 +85,7 @@ func (s *series) lastRecorded() *task.Task {
 
 // goesOnWith lets windows that are open keep the terms that users have seen.
 func (s *series) goesOnWith(saved *task.Task) bool {
-	if saved.IsSummary && s.Task.Protocol != task.MPC { // whose windows each have a host of their own
+	if saved.IsSummary && beside(saved, s.Task).Check() != nil {
 		return false
 	}
 	return saved.Recurs() && saved.Name == s.Task.Name && slices.Equal(saved.Authorities, s.Task.Authorities)
@@ -152,11 +152,29 @@ func (s *series) recover(ctx context.Context, cause error) error {
 	return nil
 }
 
+func (*series) terms(_ *Host, run *task.Task) *task.Task { return run }
+
+func (*series) isUnderWay(window *task.Task) bool { return endOf(window).After(time.Now()) }
+
+func (s *series) awaitOpening(h *Host, window *task.Task, earlierOver <-chan struct{}) error {
+	opens := s.Protocols.For(window).Opens(window)
+	// A timer does not count the time for which a machine is suspended.
+	for time.Now().Before(opens) {
+		select {
+		case <-earlierOver:
+			earlierOver = nil
+			sayWaiting(s.Config, window, opens)
+		case <-time.After(min(time.Until(opens), time.Minute)):
+		case <-h.ctx.Done():
+			return context.Cause(h.ctx)
+		}
+	}
+	sayLag(s.Config, window)
+	return nil
+}
+
 // sayLag reports a window that is run only after later ones have ended.
 func sayLag(config *Config, window *task.Task) {
-	if !window.Recurs() {
-		return
-	}
 	lag := max(time.Since(endOf(window)), 0)
 	metrics.Lag.WithLabelValues().Set(lag.Seconds())
 	if next := config.Task.Window(endOf(window)); next != nil && lag >= window.Every.Duration+window.Delay() {

@@ -27,6 +27,10 @@ func (single) pass(*task.Task)                              {}
 func (single) recover(_ context.Context, cause error) error { return cause }
 func (s single) goesOnWith(saved *task.Task) bool           { return s.isUnedited(saved) }
 
+func (single) awaitOpening(*Host, *task.Task, <-chan struct{}) error { return nil }
+func (single) isUnderWay(*task.Task) bool                            { return true }
+func (single) terms(_ *Host, run *task.Task) *task.Task              { return run }
+
 func (s single) next(_ *Host, after *task.Task) (*task.Task, error) {
 	if after != nil {
 		return nil, errEnded

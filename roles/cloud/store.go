@@ -37,13 +37,10 @@ func ownKey(id wire.RunID) string     { return recordsKey(id) + "own/" }
 func passesKey(id wire.RunID) string  { return recordsKey(id) + "pass/" }
 
 // newRun saves one.
-func (h *Host) newRun(window *task.Task) (*roles.Run, error) {
+func (h *Host) newRun(window *task.Task, s schedule) (*roles.Run, error) {
 	var nonce [16]byte
 	rand.Read(nonce[:])
-	if h.Config.Crowd != nil {
-		window = h.Config.rehearsed(window)
-	}
-	t, places := h.Config.Protocols.For(window).Terms(window, h.Config.Progress)
+	t, places := h.Config.Protocols.For(window).Terms(s.terms(h, window), h.Config.Progress)
 	run, err := roles.NewRun(t, places, nonce, h.Node.Host.ID())
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package cloud
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/plan"
@@ -17,65 +16,86 @@ import (
 
 // openSummary is one that has yet to be given its turn.
 type openSummary struct {
-	run     *roles.Run
-	resumed bool
+	*task.Task
+	// resumed is its run, if that was saved.
+	resumed *roles.Run
 	// turn is closed once its windows are over, and over once it is too. They are nil until it is played.
 	turn, over chan struct{}
 }
 
 // takeSummaries keeps those of some saved runs, and gives the rest.
-func (w *windows) takeSummaries(saved []*roles.Run) []*roles.Run {
-	return slices.DeleteFunc(saved, func(run *roles.Run) bool {
+func (w *windows) takeSummaries(saved []*roles.Run) (rest []*roles.Run, err error) {
+	for _, run := range saved {
 		if run.Task.IsSummary {
-			w.summaries = append(w.summaries, &openSummary{run: run, resumed: true})
+			w.summaries = append(w.summaries, &openSummary{Task: run.Task, resumed: run})
 			w.summarised = endOf(run.Task)
+		} else {
+			rest = append(rest, run)
 		}
-		return run.Task.IsSummary
-	})
+	}
+	text, err := w.store.Get(w.summarisedKey())
+	if err != nil || text == nil {
+		return rest, err
+	}
+	if w.Config.Task.Summary == nil { // if it gets one again, that starts afresh
+		return rest, w.store.Save(state.Record{Key: w.summarisedKey()})
+	}
+	start, err := time.Parse(time.RFC3339Nano, string(text))
+	if start.After(w.summarised) {
+		w.summarised = start
+	}
+	return rest, err
 }
 
-// makeSummaries saves a run for each that starts before a window ends or, with no window, before the task does.
-func (w *windows) makeSummaries(window *task.Task) error {
-	if w.Config.Task.Summary == nil { // if it gets one again, that starts afresh
-		if saved, err := w.store.Get(w.summarisedKey()); saved == nil {
-			return err
-		}
-		return w.store.Save(state.Record{Key: w.summarisedKey()})
+// listSummaries adds those that start before the next window ends or, with none, before the task does.
+// The first starts with the first window that has a summary in its terms.
+func (w *windows) listSummaries(next *task.Task) {
+	if w.summarised.IsZero() && next != nil && next.Summary != nil {
+		w.summarised = startOf(next)
 	}
-	for {
-		start, err := w.nextSummaryStart(window)
-		if err != nil || start.IsZero() || window != nil && !start.Before(endOf(window)) {
-			return err
-		}
-		summary := w.Config.Task.SummaryFrom(start)
+	if w.summarised.IsZero() || w.Config.Task.Summary == nil {
+		return
+	}
+	for next == nil || w.summarised.Before(endOf(next)) {
+		summary := w.Config.Task.SummaryFrom(w.summarised)
 		if summary == nil {
-			return nil
+			return
 		}
-		run, err := w.newRun(summary)
-		if err != nil {
-			return err
-		}
-		w.summaries = append(w.summaries, &openSummary{run: run})
+		w.summaries = append(w.summaries, &openSummary{Task: summary})
 		w.summarised = endOf(summary)
 	}
 }
 
-// nextSummaryStart is where the last one ended. The first starts with the first window of a task that has a summary,
-// and so that time is saved. It is zero until there has been such a window.
-func (w *windows) nextSummaryStart(window *task.Task) (start time.Time, err error) {
-	saved, err := w.store.Get(w.summarisedKey())
-	switch {
-	case err != nil:
-		return start, err
-	case saved != nil:
-		err = start.UnmarshalText(saved)
-	case window == nil || window.Summary == nil:
-		return start, nil
-	default:
-		start = startOf(window)
-		err = w.summariseFrom(start)
+// saveFirstSummaryStart is for when a window opens. Until the first has, an edit can still move the task's start.
+func (w *windows) saveFirstSummaryStart() error {
+	if len(w.summaries) == 0 || w.Config.Task.Summary == nil {
+		return nil
 	}
-	return slices.MaxFunc([]time.Time{start, w.summarised}, time.Time.Compare), err
+	saved, err := w.store.Get(w.summarisedKey())
+	if err != nil || saved != nil {
+		return err
+	}
+	return w.summariseFrom(startOf(w.summaries[0].Task))
+}
+
+// besideSummary keeps an open summary in a window's terms, though an edit has taken it out of the task. Otherwise
+// the window would be no level, and users and authorities would not let the two share readings.
+func (w *windows) besideSummary(window *task.Task) *task.Task {
+	if len(w.summaries) == 0 {
+		return window
+	}
+	return beside(w.summaries[0].Task, window)
+}
+
+// beside gives a task, or one of its windows, an open summary's terms if it has none of its own.
+func beside(summary, t *task.Task) *task.Task {
+	if t.Summary != nil {
+		return t
+	}
+	with := *t
+	with.Summary = new(*summary.Summary)
+	with.Summary.Stations, with.References, with.Known = nil, nil, nil
+	return &with
 }
 
 // summarisedKey ends in a slash, since deleting a key deletes all that begin with it.
@@ -88,9 +108,8 @@ func (h *Host) summariseFrom(start time.Time) error {
 // playSummaries opens them to users, unless the window that has just been opened is in the past. The levels of a
 // cloud that is catching up are yet to come, and a user who uploads only once would go without them.
 func (w *windows) playSummaries(opened *task.Task) error {
-	isUnderWay := endOf(opened).After(time.Now()) && w.Config.Crowd == nil
 	for _, s := range w.summaries {
-		if isUnderWay && s.over == nil {
+		if s.over == nil && w.schedule.isUnderWay(opened) {
 			if err := w.playSummary(s); err != nil {
 				return err
 			}
@@ -99,17 +118,25 @@ func (w *windows) playSummaries(opened *task.Task) error {
 	return nil
 }
 
-func (w *windows) playSummary(s *openSummary) error {
+func (w *windows) playSummary(s *openSummary) (err error) {
+	run := s.resumed
+	if run == nil {
+		run, err = w.newRun(s.Task, w.schedule)
+		if err != nil {
+			return err
+		}
+	}
 	s.turn, s.over = make(chan struct{}), make(chan struct{})
-	return w.start(s.run, s.resumed, s.turn, s.over)
+	return w.start(run, s.resumed != nil, s.turn, s.over)
 }
 
 // queueSummaries gives their turns to those that end before the next window starts, or to all if there is none.
 func (w *windows) queueSummaries(next *task.Task) error {
-	for len(w.summaries) > 0 && (next == nil || precedes(w.summaries[0].run.Task, next)) {
+	w.listSummaries(next)
+	for len(w.summaries) > 0 && (next == nil || precedes(w.summaries[0].Task, next)) {
 		s, windowsOver := w.summaries[0], w.lastTurn()
 		if s.over == nil {
-			if err := w.await(windowsOver); err != nil {
+			if err := await(w.ctx, windowsOver); err != nil {
 				return err
 			}
 			if err := w.playSummary(s); err != nil {
@@ -117,7 +144,7 @@ func (w *windows) queueSummaries(next *task.Task) error {
 			}
 		}
 		go func() {
-			if w.await(windowsOver) == nil {
+			if await(w.ctx, windowsOver) == nil {
 				close(s.turn)
 			}
 		}()

@@ -20,6 +20,12 @@ type schedule interface {
 	begin(h *Host, resumed []*roles.Run) error
 	// next is the first window to run after another. With none, it is the first that has yet to end.
 	next(h *Host, after *task.Task) (*task.Task, error)
+	// awaitOpening returns when it is time to open a window's run.
+	awaitOpening(h *Host, window *task.Task, earlierOver <-chan struct{}) error
+	// isUnderWay reports whether a window's readings are still being taken.
+	isUnderWay(window *task.Task) bool
+	// terms are those that a new run gets.
+	terms(h *Host, run *task.Task) *task.Task
 	// isUnedited reports whether the task would now give a saved run the same terms, and goesOnWith whether it is the
 	// same task all the same.
 	isUnedited(saved *task.Task) bool
@@ -52,10 +58,6 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 		return traffic, err
 	}
 	config = config.watched()
-	newSchedule := newSingle
-	if config.Task.Recurs() {
-		newSchedule = newSeries
-	}
 	s, err := newSchedule(&config)
 	for err == nil {
 		traffic, err = withHost(ctx, config, s.route(), func(h *Host) error {
@@ -74,6 +76,16 @@ func Run(ctx context.Context, config Config) (traffic Traffic, err error) {
 	return traffic, err
 }
 
+func newSchedule(config *Config) (schedule, error) {
+	switch {
+	case !config.Task.Recurs():
+		return newSingle(config)
+	case config.Crowd != nil:
+		return newRehearsal(config)
+	}
+	return newSeries(config)
+}
+
 // windows opens each of a task's when its protocol says, while earlier ones may still be open, and has them end in order.
 type windows struct {
 	*Host
@@ -90,11 +102,14 @@ type windows struct {
 // runAll returns nil if the next window needs a new host.
 func (w *windows) runAll() error {
 	saved, err := w.unfinishedRuns(w.schedule)
-	if err == nil {
-		saved = w.takeSummaries(saved)
-		err = w.schedule.begin(w.Host, saved)
-	}
 	if err != nil {
+		return err
+	}
+	saved, err = w.takeSummaries(saved)
+	if err != nil {
+		return err
+	}
+	if err := w.schedule.begin(w.Host, saved); err != nil {
 		return err
 	}
 	w.turns = []chan struct{}{make(chan struct{})}
@@ -115,34 +130,30 @@ func (w *windows) lastTurn() <-chan struct{} { return w.turns[len(w.turns)-1] }
 
 func (w *windows) openAll(saved []*roles.Run) error {
 	for after, hostIsSpent := (*task.Task)(nil), false; ; {
-		window, err := w.schedule.next(w.Host, after)
-		if errors.Is(err, errEnded) && len(saved) == 0 {
-			return cmp.Or(w.makeSummaries(nil), w.queueSummaries(nil), err)
-		}
+		scheduled, err := w.schedule.next(w.Host, after)
 		if err != nil && !errors.Is(err, errEnded) {
 			return err
 		}
-		if hostIsSpent {
+		window, resumed := scheduled, (*roles.Run)(nil)
+		if len(saved) > 0 && !precedes(scheduled, saved[0].Task) {
+			window, resumed, saved = saved[0].Task, saved[0], saved[1:]
+		}
+		if hostIsSpent && window != nil {
 			return nil
 		}
-		var run *roles.Run
-		resumes := len(saved) > 0 && !precedes(window, saved[0].Task)
-		if resumes {
-			run, saved = saved[0], saved[1:]
-			err = cmp.Or(w.queueSummaries(run.Task), w.awaitRoom(run.Task))
-		} else {
-			run, err = w.openWindow(window)
-		}
-		if err != nil {
+		if err := w.queueSummaries(window); err != nil {
 			return err
 		}
-		if window == nil || !precedes(run.Task, window) { // or else it is in the history already
-			after = run.Task
+		if window == nil {
+			return errEnded
 		}
-		if err := w.play(run, resumes); err != nil {
+		if err := w.openWindow(window, resumed); err != nil {
 			return err
 		}
-		hostIsSpent = w.Config.Protocols.For(run.Task).OpenAtOnce(run.Task) == 1
+		if scheduled == nil || !precedes(window, scheduled) { // or else it is in the history already
+			after = window
+		}
+		hostIsSpent = w.Config.Protocols.For(window).OpenAtOnce(window) == 1
 	}
 }
 
@@ -154,66 +165,32 @@ func precedes(first, second *task.Task) bool {
 // awaitRoom returns when few enough runs are open for a window's to join them.
 func (w *windows) awaitRoom(window *task.Task) error {
 	w.turns = w.turns[max(len(w.turns)-task.MaxOpenRuns, 0):]
-	return w.await(w.turns[max(len(w.turns)-w.Config.Protocols.For(window).OpenAtOnce(window), 0)])
+	return await(w.ctx, w.turns[max(len(w.turns)-w.Config.Protocols.For(window).OpenAtOnce(window), 0)])
 }
 
-func (w *windows) await(closed <-chan struct{}) error {
-	select {
-	case <-closed:
-		return nil
-	case <-w.ctx.Done():
-		return context.Cause(w.ctx)
-	}
-}
-
-func (w *windows) openWindow(window *task.Task) (*roles.Run, error) {
-	if err := w.queueSummaries(window); err != nil {
-		return nil, err
-	}
-	if window.Recurs() && w.Config.Crowd == nil {
-		if err := w.awaitOpening(window); err != nil {
-			return nil, err
-		}
-	}
+// openWindow gives a window the next turn, and opens any summary that it is the first of. run is nil unless it is resumed.
+func (w *windows) openWindow(window *task.Task, run *roles.Run) (err error) {
 	if err := w.awaitRoom(window); err != nil {
-		return nil, err
+		return err
 	}
-	if w.Config.Crowd == nil {
-		sayLag(&w.Config, window)
-	}
-	return w.newRun(window)
-}
-
-func (w *windows) awaitOpening(window *task.Task) error {
-	opens, turn := w.Config.Protocols.For(window).Opens(window), w.lastTurn()
-	// A timer does not count the time for which a machine is suspended.
-	for time.Now().Before(opens) {
-		select {
-		case <-turn:
-			turn = nil
-			sayWaiting(&w.Config, window, opens)
-		case <-time.After(min(time.Until(opens), time.Minute)):
-		case <-w.ctx.Done():
-			return context.Cause(w.ctx)
+	turn, over, resumes := w.lastTurn(), make(chan struct{}), run != nil
+	if !resumes {
+		if err := w.schedule.awaitOpening(w.Host, window, turn); err != nil {
+			return err
+		}
+		run, err = w.newRun(w.besideSummary(window), w.schedule)
+		if err != nil {
+			return err
 		}
 	}
-	return nil
-}
-
-// play gives a window the next turn, and opens any summary that it is the first of.
-func (w *windows) play(run *roles.Run, resumes bool) error {
-	if err := w.makeSummaries(run.Task); err != nil {
+	if err := w.saveFirstSummaryStart(); err != nil {
 		return err
 	}
-	if err := w.queueSummaries(run.Task); err != nil { // one that was lost may be from before this window
-		return err
-	}
-	turn, over := w.lastTurn(), make(chan struct{})
 	w.turns = append(w.turns, over)
 	if err := w.start(run, resumes, turn, over); err != nil {
 		return err
 	}
-	return w.playSummaries(run.Task)
+	return w.playSummaries(window)
 }
 
 // start returns when a run has been admitted, since an authority must hear of windows in their order.
@@ -230,15 +207,13 @@ func (w *windows) start(run *roles.Run, resumes bool, turn <-chan struct{}, over
 			w.stop(err)
 			return
 		}
-		select {
-		case <-d.turn:
+		if await(w.ctx, turn) == nil {
 			w.schedule.pass(run.Task)
 			w.sayWindowEnded()
 			close(over)
-		case <-w.ctx.Done():
 		}
 	})
-	return w.await(d.Ready)
+	return await(w.ctx, d.Ready)
 }
 
 // conclude forgets a run that is over, or that an authority no longer has. After any other error it can be resumed.
@@ -260,7 +235,7 @@ func (w *windows) conclude(d *Driver, cause error) error {
 			return cause
 		}
 	}
-	if cause == nil && d.Run.Task.IsSummary {
+	if cause == nil && d.Run.Task.IsSummary && w.Config.Task.Summary != nil {
 		if err := w.summariseFrom(endOf(d.Run.Task)); err != nil {
 			return err
 		}

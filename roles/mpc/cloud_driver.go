@@ -54,12 +54,11 @@ func (CloudSide) Terms(window *task.Task, progress *log.Logger) (*task.Task, []u
 
 // withStations fixes their places, since a cloud must not pick them once users have joined.
 func withStations(summary *task.Task, progress *log.Logger) *task.Task {
-	series, t := *summary, *summary
-	series.IsSummary = false
-	stations, err := readings.FindStations(&series, user.Quiet)
+	stations, err := readings.FindStations(summary.References, summary, user.Quiet)
 	if err != nil {
 		progress.Printf("this summary has no stations: %v", err)
 	}
+	t := *summary
 	t.Summary = new(*t.Summary)
 	t.Summary.Stations = stations
 	return &t
