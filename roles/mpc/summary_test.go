@@ -55,22 +55,26 @@ func newTown(t *testing.T) (terms *task.Task, first time.Time) {
 	return terms, first
 }
 
+func townRows(user int, first time.Time) (rows task.Rows) {
+	for w, level := range townLevels {
+		at := first.Add(time.Duration(w)*every + time.Second)
+		for i, place := range townside {
+			if place.only == always || place.only == w {
+				noise := 0.3 * math.Sin(float64(7*user+3*i+w))
+				rows = append(rows, task.Row{Time: at, Lat: townLat, Lon: place.lon, Value: level + place.above + townBias + noise})
+			}
+		}
+	}
+	return rows
+}
+
 // townspeople give only the readings that have been taken so far.
 func (s *site) townspeople(terms *task.Task, first time.Time) []rolestest.UserConfig {
 	configs := s.leavers(terms, make([][]task.Reading, len(s.UserInvites)))
 	for k := range configs {
 		configs[k].Home = must(home.Parse(fmt.Sprint(townLat, ",", atHome.lon)))
-		configs[k].Readings = task.Window(func(_, _ time.Time) (rows task.Rows, _ error) {
-			for w, level := range townLevels {
-				at := first.Add(time.Duration(w)*every + time.Second)
-				for i, place := range townside {
-					if at.Before(time.Now()) && (place.only == always || place.only == w) {
-						noise := 0.3 * math.Sin(float64(7*k+3*i+w))
-						rows = append(rows, task.Row{Time: at, Lat: townLat, Lon: place.lon, Value: level + place.above + townBias + noise})
-					}
-				}
-			}
-			return rows, nil
+		configs[k].Readings = task.Window(func(_, _ time.Time) (task.Rows, error) {
+			return slices.DeleteFunc(townRows(k, first), func(r task.Row) bool { return !r.Time.Before(time.Now()) }), nil
 		})
 	}
 	return configs

@@ -109,8 +109,35 @@ func (d *uploader) adjust(ctx context.Context, provisional bool) (*user.Selectio
 	if provisional { // it goes changed or not, or the cloud would see on which days the user walks
 		d.record.ReadingsHash = nil
 	}
-	return d.selectReadings(user.Quiet)
+	own, err := d.selectReadings(user.Quiet)
+	if err != nil {
+		return nil, err
+	}
+	return own, d.warnOfLostCells(own)
 }
+
+// warnOfLostCells is for a volunteer who gives each walk's file alone, or whose log has been rotated away.
+// The earlier cells are not kept, since they may have been left out on purpose.
+func (d *uploader) warnOfLostCells(own *user.Selection) error {
+	if !d.Record.GetAwaiting() {
+		return nil
+	}
+	earlier, err := d.Selected()
+	if err != nil {
+		return err
+	}
+	isKept := func(r task.Reading) bool {
+		_, found := slices.BinarySearchFunc(own.Readings, r, byObject)
+		return found
+	}
+	if lost := slices.DeleteFunc(slices.Clone(earlier.Readings), isKept); len(lost) > 0 {
+		d.Config.Progress.Printf("warning: this upload to the summary lacks %d of the %d values in the one that it replaces. "+
+			"To keep them, give all the period's readings together, such as their folder", len(lost), len(earlier.Readings))
+	}
+	return nil
+}
+
+func byObject(a, b task.Reading) int { return cmp.Compare(a.Object, b.Object) }
 
 // addEarlier keeps what was sent of the objects that the readings now lack. A single run's files are read afresh, and a
 // log may have been rotated since.
@@ -123,7 +150,7 @@ func (d *uploader) addEarlier(own *user.Selection) error {
 		return err
 	}
 	all := slices.Concat(own.Readings, earlier.Readings)
-	slices.SortStableFunc(all, func(a, b task.Reading) int { return cmp.Compare(a.Object, b.Object) })
+	slices.SortStableFunc(all, byObject)
 	own.Readings = slices.CompactFunc(all, func(a, b task.Reading) bool { return a.Object == b.Object })
 	return d.checkSize(own)
 }

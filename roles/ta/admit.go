@@ -99,10 +99,21 @@ func (m *Machine) End(id wire.RunID) {
 	if !ok {
 		return
 	}
-	if r.Task.EndsSeries() {
+	if r.Task.EndsSeries() && !m.isFollowed(r) {
 		m.mark(r.Cloud, func(mark *state.CloudMark) { mark.Task, mark.Ended = r.Task.Name, true })
 	}
 	m.abandon(r)
+}
+
+// isFollowed reports whether a run's cloud has opened one for a later period, as it does if the task has been extended.
+func (m *Machine) isFollowed(r *Run) bool {
+	_, end := r.Task.Period()
+	for _, other := range m.runs {
+		if _, otherEnd := other.Task.Period(); other.Cloud == r.Cloud && otherEnd.After(end) {
+			return true
+		}
+	}
+	return false
 }
 
 // refuse ends a run whose cloud has been refused: one that keeps to the protocol cannot go on from there.

@@ -174,10 +174,12 @@ func (f *follower) forgetClosed() error {
 			return o.Name == run.Run.Task.Name && o.Summary == run.Run.Task.IsSummary && o.Start > start.Unix()
 		}
 		offer := offerOf(f.offers, id)
-		if offer.GetClosed() || offer == nil && (run.Record != nil || slices.ContainsFunc(f.offers.Offers, isLater)) {
+		isFollowed := offer == nil && slices.ContainsFunc(f.offers.Offers, isLater)
+		if offer.GetClosed() || isFollowed || offer == nil && run.Record != nil {
 			delete(f.runs, id)
 		}
-		isOver := offer.GetClosed() || run.Run.Task.IsSummary && f.runs[id] == nil
+		// A summary that is only no longer listed may be started again, and then needs all its rows.
+		isOver := offer.GetClosed() || run.Run.Task.IsSummary && isFollowed
 		if isOver && f.recurs && !run.Record.GetAttending() {
 			f.pass(run.Run.Task)
 		}
@@ -193,6 +195,9 @@ func (f *follower) forgetClosed() error {
 // pass lets go of the readings of a window that has closed, and of all before it, unless a summary still needs them.
 func (f *follower) pass(window *task.Task) {
 	if window.Summary != nil && !window.IsSummary {
+		return
+	}
+	if _, end := window.Period(); window.IsSummary && end.After(time.Now().Add(f.lead)) { // it has failed, and its windows go on
 		return
 	}
 	f.passed = window

@@ -1,0 +1,120 @@
+package mpc_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/roles/rolestest"
+	"github.com/soothsum/soothsum/task"
+)
+
+// newUnpooledTown is quicker to compute.
+func newUnpooledTown(t *testing.T) (terms *task.Task, first time.Time) {
+	terms, first = newTown(t)
+	terms.Summary.MaxCell = 0
+	return terms, first
+}
+
+// withLogs has each user follow a file that has all its rows.
+func (s *site) withLogs(configs []rolestest.UserConfig, first time.Time) []rolestest.UserConfig {
+	for k := range configs {
+		text := "time,lat,lon,value\n"
+		for _, r := range townRows(k, first) {
+			text += fmt.Sprintf("%s,%v,%v,%v\n", r.Time.Format(time.RFC3339), r.Lat, r.Lon, r.Value)
+		}
+		path := filepath.Join(s.T.TempDir(), "log.csv")
+		check(s.T, os.WriteFile(path, []byte(text), 0o600))
+		configs[k].Readings = &task.Feed{Path: path}
+	}
+	return configs
+}
+
+func TestDevicesKeepTheirRowsForASummaryThatIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	const users = 5
+	onTwoNetworks(t, users, func(t *testing.T, s *site) {
+		terms, first := newUnpooledTown(t)
+		c := s.launch(terms)
+		time.Sleep(time.Until(first.Add(every / 2)))
+		crowd := s.StartUsers(s.home, waiting(s.withLogs(s.townspeople(terms, first), first))...)
+		time.Sleep(time.Until(first.Add(2*every + every/2)))
+		c.Stop()
+		c = s.launch(terms, func(config *cloud.Config) { config.Abandon = true })
+		s.Finish(append(crowd, c)...)
+		s.WantWindows("cloud", c, users, users, users, users)
+		s.wantTownSummary(c.Result())
+	})
+}
+
+func TestAnOpenSummaryOutlivesItsRemovalFromTheTask(t *testing.T) {
+	t.Parallel()
+	const users = 5
+	onTwoNetworks(t, users, func(t *testing.T, s *site) {
+		terms, first := newUnpooledTown(t)
+		c := s.launch(terms)
+		time.Sleep(time.Until(first.Add(every / 2)))
+		crowd := s.StartUsers(s.home, waiting(s.townspeople(terms, first))...)
+		time.Sleep(time.Until(first.Add(every + every/2)))
+		c.Stop()
+
+		edited := *terms
+		edited.Summary = nil
+		fine := edited
+		fine.Map, fine.PublicPlaces = new(*terms.Map), true
+		fine.Map.Cell = 250
+		_ = s.fails(s.launch(&fine), "unfinished run")
+
+		c = s.launch(&edited)
+		s.Finish(append(crowd, c)...)
+		s.WantWindows("cloud", c, users, users, users, users)
+		s.wantTownSummary(c.Result())
+	})
+}
+
+func TestDevicesStayForATaskThatIsExtendedDuringItsLastSummary(t *testing.T) {
+	t.Parallel()
+	const users = 5
+	onTwoNetworks(t, users, func(t *testing.T, s *site) {
+		terms, first := newUnpooledTown(t)
+		extended := *terms
+		terms.Time = new(*terms.Time)
+		terms.Time.End = task.MomentOf(first.Add(2 * every))
+		terms.JoinDeadline.Duration, extended.JoinDeadline.Duration = every/4, every/4
+		c := s.launch(terms)
+		time.Sleep(time.Until(first.Add(every / 4)))
+		crowd := s.StartUsers(s.home, waiting(s.townspeople(terms, first))...)
+		time.Sleep(time.Until(first.Add(3 * every / 4)))
+		c.Stop()
+		c = s.launch(&extended)
+		s.Finish(append(crowd, c)...)
+		s.WantWindows("cloud", c, users, users, users, users)
+		if said := crowd[0].String(); strings.Count(said, "has had its last window") != 1 {
+			t.Errorf("a user printed:\n%s", said)
+		}
+	})
+}
+
+func TestAVolunteerIsWarnedThatOneWalkReplacesTheOthers(t *testing.T) {
+	t.Parallel()
+	onTwoNetworks(t, 1, func(t *testing.T, s *site) {
+		terms, first := newUnpooledTown(t)
+		s.launch(terms)
+		time.Sleep(time.Until(first.Add(every / 2)))
+		walker, walks := s.townspeople(terms, first)[0], townRows(0, first)
+		for _, step := range []struct {
+			rows  task.Rows
+			warns bool
+		}{{walks[2:3], false}, {walks[2:4], false}, {walks[3:4], true}} {
+			walker.Readings = step.rows
+			said := s.visitAll("stored the upload for the summary", walker)[0].String()
+			if strings.Contains(said, "lacks 1 of the 2 values") != step.warns {
+				t.Errorf("with %v it printed:\n%s", step.rows, said)
+			}
+		}
+	})
+}
