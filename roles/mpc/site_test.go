@@ -154,12 +154,24 @@ func (s *site) wantReceipt(result *task.Result) {
 	}
 }
 
+// withoutOwn withholds again what a user's copy fills in with its own readings. Noise can withhold any object.
+func withoutOwn(result *task.Result) *task.Result {
+	plain := *result
+	plain.Truths = slices.Clone(result.Truths)
+	for j, truth := range plain.Truths {
+		if truth.Status == task.StatusOwn {
+			plain.Truths[j] = task.Truth{Status: task.StatusWithheld}
+		}
+	}
+	return &plain
+}
+
 // wantFetched has each user come back for the result.
 func (s *site) wantFetched(want *task.Result, configs ...rolestest.UserConfig) (users []*rolestest.Role) {
 	s.T.Helper()
 	users = s.visitAll("", configs...)
 	for k, u := range users {
-		if len(u.Results) != 1 || !rolestest.SameResult(u.Results[0], want) {
+		if len(u.Results) != 1 || !rolestest.SameResult(withoutOwn(u.Results[0]), want) {
 			s.T.Fatalf("user %d has %d results, or another than the cloud's, after printing:\n%s", k, len(u.Results), u)
 		}
 		s.wantReceipt(u.Results[0])
