@@ -20,23 +20,30 @@ func (c *Cloud) Result() (result *task.Result, typical []float64) {
 	return result, typical
 }
 
-// Moved is the root mean square of the change in the estimates since it was last called, as
-// a share of the range. A label that changes moves by 1.
-func (c *Cloud) Moved() float64 {
-	var squares, count float64
+// Moved is how far the estimates have moved since it was last called, in the quantity that has moved most.
+func (c *Cloud) Moved() (most float64) {
 	for q, run := range c.runs {
 		var now []float64
 		if found, some := run.Findings(); some {
 			now = c.sides[q].Open(found.Value)
 		}
-		for i, last := range c.last[q] {
-			if step := now[i] - last; c.plan.Quantities[q].Labels > 0 {
-				squares += vec.Bit(step != 0)
-			} else {
-				squares += step * step
-			}
-		}
-		count, c.last[q] = count+float64(len(now)), now
+		most = max(most, moved(c.last[q], now, c.plan.Quantities[q].Labels > 0))
+		c.last[q] = now
 	}
-	return math.Sqrt(squares / max(count, 1))
+	return most
+}
+
+// moved is the share of labels that have changed, or the root mean square of the change in numbers on the unit scale.
+func moved(last, now []float64, areLabels bool) float64 {
+	var changed, squares float64
+	for i := range last {
+		step := now[i] - last[i]
+		changed += vec.Bit(step != 0)
+		squares += step * step
+	}
+	count := float64(max(len(now), 1))
+	if areLabels {
+		return changed / count
+	}
+	return math.Sqrt(squares / count)
 }

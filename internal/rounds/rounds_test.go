@@ -64,3 +64,10 @@ func TestAnEntryOutOfBoundsIsReadAsTheNearest(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestLabelsMoveByTheShareThatChanged(t *testing.T) {
+	last, now := []float64{0, 1, 2, 2}, []float64{0, 1, 2, 0}
+	if labels, numbers := moved(last, now, true), moved(last, now, false); labels != 0.25 || numbers != 1 {
+		t.Errorf("labels moved by %g, and numbers by %g", labels, numbers)
+	}
+}

@@ -89,7 +89,7 @@ type (
 		Missing         []uint32
 	}
 	// Settled is a round whose sum has been read. Moved is the root mean square of the change in
-	// the estimates, as a share of the range. A label that changes moves by 1.
+	// numbers, as a share of the range, or the share of labels that changed. It is that of the quantity that moved most.
 	Settled struct {
 		Round int
 		Moved float64
