@@ -109,7 +109,7 @@ func (c *Cloud) showOver(users int) {
 func (c *Cloud) Report() task.Report { return c.report }
 
 // Page serves a read-only web page, and a JSON API under /api/, with the run's
-// progress and the results. A task's summaries have the same under /summary/.
+// progress and the results. A task's summaries have the same API under /summary/api/.
 // It has no login, and calls nobody. Set Task first.
 func (c *Cloud) Page() http.Handler {
 	handler, _ := c.PageWith(PageOptions{}) // only an option can be wrong

@@ -129,6 +129,19 @@ func (l *Layout) Parent(object int) (parent int, ok bool) {
 	return o.Object(o.bucket, site), ok
 }
 
+// Smallest lists the objects of the smallest cells that a large one is made of. Any other object is made of itself.
+func (l *Layout) Smallest(object int) []int {
+	if _, isStation := l.Station(object); len(l.Levels) < 2 || isStation {
+		return []int{object}
+	}
+	o := l.object(object)
+	objects := l.grid.Smallest(o.site)
+	for i, site := range objects {
+		objects[i] = o.Object(o.bucket, site)
+	}
+	return objects
+}
+
 // Bucket finds the one that holds a time in the task's period.
 func (l *Layout) Bucket(at time.Time) int { return l.span.Index(at) }
 

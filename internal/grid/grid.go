@@ -123,6 +123,17 @@ func (g *Grid) Parent(cell int) (parent int, ok bool) {
 	return first + int(g.levels[level].cells()) + row/2*g.levels[level+1].lon.cells() + column/2, true
 }
 
+// Smallest lists the smallest cells that one is made of.
+func (g *Grid) Smallest(cell int) (cells []int) {
+	level, row, column, _ := g.locate(cell)
+	for y := row << level; y < min((row+1)<<level, g.lat.cells()); y++ {
+		for x := column << level; x < min((column+1)<<level, g.lon.cells()); x++ {
+			cells = append(cells, y*g.lon.cells()+x)
+		}
+	}
+	return cells
+}
+
 // Metres is the side of a whole cell of this one's level, or the longer side of an area that is one cell.
 func (g *Grid) Metres(cell int) float64 {
 	if g.metres == 0 {

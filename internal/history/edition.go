@@ -16,6 +16,11 @@ type Quantity struct{ Name, Kind, Unit string }
 // QuantityOf leaves out what an edit may change: the range, the scale, the labels and the method.
 func QuantityOf(q task.Quantity) Quantity { return Quantity{q.Name, q.Kind, q.Unit} }
 
+// BlockOf finds the same quantity in a layout, or gives -1.
+func BlockOf(layout *task.Layout, q task.Quantity) int {
+	return slices.IndexFunc(layout.Blocks, func(b task.Block) bool { return QuantityOf(b.Quantity) == QuantityOf(q) })
+}
+
 // An Edition is a task as it stood in some window. An edit can renumber every object, so whatever
 // crosses windows finds its objects with [Edition.Match]. It is for one goroutine.
 type Edition struct {
@@ -34,8 +39,7 @@ func EditionOf(t *task.Task) *Edition {
 
 // Match finds the same quantity at the same named object or cell as another edition's block and site.
 func (e *Edition) Match(other *Edition, otherBlock, otherSite int) (block, site int, ok bool) {
-	wanted := QuantityOf(other.Blocks[otherBlock].Quantity)
-	block = slices.IndexFunc(e.Blocks, func(b task.Block) bool { return QuantityOf(b.Quantity) == wanted })
+	block = BlockOf(e.Layout, other.Blocks[otherBlock].Quantity)
 	switch {
 	case block < 0, (e.task.Map == nil) != (other.task.Map == nil):
 		return 0, 0, false

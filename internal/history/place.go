@@ -42,7 +42,7 @@ func PlaceNamed(name string, present *task.Task) *Place {
 }
 
 // Lines has the place's values in the buckets that wanted accepts, in order of time and then of quantity.
-// Times are in UTC, and a withheld cell gives way to the published one around it. An empty quantity takes all.
+// Times are in UTC, and a pooled cell is read as [LinesAt] says. An empty quantity takes all.
 // It also reports whether the window had the place and the quantity.
 func (p *Place) Lines(r *task.Result, quantity string, wanted func(start time.Time) bool) (lines []task.Line, found bool) {
 	layout, sites := r.Task.Layout(), p.sitesIn(r.Task)
@@ -54,13 +54,12 @@ func (p *Place) Lines(r *task.Result, quantity string, wanted func(start time.Ti
 			}
 			found = true
 			if wanted(layout.BucketStart(bucket)) {
-				covering, _ := layout.Covering(r.Truths, b.Object(bucket, sites[block]))
-				objects = append(objects, covering)
+				objects = append(objects, b.Object(bucket, sites[block]))
 			}
 		}
 	}
 	complete := completer(r.Task)
-	for object, line := range r.LinesOf(objects) {
+	for object, line := range LinesAt(r, objects) {
 		block, bucket, site := layout.Locate(object)
 		line.Object = layout.SiteName(block, site)
 		if r.Task.Time != nil {

@@ -90,6 +90,22 @@ func TestTableSearchesSortsAndPages(t *testing.T) {
 	}
 }
 
+func TestAnExactMatchComesFirst(t *testing.T) {
+	terms := task.Default()
+	terms.Name, terms.Labels = "Pets", []string{"bobcat", "cat"}
+	terms.Objects = []string{"a", "b", "big cat", "c", "Cat"}
+	h := oneOff(madeUp(&terms, 0)).handler()
+	for query, want := range map[string][]int{
+		"search=cat":                  {4, 1, 3, 0, 2}, // the name, then the label, then the rest
+		"search=cat&offset=2&limit=2": {3, 0},
+		"search=cat&sort=object":      {0, 1, 2, 3, 4},
+	} {
+		if got := get[listing](t, h, "/api/truths?"+query); got.Matches != 5 || !slices.Equal(got.ids(), want) {
+			t.Errorf("%s: %d matches, %v; want %v", query, got.Matches, got.ids(), want)
+		}
+	}
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	mapped, listed := town(5).handler(), oneOff(madeUp(streets(3), 0)).handler()
 	unreadable, unlisted := town(5), town(5)

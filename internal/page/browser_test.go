@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/roles/cloud"
+	"github.com/soothsum/soothsum/task"
 )
 
 const desktop, phone = 1280, 390
@@ -24,8 +25,16 @@ func TestInChromium(t *testing.T) {
 	t.Run("map and history", func(t *testing.T) { testMapAndHistory(t, b) })
 	t.Run("pooled cells", func(t *testing.T) { testPooledCells(t, b) })
 	t.Run("summaries", func(t *testing.T) { testSummaries(t, b) })
+	t.Run("first screen", func(t *testing.T) { testFirstScreen(t, b) })
+	t.Run("a stale level", func(t *testing.T) { testStaleLevel(t, b) })
+	t.Run("my cell", func(t *testing.T) { testMyCell(t, b) })
+	t.Run("scrolling", func(t *testing.T) { testScrolling(t, b) })
+	t.Run("a large cell's history", func(t *testing.T) { testLargeCell(t, b) })
+	t.Run("counts", func(t *testing.T) { testCounts(t, b) })
+	t.Run("hidden tab", func(t *testing.T) { testHiddenTab(t, b) })
+	t.Run("labels converge", func(t *testing.T) { testLabelsConverge(t, b) })
 	t.Run("a wide last cell", func(t *testing.T) { testWideLastCell(t, b) })
-	t.Run("position and link", func(t *testing.T) { testPositionAndLink(t, b) })
+	t.Run("links", func(t *testing.T) { testLinks(t, b) })
 	t.Run("colours stay", func(t *testing.T) { testColoursStay(t, b) })
 	t.Run("edited task", func(t *testing.T) { testEditedTask(t, b) })
 	t.Run("streets", func(t *testing.T) { testStreets(t, b) })
@@ -35,13 +44,9 @@ func TestInChromium(t *testing.T) {
 	t.Run("run on shares", func(t *testing.T) { testRunOnShares(t, b) })
 }
 
-// awaitMap waits until the map is drawn at its final size, which the table and the history
-// beside it decide. Until then its cells move.
 func (p *tab) awaitMap() {
 	p.T.Helper()
 	p.Await(`$('#rows tr') && $('#reading strong')`)
-	// The map hears of a new size at the end of a frame, and so before the second one from now.
-	p.Run(`new Promise(end => requestAnimationFrame(() => requestAnimationFrame(end)))`)
 }
 
 func testMapAndHistory(t *testing.T, b *browser) {
@@ -88,7 +93,7 @@ func testMapAndHistory(t *testing.T, b *browser) {
 	// A wide band around a low value stops at the lowest that is possible.
 	if axis := p.Run(`import(new URL('history.js', $('script[type=module]').src)).then(({HistoryChart}) => {
 		const truths = ['08', '09'].map(hour => ({value: 10, uncertainty: 20, observers: 3, status: 'ok', time: '2026-03-14T' + hour + ':00:00Z'}));
-		new HistoryChart().show({truths, quantity: ''}, {range: [0, 500]}, 0);
+		new HistoryChart().show({truths}, {range: [0, 500]}, undefined, {});
 		return $('#history text').textContent;
 	})`); axis != `"0"` {
 		t.Errorf("the history's axis starts at %s", axis)
@@ -156,10 +161,10 @@ func testRunInProgress(t *testing.T, b *browser) {
 	p.See("#stage-note", "Round 4 · up to 10 min left")
 	p.See("#progress", "21 of 38")
 	p.See("#empty", "when the run ends")
-	p.Await(`$('#convergence polyline').points.length === 2 && $('#downloads').hidden`)
+	p.Await(`$('#convergence polyline').points.length === 2 && $('#notes').hidden`)
 
 	down.Store(true)
-	p.See("#offline", "The cloud has not answered")
+	p.See("#offline", "The server has not answered")
 	f.change(func() { f.state.Stage, f.starts = "over", []time.Time{{}} })
 	down.Store(false)
 	p.See("#matches", "1–5 of 5")
@@ -179,6 +184,43 @@ func testRunOnShares(t *testing.T, b *browser) {
 	p.See("#stage-note", "Round 1")
 	p.See("#progress", "38 of 40")
 	p.See("#users-note", "have uploaded")
-	p.See("#convergence", "stay on shares")
+	p.Await(`$('#convergence-card').hidden`)
 	p.Await(`$('#steps .now').title === 'Computing' && document.querySelectorAll('#steps .done').length === 1`)
+}
+
+func testHiddenTab(t *testing.T, b *browser) {
+	var current atomic.Pointer[http.Handler]
+	current.Store(new(oneOff(madeUp(streets(5), 0)).handler()))
+	p := b.open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*current.Load()).ServeHTTP(w, r) })), desktop)
+	p.See("td.value", "50.00")
+	// The page sees nothing of the restart or of the new run, as when it is hidden: there is one finished result before and after.
+	current.Store(new(oneOff(madeUp(streets(5), 7)).handler()))
+	p.See("td.value", "57.00")
+}
+
+func testLabelsConverge(t *testing.T, b *browser) {
+	f := oneOff(madeUp(streets(5), 0))
+	f.state.Rounds = []cloud.RoundStatus{{Phase: "opening"}}
+	for round, moved := range []float64{0.02, 0.02, 0, 0} {
+		f.state.Rounds = append(f.state.Rounds, cloud.RoundStatus{Round: round + 1, Phase: "weights", Moved: moved})
+	}
+	p := b.open(t, serve(t, f.handler()), desktop)
+	p.See("#convergence", "none")
+	p.Await(`(({points}) => points.length === 4 && points[3].y > points[1].y + 20)($('#convergence polyline'))`)
+}
+
+func testCounts(t *testing.T, b *browser) {
+	terms := streets(7)
+	terms.Protocol = task.MPC
+	result := madeUp(terms, 0)
+	result.Truths[3].Observers, result.Truths[6].Observers = 6, 0
+	p := b.open(t, serve(t, oneOff(result).handler()), desktop)
+	p.See("tr:nth-child(4) .observers", "6+")
+	p.See("tr:nth-child(7) .observers", "too few")
+	p.Await(`$('td.status').textContent === ''`) // and not "ok"
+
+	p = b.open(t, serve(t, oneOff(pooledTown()).handler()), desktop)
+	p.See("#progress", "25 of 49")
+	p.See("#published-note", "24 withheld")
+	p.See("#matches", "1–4 of 4")
 }

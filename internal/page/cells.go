@@ -3,7 +3,6 @@ package page
 import (
 	"encoding/json"
 	"math"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -26,59 +25,73 @@ type cellsReply struct {
 }
 
 func (s *server) cells(q *query) (*cellsReply, error) {
-	p, err := s.shelf.pick(q)
+	p, err := s.shelf.pickMap(q)
 	if err != nil {
 		return nil, err
-	}
-	if p.Result.Task.Map == nil {
-		return nil, refuse(http.StatusNotFound, "the task has no map")
 	}
 	block, bucket := q.slice(p.layout, 0)
 	if q.err != nil {
 		return nil, q.err
 	}
 	b := &p.layout.Blocks[block]
-	values, uncertainties := []byte{'['}, []byte{'['}
-	for _, t := range p.truthsOf(b, bucket) {
-		value, sigma, decimals := t.Value, uncertainty(b, t), -1
-		if t.Status == task.StatusWithheld {
-			value = math.NaN()
-		}
-		if b.Kind == task.Label {
-			values, decimals = appendEntry(values, value, 0), 3
-		} else {
-			if sigma > 0 { // digits past its second say nothing
-				decimals = twoDigits(sigma)
-			}
-			values = appendEntry(values, value, decimals)
-		}
-		uncertainties = appendEntry(uncertainties, sigma, decimals)
-	}
-	values[len(values)-1], uncertainties[len(uncertainties)-1] = ']', ']'
-	return &cellsReply{
+	truths := p.truthsOf(b, bucket)
+	reply := &cellsReply{
 		Window: p.local(p.Start), Time: p.layout.BucketStart(bucket), First: b.Object(bucket, 0),
 		Scale: s.scales.of(b, p, s.shelf.reader), Fixed: s.scales.fixed[history.QuantityOf(b.Quantity)] != nil,
-		Values: values, Uncertainties: uncertainties,
-		Spreads: arrayOf(p.truthsOf(b, bucket), func(t task.Truth) (float64, int) { return spread(t), twoDigits(t.Spread) }),
-		Bands:   arrayOf(p.truthsOf(b, bucket), func(t task.Truth) (float64, int) { return band(b, t), 0 }),
-	}, nil
+	}
+	reply.Values, _ = arrayOf(shownValue, b, truths)
+	reply.Uncertainties, _ = arrayOf(shownUncertainty, b, truths)
+	if spreads, filled := arrayOf(shownSpread, b, truths); filled {
+		reply.Spreads = spreads
+	}
+	if bands, filled := arrayOf(shownBand, b, truths); filled {
+		reply.Bands = bands
+	}
+	return reply, nil
 }
+
+// A figure is one of a truth's numbers, or NaN, with the decimals that are worth sending.
+type figure func(*task.Block, task.Truth) (number float64, decimals int)
+
+func shownValue(b *task.Block, t task.Truth) (float64, int) {
+	if t.Status == task.StatusWithheld {
+		return math.NaN(), 0
+	}
+	if b.Kind == task.Label {
+		return t.Value, 0
+	}
+	_, decimals := shownUncertainty(b, t)
+	return t.Value, decimals
+}
+
+func shownUncertainty(b *task.Block, t task.Truth) (float64, int) {
+	sigma := uncertainty(b, t)
+	switch {
+	case b.Kind == task.Label:
+		return sigma, 3
+	case sigma > 0: // digits past its second say nothing
+		return sigma, twoDigits(sigma)
+	}
+	return sigma, -1
+}
+
+func shownSpread(_ *task.Block, t task.Truth) (float64, int) { return spread(t), twoDigits(t.Spread) }
+
+func shownBand(b *task.Block, t task.Truth) (float64, int) { return band(b, t), 0 }
 
 // twoDigits is how many decimals show that many of a positive number.
 func twoDigits(number float64) int { return max(0, 1-int(math.Floor(math.Log10(number)))) }
 
-// arrayOf has an entry for each truth. It is nil if they would all be null.
-func arrayOf(truths []task.Truth, entry func(task.Truth) (number float64, decimals int)) json.RawMessage {
-	array, filled := []byte{'['}, false
+// arrayOf has an entry for each truth. filled says that they are not all null.
+func arrayOf(entry figure, b *task.Block, truths []task.Truth) (array json.RawMessage, filled bool) {
+	array = []byte{'['}
 	for _, t := range truths {
-		number, decimals := entry(t)
-		array, filled = appendEntry(array, number, decimals), filled || !math.IsNaN(number)
-	}
-	if !filled {
-		return nil
+		number, decimals := entry(b, t)
+		array = appendEntry(array, number, decimals)
+		filled = filled || !math.IsNaN(number)
 	}
 	array[len(array)-1] = ']'
-	return array
+	return array, filled
 }
 
 func appendEntry(array []byte, number float64, decimals int) []byte {

@@ -66,13 +66,38 @@ func (p *tab) tap(selector string, across, down float64) {
 	p.Call("Input.dispatchTouchEvent", `{"type":"touchEnd","touchPoints":[]}`)
 }
 
+// swipe puts a finger for each distance near an element's middle, and moves it down by that many pixels.
+func (p *tab) swipe(selector string, distances ...float64) {
+	p.T.Helper()
+	const steps = 4
+	p.Call("Emulation.setTouchEmulationEnabled", `{"enabled":true,"maxTouchPoints":2}`)
+	from := p.middleOf(selector)
+	for step := range steps + 1 {
+		var fingers []string
+		for i, distance := range distances {
+			fingers = append(fingers, fmt.Sprintf(`{"id":%d,"x":%g,"y":%g}`, i, from.X, from.Y+30*float64(i)+distance*float64(step)/steps))
+		}
+		kind := "touchMove"
+		if step == 0 {
+			kind = "touchStart"
+		}
+		p.Call("Input.dispatchTouchEvent", fmt.Sprintf(`{"type":%q,"touchPoints":[%s]}`, kind, strings.Join(fingers, ",")))
+	}
+	p.Call("Input.dispatchTouchEvent", `{"type":"touchEnd","touchPoints":[]}`)
+}
+
+func (p *tab) middleOf(selector string) (middle struct{ X, Y float64 }) {
+	p.T.Helper()
+	if err := json.Unmarshal([]byte("{"+p.placeIn(selector, 0.5, 0.5)+"}"), &middle); err != nil {
+		p.T.Fatal(err)
+	}
+	return middle
+}
+
 // drag pulls an element's middle to the right by some pixels.
 func (p *tab) drag(selector string, pixels float64) {
 	p.T.Helper()
-	var from struct{ X, Y float64 }
-	if err := json.Unmarshal([]byte("{"+p.point(selector, 0.5, 0.5)+"}"), &from); err != nil {
-		p.T.Fatal(err)
-	}
+	from := p.middleOf(selector)
 	for i, kind := range []string{"mousePressed", "mouseMoved", "mouseReleased"} {
 		p.Call("Input.dispatchMouseEvent", fmt.Sprintf(`{"type":%q,"button":"left","buttons":1,"clickCount":1,"x":%g,"y":%g}`, kind, from.X+pixels*float64(min(i, 1)), from.Y))
 	}

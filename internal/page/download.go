@@ -14,7 +14,7 @@ func (s *server) download(w http.ResponseWriter, r *http.Request, format string)
 	q, err := parseQuery(r, "window", "empty")
 	omitEmpty := false
 	if err == nil {
-		omitEmpty = q.choice("empty", 0, []string{"keep", "omit"}) == 1
+		omitEmpty = q.omitsEmpty()
 		err = q.err
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"net/http"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -55,8 +56,6 @@ func testPooledCells(t *testing.T, b *browser) {
 	colours := map[string]string{}
 	for _, c := range [][3]string{{"0.0004, 0.0004", "10.0", "100 m"}, {"0,0013 0,0013", "50.0", "200 m"}, {"0.006N 0.006E", "70.0", "400 m"}, {"0.003 0.0004", "90.0", "400 m"}} {
 		p.find(c[0])
-		p.See("#found", c[1])
-		p.press("#found-history", "Enter")
 		p.See("#reading", c[1])
 		p.See("#reading", "a cell of "+c[2])
 		p.See("#tip", c[2])
@@ -67,42 +66,65 @@ func testPooledCells(t *testing.T, b *browser) {
 		t.Errorf("inside the largest cell there are %s and %s, of %v", small, middle, colours)
 	}
 	p.find("0.006, 0.0004")
-	p.See("#found", "Withheld")
+	p.See("#reading", "Withheld")
 	p.find("48, 11")
 	p.See("#map-note", "outside the map")
 	p.find("the town hall")
 	p.See("#map-note", "Give a latitude")
 }
 
-func testPositionAndLink(t *testing.T, b *browser) {
-	url := serve(t, town(5).handler())
-	p := b.open(t, url, desktop)
-	p.awaitMap()
-	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
-	p.Call("Emulation.setGeolocationOverride", `{"latitude":52.509876,"longitude":13.421234,"accuracy":5}`)
-	p.Run(`{ const real = fetch; window.asked = []; window.fetch = (url, options) => (asked.push(url), real(url, options)); }`)
-	p.click("#locate")
-	p.See("#found", "52.51011N 13.42029E")
-	p.Await(`asked.every(url => url === 'api/status')`) // the cloud has not learnt the cell
-	p.click("#found-history")
-	p.See("#history-title", "52.51011N 13.42029E")
-	p.click("#zoom-in")
-	p.press("#bucket", "ArrowRight")
-	p.press("#previous", "Enter")
-	p.See("#map-title", "04:30")
-	p.search("13.42")
-	p.Await(`['window=', 'bucket=1', 'site=45', 'search=13.42', '/52.510'].every(part => location.hash.includes(part))`)
-	p.See("#reading", "04:30")
-	const view = `[$('#map-title').textContent, $('#history-title').textContent, $('#reading').textContent, $('#search').value, $('#scale-length').textContent,
-		Math.round($('#chosen-cell').offsetWidth / 8)].join()`
-	sent, fragment := p.Run(view), strings.Trim(p.Run(`location.hash`), `"`)
-	p.Await(`performance.getEntriesByType('resource').every(({name}) => name.startsWith(location.origin) && !name.includes('52.5'))`)
+// pooledHours has the cells of a pooledTown for three hours. The south-west cell of 200 m is first published whole,
+// then as two small cells beside a remainder from elsewhere, and then not at all.
+func pooledHours() *fakeCloud {
+	t := pooledTown().Task
+	t.Scale, t.Unit, t.Every.Duration, t.PublicPlaces = task.Linear, "µg/m³", time.Hour, true
+	f := recurring(t, 4)
+	hours := []map[int]float64{{49: 50}, {0: 66, 1: 70, 65: 32}, {65: 40}, {0: 10, 49: 50}}
+	f.window = func(start time.Time) *history.Window { return windowOf(t.Window(start), hours[start.Hour()]) }
+	return f
+}
 
-	p = b.open(t, url+"/"+strings.ReplaceAll(fragment, `\u0026`, "&"), desktop)
-	p.Await(view + " === " + sent)
-	p.Run(`location.hash = 'window=2001-01-01&site=99999&bucket=7&map=x/y&quantity=ozone'`)
-	p.See("#problem", "No window is that early")
-	p.See("#map-title", "PM2.5 14 Mar 2026, 05:30")
+func TestALargeCellsHistoryIsOfItsWholeArea(t *testing.T) {
+	h := pooledHours().handler()
+	type point struct{ Value, Size, Averaged float64 }
+	// In the last hour, one quarter of the cell has 10 and the rest has 50.
+	want := []point{{50, 200, 0}, {68, 200, 2}, {40, 400, 0}, {40, 200, 2}}
+	series := get[struct {
+		Site   string
+		Truths []point
+	}](t, h, "/api/history?id=49")
+	if !slices.Equal(series.Truths, want) {
+		t.Errorf("the history is %v, want %v", series.Truths, want)
+	}
+	records := get[[]point](t, h, "/api/values?name="+url.QueryEscape(series.Site))
+	if !slices.EqualFunc(records, want, func(a, b point) bool { return a.Value == b.Value && a.Size == b.Size }) {
+		t.Errorf("the place's values are %v, want %v", records, want)
+	}
+}
+
+func testLargeCell(t *testing.T, b *browser) {
+	p := b.open(t, serve(t, pooledHours().handler())+"#site=49", desktop)
+	p.See("#reading", "40.0")
+	p.press("#history", "ArrowLeft")
+	p.See("#reading", "a cell of 400 m")
+	p.press("#history", "ArrowLeft")
+	p.See("#reading", "68.0")
+	p.See("#reading", "from 2 published cells in this one")
+}
+
+func testScrolling(t *testing.T, b *browser) {
+	p := b.open(t, serve(t, town(2).handler()), phone)
+	p.awaitMap()
+	const inPlace = `$('#whole-area').hidden && $('#chosen-cell').style.cssText === before`
+	p.Run(`window.before = $('#chosen-cell').style.cssText`)
+	p.Call("Input.dispatchMouseEvent", `{"type":"mouseWheel","deltaX":0,"deltaY":100,`+p.point("#map", 0.5, 0.5)+`}`)
+	p.Await(`scrollY === 100 && ` + inPlace)
+	p.swipe("#map", -100)
+	p.Await(`scrollY > 150 && ` + inPlace)
+	p.swipe("#map", -40, 40)
+	p.Await(`!$('#whole-area').hidden && location.hash.includes('map=')`)
+	p.press("#whole-area", "Enter")
+	p.Await(inPlace + ` && !location.hash`)
 }
 
 func testColoursStay(t *testing.T, b *browser) {

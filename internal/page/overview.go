@@ -8,27 +8,31 @@ import (
 )
 
 type overviewReply struct {
-	Task         string          `json:"task"`
-	Recurs       bool            `json:"recurs"`
-	Timezone     string          `json:"timezone,omitzero"`
-	Window       time.Time       `json:"window,omitzero"`
-	End          time.Time       `json:"end,omitzero"`
-	Previous     time.Time       `json:"previous,omitzero"`
-	Next         time.Time       `json:"next,omitzero"`
-	Withheld     string          `json:"withheld,omitzero"`
-	Converged    bool            `json:"converged"`
-	Rounds       int             `json:"rounds"`
-	Users        int             `json:"users"`
-	Stayed       int             `json:"stayed"`
-	MinObservers int             `json:"min_observers"`
-	Epsilon      float64         `json:"epsilon,omitzero"`
-	Delta        float64         `json:"delta,omitzero"`
-	Objects      int             `json:"objects"`
-	Published    int             `json:"published"`
-	Buckets      int             `json:"buckets"`
-	Quantities   []quantityReply `json:"quantities"`
-	Map          *gridReply      `json:"map,omitzero"`
-	Streets      *basemap        `json:"streets,omitzero"`
+	Task         string    `json:"task"`
+	Recurs       bool      `json:"recurs"`
+	Timezone     string    `json:"timezone,omitzero"`
+	Window       time.Time `json:"window,omitzero"`
+	End          time.Time `json:"end,omitzero"`
+	Previous     time.Time `json:"previous,omitzero"`
+	Next         time.Time `json:"next,omitzero"`
+	Withheld     string    `json:"withheld,omitzero"`
+	Converged    bool      `json:"converged"`
+	Rounds       int       `json:"rounds"`
+	Users        int       `json:"users"`
+	Stayed       int       `json:"stayed"`
+	MinObservers int       `json:"min_observers"`
+	Epsilon      float64   `json:"epsilon,omitzero"`
+	Delta        float64   `json:"delta,omitzero"`
+	Objects      int       `json:"objects"`
+	Published    int       `json:"published"`
+	// Places counts the objects but for a pooled map's larger cells, and Covered those of them that have a value to show.
+	Places     int             `json:"places"`
+	Covered    int             `json:"covered"`
+	Protocol   string          `json:"protocol"`
+	Buckets    int             `json:"buckets"`
+	Quantities []quantityReply `json:"quantities"`
+	Map        *gridReply      `json:"map,omitzero"`
+	Streets    *basemap        `json:"streets,omitzero"`
 }
 
 type quantityReply struct {
@@ -42,7 +46,7 @@ type quantityReply struct {
 	First  int         `json:"first"`
 	Sites  int         `json:"sites"`
 	// Places is equal in two windows if a site's number means the same place in both.
-	Places string `json:"places"`
+	Places string `json:"places,omitzero"`
 }
 
 type bandReply struct {
@@ -91,27 +95,49 @@ func (s *server) overview(q *query) (*overviewReply, error) {
 	if p.index+1 < len(p.starts) {
 		reply.Next = p.local(p.starts[p.index+1])
 	}
-	for _, found := range result.Truths {
-		if found.Status != task.StatusWithheld {
-			reply.Published++
-		}
-	}
+	reply.Protocol = cmp.Or(t.Protocol, task.Rounds)
+	reply.Places, reply.Covered = p.coverage()
 	for i, b := range l.Blocks {
-		var bands []bandReply
-		for _, band := range b.Bands {
-			bands = append(bands, bandReply(band))
-		}
-		reply.Quantities = append(reply.Quantities, quantityReply{
-			b.Name, b.Kind, b.Method, b.Unit, b.Range, b.Labels, bands, b.First, b.Sites, p.places[i](),
-		})
+		reply.Published += countPublished(result, &b, l.Buckets)
+		quantity := quantityOf(&b)
+		quantity.Places = p.places[i]()
+		reply.Quantities = append(reply.Quantities, quantity)
 	}
-	if m := t.Map; m != nil {
-		var stations []stationReply
-		for _, station := range l.Stations {
-			stations = append(stations, stationReply(station))
-		}
-		reply.Map = &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight, l.Levels, stations}
-		reply.Streets = s.streets
+	if t.Map != nil {
+		reply.Map, reply.Streets = gridOf(t.Map, l), s.streets
 	}
 	return reply, nil
+}
+
+func (v *view) countCovered() (places, covered int) {
+	l := v.layout
+	for object := range v.Result.Truths {
+		_, _, site := l.Locate(object)
+		if isLarger := len(l.Levels) > 1 && site >= l.Levels[0] && site < l.StationSite(0); isLarger {
+			continue
+		}
+		places++
+		if _, published := l.Covering(v.Result.Truths, object); published {
+			covered++
+		}
+	}
+	return places, covered
+}
+
+func quantityOf(b *task.Block) quantityReply {
+	reply := quantityReply{
+		Name: b.Name, Kind: b.Kind, Method: b.Method, Unit: b.Unit, Range: b.Range, Labels: b.Labels, First: b.First, Sites: b.Sites,
+	}
+	for _, band := range b.Bands {
+		reply.Bands = append(reply.Bands, bandReply(band))
+	}
+	return reply
+}
+
+func gridOf(m *task.Map, l *task.Layout) *gridReply {
+	reply := &gridReply{m.South, m.West, m.North, m.East, m.Cell, l.Columns, l.Rows, l.CellWidth, l.CellHeight, l.Levels, nil}
+	for _, station := range l.Stations {
+		reply.Stations = append(reply.Stations, stationReply(station))
+	}
+	return reply
 }

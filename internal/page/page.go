@@ -57,15 +57,16 @@ type site struct {
 	status                      func() cloud.Status
 	queries, downloads, periods turns
 	streets                     *basemap // nil with none
-	hasSummaries                bool
+	summaries                   *shelf   // nil with none
+	// started tells a page that was left open that the cloud has restarted, and so may have another result.
+	started time.Time
 }
 
 // A server answers for one history.
 type server struct {
 	*site
-	shelf     *shelf
-	scales    scales
-	isSummary bool
+	shelf  *shelf
+	scales scales
 }
 
 // Options are those of soothsum.PageOptions.
@@ -74,8 +75,8 @@ type Options struct {
 	Colours         []string
 }
 
-// Handler serves the page at / and the API under /api/. Unless summaries is nil, it serves the same for those
-// under /summary/. It calls status and the readers from many goroutines, and takes a window never to change once listed.
+// Handler serves the page at / and the API under /api/. Unless summaries is nil, it serves their API under
+// /summary/api/. It calls status and the readers from many goroutines, and takes a window never to change once listed.
 func Handler(status func() cloud.Status, windows, summaries history.Reader, t *task.Task, options Options) (http.Handler, error) {
 	streets, err := findStreets(options.Streets, options.Credit)
 	if err != nil {
@@ -86,18 +87,21 @@ func Handler(status func() cloud.Status, windows, summaries history.Reader, t *t
 		return nil, err
 	}
 	common := &site{
-		status: status, streets: streets, hasSummaries: summaries != nil,
+		status: status, streets: streets, started: time.Now().UTC(),
 		queries: make(turns, queriesAtOnce), downloads: make(turns, downloadsAtOnce), periods: make(turns, periodsAtOnce),
 	}
 	frequent := &server{site: common, shelf: &shelf{reader: windows}, scales: scales{fixed: colours}}
 	mux := frequent.routes()
+	mux.HandleFunc("/", serveAsset)
+	if streets != nil && streets.Archive {
+		mux.Handle("/"+archiveName, streets)
+	}
 	if summaries != nil {
-		rare := &server{site: common, shelf: &shelf{reader: summaries}, scales: scales{fixed: colours}, isSummary: true}
-		mux.Handle("/summary/", http.StripPrefix("/summary", rare.routes()))
-		mux.HandleFunc("/summary", func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Location", "summary/") // relative, since a proxy may serve the page under a path
-			w.WriteHeader(http.StatusTemporaryRedirect)
-		})
+		common.summaries = &shelf{reader: summaries}
+		rare := &server{site: common, shelf: common.summaries, scales: scales{fixed: colours}}
+		mux.Handle("/summary/api/", http.StripPrefix("/summary", rare.routes()))
+		mux.HandleFunc("/summary", redirectTo("./#results=summary"))
+		mux.HandleFunc("/summary/{$}", redirectTo("../#results=summary"))
 	}
 	allowed := policy(streets)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -114,18 +118,25 @@ func Handler(status func() cloud.Status, windows, summaries history.Reader, t *t
 	}), nil
 }
 
+// redirectTo keeps the address relative, since a proxy may serve the page under a path.
+func redirectTo(address string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", address)
+		w.WriteHeader(http.StatusTemporaryRedirect)
+	}
+}
+
 func (s *server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	if s.streets != nil && s.streets.Archive {
-		mux.Handle("/"+archiveName, s.streets)
-	}
-	mux.HandleFunc("/", serveAsset)
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) { fail(w, nothingAt(r.URL.Path)) })
 	mux.Handle("/api/status", endpoint(nil, s.progress))
 	mux.Handle("/api/windows", endpoint(s.queries, s.windows, "offset", "limit"))
 	mux.Handle("/api/result", endpoint(s.queries, s.overview, "window"))
-	mux.Handle("/api/truths", endpoint(s.queries, s.table, "window", "quantity", "bucket", "search", "sort", "order", "offset", "limit"))
+	mux.Handle("/api/truths", endpoint(s.queries, s.table, "window", "quantity", "bucket", "search", "sort", "order", "empty", "offset", "limit"))
 	mux.Handle("/api/map", endpoint(s.queries, s.cells, "window", "quantity", "bucket"))
 	mux.Handle("/api/history", endpoint(s.queries, s.series, "window", "id", "windows"))
+	mux.Handle("/api/maps", endpoint(s.queries, s.maps, "window", "quantity", "bucket", "windows"))
+	mux.Handle("/api/now", endpoint(s.queries, s.now))
 	for _, format := range []string{results.CSV, results.JSON, results.GeoJSON} {
 		mux.HandleFunc("/api/truths."+format, func(w http.ResponseWriter, r *http.Request) { s.download(w, r, format) })
 	}
@@ -142,7 +153,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	}
 	content, err := fs.ReadFile(assets, "assets"+name)
 	if err != nil {
-		fail(w, refuse(http.StatusNotFound, "there is nothing at %.80q", name))
+		fail(w, nothingAt(name))
 		return
 	}
 	w.Header().Set("Content-Type", mediaTypes[strings.TrimPrefix(path.Ext(name), ".")])
@@ -229,6 +240,10 @@ type refusal struct {
 
 func refuse(status int, format string, args ...any) error {
 	return refusal{status, fmt.Errorf(format, args...)}
+}
+
+func nothingAt(path string) error {
+	return refuse(http.StatusNotFound, "there is nothing at %.80q", path)
 }
 
 func fail(w http.ResponseWriter, err error) {

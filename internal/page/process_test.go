@@ -209,14 +209,22 @@ func (c *campaign) testTooFewUsers(terms string) {
 
 func (c *campaign) testLostAuthority() {
 	cloud := c.cloud("protocol = 'mpc'\n" + listedTerms)
-	cloud.said.Await(c.t, "users to upload")
+	c.user(0, listedReadings)
+	c.page(cloud, desktop).See("#progress", "1 of 5")
 	address, id := c.authorities[1].said.Await(c.t, `listening on (\S+?)/p2p/`), c.authorities[1].said.Await(c.t, `/p2p/(\w+)\n`)
 	kill(c.authorities[1])
 	p := c.page(cloud, desktop)
 	p.See("#awaited", "cannot reach the authority "+id)
 	p.See("#stage", "Held up")
+
+	kill(cloud)
+	p = c.page(c.cloud("protocol = 'mpc'\n"+listedTerms), desktop)
+	p.See("#awaited", "cannot reach the authority "+id)
+	p.See("#users-note", "are counted once the run is open")
+	p.Await(`$('#users').textContent === '–' && !$('#users-of').textContent`)
 	c.start("--role=ta", "--dir=authority-1", "--listen="+address)
 	p.See("#stage", "Users uploading")
+	p.See("#progress", "1 of 5")
 	p.Await(`$('#awaited').hidden`)
 }
 

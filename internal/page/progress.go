@@ -23,13 +23,31 @@ type progressReply struct {
 	Epsilon  float64      `json:"epsilon,omitzero"`
 	Awaited  []string     `json:"awaited,omitzero"`
 	Rounds   []roundReply `json:"rounds"`
-	Windows  int          `json:"windows"`
-	Latest   time.Time    `json:"latest,omitzero"`
-	// Unreadable is why the windows cannot be counted. The run is still shown.
-	Unreadable string `json:"unreadable,omitzero"`
+	Started  time.Time    `json:"started"`
+	stock
+	Summaries *stock `json:"summaries,omitzero"`
 	// HasSummaries says that the task has them, and IsSummary that the windows here are those.
 	HasSummaries bool `json:"has_summaries,omitzero"`
 	IsSummary    bool `json:"is_summary,omitzero"`
+}
+
+// A stock is how many windows a history has.
+type stock struct {
+	Windows int       `json:"windows"`
+	Latest  time.Time `json:"latest,omitzero"`
+	// Unreadable is why the windows cannot be counted. The run is still shown.
+	Unreadable string `json:"unreadable,omitzero"`
+}
+
+func (s *shelf) stock() stock {
+	starts, err := s.starts()
+	switch {
+	case err != nil:
+		return stock{Unreadable: err.Error()}
+	case len(starts) == 0:
+		return stock{}
+	}
+	return stock{Windows: len(starts), Latest: starts[len(starts)-1]}
 }
 
 type roundReply struct {
@@ -47,7 +65,7 @@ func (s *server) progress(*query) (*progressReply, error) {
 		Stage: status.Stage, Failure: forVisitors(status.Failure), Deadline: status.Deadline, Now: time.Now().UTC(),
 		Users: status.Users, Answered: status.Answered, Expected: status.Expected, Rounds: []roundReply{},
 		Least: status.Least, Epsilon: status.Epsilon, Awaited: status.Awaited,
-		HasSummaries: s.hasSummaries, IsSummary: s.isSummary,
+		HasSummaries: s.summaries != nil, IsSummary: s.shelf == s.summaries, Started: s.started, stock: s.shelf.stock(),
 	}
 	for _, r := range status.Rounds {
 		if math.IsNaN(r.Moved) || math.IsInf(r.Moved, 0) { // JSON has neither
@@ -55,10 +73,8 @@ func (s *server) progress(*query) (*progressReply, error) {
 		}
 		reply.Rounds = append(reply.Rounds, roundReply{r.Round, r.Phase, r.Asked, r.Answered, r.Moved})
 	}
-	if starts, err := s.shelf.starts(); err != nil {
-		reply.Unreadable = err.Error()
-	} else if reply.Windows = len(starts); len(starts) > 0 {
-		reply.Latest = starts[len(starts)-1]
+	if s.summaries != nil {
+		reply.Summaries = new(s.summaries.stock())
 	}
 	return reply, nil
 }

@@ -71,6 +71,9 @@ func (q *query) choice(name string, fallback int, options []string) int {
 	return i
 }
 
+// omitsEmpty says that the lines with no value are not wanted.
+func (q *query) omitsEmpty() bool { return q.choice("empty", 0, []string{"keep", "omit"}) == 1 }
+
 // slice is the quantity and the bucket asked for.
 func (q *query) slice(layout *task.Layout, fallback int) (block, bucket int) {
 	names := make([]string, len(layout.Blocks))

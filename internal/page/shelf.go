@@ -93,6 +93,15 @@ func (s *shelf) pick(q *query) (p pick, err error) {
 	return p, err
 }
 
+// pickMap is pick, for a request that only a map can answer.
+func (s *shelf) pickMap(q *query) (pick, error) {
+	p, err := s.pick(q)
+	if err == nil && p.Result.Task.Map == nil {
+		err = refuse(http.StatusNotFound, "the task has no map")
+	}
+	return p, err
+}
+
 // unreadable is why a stand-in has no values.
 const unreadable = "its file in the cloud's history cannot be read"
 

@@ -80,7 +80,7 @@ func TestSummariesHaveTheSameAPI(t *testing.T) {
 	if name := download.Header().Get("Content-Disposition"); !strings.Contains(name, "town-air-summary-20260331T230000Z.csv") {
 		t.Errorf("the download is %s", name)
 	}
-	if to := request(h, http.MethodGet, "/summary").Header().Get("Location"); to != "summary/" {
+	if to := request(h, http.MethodGet, "/summary").Header().Get("Location"); to != "./#results=summary" {
 		t.Errorf("/summary leads to %q", to)
 	}
 	if code := request(town(1).handler(), http.MethodGet, "/summary/").Code; code != http.StatusNotFound {
@@ -89,35 +89,30 @@ func TestSummariesHaveTheSameAPI(t *testing.T) {
 }
 
 func testSummaries(t *testing.T, b *browser) {
-	p := b.open(t, serve(t, summarised(2).handler()), desktop)
-	p.See("#about", "The whole area as one cell")
-	p.awaitMap()
-	p.See("#reading", "12.0 ± 1.0 µg/m³, good")
-	p.See("#reading", "spread 4 µg/m³")
+	p := b.open(t, serve(t, summarised(2).handler())+"/summary/", desktop)
+	p.See("#about", "Summary for April 2026 · 80 cells of 250 m")
 	p.See("#legend", "good up to 15, <b>poor</b> over 15")
-	p.point("#chosen-cell", 0.9, 0.1)
-	p.See("#tip", "the whole area · spread 4")
-	if left, right := p.paintAt(0.03, 0.9), p.paintAt(0.97, 0.1); left != right || !strings.HasSuffix(left, `,255"`) {
-		t.Errorf("the area is painted %s and %s", left, right)
-	}
-	p.Navigate(func() { p.click("#other") })
-	p.Await(`location.pathname === '/summary/' && document.querySelector('#rows tr')`)
-	p.See("#about", "Summary from 1 Apr 2026, 00:00 until 1 May 2026, 00:00 · 80 cells of 250 m")
-	p.awaitMap()
 	p.See("#reading", "30.0 ± 1.0 µg/m³, <b>poor</b>") // the highest cell, though the stations are higher
+	p.See("#history-title", "Highest value")
 	p.See("#rows td.band", "<b>poor</b>")
 	p.click("#rows tr button")
 	p.See("#history-title", "station 1")
 	p.See("#reading", "77.0")
 	p.Await(`!$('#chosen-cell').hidden && $('#chosen-cell').offsetWidth < $('#map').offsetWidth / 10`)
 	p.press("#map", "ArrowRight")
-	p.Await(`location.hash.includes('site=43')`)
-	p.Navigate(func() { p.click("#other") })
-	p.Await(`location.pathname === '/'`)
+	p.Await(`location.hash.includes('site=43') && $('#csv').href.includes('/summary/api/')`)
 
-	p = b.open(t, serve(t, summarised(0).handler())+"/summary/", phone)
+	p.click("#show-frequent")
+	p.See("#about", "The whole area as one cell")
+	p.See("#reading", "12.0 ± 1.0 µg/m³, good")
+	p.See("#reading", "spread 4 µg/m³")
+	p.Await(`$('#map-card').hidden && location.hash === '#results=frequent'`)
+
+	p = b.open(t, serve(t, summarised(0).handler()), phone)
+	p.See("#now", "good")
+	p.See("#history-title", "Whole area")
+	p.click("#show-summary")
 	p.See("#empty", "The first summary will appear")
-	p.See("#other", "Frequent results")
 }
 
 func testWideLastCell(t *testing.T, b *browser) {
@@ -128,7 +123,6 @@ func testWideLastCell(t *testing.T, b *browser) {
 	p.awaitMap()
 	first := p.Run(`$('#chosen-cell').offsetWidth`)
 	p.find("0.049, 0.049")
-	p.See("#found", "0.03398N 0.03398E")
-	p.press("#found-history", "Enter")
+	p.See("#history-title", "0.03398N 0.03398E")
 	p.Await(`Math.abs($('#chosen-cell').offsetWidth / ` + first + ` - 1.78) < 0.03`)
 }

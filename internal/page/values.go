@@ -68,7 +68,7 @@ func (s *server) readPlace(q *query) (lines []task.Line, unreadable int, err err
 		return nil, 0, err
 	}
 	place, during := q.place(latest.view), q.period(latest.view)
-	omitEmpty := q.choice("empty", 0, []string{"keep", "omit"}) == 1
+	omitEmpty := q.omitsEmpty()
 	if q.err != nil {
 		return nil, 0, q.err
 	}

@@ -29,7 +29,8 @@ type view struct {
 	times  func() []string
 	orders map[string]func() order
 	// places has a digest of each block's sites.
-	places []func() string
+	places   []func() string
+	coverage func() (places, covered int)
 }
 
 func newView(key time.Time, window *history.Window) *view {
@@ -49,6 +50,7 @@ func newView(key time.Time, window *history.Window) *view {
 		}
 		return v.layout.BucketStart(bucket).Format(time.RFC3339)
 	})
+	v.coverage = sync.OnceValues(v.countCovered)
 	for _, column := range sortColumns {
 		v.orders[column] = sync.OnceValue(func() order { return v.sortBy(column) })
 	}

@@ -3,9 +3,12 @@ const patience = 30_000;
 // Refusal is an answer that asking again would not change.
 export class Refusal extends Error {}
 
+// queryOf leaves out the parameters that are empty.
+export const queryOf = parameters => String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => (value ?? '') !== '')));
+
 export function address(path, parameters = {}) {
-  const query = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => (value ?? '') !== '')));
-  return `api/${path}${query && '?'}${query}`;
+  const query = queryOf(parameters);
+  return `${path}${query && '?'}${query}`;
 }
 
 export async function get(path, parameters, signal = AbortSignal.timeout(patience)) {

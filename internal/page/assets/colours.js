@@ -1,6 +1,6 @@
 // Both palettes can be told apart with any common colour blindness.
 import {element} from './dom.js';
-import {brief, clamp, ticks} from './format.js';
+import {bandLimits, brief, clamp, ticks} from './format.js';
 
 const viridis = ['#440154', '#472d7b', '#3b528b', '#2c728e', '#21918c', '#28ae80', '#5ec962', '#addc30', '#fde725'];
 const okabeIto = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00', '#f0e442'];
@@ -32,11 +32,21 @@ export function colouring(cells, quantity, hatched) {
 }
 
 function bandsOf({bands}) {
-  const limits = bands?.map(({name, up_to}, i) => up_to === undefined ? `${name} over ${brief(bands[i - 1].up_to)}` : `${name} up to ${brief(up_to)}`);
-  return limits ? [element('span', {}, `Bands: ${limits.join(', ')}`)] : [];
+  const limits = bands?.map(({name}, i) => `${name} ${bandLimits(bands, i)}`);
+  return limits ? [element('span', {className: 'quiet'}, `Bands: ${limits.join(', ')}`)] : [];
 }
 
-function byNumber({scale, fixed}, {unit, range}) {
+// bandStrip names each band over its stretch of the colours.
+function bandStrip(bands, low, high) {
+  const stretches = bands.flatMap(({name, up_to}, i) => {
+    const width = Math.min(up_to ?? high, high) - Math.max(bands[i - 1]?.up_to ?? low, low), stretch = element('b', {title: name}, name);
+    stretch.style.width = `${100 * width / (high - low)}%`;
+    return width > 0 ? [stretch] : [];
+  });
+  return element('p', {}, ...stretches);
+}
+
+function byNumber({scale, fixed}, {unit, range, bands}) {
   if (!scale) return {legend: []};
   const marks = fixed ? [scale[0], (scale[0] + scale[1]) / 2, scale[1]] : ticks(...scale, 6), low = marks[0], high = marks.at(-1), names = marks.map(mark => brief(mark, 10));
   if (low > range[0]) names[0] = `≤ ${names[0]}`;
@@ -46,7 +56,7 @@ function byNumber({scale, fixed}, {unit, range}) {
   const labels = (crowded ? [names[0], names.at(-1)] : names).map(name => element('span', {}, name));
   return {
     colour: value => ramp[Math.round(255 * clamp((value - low) / (high - low), 0, 1))],
-    legend: [...(unit ? [element('strong', {}, unit)] : []), element('div', {className: 'ramp'}, bar, element('div', {}, ...labels))],
+    legend: [...(unit ? [element('strong', {}, unit)] : []), element('div', {className: 'ramp'}, bands ? bandStrip(bands, low, high) : '', bar, element('div', {}, ...labels))],
   };
 }
 

@@ -49,11 +49,11 @@ export class Grid {
   sideOf(site) { return this.cell * 2 ** this.locate(site).level; }
 
   // covering is the smallest cell with a value that holds a site, or else the site itself.
-  covering(site, values) {
+  covering(site, hasValue) {
     if (this.stationAt(site)) return site;
     for (let {level, column, row} = this.locate(site); level < this.levels.length; level++) {
       const holder = (this.levels[level - 1] ?? 0) + (row >> level) * this.#columnsOf(level) + (column >> level);
-      if (values[holder] !== null) return holder;
+      if (hasValue(holder)) return holder;
     }
     return site;
   }

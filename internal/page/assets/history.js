@@ -1,6 +1,6 @@
 // One site's truths through time: numbers as a line in a band, labels as rows of dots.
 import {$, element, say, shape} from './dom.js';
-import {brief, clamp, clock, day, describe, metres, moment, plural, spreadOf, ticks} from './format.js';
+import {brief, clamp, clock, date, day, describe, metres, moment, observersOf, plural, remarkOn, spreadOf, ticks} from './format.js';
 
 const mostLabelRows = 6;
 
@@ -8,7 +8,7 @@ export class HistoryChart {
   #chart = $('history');
   #truths = [];
   #xs = [];
-  #quantity; #home; #at; #cursor;
+  #quantity; #result; #home; #at; #cursor;
 
   constructor() {
     new ResizeObserver(() => this.#draw()).observe(this.#chart);
@@ -28,15 +28,15 @@ export class HistoryChart {
     });
   }
 
-  show(series, quantity, id) {
-    [this.#truths, this.#quantity] = [series.truths, quantity];
-    this.#at = this.#home = series.truths.findLastIndex(truth => truth.id === id);
-    $('history-title').replaceChildren(series.site || 'History', ' ', element('small', {}, series.quantity));
+  // show reads out the truth at a time or, with none, the last.
+  show(series, quantity, time, result) {
+    [this.#truths, this.#quantity, this.#result] = [series.truths, quantity, result];
+    this.#at = this.#home = series.truths.findLastIndex(truth => !time || Date.parse(truth.time) === Date.parse(time));
     this.#chart.hidden = series.truths.length < 2;
     const absent = !series.absent ? ''
       : `The task did not have this place, quantity or unit in ${plural(series.absent, 'earlier window')}.`;
     say('history-note', this.#chart.hidden ? absent : [
-      quantity.labels ? 'Fainter dots are less certain.' : 'The shading is ± 2 standard errors.',
+      quantity.labels ? 'Fainter dots are less certain.' : 'The true value is very likely within the shading.',
       series.truths.some(truth => truth.value === null) && 'Ticks mark what is withheld.',
       series.unreadable && `${plural(series.unreadable, 'window')} could not be read.`,
       absent,
@@ -49,8 +49,8 @@ export class HistoryChart {
   #read(index) {
     const truth = this.#truths[this.#at = index];
     if (!truth) return;
-    const facts = [truth.time && moment(truth.time), plural(truth.observers, 'observer'), truth.size && truth.value !== null && `a cell of ${metres(truth.size)}`,
-      spreadOf(truth, this.#quantity), !['ok', 'withheld'].includes(truth.status) && truth.status];
+    const {isSummary} = this.#result, when = truth.time && (isSummary ? `from ${date(truth.time)}` : moment(truth.time));
+    const facts = truth.value === null ? [when] : [when, ...basisOf(truth, this.#result), spreadOf(truth, this.#quantity), remarkOn(truth)];
     $('reading').replaceChildren(element('strong', {}, describe(truth, this.#quantity)), ' ',
       element('span', {className: 'quiet'}, facts.filter(Boolean).join(' · ')));
     this.#cursor?.setAttribute('transform', `translate(${this.#xs[index] ?? 0})`);
@@ -83,6 +83,13 @@ export class HistoryChart {
     this.#chart.replaceChildren(svg);
     this.#read(this.#at);
   }
+}
+
+// basisOf says what a published value rests on.
+function basisOf(truth, result) {
+  if (truth.averaged) return [`from ${plural(truth.averaged, 'published cell')} in this one`];
+  const observers = observersOf(truth, result);
+  return [truth.observers > 0 && `${observers} ${observers === '1' ? 'observer' : 'observers'}`, truth.size && `a cell of ${metres(truth.size)}`];
 }
 
 // Rows name a chart's rules, and place them and the truths as shares of its height.

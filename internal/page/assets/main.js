@@ -1,42 +1,133 @@
-// Follows the cloud, and keeps the parts of the page on one window, quantity, bucket and site.
-import {Refusal, address, get, newest} from './api.js';
-import {$, element, enable, notify, onPress, say} from './dom.js';
-import {count, metres, moment, plural, sentence} from './format.js';
-import {HistoryChart} from './history.js';
-import {readLink, writeLink} from './link.js';
+// Follows the cloud, and keeps the parts of the page on one result, quantity, bucket and site.
+import {Refusal, get, newest} from './api.js';
+import {showBucketTime, showChoices, typedWindow} from './choices.js';
+import {$, element, notify, onPress, say} from './dom.js';
+import {onFind} from './finder.js';
+import {moment, period, sentence} from './format.js';
+import {keepInAddress, readLink, share} from './link.js';
 import {CellMap} from './map.js';
-import {fill, showProgress} from './progress.js';
+import {loadLevels, showLevels} from './now.js';
+import {isMapped, showNoResult, showNoise, showOverview} from './overview.js';
+import {showPlace} from './place.js';
+import {showProgress} from './progress.js';
 import {TruthTable} from './table.js';
 
 const pollEvery = 1000, pollPatience = 8000;
 
-// window is empty to follow the latest. The quantity goes by name, since windows may differ in theirs.
-const chosen = {window: '', quantity: undefined, bucket: 0, site: undefined};
-let status, result;
-// suggested is the site that is shown until the visitor chooses one.
-let suggested = 0;
-// shown tells which windows there were when the result was last loaded.
-let shown;
+// results is "summary" or "frequent", if the visitor has chosen. window is empty to follow the latest.
+// The quantity goes by name, since windows may differ in theirs.
+const chosen = {results: undefined, window: '', quantity: undefined, bucket: 0, site: undefined};
+// position is the resident's, once it has looked for its cell. It never leaves the browser.
+let position;
+let status, result, bucketTime;
+// loaded has, for the result and for the levels, what the cloud held when each was last loaded.
+let loaded = {};
 // linked says that the choices have just come from the address, and so are not of the window that is shown.
 let linked;
 
-const getResult = newest(), getCells = newest(), getSeries = newest(), getTime = newest();
-const map = new CellMap(site => attempt(() => showSite(site)), share);
-const table = new TruthTable(id => attempt(() => showObject(id)), attempt);
-const chart = new HistoryChart();
+const getResult = newest(), getCells = newest(), getTime = newest();
+const map = new CellMap(site => attempt(() => showSite(site)), remember);
+const table = new TruthTable(id => attempt(() => showObject(id)), attempt, remember);
 
 const quantity = () => result.quantities.find(({name}) => name === chosen.quantity) ?? result.quantities[0];
 const objectAt = site => quantity().first + chosen.bucket * quantity().sites + site;
 
-function share() {
-  writeLink({...chosen, bucket: chosen.bucket || '', search: $('search').value, view: map.view});
+// A resident comes for the map, so the summary is shown first, once there is one.
+function showsSummary() {
+  if (!status.summaries) return false;
+  return chosen.results ? chosen.results === 'summary' : status.summaries.windows > 0;
+}
+
+// view is what a link holds. Once the resident's position is known, the cell and the map's centre could give it away.
+function view() {
+  const place = position ? {} : {site: chosen.site, map: map.view};
+  const choices = {quantity: chosen.quantity, bucket: chosen.bucket || '', depth: $('depth').selectedIndex ? $('depth').value : ''};
+  const results = status?.summaries && (showsSummary() ? 'summary' : 'frequent');
+  return {results, window: result?.recurs ? result.window : '', ...choices, ...table.view, ...place};
+}
+
+function remember() {
+  if (result) keepInAddress(view(), !chosen.window, chosen.results);
 }
 
 function openLink() {
-  const {search, view, ...choices} = readLink();
-  Object.assign(chosen, choices);
+  const link = readLink();
+  Object.assign(chosen, link.choices);
+  table.view = link.table;
+  map.view = link.map;
+  $('depth').value = link.depth;
   linked = true;
-  [$('search').value, map.view, shown] = [search, view, undefined];
+  loaded = {};
+}
+
+async function attempt(load) {
+  try {
+    await load();
+    notify('problem', '');
+  } catch (error) {
+    if (error.name === 'AbortError') return;
+    notify('problem', error instanceof Refusal ? sentence(error.message) : 'That could not be loaded. Trying again.');
+    if (!(error instanceof Refusal)) loaded = {};
+  }
+}
+
+async function poll() {
+  try {
+    if (!document.hidden) follow(await get('api/status', {}, AbortSignal.timeout(pollPatience)));
+  } catch {
+    if ($('offline').hidden) notify('offline', `The server has not answered since ${new Date().toLocaleTimeString()}. What is shown may be out of date. Trying again.`);
+    document.body.classList.add('offline');
+    loaded = {};
+  }
+  setTimeout(poll, pollEvery);
+}
+
+function follow(latest) {
+  status = latest;
+  notify('offline', '');
+  document.body.classList.remove('offline');
+  document.title = `${status.task} · Soothsum`;
+  say('task', status.task || 'Soothsum');
+  followResult();
+  followLevels();
+}
+
+// A restarted cloud can have another result for the same time, so its start counts too.
+const holding = ({windows, latest}) => `${status.started} ${windows} ${latest}`;
+
+function followResult() {
+  const isSummary = showsSummary(), stock = isSummary ? status.summaries : status, held = `${isSummary} ${holding(stock)}`;
+  if (!stock.windows) {
+    result = undefined;
+    showNoResult(status, stock, isSummary);
+  } else if (loaded.result !== held) {
+    attempt(showChosenWindow);
+  }
+  loaded.result = held;
+  $('results-choice').hidden = !status.summaries;
+  $('show-summary').ariaPressed = String(isSummary);
+  $('show-frequent').ariaPressed = String(!isSummary);
+  showRun();
+}
+
+// The levels have no notice of their own. If they cannot be loaded, the next poll asks again.
+function followLevels() {
+  const held = holding(status), hasLevels = status.windows > 0 && (status.summaries || result?.recurs);
+  if (hasLevels && loaded.levels !== held) {
+    loaded.levels = held;
+    loadLevels().then(() => showLevels(status.now, chosen.quantity), () => { loaded.levels = undefined; });
+  }
+  if (hasLevels) showLevels(status.now, chosen.quantity);
+  else $('now').hidden = true;
+}
+
+// The cards are of the result that is shown, unless the visitor follows a run that is going on.
+function showRun() {
+  const past = result && (chosen.window || status.stage === 'over' && !status.failure);
+  showProgress(status, past ? result : undefined);
+  showNoise(result ?? status);
+  $('quantity-choice').hidden = !(result?.quantities.length > 1);
+  $('subject').hidden = $('results-choice').hidden && $('quantity-choice').hidden;
 }
 
 // A link may name a window that the cloud no longer has.
@@ -49,140 +140,20 @@ async function showChosenWindow() {
   }
 }
 
-async function attempt(load) {
-  try {
-    await load();
-    notify('problem', '');
-  } catch (error) {
-    if (error.name === 'AbortError') return;
-    notify('problem', error instanceof Refusal ? sentence(error.message) : 'That could not be loaded. Trying again.');
-    if (!(error instanceof Refusal)) shown = undefined;
-  }
-}
-
-async function poll() {
-  try {
-    if (!document.hidden) follow(await get('status', {}, AbortSignal.timeout(pollPatience)));
-  } catch {
-    if ($('offline').hidden) notify('offline', `The cloud has not answered since ${new Date().toLocaleTimeString()}. What is shown may be out of date. Trying again.`);
-    document.body.classList.add('offline');
-    shown = undefined;
-  }
-  setTimeout(poll, pollEvery);
-}
-
-function follow(latest) {
-  status = latest;
-  notify('offline', '');
-  document.body.classList.remove('offline');
-  document.title = `${status.task} · Soothsum`;
-  say('task', status.task || 'Soothsum');
-  if (!status.windows) result = undefined;
-  showOtherPage();
-  showCards();
-  notify('empty', !status.windows && emptiness(status));
-  if (!status.windows) {
-    for (const id of ['choices', 'result', 'downloads', 'caveat', 'problem']) $(id).hidden = true;
-    for (const [id, text] of [['published', '–'], ['published-of', ''], ['published-note', 'No result yet']]) say(id, text);
-    fill('published-bar', 0, 0);
-  }
-  const windows = `${status.windows} ${status.latest}`;
-  if (shown !== windows && status.windows) attempt(showChosenWindow);
-  shown = windows;
-}
-
-function showOtherPage() {
-  $('other').hidden = !status.has_summaries;
-  $('other').href = status.is_summary ? '../' : 'summary/';
-  say('other', status.is_summary ? 'Frequent results' : 'Summary map');
-  say('window-name', status.is_summary ? 'Period' : 'Window');
-}
-
-// The cards are of the window that is shown, unless the visitor follows a run that is going on.
-// That run is seldom a summary's, so their page shows only finished ones.
-function showCards() {
-  $('progress').hidden = Boolean(status.is_summary && !result);
-  const past = result && (chosen.window || status.is_summary || status.stage === 'over' && !status.failure);
-  showProgress(status, past ? result : undefined);
-  const {epsilon, delta} = result ?? status;
-  notify('noise', epsilon && `Noise is added on purpose, for differential privacy (epsilon ${epsilon}${delta ? `, delta ${delta}` : ''}). `
-    + 'Values and counts of observers are therefore inexact, and objects with few observers are withheld.');
-}
-
-function emptiness({unreadable, failure, stage, is_summary}) {
-  if (unreadable) return sentence(unreadable);
-  if (is_summary) return 'The first summary will appear here when its period ends. This page updates by itself.';
-  if (failure) return 'There are no truths to show.';
-  return `The truths will appear here when the ${stage === 'waiting' ? 'first ' : ''}run ends. This page updates by itself.`;
-}
-
 async function showWindow(time) {
-  const loaded = await getResult('result', {window: time}), before = result && quantity();
-  result = loaded;
+  const isSummary = showsSummary(), api = isSummary ? 'summary/api/' : 'api/';
+  const reply = await getResult(`${api}result`, {window: time}), before = result && quantity();
+  result = {...reply, api, isSummary};
   // After an edit of the task, the chosen site's number may be another place's.
   if (before && !linked && before.places !== quantity().places) chosen.site = undefined;
   linked = false;
   chosen.window = time && result.window;
   chosen.bucket = Math.min(chosen.bucket, result.buckets - 1);
-  showCards();
-  showOverview();
-  showChoices();
+  showRun();
+  followLevels();
+  showOverview(result);
+  showChoices(result, !chosen.window);
   await showSlice();
-}
-
-const pooled = ({cell, levels}) => levels.length > 1 ? `, pooled up to ${metres(cell * 2 ** (levels.length - 1))}` : '';
-
-const cellsOf = map => map.cell ? `${plural(map.columns * map.rows, 'cell')} of ${metres(map.cell)}${pooled(map)}` : 'The whole area as one cell';
-
-function showOverview() {
-  const {objects, published, withheld, converged, map, timezone} = result;
-  say('about', [
-    status.is_summary && `Summary from ${moment(result.window)} until ${moment(result.end)}`,
-    map ? cellsOf(map) : plural(objects, 'object'),
-    !withheld && `from ${plural(result.users, 'user')}`,
-    timezone && `times in ${timezone}`,
-  ].filter(Boolean).join(' · '));
-  say('published', count(published));
-  say('published-of', `of ${count(objects)}`);
-  say('published-note', `${published < objects ? count(objects - published) : 'None'} withheld${withheld ? '' : converged ? ' · converged' : ' · unconverged'}`);
-  fill('published-bar', published, objects);
-  notify('caveat', caveat(result));
-  showDownloads();
-  $('geojson').hidden = $('map-card').hidden = !map;
-  $('history-card').hidden = !map && !result.recurs && result.buckets === 1;
-  $('result').classList.toggle('mapped', Boolean(map));
-  $('downloads').hidden = $('result').hidden = false;
-}
-
-function caveat({withheld, converged, published, users, stayed, rounds, epsilon, min_observers}) {
-  if (withheld) return sentence(`This ${status.is_summary ? 'summary' : 'window'} is withheld: ${withheld}`);
-  if (!published) return `Every value is withheld: no object had ${epsilon ? 'enough observers to stand out from the noise' : plural(min_observers, 'observer')}.`;
-  if (converged) return '';
-  const reason = stayed < users ? `ended early, because ${count(users - stayed)} of its ${plural(users, 'user')} dropped out` : `used up its ${plural(rounds, 'round')}`;
-  return `The run ${reason}. These are its last estimates, which had not settled.`;
-}
-
-function showDownloads() {
-  const empty = result.map && $('omit-empty').checked ? 'omit' : '';
-  $('omit-choice').hidden = !result.map;
-  for (const format of ['csv', 'json', 'geojson']) $(format).href = address(`truths.${format}`, {window: result.window, empty});
-}
-
-function showChoices() {
-  $('quantity').replaceChildren(...result.quantities.map(({name}) => element('option', {}, name)));
-  $('quantity-choice').hidden = result.quantities.length === 1;
-  $('window-choice').hidden = $('depth').hidden = !result.recurs;
-  $('bucket-choice').hidden = result.buckets === 1;
-  $('choices').hidden = [...$('choices').children].every(choice => choice.hidden);
-  $('bucket').max = result.buckets - 1;
-  if (document.activeElement !== $('window')) showWindowStart();
-  $('latest').ariaPressed = String(!chosen.window);
-  enable('previous', Boolean(result.previous));
-  enable('next', Boolean(result.next));
-}
-
-function showWindowStart() {
-  $('window').value = result.window?.slice(0, 19).replace(/:00$/, '') ?? '';
 }
 
 async function showSlice() {
@@ -190,71 +161,84 @@ async function showSlice() {
   $('quantity').selectedIndex = result.quantities.indexOf(quantity());
   $('bucket').value = chosen.bucket;
   if (chosen.site >= quantity().sites) chosen.site = undefined;
-  share();
-  await Promise.all([table.show(result, slice), result.map ? showMap(slice) : showPlainSlice(slice)]);
+  await Promise.all([table.show(result, slice), isMapped(result) ? showMap(slice) : showList(slice)]);
 }
 
 async function showMap(slice) {
-  const summary = result, measured = quantity(), cells = await getCells('map', {window: result.window, ...slice});
-  $('map-title').replaceChildren(measured.name || 'Map', ' ', element('small', {}, cells.time ? moment(cells.time) : ''));
-  showBucketTime(cells.time);
-  map.show(summary, cells, measured);
-  suggested = highest(cells.values.slice(0, summary.map.levels.at(-1)));
+  const shown = result, measured = quantity(), cells = await getCells(`${result.api}map`, {window: result.window, ...slice});
+  const when = shown.isSummary ? `average for ${period(shown.window, shown.end)}` : cells.time ? moment(cells.time) : '';
+  $('map-title').replaceChildren(measured.name || 'Map', ' ', element('small', {}, when));
+  showBucketTime(bucketTime = cells.time);
+  map.show(shown, cells, measured);
   await showSite(chosen.site);
 }
 
-async function showPlainSlice(slice) {
-  if (result.buckets > 1) showBucketTime((await getTime('truths', {window: result.window, ...slice, limit: 1})).truths[0].time);
-  suggested = 0;
+async function showList(slice) {
+  const first = result.buckets > 1 && await getTime(`${result.api}truths`, {window: result.window, ...slice, limit: 1});
+  showBucketTime(bucketTime = first ? first.truths[0].time : undefined);
   await showSite(chosen.site);
 }
 
-function showBucketTime(time) {
-  say('bucket-time', $('bucket').ariaValueText = time ? moment(time) : '');
-}
-
-function highest(values) {
-  return values.reduce((best, value, site) => (value ?? -Infinity) > (values[best] ?? -Infinity) ? site : best, 0);
-}
-
-// On a pooled map, a site that has no value of its own shows that of the larger cell around it.
-async function showSite(site) {
-  chosen.site = site;
-  share();
+// Until a site is chosen, the resident's own is shown, or else the one with the highest value.
+async function showSite(picked) {
+  chosen.site = picked;
+  remember();
   if ($('history-card').hidden) return;
-  site ??= suggested;
-  const measured = quantity(), holder = objectAt(result.map ? map.choose(site) : site);
-  table.choose(holder);
-  const series = await getSeries('history', {window: result.window, id: objectAt(site), windows: $('depth').value});
-  chart.show(series, measured, holder);
-  $('values').href = address('values.csv', {name: series.site, quantity: series.quantity});
+  const mapped = isMapped(result), own = mapped && position ? map.siteAt(position) : undefined;
+  const site = picked ?? own ?? (mapped ? map.highest() : 0);
+  table.choose(objectAt(mapped ? map.choose(site) : site));
+  await showPlace(result, quantity(), {
+    id: objectAt(site), bucket: chosen.bucket, time: bucketTime,
+    role: site === own ? 'Your cell' : picked === undefined && mapped && !quantity().labels && result.map.cell ? 'Highest value' : '',
+    // A neighbouring cell would say nearly as much as the resident's own.
+    secret: mapped && position ? map.describe(site) : undefined,
+  });
 }
 
 async function showObject(id) {
   const {name, first, sites} = result.quantities.findLast(({first}) => first <= id);
   const bucket = Math.floor((id - first) / sites), site = (id - first) % sites;
   if (!$('history-card').hidden) $('history-card').scrollIntoView({block: 'nearest'});
-  if (result.map) map.reveal(site);
+  if (isMapped(result)) map.reveal(site);
   if (name === quantity().name && bucket === chosen.bucket) return showSite(site);
   Object.assign(chosen, {quantity: name, bucket, site});
   await showSlice();
 }
 
 function chooseSlice() {
-  Object.assign(chosen, {quantity: result.quantities[$('quantity').selectedIndex].name, bucket: $('bucket').valueAsNumber});
+  chosen.quantity = result.quantities[$('quantity').selectedIndex].name;
+  chosen.bucket = $('bucket').valueAsNumber;
+  followLevels();
   attempt(showSlice);
 }
 
+function chooseResults(results) {
+  Object.assign(chosen, {results, window: '', bucket: 0, site: undefined});
+  loaded.result = undefined;
+  followResult();
+}
+
+onFind(found => {
+  const site = map.siteAt(found);
+  if (site === undefined) return false;
+  position = found;
+  map.closeIn(site);
+  attempt(async () => {
+    await showSite(undefined);
+    $('reading').scrollIntoView({block: 'nearest'});
+  });
+  return true;
+});
 $('quantity').addEventListener('change', chooseSlice);
 $('bucket').addEventListener('input', chooseSlice);
 $('depth').addEventListener('change', () => attempt(() => showSite(chosen.site)));
-$('window').addEventListener('change', () => $('window').value && attempt(() => showWindow($('window').value)));
-$('window').addEventListener('blur', showWindowStart);
-$('omit-empty').addEventListener('change', showDownloads);
-$('search').addEventListener('input', share);
+$('window').addEventListener('change', () => typedWindow() && attempt(() => showWindow(typedWindow())));
 addEventListener('hashchange', openLink);
 onPress('previous', () => attempt(() => showWindow(result.previous)));
 onPress('next', () => attempt(() => showWindow(result.next)));
 onPress('latest', () => attempt(() => showWindow(chosen.window ? '' : result.window)));
+onPress('show-summary', () => chooseResults('summary'));
+onPress('show-frequent', () => chooseResults('frequent'));
+onPress('share', () => share(view(), Boolean(position)));
 openLink();
 poll();

@@ -1,7 +1,7 @@
 // The map. Leaflet holds the view and any streets, and the cells are painted over it.
 import {colouring} from './colours.js';
 import {$, element, enable, notify, onPress, say} from './dom.js';
-import {degrees, describe, metres, parsePosition, roundStep, spreadOf} from './format.js';
+import {degrees, describe, metres, roundStep, spreadOf} from './format.js';
 import {Grid} from './grid.js';
 import L from './leaflet.js';
 import {paintCells, paintCoordinates} from './paint.js';
@@ -9,14 +9,19 @@ import {streetLayer} from './streets.js';
 
 const deepestZoom = 21;
 // A cell that a resident has looked for is shown at least this many pixels wide.
-const foundCell = 24;
+const foundCell = 12;
+
+// A wheel or one finger scrolls the page, even over the map. Two fingers move the map, and a trackpad's pinch comes as a wheel with Ctrl.
+function leaveScrollingToPage(map) {
+  const beforeLeaflet = {capture: true, passive: true};
+  $('map-frame').addEventListener('wheel', event => event.ctrlKey || event.metaKey || event.stopPropagation(), beforeLeaflet);
+  $('map-frame').addEventListener('pointerdown', ({pointerType}) => pointerType === 'mouse' ? map.dragging.enable() : map.dragging.disable(), beforeLeaflet);
+}
 
 export class CellMap {
   #map; #grid; #cells; #quantity; #pixels; #shown; #streets; #chosen; #onChoose; #onMove; #frame;
   // tipped is the site that the tip is for.
   #tipped;
-  // found is the site that holds a resident's position.
-  #found;
   // The map fits the task's area, whatever its own size, until it is given a view or moved.
   #view;
   #fitting = false;
@@ -37,9 +42,12 @@ export class CellMap {
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#draw());
     onPress('zoom-in', () => this.#grid && map.zoomIn());
     onPress('zoom-out', () => this.#grid && map.zoomOut());
-    onPress('found-history', () => this.#pick(this.#found));
-    onPress('locate', () => this.#locate());
-    $('position').addEventListener('keydown', ({key}) => key === 'Enter' && this.#find(parsePosition($('position').value)));
+    onPress('whole-area', () => {
+      this.view = undefined;
+      $('map').focus({preventScroll: true}); // since the button goes
+      this.#onMove();
+    });
+    leaveScrollingToPage(map);
   }
 
   // view is the zoom, latitude and longitude, or undefined for the whole area.
@@ -53,10 +61,9 @@ export class CellMap {
   show({map, streets}, cells, quantity) {
     const grid = this.#grid = new Grid(map), {pixels, legend} = colouring(cells, quantity, !streets);
     [this.#cells, this.#quantity, this.#pixels] = [cells, quantity, pixels];
-    this.#shown = Int32Array.from({length: grid.levels[0]}, (_, site) => grid.covering(site, cells.values));
+    this.#shown = Int32Array.from({length: grid.levels[0]}, (_, site) => this.#covering(site));
     $('legend').replaceChildren(...legend);
     if (streets && !this.#streets) this.#addStreets(streets);
-    this.#showFound();
     this.#place();
   }
 
@@ -67,15 +74,41 @@ export class CellMap {
     return this.#covering(site);
   }
 
+  siteAt(position) { return this.#grid?.siteAt(position); }
+
+  // highest is the first of the smallest cells that show the highest value.
+  highest() {
+    const values = Array.from(this.#shown, holder => this.#cells.values[holder] ?? -Infinity);
+    return values.reduce((best, value, site) => value > values[best] ? site : best, 0);
+  }
+
+  // describe gives the middle and the name of one of the smallest cells, and nothing for any other site.
+  describe(site) {
+    if (site < this.#grid.levels[0]) return {middle: this.#middleOf(site), name: this.#nameOf(site)};
+  }
+
+  // closeIn moves the map only if it must, since whoever serves the streets sees where it goes.
+  closeIn(site) {
+    const closeEnough = Math.log2(foundCell * 360 / 256 / this.#grid.cell_width / 2 ** this.#grid.locate(this.#covering(site)).level);
+    if (this.#map.getZoom() < closeEnough) this.#map.setView(this.#middleOf(site), closeEnough, {animate: false});
+    this.reveal(site);
+    this.#tip(site);
+  }
+
   // reveal brings a site into view.
   reveal(site) {
     const middle = this.#middleOf(site);
     if (!this.#map.getBounds().contains(middle)) this.#map.panTo(middle, {animate: false});
   }
 
-  #covering(site) { return this.#grid.covering(site, this.#cells.values); }
+  #covering(site) { return this.#grid.covering(site, cell => this.#cells.values[cell] !== null); }
 
   #middleOf(site) { return L.latLngBounds(this.#grid.boundsOf(site)).getCenter(); }
+
+  #nameOf(site) {
+    const {lat, lng} = this.#middleOf(site);
+    return this.#grid.cell ? `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}` : 'whole area';
+  }
 
   async #addStreets(streets) {
     const missing = () => notify('map-note', 'Some streets could not be loaded.');
@@ -113,6 +146,7 @@ export class CellMap {
     const length = roundStep(110 * perPixel);
     say('scale-length', metres(length));
     $('scale-line').style.width = `${length / perPixel}px`;
+    $('whole-area').hidden = !this.#view;
     enable('zoom-in', map.getZoom() < deepestZoom);
     enable('zoom-out', map.getZoom() > 0);
     this.#outline('chosen-cell', this.#chosen);
@@ -129,22 +163,12 @@ export class CellMap {
   // read gives the value that a site shows, and the cell that has it.
   #read(site) {
     const grid = this.#grid, quantity = this.#quantity, {values, uncertainties, spreads, bands} = this.#cells;
-    const holder = this.#covering(site), {lat, lng} = this.#middleOf(holder), value = values[holder];
+    const holder = this.#covering(site), value = values[holder];
     const truth = {
       value: quantity.labels?.[value] ?? value, uncertainty: uncertainties[holder], spread: spreads?.[holder], band: quantity.bands?.[bands?.[holder]]?.name,
     };
-    const facts = [
-      grid.cell ? `${degrees(lat, 'NS')} ${degrees(lng, 'EW')}` : 'the whole area',
-      grid.levels.length > 1 && metres(grid.sideOf(holder)),
-      spreadOf(truth, quantity),
-    ];
+    const facts = [this.#nameOf(holder), grid.levels.length > 1 && metres(grid.sideOf(holder)), spreadOf(truth, quantity)];
     return [describe(truth, quantity), facts.filter(Boolean).join(' · ')];
-  }
-
-  // The cell is read from what is loaded. Asking for its history would tell the cloud where a volunteer lives.
-  #showFound() {
-    if (($('found').hidden = !(this.#found < this.#grid.levels[0]))) return;
-    say('found-reading', `Your cell: ${this.#read(this.#found).join(this.#grid.cell ? ' at ' : ' in ')}`);
   }
 
   #tip(site) {
@@ -162,27 +186,6 @@ export class CellMap {
   #pick(site) {
     this.#tip(site);
     if (site !== undefined) this.#onChoose(site);
-  }
-
-  #locate() {
-    const otherwise = 'Type a latitude and longitude, or choose a cell on the map.';
-    if (!isSecureContext) return notify('map-note', `A browser gives its position only to a page on https. ${otherwise}`);
-    notify('map-note', 'Asking your browser for its position.');
-    navigator.geolocation.getCurrentPosition(({coords}) => this.#find({lat: coords.latitude, lng: coords.longitude}),
-      () => notify('map-note', `Your browser did not give its position. ${otherwise}`), {enableHighAccuracy: true, timeout: 20_000});
-  }
-
-  // find centres on the cell, and not on the position, which would then be in the page's address.
-  #find(position) {
-    if (!this.#grid) return;
-    const site = position && this.#grid.siteAt(position);
-    notify('map-note', !position ? 'Give a latitude and a longitude, as in 52.5163, 13.3777.' : site === undefined && 'That position is outside the map.');
-    this.#found = site ?? undefined;
-    this.#showFound();
-    if (this.#found === undefined) return;
-    const closeEnough = Math.log2(foundCell * 360 / 256 / this.#grid.cell_width / 2 ** this.#grid.locate(this.#covering(site)).level);
-    this.#map.setView(this.#middleOf(site), Math.max(this.#map.getZoom(), closeEnough), {animate: false});
-    this.#tip(site);
   }
 
   #onKey(event) {

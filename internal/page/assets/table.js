@@ -1,24 +1,41 @@
 // The table of truths. The cloud searches, sorts and pages it.
 import {newest} from './api.js';
 import {$, element, enable, onPress, say} from './dom.js';
-import {brief, count, figures, moment} from './format.js';
+import {brief, count, figures, moment, observersOf, remarkOn} from './format.js';
 
 export class TruthTable {
   #get = newest();
   #offset = 0;
-  #sort = '';
-  #order = '';
   #heading = '';
-  #result; #slice; #chosen; #onChoose; #reload;
+  // These are undefined until the visitor chooses.
+  #sort; #order; #all;
+  #result; #slice; #chosen; #onChoose; #onChange; #reload;
 
-  // attempt runs a load, and reports its failure.
-  constructor(onChoose, attempt) {
-    this.#onChoose = onChoose;
+  // attempt runs a load, and reports its failure. onChange is told of each new view.
+  constructor(onChoose, attempt, onChange) {
+    [this.#onChoose, this.#onChange] = [onChoose, onChange];
     this.#reload = offset => attempt(() => this.#load(offset));
     $('search').addEventListener('input', () => this.#reload(0));
-    $('everything').addEventListener('change', () => this.#reload(0));
+    $('everything').addEventListener('change', () => {
+      this.#all = $('everything').checked ? 'yes' : 'no';
+      this.#reload(0);
+    });
     onPress('back', () => this.#reload(Math.max(0, this.#offset - this.#limit)));
     onPress('forward', () => this.#reload(this.#offset + this.#limit));
+  }
+
+  // view is what a link holds of the table.
+  get view() { return {search: $('search').value, sort: this.#sort, order: this.#order, all: this.#all, offset: this.#offset || ''}; }
+
+  set view({search, sort, order, all, offset}) {
+    [$('search').value, this.#sort, this.#order, this.#all, this.#offset] = [search, sort, order, all, offset];
+  }
+
+  // Cells have no order worth keeping, so the highest come first. A search has an order of its own, with exact matches first.
+  get #sorting() {
+    if (this.#sort) return {sort: this.#sort, order: this.#order ?? 'asc'};
+    const isRanked = this.#result.map && !this.#result.quantities[0].labels && !$('search').value.trim();
+    return isRanked ? {sort: 'value', order: 'desc'} : {};
   }
 
   // Beside a map, the rows fill what a history leaves of its height.
@@ -30,11 +47,7 @@ export class TruthTable {
   // show gives the rows of a slice: a quantity's name and a bucket.
   show(result, slice) {
     const wider = [result.quantities.length > 1 && 'quantities', result.buckets > 1 && 'times'].filter(Boolean);
-    if (!this.#result) {
-      $('everything').checked = result.quantities.every(quantity => quantity.sites === 1);
-      // Cells have no order worth keeping, so the highest come first.
-      if (result.map && !result.quantities[0].labels) [this.#sort, this.#order] = ['value', 'desc'];
-    }
+    $('everything').checked = this.#all ? this.#all === 'yes' : result.quantities.every(quantity => quantity.sites === 1);
     [this.#result, this.#slice] = [result, slice];
     $('everything-choice').hidden = !wider.length;
     say('everything-name', `All ${wider.join(' and ')}`);
@@ -48,10 +61,13 @@ export class TruthTable {
 
   async #load(offset) {
     const result = this.#result, everything = $('everything').checked, search = $('search').value.trim().split(/\s+/, 8).join(' ');
-    const reply = await this.#get('truths',
-      {window: result.window, ...(everything ? {} : this.#slice), search, sort: this.#sort, order: this.#order, offset, limit: this.#limit});
+    // On a pooled map, a cell with no value of its own is seldom withheld: one of another size has its readings.
+    const empty = result.map?.levels.length > 1 ? 'omit' : '';
+    const reply = await this.#get(`${result.api}truths`,
+      {window: result.window, ...(everything ? {} : this.#slice), search, ...this.#sorting, empty, offset, limit: this.#limit});
     if (offset > 0 && !reply.truths.length) return this.#load(0);
     this.#offset = offset;
+    this.#onChange();
     const columns = this.#columns(result.quantities.filter(quantity => everything || quantity.name === this.#slice.quantity), everything, reply.truths);
     this.#showHeading(columns);
     const focused = [...$('rows').rows].findIndex(row => row.contains(document.activeElement));
@@ -59,7 +75,7 @@ export class TruthTable {
     $('rows').rows[focused]?.querySelector('button').focus({preventScroll: true});
     this.choose(this.#chosen);
     const end = offset + reply.truths.length;
-    say('matches', reply.matches ? `${count(offset + 1)}–${count(end)} of ${count(reply.matches)}` : 'Nothing matches that search');
+    say('matches', reply.matches ? `${count(offset + 1)}–${count(end)} of ${count(reply.matches)}` : search ? 'Nothing matches that search' : 'No cell has a value');
     enable('back', offset > 0);
     enable('forward', end < reply.matches);
   }
@@ -76,7 +92,7 @@ export class TruthTable {
       {name: 'uncertainty', title: only?.labels ? 'Chance of error' : 'Uncertainty', numeric: true},
       quantities.some(quantity => !quantity.labels) && {name: 'spread', title: 'Spread', numeric: true},
       {name: 'observers', title: 'Observers', numeric: true},
-      {name: 'status', title: 'Status'},
+      {name: 'status', title: 'Note'},
     ].filter(Boolean);
   }
 
@@ -87,11 +103,13 @@ export class TruthTable {
       $('columns').replaceChildren(...columns.map(({name, title, numeric}) => element('th', {scope: 'col', className: numeric ? 'numeric' : ''},
         element('button', {id: `sort-${name}`, onclick: () => this.#sortBy(name)}, title))));
     }
-    columns.forEach(({name}, i) => { $('columns').cells[i].ariaSort = name === this.#sort ? `${this.#order}ending` : null; });
+    const {sort, order} = this.#sorting;
+    columns.forEach(({name}, i) => { $('columns').cells[i].ariaSort = name === sort ? `${order}ending` : null; });
   }
 
   #sortBy(column) {
-    this.#order = this.#sort === column && this.#order === 'asc' ? 'desc' : 'asc';
+    const {sort, order} = this.#sorting;
+    this.#order = sort === column && order === 'asc' ? 'desc' : 'asc';
     this.#sort = column;
     this.#reload(0);
   }
@@ -105,7 +123,7 @@ export class TruthTable {
     const texts = {
       object: element('button', {}, name),
       value: mixed && quantity.unit && truth.value !== null ? `${value} ${quantity.unit}` : value,
-      quantity: truth.quantity, time, uncertainty, observers: count(truth.observers), status: truth.status,
+      quantity: truth.quantity, time, uncertainty, observers: observersOf(truth, this.#result), status: remarkOn(truth),
       band: truth.band ?? '', spread: truth.spread ? brief(truth.spread, 2) : '',
     };
     const more = {value: quantity.labels && 'label', status: truth.status};
