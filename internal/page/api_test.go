@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -296,6 +297,10 @@ func TestLittleIsSentTwiceOrUnpacked(t *testing.T) {
 	}
 	if got := with("/lib/leaflet.js", "If-None-Match", request(h, http.MethodGet, "/lib/leaflet.js").Header().Get("ETag")); got.Code != http.StatusNotModified {
 		t.Errorf("a file that the browser has gives %d", got.Code)
+	}
+	script := regexp.MustCompile(`src="(.*main.js)"`).FindStringSubmatch(request(h, http.MethodGet, "/").Body.String())[1]
+	if got := with("/"+script, "Accept-Encoding", "gzip").Header(); got.Get("Content-Encoding") != "gzip" || !strings.Contains(got.Get("Cache-Control"), "immutable") {
+		t.Errorf("%s is sent with %v", script, got)
 	}
 	plain, small := with("/api/map", "Accept-Encoding", "gzip;q=0").Body.Bytes(), with("/api/map", "Accept-Encoding", "br, gzip").Body
 	if size := small.Len(); !bytes.Equal(must(io.ReadAll(must(gzip.NewReader(small)))), plain) || size > len(plain)/2 {

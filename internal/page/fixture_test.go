@@ -70,7 +70,7 @@ func oneOff(result *task.Result) *fakeCloud {
 
 // madeUp withholds every seventh object, and varies the others with a shift.
 func madeUp(t *task.Task, shift int) *task.Result {
-	if err := t.Check(); err != nil {
+	if err := t.Check(); err != nil && !t.IsSummary { // which no task file may say
 		panic(err)
 	}
 	result, layout := &task.Result{Task: t, Converged: true, Rounds: 4, Users: 40, Stayed: 38}, t.Layout()

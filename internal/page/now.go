@@ -14,6 +14,8 @@ import (
 const nowWindows = 48
 
 type nowReply struct {
+	// HasMap says that a level is that of an area.
+	HasMap bool         `json:"has_map"`
 	Levels []levelReply `json:"levels"`
 }
 
@@ -33,7 +35,7 @@ func (s *server) now(q *query) (*nowReply, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := &nowReply{Levels: []levelReply{}}
+	reply := &nowReply{HasMap: p.Result.Task.Map != nil, Levels: []levelReply{}}
 	for _, b := range p.layout.Blocks {
 		if !hasLevel(p.Result.Task, &b) {
 			continue

@@ -6,14 +6,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/sha256"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -24,9 +20,6 @@ import (
 	"github.com/soothsum/soothsum/task"
 )
 
-//go:embed assets
-var assets embed.FS
-
 // policy lets the page use only its own files, and any tile server that the operator names. It makes
 // innerHTML throw. Leaflet blanks a tile with a data: address.
 func policy(s *basemap) string {
@@ -36,12 +29,6 @@ func policy(s *basemap) string {
 	}
 	return "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:" + tiles + "; connect-src 'self'" + tiles + "; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-}
-
-// mediaTypes is fixed here because package mime believes the machine's registry.
-var mediaTypes = map[string]string{
-	"html": "text/html; charset=utf-8", "css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml", "txt": "text/plain; charset=utf-8",
-	results.CSV: "text/csv; charset=utf-8", results.JSON: "application/json", results.GeoJSON: "application/geo+json",
 }
 
 // Requests take turns, so that visitors cannot crowd out the run itself.
@@ -146,21 +133,6 @@ func (s *server) routes() *http.ServeMux {
 	return mux
 }
 
-func serveAsset(w http.ResponseWriter, r *http.Request) {
-	name := r.URL.Path
-	if name == "/" {
-		name = "/index.html"
-	}
-	content, err := fs.ReadFile(assets, "assets"+name)
-	if err != nil {
-		fail(w, nothingAt(name))
-		return
-	}
-	w.Header().Set("Content-Type", mediaTypes[strings.TrimPrefix(path.Ext(name), ".")])
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
-}
-
 // endpoint serves an answer as JSON. It gives up its turn before it writes, so
 // that a slow reader holds nobody up.
 func endpoint[Reply any](queue turns, answer func(*query) (Reply, error), parameters ...string) http.HandlerFunc {
@@ -196,14 +168,22 @@ func endpoint[Reply any](queue turns, answer func(*query) (Reply, error), parame
 func packed(w http.ResponseWriter, r *http.Request, body []byte) []byte {
 	const large = 16 << 10
 	w.Header().Set("Vary", "Accept-Encoding")
-	if len(body) < large || !slices.Contains(strings.Split(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", ""), ","), "gzip") {
+	if len(body) < large || !acceptsGzip(r) {
 		return body
 	}
+	w.Header().Set("Content-Encoding", "gzip")
+	return gzipped(body)
+}
+
+func acceptsGzip(r *http.Request) bool {
+	return slices.Contains(strings.Split(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", ""), ","), "gzip")
+}
+
+func gzipped(content []byte) []byte {
 	var smaller bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&smaller, gzip.BestSpeed) // the level exists, and a buffer cannot fail
-	_, _ = packer.Write(body)
+	_, _ = packer.Write(content)
 	_ = packer.Close()
-	w.Header().Set("Content-Encoding", "gzip")
 	return smaller.Bytes()
 }
 

@@ -59,6 +59,7 @@ func testFirstScreen(t *testing.T, b *browser) {
 	p := b.open(t, serve(t, c.handler()), phone)
 	p.resize(phone, 664) // what a phone's browser leaves of its screen
 	p.See("#now h2", "PM2.5 now")
+	p.See("#now h2", "whole area")
 	p.See("#now .answer", "<b>poor</b> 151.0 ± 1.0 µg/m³")
 	p.See("#map-title", "average for April 2026")
 	p.awaitMap()
@@ -116,6 +117,7 @@ func testMyCell(t *testing.T, b *browser) {
 	p.click("#zoom-in")
 	p.press("#map", "ArrowRight")
 	p.See("#history-title", "13.42398E")
+	p.Await(`asked.filter(url => url.includes('maps')).length === 3`) // one for each window, and none for the neighbour
 	link := p.share()
 	p.See("#shared-note", "It leaves out your cell")
 	p.Await(`location.hash.includes('T02:00')`)

@@ -4,6 +4,7 @@ package page
 
 import (
 	"flag"
+	"net/http"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -27,11 +28,13 @@ func TestScreenshots(t *testing.T) {
 	failed.state = cloud.Status{Task: "Town air", Stage: "over", Users: 3, Least: 5, Failure: "only 3 users joined, and min_users is 5"}
 	for _, shot := range []struct {
 		name, ready string
-		cloud       *fakeCloud // nil for the testnet
+		cloud       interface{ handler() http.Handler } // nil for the testnet
 		width       int
 		prepare     func(*tab)
 	}{
 		{"page", "#history svg", nil, desktop, nil},
+		{"campaign", "#history svg", summarised(6), desktop, nil},
+		{"campaign-phone", "#history svg", summarised(6), phone, nil},
 		{"pooled", "#reading strong", pooled, desktop, nil},
 		{"dark", "#history svg", nil, desktop, func(p *tab) { p.darken(); p.click("#zoom-in") }},
 		{"phone", "#history svg", nil, phone, nil},

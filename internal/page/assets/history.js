@@ -32,10 +32,13 @@ export class HistoryChart {
   show(series, quantity, time, result) {
     [this.#truths, this.#quantity, this.#result] = [series.truths, quantity, result];
     this.#at = this.#home = series.truths.findLastIndex(truth => !time || Date.parse(truth.time) === Date.parse(time));
-    this.#chart.hidden = series.truths.length < 2;
+    // A chart that is being loaded keeps its room, so that the page does not jump.
+    this.#chart.hidden = series.isLoading ? this.#chart.hidden : series.truths.length < 2;
+    this.#chart.replaceChildren();
+    this.#xs = [];
     const absent = !series.absent ? ''
       : `The task did not have this place, quantity or unit in ${plural(series.absent, 'earlier window')}.`;
-    say('history-note', this.#chart.hidden ? absent : [
+    say('history-note', series.isLoading ? 'Loading its history.' : this.#chart.hidden ? absent : [
       quantity.labels ? 'Fainter dots are less certain.' : 'The true value is very likely within the shading.',
       series.truths.some(truth => truth.value === null) && 'Ticks mark what is withheld.',
       series.unreadable && `${plural(series.unreadable, 'window')} could not be read.`,
@@ -47,8 +50,9 @@ export class HistoryChart {
   }
 
   #read(index) {
-    const truth = this.#truths[this.#at = index];
+    const truth = this.#truths[index];
     if (!truth) return;
+    this.#at = index;
     const {isSummary} = this.#result, when = truth.time && (isSummary ? `from ${date(truth.time)}` : moment(truth.time));
     const facts = truth.value === null ? [when] : [when, ...basisOf(truth, this.#result), spreadOf(truth, this.#quantity), remarkOn(truth)];
     $('reading').replaceChildren(element('strong', {}, describe(truth, this.#quantity)), ' ',

@@ -223,10 +223,8 @@ onFind(found => {
   if (site === undefined) return false;
   position = found;
   map.closeIn(site);
-  attempt(async () => {
-    await showSite(undefined);
-    $('reading').scrollIntoView({block: 'nearest'});
-  });
+  attempt(() => showSite(undefined));
+  $('reading').scrollIntoView({block: 'nearest'});
   return true;
 });
 $('quantity').addEventListener('change', chooseSlice);

@@ -82,9 +82,9 @@ export class CellMap {
     return values.reduce((best, value, site) => value > values[best] ? site : best, 0);
   }
 
-  // describe gives the middle and the name of one of the smallest cells, and nothing for any other site.
+  // describe gives what is known of one of the smallest cells without asking the cloud, and nothing for any other site.
   describe(site) {
-    if (site < this.#grid.levels[0]) return {middle: this.#middleOf(site), name: this.#nameOf(site)};
+    if (site < this.#grid.levels[0]) return {middle: this.#middleOf(site), name: this.#nameOf(site), truth: this.#truthOf(this.#covering(site))};
   }
 
   // closeIn moves the map only if it must, since whoever serves the streets sees where it goes.
@@ -160,23 +160,21 @@ export class CellMap {
     Object.assign($(id).style, {left: `${middle.x - width / 2}px`, top: `${middle.y - height / 2}px`, width: `${width}px`, height: `${height}px`});
   }
 
-  // read gives the value that a site shows, and the cell that has it.
-  #read(site) {
-    const grid = this.#grid, quantity = this.#quantity, {values, uncertainties, spreads, bands} = this.#cells;
-    const holder = this.#covering(site), value = values[holder];
-    const truth = {
-      value: quantity.labels?.[value] ?? value, uncertainty: uncertainties[holder], spread: spreads?.[holder], band: quantity.bands?.[bands?.[holder]]?.name,
+  #truthOf(site) {
+    const {labels, bands: named} = this.#quantity, {time, values, uncertainties, spreads, bands} = this.#cells;
+    return {
+      time, value: labels?.[values[site]] ?? values[site], uncertainty: uncertainties[site], spread: spreads?.[site], band: named?.[bands?.[site]]?.name,
+      size: this.#grid.levels.length > 1 && !this.#grid.stationAt(site) ? this.#grid.sideOf(site) : undefined,
     };
-    const facts = [this.#nameOf(holder), grid.levels.length > 1 && metres(grid.sideOf(holder)), spreadOf(truth, quantity)];
-    return [describe(truth, quantity), facts.filter(Boolean).join(' · ')];
   }
 
   #tip(site) {
     const tip = $('tip');
     this.#outline('hovered-cell', this.#tipped = site);
     if ((tip.hidden = $('hovered-cell').hidden)) return;
-    const [value, place] = this.#read(site);
-    tip.replaceChildren(element('strong', {}, value), place);
+    const holder = this.#covering(site), truth = this.#truthOf(holder);
+    const facts = [this.#nameOf(holder), truth.size && metres(truth.size), spreadOf(truth, this.#quantity)];
+    tip.replaceChildren(element('strong', {}, describe(truth, this.#quantity)), facts.filter(Boolean).join(' · '));
     const {x, y} = this.#map.latLngToContainerPoint(this.#middleOf(site)), room = this.#map.getSize();
     const beside = (at, size, limit) => `${Math.max(0, at + 14 + size > limit ? at - 14 - size : at + 14)}px`;
     Object.assign(tip.style, {left: beside(x, tip.offsetWidth, room.x), top: beside(y, tip.offsetHeight, room.y)});

@@ -6,10 +6,10 @@ import {bandLimits, describe, duration, percent, period, plural, remarkOn} from 
 // A level is called the present one until its time began this many seconds ago. An hour's comes soon after the hour ends.
 const presentFor = 2.5 * 3600;
 
-let levels = [], drawn;
+let levels = [], hasMap, drawn;
 
 export async function loadLevels() {
-  ({levels} = await get('api/now'));
+  ({levels, has_map: hasMap} = await get('api/now'));
 }
 
 // showLevels gives the chosen quantity in full, and the others in a line each. now is the cloud's time.
@@ -30,13 +30,18 @@ function valueOf({quantity, truth, cells}) {
   return describe(truth, quantity);
 }
 
+function areaOf({quantity, cells}) {
+  if (quantity.sites === 1) return 'whole area';
+  return `${cells > 1 && !quantity.labels ? 'average of' : 'from'} ${plural(cells, 'cell')}`;
+}
+
 function inFull(level, now) {
-  const {quantity, truth, start, end, cells} = level, name = quantity.name || 'Level';
+  const {quantity, truth, start, end} = level, name = quantity.name || 'Level';
   if (!truth) return [element('h2', {}, name), element('p', {}, 'There is no recent level. Too few people have sent readings.')];
   const isPresent = (now - Date.parse(start)) / 1000 < presentFor, age = (now - Date.parse(end)) / 1000;
   const facts = [
     period(start, end), !isPresent && age > 0 && `${duration(age)} ago`,
-    cells > 1 && !quantity.labels && `average of ${plural(cells, 'cell')}`, remarkOn(truth),
+    hasMap && areaOf(level), remarkOn(truth),
   ];
   const value = valueOf({...level, truth: {...truth, band: undefined}});
   const answer = truth.band ? [element('strong', {}, truth.band), ' ', value] : [element('strong', {}, value)];

@@ -4,18 +4,35 @@ import {$, element} from './dom.js';
 import {Grid} from './grid.js';
 import {HistoryChart} from './history.js';
 
-const getSeries = newest(), chart = new HistoryChart();
+const getSeries = newest(), getMaps = newest(), chart = new HistoryChart();
+// turns counts the places asked for, so that a slow answer is not shown over a newer one.
+let turns = 0;
+// kept has the last maps that were asked for, since the next cell's history is in them too.
+let kept = {};
 
 // showPlace names the place to the cloud, unless it is secret. Then it loads every cell's history, and picks from that.
 export async function showPlace(result, quantity, {id, bucket, time, role, secret}) {
-  const period = {window: result.window, windows: $('depth').value};
-  const series = secret
-    ? seriesAt(secret, await getSeries(`${result.api}maps`, {...period, quantity: quantity.name, bucket}))
-    : await getSeries(`${result.api}history`, {...period, id});
-  const names = [role, series.site === 'whole area' ? 'Whole area' : series.site, quantity.name].filter(Boolean);
-  $('history-title').replaceChildren(names[0] ?? 'History', ' ', element('small', {}, names.slice(1).join(' · ')));
-  chart.show(series, quantity, time, result);
-  $('values').href = address(`${result.api}values.csv`, secret ? {lat: secret.middle.lat, lon: secret.middle.lng, quantity: quantity.name} : {name: series.site, quantity: quantity.name});
+  const turn = ++turns, period = {window: result.window, windows: $('depth').value};
+  const show = series => {
+    if (turn !== turns) return;
+    const names = [role, series.site === 'whole area' ? 'Whole area' : series.site, quantity.name].filter(Boolean);
+    $('history-title').replaceChildren(names[0] ?? 'History', ' ', element('small', {}, names.slice(1).join(' · ')));
+    chart.show(series, quantity, time, result);
+    const place = secret ? {lat: secret.middle.lat, lon: secret.middle.lng} : {name: series.site};
+    $('values').href = address(`${result.api}values.csv`, {...place, quantity: quantity.name});
+  };
+  if (!secret) return show(await getSeries(`${result.api}history`, {...period, id}));
+  // The maps can take seconds on a phone, and the one that is shown has the value already.
+  show({site: secret.name, truths: [secret.truth], isLoading: true});
+  show(seriesAt(secret, await loadMaps(result, {...period, quantity: quantity.name, bucket})));
+}
+
+function loadMaps(result, parameters) {
+  const key = JSON.stringify(parameters);
+  if (kept.result === result && kept.key === key) return kept.reply;
+  const mine = kept = {result, key, reply: getMaps(`${result.api}maps`, parameters)};
+  mine.reply.catch(() => { mine.key = undefined; });
+  return mine.reply;
 }
 
 // seriesAt looks a place up in each window's own grid, as the cloud would.
