@@ -103,13 +103,24 @@ func TestALargeCellsHistoryIsOfItsWholeArea(t *testing.T) {
 }
 
 func testLargeCell(t *testing.T, b *browser) {
-	p := b.open(t, serve(t, pooledHours().handler())+"#site=49", desktop)
+	p := b.open(t, serve(t, pooledHours().handler()), desktop)
+	p.See("#reading", "50.0") // a small cell's, which is marked in the large one
+	p.See("#chosen-spot", "")
+	p.clickAt("#chosen-cell", 0.8, 0.2)
+	p.See("#history-title", "200m")
 	p.See("#reading", "40.0")
 	p.press("#history", "ArrowLeft")
 	p.See("#reading", "a cell of 400 m")
 	p.press("#history", "ArrowLeft")
 	p.See("#reading", "68.0")
 	p.See("#reading", "from 2 published cells in this one")
+
+	p.Run(`window.width = $('#chosen-cell').offsetWidth`)
+	for _, time := range []string{"02:00", "01:00"} {
+		p.press("#previous", "Enter")
+		p.See("#map-title", time)
+	}
+	p.Await(`$('#reading').textContent.startsWith('68.0') && $('#chosen-cell').offsetWidth === width`)
 }
 
 func testScrolling(t *testing.T, b *browser) {

@@ -26,7 +26,8 @@ let loaded = {};
 let linked;
 
 const getResult = newest(), getCells = newest(), getTime = newest();
-const map = new CellMap(site => attempt(() => showSite(site)), remember);
+// Only the smallest cells' histories can be had without naming them to the cloud.
+const map = new CellMap((smallest, drawn) => attempt(() => showSite(position ? smallest : drawn)), remember);
 const table = new TruthTable(id => attempt(() => showObject(id)), attempt, remember);
 
 const quantity = () => result.quantities.find(({name}) => name === chosen.quantity) ?? result.quantities[0];

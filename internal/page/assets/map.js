@@ -35,7 +35,7 @@ export class CellMap {
     map.on('move zoom', () => { this.#frame ??= requestAnimationFrame(() => this.#draw()); });
     map.on('moveend', () => this.#fitting || this.#moved());
     map.on('mousemove', ({latlng}) => this.#tip(this.#grid?.siteAt(latlng)));
-    map.on('click', ({latlng}) => this.#pick(this.#grid?.siteAt(latlng)));
+    map.on('click', ({latlng}) => this.#onTap(this.#grid?.siteAt(latlng)));
     $('map').addEventListener('pointerleave', ({pointerType}) => pointerType === 'mouse' && this.#tip());
     $('map').addEventListener('keydown', event => this.#onKey(event));
     new ResizeObserver(() => this.#place()).observe($('map'));
@@ -70,7 +70,7 @@ export class CellMap {
   // choose outlines the cell whose value a site shows, and returns that.
   choose(site) {
     this.#chosen = site;
-    this.#outline('chosen-cell', site);
+    this.#outlineChosen();
     return this.#covering(site);
   }
 
@@ -101,7 +101,8 @@ export class CellMap {
     if (!this.#map.getBounds().contains(middle)) this.#map.panTo(middle, {animate: false});
   }
 
-  #covering(site) { return this.#grid.covering(site, cell => this.#cells.values[cell] !== null); }
+  // A larger cell stands for itself, since its value may come from the cells in it.
+  #covering(site) { return site < this.#grid.levels[0] ? this.#grid.covering(site, cell => this.#cells.values[cell] !== null) : site; }
 
   #middleOf(site) { return L.latLngBounds(this.#grid.boundsOf(site)).getCenter(); }
 
@@ -149,13 +150,21 @@ export class CellMap {
     $('whole-area').hidden = !this.#view;
     enable('zoom-in', map.getZoom() < deepestZoom);
     enable('zoom-out', map.getZoom() > 0);
-    this.#outline('chosen-cell', this.#chosen);
+    this.#outlineChosen();
     this.#tip(this.#tipped);
   }
 
+  // A small cell that shows a larger one's value is marked in it, since the history is the small one's.
+  #outlineChosen() {
+    const holder = this.#covering(this.#chosen);
+    this.#outline('chosen-cell', holder);
+    this.#outline('chosen-spot', holder === this.#chosen ? undefined : this.#chosen);
+  }
+
   #outline(id, site) {
-    if (($(id).hidden = !(site < this.#pixels?.length))) return;
-    const box = L.bounds(this.#grid.boundsOf(this.#covering(site)).map(corner => this.#map.latLngToContainerPoint(corner)));
+    $(id).hidden = !(site < this.#pixels?.length);
+    if ($(id).hidden) return;
+    const box = L.bounds(this.#grid.boundsOf(site).map(corner => this.#map.latLngToContainerPoint(corner)));
     const middle = box.getCenter(), width = Math.max(8, box.getSize().x), height = Math.max(8, box.getSize().y);
     Object.assign($(id).style, {left: `${middle.x - width / 2}px`, top: `${middle.y - height / 2}px`, width: `${width}px`, height: `${height}px`});
   }
@@ -170,9 +179,12 @@ export class CellMap {
 
   #tip(site) {
     const tip = $('tip');
-    this.#outline('hovered-cell', this.#tipped = site);
-    if ((tip.hidden = $('hovered-cell').hidden)) return;
-    const holder = this.#covering(site), truth = this.#truthOf(holder);
+    const holder = site === undefined ? site : this.#covering(site);
+    this.#tipped = site;
+    this.#outline('hovered-cell', holder);
+    tip.hidden = $('hovered-cell').hidden;
+    if (tip.hidden) return;
+    const truth = this.#truthOf(holder);
     const facts = [this.#nameOf(holder), truth.size && metres(truth.size), spreadOf(truth, this.#quantity)];
     tip.replaceChildren(element('strong', {}, describe(truth, this.#quantity)), facts.filter(Boolean).join(' · '));
     const {x, y} = this.#map.latLngToContainerPoint(this.#middleOf(site)), room = this.#map.getSize();
@@ -180,10 +192,10 @@ export class CellMap {
     Object.assign(tip.style, {left: beside(x, tip.offsetWidth, room.x), top: beside(y, tip.offsetHeight, room.y)});
   }
 
-  // A finger cannot hover, so choosing a cell also shows its tip.
-  #pick(site) {
+  // A finger cannot hover, so a tap also shows the tip. It is aimed at the cell that is drawn there, which may be a large one.
+  #onTap(site) {
     this.#tip(site);
-    if (site !== undefined) this.#onChoose(site);
+    if (site !== undefined) this.#onChoose(site, this.#covering(site));
   }
 
   #onKey(event) {
@@ -194,6 +206,7 @@ export class CellMap {
     if (zoom) return this.#map.zoomIn(zoom);
     const site = this.#grid.beside(this.#chosen ?? 0, ...step.map(cells => event.shiftKey ? 10 * cells : cells));
     this.reveal(site);
-    this.#pick(site);
+    this.#tip(site);
+    this.#onChoose(site, site);
   }
 }
