@@ -12,6 +12,7 @@ func main() {
 	log.SetFlags(0)
 	peer := flag.String("peer", "../bin/peer", "the `program` to run testnets with")
 	data := flag.String("data", "", "a `folder` of data sets, with numbers/calories in it")
+	volunteers := flag.String("volunteers", "", "a `folder` with a month's file for each volunteer of a campaign (default: made up)")
 	flag.Parse()
 	var err error
 	switch flag.Arg(0) {
@@ -25,6 +26,8 @@ func main() {
 		err = onShares()
 	case "crowd":
 		err = aCrowd(*peer)
+	case "campaign":
+		err = aCampaign(*peer, *volunteers)
 	case "commands":
 		err = everyCommand(*peer)
 	case serverCommand:
@@ -32,7 +35,7 @@ func main() {
 	case loneCloudCommand:
 		err = serveLoneCloud()
 	default:
-		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc, crowd and commands", flag.Arg(0))
+		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc, crowd, campaign and commands", flag.Arg(0))
 	}
 	if err != nil {
 		log.Fatal(err)
