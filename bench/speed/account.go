@@ -23,6 +23,9 @@ func (u usage) minus(other usage) usage { return u.plus(other.times(-1)) }
 func (u usage) times(n float64) usage   { return usage{n * u.cpu, n * u.bytes} }
 
 func (u usage) String() string {
+	if u.cpu <= 0 && u.bytes <= 0 {
+		return ""
+	}
 	return meter.Time(time.Duration(max(u.cpu, 0))) + ", " + meter.Bytes(int(max(u.bytes, 0)))
 }
 
