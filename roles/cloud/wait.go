@@ -13,6 +13,8 @@ const (
 	// rejoinWait lets users notice that a server is back: they redial every two
 	// seconds, and a dial or a keep-alive can take ten more.
 	rejoinWait = 15 * time.Second
+	// longestProbePeriod is the most time between probes.
+	longestProbePeriod = 10 * time.Second
 	// StallNotice is when a run first says whom it waits for.
 	StallNotice = 5 * time.Second
 )
@@ -32,8 +34,16 @@ type Wait struct {
 
 // StartWait gives users some time, from when it begins to run.
 func (m *Core) StartWait(now, begins time.Time, wait time.Duration) {
-	period := min(max(wait/20, 100*time.Millisecond), 10*time.Second)
+	period := min(max(wait/20, 100*time.Millisecond), longestProbePeriod)
 	m.Wait = Wait{Began: begins, Ends: begins.Add(wait), period: period, started: now, clear: now, asked: m.asked}
+}
+
+// nextPeriod is long while the wait's time has yet to run, since an outage then costs users nothing.
+func (w *Wait) nextPeriod() time.Duration {
+	if w.clear.Add(longestProbePeriod).Before(w.Began) {
+		return longestProbePeriod
+	}
+	return w.period
 }
 
 // NextProbe is when one is due, or zero while one is under way.
@@ -41,7 +51,7 @@ func (w *Wait) NextProbe(waitEnds time.Time) time.Time {
 	if !w.asked.IsZero() {
 		return time.Time{}
 	}
-	return slices.MinFunc([]time.Time{w.clear.Add(w.period), waitEnds}, time.Time.Compare)
+	return slices.MinFunc([]time.Time{w.clear.Add(w.nextPeriod()), waitEnds}, time.Time.Compare)
 }
 
 // ProbeIfDue asks for a probe.
@@ -69,7 +79,7 @@ func (m *Core) Judge(now time.Time, broken bool, waitEnds time.Time) Verdict {
 	switch lasted := now.Sub(w.clear); {
 	case m.stage != Joining && m.stage != Collecting, w.asked.Before(w.started) && lasted <= probeSlack:
 		return Stale
-	case broken || now.Sub(w.asked) > probeSlack || lasted > w.period+probeSlack:
+	case broken || now.Sub(w.asked) > probeSlack || lasted > w.nextPeriod()+probeSlack:
 		m.PutOff(now, lasted)
 		m.Emit(event.Outage{Lasted: lasted, More: m.Ends.Sub(now)})
 		return Outage
