@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync"
 	"time"
 
 	"github.com/soothsum/soothsum/internal/scale"
@@ -96,6 +97,26 @@ func (s Series) reaches(at int64) bool {
 	return i < len(s) && s[i].Start <= at+levelReach.Microseconds()
 }
 
+// atEach gives a time that no level reaches the mean of them all. That says more than one from days before.
+func (s Series) atEach(times []int64, scale string) []task.Reading {
+	usual := sync.OnceValue(func() float64 {
+		all := make([]task.Reading, len(s))
+		for i, level := range s {
+			all[i].Value = level.Value
+		}
+		return Mean(all, scale)
+	})
+	levels := make([]task.Reading, len(times))
+	for i, at := range times {
+		if s.reaches(at) {
+			levels[i].Value = s.at(at)
+		} else {
+			levels[i].Value = usual()
+		}
+	}
+	return levels
+}
+
 // mean is over a period, with its short gaps filled in. Long ones are left out, or one hour would stand for many days.
 func (s Series) mean(start, end time.Time, scale string) float64 {
 	const samples = 2 * task.MaxLevels
@@ -126,11 +147,8 @@ func (l Levels) Adjust(layout *task.Layout, mean task.Reading, times []int64) fl
 	if station, isStation := layout.Station(mean.Object); isStation {
 		against = l.Stations[q][station]
 	}
-	levels := make([]task.Reading, len(times))
-	for i, at := range times {
-		levels[i].Value = against.at(at)
-	}
 	b := &layout.Blocks[q]
+	levels := against.atEach(times, b.Scale)
 	r := summaryRange(&b.Measure, len(layout.Levels) > 1)
 	sent, _ := r.FromUnit(r.ToUnit(mean.Value)-r.ToUnit(Mean(levels, b.Scale))+r.ToUnit(area[0].Value), 0)
 	return sent
