@@ -102,9 +102,6 @@ func (t *Time) between(start, end time.Time) *Time {
 	return &Time{Start: MomentOf(start), End: MomentOf(end), Bucket: Duration{max(days, 1) * day}, Delay: t.Delay, Timezone: t.Timezone}
 }
 
-// EndsSeries reports whether no run of a recurring task follows this one.
-func (t *Task) EndsSeries() bool { return t.LastWindow && (t.Summary == nil || t.IsSummary) }
-
 func (t *Task) stations() []Station {
 	if !t.IsSummary || t.Summary == nil {
 		return nil

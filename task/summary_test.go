@@ -46,7 +46,7 @@ func TestSummariesCoverTheSeriesInPeriodsThatAreLongEnough(t *testing.T) {
 					t.Errorf("the summary from %s can show a home", start)
 				}
 				next := series.SummaryFrom(end)
-				if summary.EndsSeries() != (next == nil) {
+				if summary.LastWindow != (next == nil) {
 					t.Errorf("the summary from %s is wrong about being the last", start)
 				}
 				edges += end.Format(" 01-02")

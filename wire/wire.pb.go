@@ -10,12 +10,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -4050,8 +4049,10 @@ func (x *LevelsRequest) GetAfter() int64 {
 
 // Finish has an authority forget an mpc run, and keep its outcome for users to fetch.
 type Finish struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   []byte                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	// No run of its recurring task follows. The run's own terms cannot say, since the task's end may have been edited.
+	IsLast        bool `protobuf:"varint,2,opt,name=is_last,json=isLast,proto3" json:"is_last,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4091,6 +4092,13 @@ func (x *Finish) GetRun() []byte {
 		return x.Run
 	}
 	return nil
+}
+
+func (x *Finish) GetIsLast() bool {
+	if x != nil {
+		return x.IsLast
+	}
+	return false
 }
 
 // Outcome is how an mpc run ended. It is sealed, so that the authorities can hold it and not read it.
@@ -4630,9 +4638,10 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"7\n" +
 	"\rLevelsRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
-	"\x05after\x18\x02 \x01(\x12R\x05after\"\x1a\n" +
+	"\x05after\x18\x02 \x01(\x12R\x05after\"3\n" +
 	"\x06Finish\x12\x10\n" +
-	"\x03run\x18\x01 \x01(\fR\x03run\"\x89\x01\n" +
+	"\x03run\x18\x01 \x01(\fR\x03run\x12\x17\n" +
+	"\ais_last\x18\x02 \x01(\bR\x06isLast\"\x89\x01\n" +
 	"\aOutcome\x120\n" +
 	"\afailure\x18\x01 \x01(\v2\x16.soothsum.wire.RefusalR\afailure\x12\x16\n" +
 	"\x06result\x18\x02 \x01(\fR\x06result\x12\x18\n" +

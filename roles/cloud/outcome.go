@@ -13,19 +13,36 @@ func (d *Driver) LeaveOutcome(sealed []byte) error {
 	if err := d.store.Erase(); err != nil { // the uploads must not wait for the authorities
 		return err
 	}
+	finish := &wire.Finish{Run: d.Run.ID[:], IsLast: d.isLast()}
 	for _, invite := range d.Config.Invites {
-		if err := d.leaveWith(invite, d.Run.ID, sealed); err != nil {
+		if err := d.leaveWith(invite, finish, sealed); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (h *Host) leaveWith(invite wire.Invite, id wire.RunID, sealed []byte) error {
+// isLast reports whether the run is the last of a recurring task, as that now stands.
+func (d *Driver) isLast() bool {
+	select {
+	case <-d.over:
+	default: // it is being given up, for a new run of its period
+		return false
+	}
+	series, run := d.Config.Task, d.Run.Task
+	if !series.Recurs() || series.Time == nil || series.Time.End == "" {
+		return false
+	}
+	end, _ := series.Time.End.In(series.Zone()) // the task has been checked
+	awaitsSummary := series.Summary != nil && !run.IsSummary
+	return !endOf(run).Before(end) && !awaitsSummary && len(d.openRuns()) == 1
+}
+
+func (h *Host) leaveWith(invite wire.Invite, finish *wire.Finish, sealed []byte) error {
 	name := h.Config.Invites.Name(invite)
 	defer h.Config.awaited.add(name)()
 	for backoff := (bootstrap.Backoff{}); ; {
-		_, err := h.Call(h.ctx, invite, &wire.ToAuthority{Kind: &wire.ToAuthority_Finish{Finish: &wire.Finish{Run: id[:]}}}, sealed)
+		_, err := h.Call(h.ctx, invite, &wire.ToAuthority{Kind: &wire.ToAuthority_Finish{Finish: finish}}, sealed)
 		if err == nil || wire.IsRefusal(err) {
 			return err
 		}

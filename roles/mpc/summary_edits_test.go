@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,27 +77,33 @@ func TestAnOpenSummaryOutlivesItsRemovalFromTheTask(t *testing.T) {
 	})
 }
 
-func TestDevicesStayForATaskThatIsExtendedDuringItsLastSummary(t *testing.T) {
+func TestDevicesLeaveWhenTheTaskEndsThoughItsEndIsMovedDuringASummary(t *testing.T) {
 	t.Parallel()
 	const users = 5
-	onTwoNetworks(t, users, func(t *testing.T, s *site) {
-		terms, first := newUnpooledTown(t)
-		extended := *terms
-		terms.Time = new(*terms.Time)
-		terms.Time.End = task.MomentOf(first.Add(2 * every))
-		terms.JoinDeadline.Duration, extended.JoinDeadline.Duration = every/4, every/4
-		c := s.launch(terms)
-		time.Sleep(time.Until(first.Add(every / 4)))
-		crowd := s.StartUsers(s.home, waiting(s.townspeople(terms, first))...)
-		time.Sleep(time.Until(first.Add(3 * every / 4)))
-		c.Stop()
-		c = s.launch(&extended)
-		s.Finish(append(crowd, c)...)
-		s.WantWindows("cloud", c, users, users, users, users)
-		if said := crowd[0].String(); strings.Count(said, "has had its last window") != 1 {
-			t.Errorf("a user printed:\n%s", said)
-		}
-	})
+	for name, windows := range map[string]struct{ before, after int }{"later": {1, 2}, "earlier": {3, 1}} {
+		t.Run(name, func(t *testing.T) {
+			onTwoNetworks(t, users, func(t *testing.T, s *site) {
+				terms, first := newUnpooledTown(t)
+				terms.JoinDeadline.Duration = every / 4
+				ending := func(windows int) *task.Task {
+					edited := *terms
+					edited.Time = &task.Time{Start: terms.Time.Start, End: task.MomentOf(first.Add(time.Duration(windows) * every))}
+					return &edited
+				}
+				c := s.launch(ending(windows.before))
+				time.Sleep(time.Until(first.Add(every / 4)))
+				crowd := s.StartUsers(s.home, waiting(s.townspeople(terms, first))...)
+				time.Sleep(time.Until(first.Add(every / 2)))
+				c.Stop()
+				c = s.launch(ending(windows.after))
+				s.Finish(append(crowd, c)...)
+				s.WantWindows("cloud", c, slices.Repeat([]int{users}, windows.after)...)
+				if said := crowd[0].String(); c.Result().Users != users || !strings.Contains(said, "has had its last window") {
+					t.Errorf("the last summary has %d users, and one printed:\n%s", c.Result().Users, said)
+				}
+			})
+		})
+	}
 }
 
 func TestAVolunteerIsWarnedThatOneWalkReplacesTheOthers(t *testing.T) {

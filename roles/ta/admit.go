@@ -95,25 +95,17 @@ func (m *Machine) Detach(id wire.RunID) {
 
 // End forgets a run that is over and its secrets, so that no more of it can be unmasked.
 func (m *Machine) End(id wire.RunID) {
-	r, ok := m.runs[id]
-	if !ok {
-		return
+	if r := m.runs[id]; r != nil {
+		m.end(r, r.Task.LastWindow)
 	}
-	if r.Task.EndsSeries() && !m.isFollowed(r) {
+}
+
+// end also tells the task's users to leave, if the run is its last.
+func (m *Machine) end(r *Run, isLast bool) {
+	if isLast {
 		m.mark(r.Cloud, func(mark *state.CloudMark) { mark.Task, mark.Ended = r.Task.Name, true })
 	}
 	m.abandon(r)
-}
-
-// isFollowed reports whether a run's cloud has opened one for a later period, as it does if the task has been extended.
-func (m *Machine) isFollowed(r *Run) bool {
-	_, end := r.Task.Period()
-	for _, other := range m.runs {
-		if _, otherEnd := other.Task.Period(); other.Cloud == r.Cloud && otherEnd.After(end) {
-			return true
-		}
-	}
-	return false
 }
 
 // refuse ends a run whose cloud has been refused: one that keeps to the protocol cannot go on from there.

@@ -31,7 +31,9 @@ func (m *Machine) Finish(now time.Time, cloud Member, from peer.ID, request *wir
 	m.mark(from, func(mark *state.CloudMark) {
 		mark.Outcomes = append(mark.Outcomes, &state.KeptOutcome{Run: id[:], Since: now.Unix()})
 	})
-	m.End(id)
+	if r := m.runs[id]; r != nil {
+		m.end(r, request.IsLast)
+	}
 	m.ExpireOutcomes(now)
 	return nil
 }
