@@ -97,7 +97,7 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	device, homes, err := deviceFor(whole, t.HidesHomes(), source, setting)
+	device, homes, err := deviceFor(whole, t.HidesHomes(), source, &home.Resident{Setting: setting})
 	if err != nil {
 		return err
 	}
@@ -125,13 +125,12 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 }
 
 // deviceFor has its gaps right around home, since the offset that a user's folder has is a secret.
-func deviceFor(run *task.Task, hidesHomes bool, source readings.Source, setting home.Setting) (_ readings.Device, homes []orb.Point, err error) {
+func deviceFor(run *task.Task, hidesHomes bool, source readings.Source, resident *home.Resident) (_ readings.Device, homes []orb.Point, err error) {
 	if !hidesHomes {
 		return readings.Device{}, nil, nil
 	}
-	ends, err := readings.WalkEnds(run, source)
-	homes = setting.Homes(ends[max(len(ends)-home.MostEnds, 0):])
-	return readings.Device{Gaps: homes}, homes, err
+	gaps, err := readings.Gaps(run, source, resident)
+	return readings.Device{Gaps: gaps}, resident.Homes(), err
 }
 
 func showHomes(to *log.Logger, homes []orb.Point, setting home.Setting) {
@@ -144,6 +143,7 @@ func showHomes(to *log.Logger, homes []orb.Point, setting home.Setting) {
 	}
 	if homes != nil {
 		to.Printf("  your peer moves that circle by a secret offset of up to %d m", home.MostOffset)
+		to.Print("  after its first map, it also leaves out the cells where you head straight to or from home on more than one day")
 	}
 	if homes != nil && setting.IsGuessed() {
 		to.Print("  home is taken to be where most walks begin or end: if that is wrong, give --home LAT,LON")
@@ -152,7 +152,7 @@ func showHomes(to *log.Logger, homes []orb.Point, setting home.Setting) {
 
 // showSummaries shows what goes to each summary that has readings between two times.
 func (f *checkFlags) showSummaries(to *log.Logger, series *task.Task, start, end time.Time, source readings.Source, setting home.Setting) error {
-	next := start
+	next, resident := start, &home.Resident{Setting: setting}
 	if series.Time != nil && series.Time.Start != "" { // or else only its cloud knows when it began
 		next, _ = series.Window(time.Time{}).Period()
 	}
@@ -160,7 +160,7 @@ func (f *checkFlags) showSummaries(to *log.Logger, series *task.Task, start, end
 		if _, next = summary.Period(); !next.After(start) {
 			continue
 		}
-		device, homes, err := deviceFor(summary, summary.HidesHomes(), source, setting)
+		device, homes, err := deviceFor(summary, summary.HidesHomes(), source, resident)
 		if err != nil {
 			return err
 		}

@@ -41,6 +41,10 @@ func (m Moment) In(zone *time.Location) (time.Time, error) {
 }
 
 func (m Moment) stamp(zone *time.Location) (timestamp.Stamp, error) {
+	// A window's own moments are read many times, and the search for a format is slow.
+	if at, err := time.ParseInLocation(time.RFC3339Nano, string(m), time.UTC); err == nil {
+		return timestamp.Exact(at), nil
+	}
 	stamp, err := new(timestamp.Reader).Read(string(m), zone)
 	if err != nil {
 		return stamp, fmt.Errorf("%q is not a time such as 2026-03-14 08:00", string(m))

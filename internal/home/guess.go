@@ -15,8 +15,8 @@ const (
 	samePlace = 150
 	// A commuter ends as many walks at work as at home. So any place with nearly the most is taken for a home.
 	nearlyMost = 0.75
-	// MostEnds is how many of the latest count.
-	MostEnds = 1000
+	// mostEnds is how many of the latest count.
+	mostEnds = 1000
 )
 
 // Fix is where a device was at some time.
@@ -25,9 +25,8 @@ type Fix struct {
 	Place orb.Point
 }
 
-// Ends are the fixes at which a walk begins or ends. A lone one is both, and so comes twice.
-func Ends(fixes []Fix) (ends []Fix) {
-	slices.SortStableFunc(fixes, byTime)
+// ends are the fixes at which a walk begins or ends. A lone one is both, and so comes twice.
+func ends(fixes []Fix) (ends []Fix) {
 	for len(fixes) > 0 {
 		n := 1
 		for n < len(fixes) && fixes[n].At.Sub(fixes[n-1].At) < pause && fixes[n].At.Sub(fixes[0].At) < longestWalk {
@@ -39,14 +38,15 @@ func Ends(fixes []Fix) (ends []Fix) {
 	return ends
 }
 
-func byTime(a, b Fix) int { return a.At.Compare(b.At) }
+// ByTime compares two fixes, for sorting.
+func ByTime(a, b Fix) int { return a.At.Compare(b.At) }
 
-// Renewed has a period's ends in place of any that were known of it, and keeps the latest [MostEnds].
-func Renewed(known, ends []Fix, start, end time.Time) []Fix {
+// renewed has a period's ends in place of any that were known of it, and keeps the latest mostEnds.
+func renewed(known, ends []Fix, start, end time.Time) []Fix {
 	isInPeriod := func(f Fix) bool { return !f.At.Before(start) && f.At.Before(end) }
 	all := slices.Concat(slices.DeleteFunc(slices.Clone(known), isInPeriod), ends)
-	slices.SortStableFunc(all, byTime)
-	return all[max(len(all)-MostEnds, 0):]
+	slices.SortStableFunc(all, ByTime)
+	return all[max(len(all)-mostEnds, 0):]
 }
 
 // guess gives the places where most walks begin or end.

@@ -2,12 +2,16 @@ package home
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/geo"
+
+	"github.com/soothsum/soothsum/task"
 )
 
 var (
@@ -16,35 +20,91 @@ var (
 	monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 )
 
+// summaries are those of March and April, on cells of 250 m.
+func summaries(t *testing.T) (march, april *task.Task) {
+	t.Helper()
+	const text = "name = 'air'\nprotocol = 'mpc'\nevery = '1h'\nrange = [0, 100]\n" +
+		"[map]\nsouth = 48.10\nwest = 11.52\nnorth = 48.17\neast = 11.63\n[summary]\nevery = 'month'\ncell = 250\n"
+	path := filepath.Join(t.TempDir(), "task.toml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	series, err := task.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	march = series.SummaryFrom(monday.AddDate(0, 0, -1))
+	_, end := march.Period()
+	return march, series.SummaryFrom(end)
+}
+
+func holds(run *task.Task, gaps Gaps, place orb.Point) bool {
+	cell, _ := run.Layout().Cell(place.Lat(), place.Lon())
+	return gaps.Hold(place, cell)
+}
+
 func TestAGapIsOffItsHomeByALastingSecretAmount(t *testing.T) {
 	const secrets = 400
+	march, april := summaries(t)
 	var eastOfIt, inTheInnerQuarter int
 	for k := range secrets {
-		secret := fmt.Append(nil, k)
-		gaps := GapsAround([]orb.Point{house}, secret)
-		if again := GapsAround([]orb.Point{office, house}, secret); again[1] != gaps[0] {
-			t.Fatalf("the gap moves from %v to %v", gaps[0], again[1])
+		gapsIn := func(run *task.Task) Gaps {
+			return (&Resident{Setting: Setting{Place: &house}, Offset: OffsetOf(fmt.Append(nil, k))}).Gaps(run, nil)
 		}
-		offset := geo.Distance(house, gaps[0])
-		if offset > 400 {
-			t.Errorf("a gap is %g m off", offset)
+		gaps := gapsIn(march)
+		centre := gaps.centres[0]
+		if again := gapsIn(april).centres[0]; again != centre {
+			t.Fatalf("the gap moves from %v to %v", centre, again)
 		}
+		offset := geo.Distance(house, centre)
 		for bearing := 0.0; bearing < 360; bearing += 45 {
-			near, far := geo.PointAtBearingAndDistance(house, bearing, 199), geo.PointAtBearingAndDistance(house, bearing, 1001)
-			if !gaps.Hold(near.Lat(), near.Lon()) || gaps.Hold(far.Lat(), far.Lon()) {
+			near, far := geo.PointAtBearingAndDistance(house, bearing, 249), geo.PointAtBearingAndDistance(house, bearing, 551)
+			if !holds(march, gaps, near) || holds(march, gaps, far) {
 				t.Errorf("a gap that is %g m off reaches the wrong way at %g degrees", offset, bearing)
 			}
 		}
-		if gaps[0].Lon() > house.Lon() {
+		if centre.Lon() > house.Lon() {
 			eastOfIt++
 		}
-		if offset < 200 {
+		if offset < 75 {
 			inTheInnerQuarter++
 		}
 	}
 	// Offsets that are even over the disc give 200 and 100. The bounds are about four standard deviations.
 	if eastOfIt < 160 || eastOfIt > 240 || inTheInnerQuarter < 65 || inTheInnerQuarter > 135 {
-		t.Errorf("of %d gaps, %d are to the east and %d within 200 m", secrets, eastOfIt, inTheInnerQuarter)
+		t.Errorf("of %d gaps, %d are to the east and %d within 75 m", secrets, eastOfIt, inTheInnerQuarter)
+	}
+}
+
+func TestAUsualWayHomeGoesIntoOneMapOnly(t *testing.T) {
+	march, april := summaries(t)
+	inApril := func(fixes []Fix) (later []Fix) {
+		for _, f := range fixes {
+			later = append(later, Fix{f.At.AddDate(0, 1, 0), f.Place})
+		}
+		return later
+	}
+	for bearing := 0.0; bearing < 360; bearing += 25 {
+		street, corner := geo.PointAtBearingAndDistance(house, bearing, 900), geo.PointAtBearingAndDistance(house, bearing, 1600)
+		sideStreet, park := geo.PointAtBearingAndDistance(corner, bearing+90, 600), geo.PointAtBearingAndDistance(corner, bearing+90, 1200)
+		daily := week(leg{480, 500, house, corner}, leg{500, 515, corner, park})
+		for _, c := range []struct {
+			name   string
+			run    *task.Task
+			fixes  []Fix
+			isHeld bool
+		}{
+			{"the first map", march, daily, false},
+			{"the second map", april, inApril(daily), true},
+			{"a single walk in the second map", april, inApril(daily[:35]), false},
+		} {
+			resident := Resident{Setting: Setting{Place: &house}, Offset: OffsetOf(fmt.Append(nil, bearing))}
+			resident.Gaps(march, daily[:1])
+			gaps := resident.Gaps(c.run, c.fixes)
+			if holds(c.run, gaps, street) != c.isHeld || holds(c.run, gaps, sideStreet) {
+				t.Errorf("in %s, at %g degrees, the cells %v are left out", c.name, bearing, gaps.cells)
+			}
+		}
 	}
 }
 
@@ -86,7 +146,7 @@ func TestTheGuess(t *testing.T) {
 			[]orb.Point{house},
 		},
 	} {
-		got := Setting{}.Homes(Ends(c.fixes))
+		got := guess(ends(c.fixes))
 		isMissed := func(home orb.Point) bool {
 			return !slices.ContainsFunc(got, func(guessed orb.Point) bool { return geo.Distance(guessed, home) < 30 })
 		}
@@ -97,10 +157,10 @@ func TestTheGuess(t *testing.T) {
 }
 
 func TestASettingTakesThePlaceOfTheGuess(t *testing.T) {
-	ends := Ends([]Fix{{monday, office}})
+	known := ends([]Fix{{monday, office}})
 	for text, want := range map[string][]orb.Point{"": {office}, "None": nil, "48.137,11.575": {house}} {
 		setting, err := Parse(text)
-		if got := setting.Homes(ends); err != nil || !slices.Equal(got, want) || setting.IsGuessed() != (text == "") {
+		if got := (&Resident{Setting: setting, Ends: known}).Homes(); err != nil || !slices.Equal(got, want) || setting.IsGuessed() != (text == "") {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
@@ -114,11 +174,11 @@ func TestASettingTakesThePlaceOfTheGuess(t *testing.T) {
 func TestAPeriodThatIsReadAgainCountsOnce(t *testing.T) {
 	tuesday := monday.AddDate(0, 0, 1)
 	known := []Fix{{monday, office}, {tuesday, office}}
-	if got := Renewed(known, []Fix{{monday, house}}, monday, tuesday); !slices.Equal(got, []Fix{{monday, house}, {tuesday, office}}) {
+	if got := renewed(known, []Fix{{monday, house}}, monday, tuesday); !slices.Equal(got, []Fix{{monday, house}, {tuesday, office}}) {
 		t.Errorf("got %v", got)
 	}
-	many := slices.Repeat([]Fix{{tuesday, house}}, MostEnds)
-	if got := Renewed(known, many, tuesday, tuesday.Add(time.Hour)); !slices.Equal(got, many) {
+	many := slices.Repeat([]Fix{{tuesday, house}}, mostEnds)
+	if got := renewed(known, many, tuesday, tuesday.Add(time.Hour)); !slices.Equal(got, many) {
 		t.Errorf("%d ends are kept, from %v", len(got), got[0])
 	}
 }

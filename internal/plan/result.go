@@ -45,6 +45,9 @@ func (p *Plan) Result(findings []Findings) (result *task.Result, typical []float
 		case setup.Labels > 0:
 		case p.Task.Summary != nil:
 			isUsed = p.measureBias(q, found)
+			if p.Task.IsSummary {
+				p.shrinkCells(q, found)
+			}
 			p.applyShift(q, found)
 		case !p.correct(q, found, points):
 			result.MisfitReferences = true

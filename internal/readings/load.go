@@ -71,8 +71,11 @@ func (l Log) Source() Source {
 	return memory(func(start, end time.Time) (task.Rows, error) { return Between(l.Rows, start, end), nil })
 }
 
-// WalkEnds are where a user's walks in a run's period begin and end, on the map or off it.
-func WalkEnds(t *task.Task, source Source) ([]home.Fix, error) {
+// Gaps are where a resident leaves its readings out of a run. They go by all its fixes in the period, on the map or off it.
+func Gaps(t *task.Task, source Source, resident *home.Resident) (home.Gaps, error) {
+	if resident.Setting.IsNone {
+		return home.Gaps{}, nil
+	}
 	needs := rows.NeedsOf(t)
 	var fixes []home.Fix
 	_, err := source.scan(needs, func(r *rows.Row) error {
@@ -84,5 +87,9 @@ func WalkEnds(t *task.Task, source Source) ([]home.Fix, error) {
 		}
 		return nil
 	})
-	return home.Ends(fixes), err
+	if err != nil {
+		return home.Gaps{}, err
+	}
+	slices.SortStableFunc(fixes, home.ByTime)
+	return resident.Gaps(t, fixes), nil
 }

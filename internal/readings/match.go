@@ -7,6 +7,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/paulmach/orb"
+
 	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/internal/readings/cells"
 	"github.com/soothsum/soothsum/internal/readings/rows"
@@ -137,7 +139,7 @@ func (s *selector) place(m *match, r *rows.Row) bool {
 		reason = cmp.Or(r.Unplaced, "has no GPS fix")
 	case !inside:
 		reason = outsideArea
-	case s.device.Gaps.Hold(r.Lat, r.Lon):
+	case s.device.Gaps.Hold(orb.Point{r.Lon, r.Lat}, m.site):
 		reason = NearHome
 	case s.needs.Time && s.divert == nil:
 		bucket = s.layout.Bucket(r.Stamp.Time)

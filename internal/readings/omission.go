@@ -18,7 +18,7 @@ const (
 	outsideArea   = "is outside the task's map"
 	otherQuantity = "is of a quantity that the task does not have"
 	// NearHome is for a task that hides homes.
-	NearHome = "is near home, which a fine map must not show"
+	NearHome = "is near home or on a usual way there, which a fine map must not show"
 )
 
 // unreadable begins the reason for a row that has a fault.

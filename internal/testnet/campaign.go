@@ -38,7 +38,7 @@ type Run struct {
 // campaign is what a recurring task's cloud and devices carry from one run to the next.
 type campaign struct {
 	*Scenario
-	ends      [][]home.Fix // by user
+	residents []home.Resident // by user
 	standings map[string][]float64
 	drift     plan.Drift
 	biases    map[string]plan.Bias
@@ -49,7 +49,11 @@ type campaign struct {
 
 // SolveSeries is [Scenario.Solve] for a recurring task. It gives each its runs in turn, a summary after its windows.
 func (s *Scenario) SolveSeries(ctx context.Context, each func(Run) error) error {
-	c := &campaign{Scenario: s, ends: make([][]home.Fix, len(s.Logs)), standings: map[string][]float64{}, drift: plan.Drift{}}
+	c := &campaign{Scenario: s, standings: map[string][]float64{}, drift: plan.Drift{}}
+	for k := range s.Logs {
+		secret := s.userSeed(k)
+		c.residents = append(c.residents, home.Resident{Offset: home.OffsetOf(secret[:])})
+	}
 	start, _ := s.Task.Window(time.Time{}).Period()
 	if err := c.openSummary(start); err != nil {
 		return err
@@ -146,7 +150,7 @@ func (c *campaign) crowd(t *task.Task) (users []readings.User, err error) {
 		}
 		device := readings.Device{Levels: c.levels}
 		if hidesHomes {
-			if device.Gaps, err = c.gaps(k, t); err != nil {
+			if device.Gaps, err = readings.Gaps(t, own.Source(), &c.residents[k]); err != nil {
 				return nil, err
 			}
 		}
@@ -161,18 +165,6 @@ func (c *campaign) crowd(t *task.Task) (users []readings.User, err error) {
 		users = append(users, user)
 	}
 	return users, nil
-}
-
-// gaps are around the home that a device guesses, from its walks up to the end of a run.
-func (c *campaign) gaps(k int, t *task.Task) (home.Gaps, error) {
-	ends, err := readings.WalkEnds(t, c.Logs[k].Source())
-	if err != nil {
-		return nil, err
-	}
-	start, end := t.Period()
-	c.ends[k] = home.Renewed(c.ends[k], ends, start, end)
-	secret := c.userSeed(k)
-	return home.GapsAround(home.Setting{}.Homes(c.ends[k]), secret[:]), nil
 }
 
 func (c *campaign) underMPC(ctx context.Context, t *task.Task, earlier plan.Campaign, run *Run) error {

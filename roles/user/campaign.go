@@ -2,6 +2,8 @@ package user
 
 import (
 	"encoding/json"
+	"errors"
+	"time"
 
 	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/plan"
@@ -13,6 +15,9 @@ import (
 // WalkEndsKey has where the user's latest walks began and ended, as JSON, if its home must be guessed.
 const WalkEndsKey = "walk-ends"
 
+// firstFineRunKey has [home.Resident.First], as JSON.
+const firstFineRunKey = "first-fine-run"
+
 const levelsRecord = "levels"
 
 // Device has what the run's selection goes by, besides the readings. It calls nobody.
@@ -21,39 +26,46 @@ func (p *Part) Device() (readings.Device, error) {
 	return device, err
 }
 
-// device also gives the records that remember the walks which the home was guessed from.
+// device also gives the records that remember what the device has learnt of its home.
 func (p *Part) device() (device readings.Device, records []state.Record, err error) {
 	if device.Levels, _, err = p.Levels(); err != nil || !p.Run.Task.HidesHomes() {
 		return device, nil, err
 	}
-	var ends []home.Fix
-	if p.Config.Home.IsGuessed() {
-		if ends, err = p.walkEnds(); err != nil {
-			return device, nil, err
-		}
-		encoded, _ := json.Marshal(ends) // its numbers are finite
-		records = []state.Record{{Key: WalkEndsKey, Value: encoded}}
+	resident, err := p.resident()
+	if err != nil {
+		return device, nil, err
 	}
-	secret, err := p.ledger.store.Credential()
-	if p.Config.HomeSecret != nil {
-		secret = p.Config.HomeSecret
+	if device.Gaps, err = readings.Gaps(p.Run.Task, p.source, resident); err != nil {
+		return device, nil, err
 	}
-	device.Gaps = home.GapsAround(p.Config.Home.Homes(ends), secret)
-	return device, records, err
+	first, _ := json.Marshal(resident.First) // a run's times have years of four digits
+	records = []state.Record{{Key: firstFineRunKey, Value: first}}
+	if resident.Setting.IsGuessed() {
+		ends, _ := json.Marshal(resident.Ends) // its numbers are finite
+		records = append(records, state.Record{Key: WalkEndsKey, Value: ends})
+	}
+	return device, records, nil
 }
 
-func (p *Part) walkEnds() ([]home.Fix, error) {
-	var known []home.Fix
-	saved, err := p.ledger.store.Get(WalkEndsKey)
+func (p *Part) resident() (*home.Resident, error) {
+	secret, err := p.ledger.store.Credential()
 	if err != nil {
 		return nil, err
 	}
-	if saved != nil && json.Unmarshal(saved, &known) != nil {
-		return nil, damaged(WalkEndsKey)
+	if p.Config.HomeSecret != nil {
+		secret = p.Config.HomeSecret
 	}
-	ends, err := readings.WalkEnds(p.Run.Task, p.source)
-	start, end := p.Run.Task.Period()
-	return home.Renewed(known, ends, start, end), err
+	resident := &home.Resident{Setting: p.Config.Home, Offset: home.OffsetOf(secret)}
+	return resident, errors.Join(loadJSON(p.ledger, WalkEndsKey, &resident.Ends), loadJSON(p.ledger, firstFineRunKey, &resident.First))
+}
+
+// loadJSON leaves its value alone if there is no such record.
+func loadJSON[T []home.Fix | time.Time](l *ledger, key string, value *T) error {
+	saved, err := l.store.Get(key)
+	if saved != nil && json.Unmarshal(saved, value) != nil {
+		return damaged(key)
+	}
+	return err
 }
 
 // Levels are those that the user has fetched for a summary. after has, for each authority, where its last one ended.

@@ -21,8 +21,8 @@ type Selection struct {
 	LeftOut  []task.Omission
 	// guard is nil if they are remembered as given already.
 	guard *guard
-	// walks are saved with them.
-	walks []state.Record
+	// resident has the records of its home, which are saved with them.
+	resident []state.Record
 }
 
 var errNearHome = errors.New("the readings are all near home, so the fine map gets none")
@@ -37,7 +37,7 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	device, walks, err := p.device()
+	device, resident, err := p.device()
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 	if err := guard.decide(t, p.Config.AllowReuse); err != nil {
 		return nil, Declined(wire.Refused("this user", err))
 	}
-	selection := &Selection{Readings: found.Users[0].Readings, guard: guard, walks: walks}
+	selection := &Selection{Readings: found.Users[0].Readings, guard: guard, resident: resident}
 	for _, omission := range found.LeftOut {
 		selection.LeftOut = append(selection.LeftOut, omission.Omission)
 	}
@@ -70,7 +70,7 @@ func (p *Part) Selected() (*Selection, error) { return p.ledger.selection(p.Run.
 
 // Records keep a selection, and remember its readings as given. They must be saved before any is sent.
 func (p *Part) Records(selection *Selection) []state.Record {
-	records := append([]state.Record{selectionRecord(p.Run.ID, selection)}, selection.walks...)
+	records := append([]state.Record{selectionRecord(p.Run.ID, selection)}, selection.resident...)
 	if selection.guard != nil {
 		records = append(records, p.ledger.give(p.Run, selection.guard)...)
 		selection.guard = nil

@@ -92,7 +92,6 @@ type volunteer struct {
 	// isAtFloor says that its cell has just enough residents to be published.
 	isAtFloor bool
 	secret    []byte
-	rows      task.Rows
 }
 
 // A city has volunteers, and air that differs from place to place but never changes.

@@ -153,7 +153,8 @@ func surprise(published, presence []float64) float64 {
 // A dossier is what the attacker works out from a record, before it has learnt anything.
 type dossier struct {
 	cells []cell
-	clues [][][]float64 // by user and cell
+	// presence has each user's, standardised.
+	presence [][]float64
 	// visits has the cell of each reading that a user sent, for practice.
 	visits [][]int
 }
@@ -165,18 +166,16 @@ func newDossier(r *record, run *task.Task, a area) *dossier {
 		bySite[c.site] = j
 	}
 	for k, present := range r.present {
-		presence := standardised(present)
-		clues := make([][]float64, len(d.cells))
-		for j := range d.cells {
-			clues[j] = d.cells[j].clues(presence)
-		}
 		var visits []int
 		for _, site := range r.sent[k] {
 			if j, isKnown := bySite[site]; isKnown {
 				visits = append(visits, j)
 			}
 		}
-		d.clues, d.visits = append(d.clues, clues), append(d.visits, visits)
+		d.presence = append(d.presence, standardised(present))
+		d.visits = append(d.visits, visits)
 	}
 	return d
 }
+
+func (d *dossier) clues(user, cell int) []float64 { return d.cells[cell].clues(d.presence[user]) }

@@ -30,8 +30,8 @@ type diary struct {
 }
 
 // live gives each volunteer its readings.
-func (c *city) live(s *schedule) {
-	for k, v := range c.volunteers {
+func (c *city) live(s *schedule) (logs []task.Rows) {
+	for _, v := range c.volunteers {
 		d := diary{city: c, schedule: s, offset: sensorOffset * c.random.NormFloat64(), isAway: []bool{false}}
 		for range s.month(s.end) {
 			d.isAway = append(d.isAway, c.random.Float64() < awayChance)
@@ -42,8 +42,9 @@ func (c *city) live(s *schedule) {
 			d.stay(v.home)
 		}
 		slices.SortStableFunc(d.rows, func(a, b task.Row) int { return a.Time.Compare(b.Time) })
-		c.volunteers[k].rows = d.rows
+		logs = append(logs, d.rows)
 	}
+	return logs
 }
 
 // stay reads in each frequent bucket, but for outages. Twice a day is then enough for the summaries.

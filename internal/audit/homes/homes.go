@@ -1,6 +1,7 @@
 // Package homes measures how often a recurring map's results give away a home. It plays the task in made-up cities,
 // with the selection and the arithmetic of real devices and servers. The attacker knows when each user was away and
-// roughly where people live. It practises on all the cities but one, and names a point for each user of that one.
+// roughly where people live. It practises on half of the cities, names a point for each user of the others, and then
+// swaps the halves.
 package homes
 
 import (
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,9 +23,9 @@ const (
 	UsualUsers = 200
 	// Fewer users leave nothing to learn from, and more take too long.
 	fewestUsers, mostUsers = 20, 1000
-	// mostClues limits users × cells, which sets the memory that a city takes.
+	// mostClues limits users × cells, which sets the time that a city takes.
 	mostClues = 1_100_000
-	cityCount = 3
+	cityCount = 8
 )
 
 // Run audits a recurring task that has a map. One seed gives one report.
@@ -44,19 +46,17 @@ func Run(ctx context.Context, t *task.Task, users int, seed uint64) (*Report, er
 	}
 	var cities []*city
 	for n := range uint64(cityCount) {
-		c := newCity(a, finest, users, t.MinObservers, rand.New(rand.NewPCG(seed, n)))
-		c.live(s)
-		cities = append(cities, c)
+		cities = append(cities, newCity(a, finest, users, t.MinObservers, rand.New(rand.NewPCG(seed, n))))
 	}
-	attacks, err := prepare(ctx, s, cities)
-	if err != nil {
+	attacks := attacksOn(s)
+	if err := investigate(ctx, s, cities, attacks); err != nil {
 		return nil, err
 	}
 	report := newReport(t, s, cities, seed)
 	for _, attack := range attacks {
 		named := make([][]place, len(cities))
-		err := inEach(ctx, cities, func(n int) error {
-			named[n] = attack.name(cities, n, rand.New(rand.NewPCG(seed, uint64(cityCount+n))))
+		err := inEach(ctx, 2, func(half int) error {
+			attack.name(cities, half, named, rand.New(rand.NewPCG(seed, uint64(cityCount+half))))
 			return nil
 		})
 		if err != nil {
@@ -67,60 +67,64 @@ func Run(ctx context.Context, t *task.Task, users int, seed uint64) (*Report, er
 	return report, nil
 }
 
-// prepare plays the runs, and lists the attacks that they allow.
-func prepare(ctx context.Context, s *schedule, cities []*city) ([]attack, error) {
-	windows, err := investigate(ctx, cities, s.windows, s.windows[0].HidesHomes())
-	if err != nil {
-		return nil, err
-	}
-	attacks := []attack{{"windows", "the windows' results", [][]*dossier{windows}, allZones}}
+// A source is one kind of result. It gets a dossier for each city.
+type source struct {
+	runs     []*task.Task
+	leaves   caution
+	dossiers [cityCount]*dossier
+}
+
+// attacksOn lists those that a schedule allows.
+func attacksOn(s *schedule) []attack {
+	windows := &source{runs: s.windows, leaves: allGaps}
+	attacks := []attack{{"windows", "the windows' results", []*source{windows}, allZones}}
 	if s.windows[0].HidesHomes() {
-		bare, err := investigate(ctx, cities, s.windows, false)
-		if err != nil {
-			return nil, err
-		}
-		attacks = append(attacks, attack{"windows_without_gaps", "the windows, if no device left a gap", [][]*dossier{bare}, allZones})
+		attacks = append(attacks, attack{"windows_without_gaps", "the windows, if no device left a gap", []*source{{runs: s.windows, leaves: noGaps}}, allZones})
 	}
 	if len(s.summaries) == 0 {
-		return attacks, nil
+		return attacks
 	}
-	summaries, err := investigate(ctx, cities, s.summaries, s.summaries[0].HidesHomes())
-	if err != nil {
-		return nil, err
-	}
-	bare, err := investigate(ctx, cities, s.summaries, false)
-	if err != nil {
-		return nil, err
-	}
+	summaries := &source{runs: s.summaries, leaves: allGaps}
 	return append(attacks,
-		attack{"summaries", "the summaries, at and next to a home", [][]*dossier{summaries}, nearZones},
-		attack{"gap", "the summaries, with the ring around a gap", [][]*dossier{summaries}, allZones},
-		attack{"both", "the windows and the summaries together", [][]*dossier{windows, summaries}, allZones},
-		attack{"summaries_without_gaps", "the summaries, if no device left a gap", [][]*dossier{bare}, allZones},
-	), nil
+		attack{"summaries", "the summaries, at and next to a home", []*source{summaries}, nearZones},
+		attack{"gap", "the summaries, with the ring around a gap", []*source{summaries}, allZones},
+		attack{"both", "the windows and the summaries together", []*source{windows, summaries}, allZones},
+		attack{"summaries_with_ways", "the summaries, if usual ways were sent", []*source{{runs: s.summaries, leaves: circlesOnly}}, allZones},
+		attack{"summaries_without_gaps", "the summaries, if no device left a gap", []*source{{runs: s.summaries, leaves: noGaps}}, allZones},
+	)
 }
 
-// investigate plays some runs in each city.
-func investigate(ctx context.Context, cities []*city, runs []*task.Task, hidesHomes bool) ([]*dossier, error) {
-	dossiers := make([]*dossier, len(cities))
-	err := inEach(ctx, cities, func(n int) error {
-		r, err := cities[n].play(ctx, runs, hidesHomes)
-		if err == nil {
-			dossiers[n] = newDossier(r, runs[0], cities[n].area)
+// investigate plays the attacks' runs in each city. A city's readings are large, so they are kept only for that long.
+func investigate(ctx context.Context, s *schedule, cities []*city, attacks []attack) error {
+	return inEach(ctx, len(cities), func(n int) error {
+		logs := cities[n].live(s)
+		for _, a := range attacks {
+			for _, source := range a.sources {
+				if source.dossiers[n] != nil {
+					continue
+				}
+				r, err := cities[n].play(ctx, logs, source.runs, source.leaves)
+				if err != nil {
+					return err
+				}
+				source.dossiers[n] = newDossier(r, source.runs[0], cities[n].area)
+			}
 		}
-		return err
+		return nil
 	})
-	return dossiers, err
 }
 
-// inEach works on the cities side by side.
-func inEach(ctx context.Context, cities []*city, work func(n int) error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+// inEach does some pieces of work side by side, one for each core, since each takes much memory.
+func inEach(ctx context.Context, count int, work func(n int) error) error {
 	var group errgroup.Group
-	for n := range cities {
-		group.Go(func() error { return work(n) })
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for n := range count {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			return work(n)
+		})
 	}
 	return group.Wait()
 }

@@ -47,7 +47,7 @@ func taskOf(t *testing.T, text string) *task.Task {
 func audited(t *testing.T, text string, users int) (*Report, map[string]Groups) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("it plays a year in three cities")
+		t.Skip("it plays a year in eight cities")
 	}
 	report, err := Run(t.Context(), taskOf(t, text), users, 1)
 	if err != nil {
@@ -61,17 +61,19 @@ func audited(t *testing.T, text string, users int) (*Report, map[string]Groups) 
 	return report, found
 }
 
-// Walkers miss the target, and with other seeds so do users at the floor. The docs have those figures.
 func TestTheDefaultsShowFewHomes(t *testing.T) {
 	report, found := audited(t, hourly+bigMap+monthly+pooled, UsualUsers)
-	if report.Windows != 720 || report.Summaries != 12 || len(found) != 5 {
+	if report.Windows != 720 || report.Summaries != 12 || len(found) != 6 {
 		t.Fatalf("%d windows, %d summaries and %d attacks", report.Windows, report.Summaries, len(found))
 	}
 	for _, key := range []string{"windows", "summaries", "gap", "both"} {
 		got, guessed := found[key], report.Guessing
-		if max(got.All-guessed.All, got.Fixed-guessed.Fixed, got.AtFloor-guessed.AtFloor) > mostOverGuessing {
+		if max(got.All-guessed.All, got.Fixed-guessed.Fixed, got.Walkers-guessed.Walkers, got.AtFloor-guessed.AtFloor) > mostOverGuessing {
 			t.Errorf("%s finds %+v, and guessing %+v", key, got, guessed)
 		}
+	}
+	if circled := found["summaries_with_ways"]; circled.Walkers < report.Guessing.Walkers+2*mostOverGuessing {
+		t.Errorf("with usual ways, the attack finds only %+v", circled)
 	}
 	if bare := found["summaries_without_gaps"]; bare.AtFloor < report.Guessing.AtFloor+2*mostOverGuessing || bare.All < report.Guessing.All+mostOverGuessing {
 		t.Errorf("with no gaps, the attack finds only %+v", bare)
@@ -111,7 +113,6 @@ func smallCity(t *testing.T) (*city, *schedule) {
 		t.Fatal(err)
 	}
 	c := newCity(areaOf(series.Map), s.finest(), 40, series.MinObservers, rand.New(rand.NewPCG(1, 0)))
-	c.live(s)
 	return c, s
 }
 
@@ -125,14 +126,15 @@ func TestBothKindsOfUserLiveAtTheFloor(t *testing.T) {
 
 func TestOnlyADeviceWithNoGapSendsItsHomesCell(t *testing.T) {
 	c, s := smallCity(t)
-	for _, hides := range []bool{false, true} {
-		r, err := c.play(t.Context(), s.summaries[:1], hides)
+	logs := c.live(s)
+	for leaves, hides := range map[caution]bool{noGaps: false, allGaps: true} {
+		r, err := c.play(t.Context(), logs, s.summaries[:1], leaves)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for k, v := range c.volunteers {
 			own, _ := s.finest().Cell(c.degrees(v.home))
-			if !v.walks && slices.Contains(r.sent[k], own) == hides {
+			if !v.walks && r.present[k][0] > 0 && slices.Contains(r.sent[k], own) == hides {
 				t.Errorf("with hides %v, sensor %d in cell %d sends %v", hides, k, own, r.sent[k])
 			}
 		}
@@ -155,7 +157,7 @@ func TestAPooledCellSpeaksForThoseInIt(t *testing.T) {
 	if len(d.cells) != 4 {
 		t.Fatalf("%d cells, in place of the pooled one's four", len(d.cells))
 	}
-	resident, stranger := d.clues[0][0], d.clues[1][0]
+	resident, stranger := d.clues(0, 0), d.clues(1, 0)
 	if resident[3*coveredFigure] < 2 || resident[clueCount-1] < 2 || slices.Max(stranger) > 1e-9 {
 		t.Errorf("a resident has the clues %v, and a stranger %v", resident, stranger)
 	}

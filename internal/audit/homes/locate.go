@@ -9,15 +9,18 @@ import (
 
 // The attack's second step finds the home that fits a trail. It learns what a mark says at each distance from a home.
 // With a gap that is a ring around a hole. Marks that are in line with the home count apart, since walks follow streets.
+// So do those beside that line, where a walk goes on after a device has left out the street that leads home.
 
 // rings has the outer edges, in metres.
 var rings = [...]float64{200, 325, 450, 600, 800, 1100, 1500}
 
 const (
-	// A zone is the home's own cell, or the part of a ring that is in line with the home, or the rest of a ring.
-	allZones = 1 + 2*len(rings)
+	// A ring's parts are the cells in line with the home, those beside them, and the rest.
+	parts = 3
+	// A zone is the home's own cell, or a part of a ring.
+	allZones = 1 + parts*len(rings)
 	// nearZones are those that a gap would empty.
-	nearZones = 1 + 2*2
+	nearZones = 1 + parts*2
 	// pitch is the distance between the points that the attacker can name.
 	pitch = 250.0 / 3
 )
@@ -25,18 +28,13 @@ const (
 // zone says how a cell lies from a home. It is allZones if it is too far.
 func (c *cell) zone(home place) int {
 	east, north := math.Abs(real(c.centre-home)), math.Abs(imag(c.centre-home))
-	isInColumn, isInRow := east <= real(c.half), north <= imag(c.half)
-	if isInColumn && isInRow {
+	columns, rows := int(east/real(c.half)+1)/2, int(north/imag(c.half)+1)/2
+	if columns == 0 && rows == 0 {
 		return 0
 	}
-	squared := east*east + north*north
 	for ring, edge := range rings {
-		switch {
-		case squared > edge*edge:
-		case isInColumn || isInRow:
-			return 1 + 2*ring
-		default:
-			return 2 + 2*ring
+		if east*east+north*north <= edge*edge {
+			return 1 + parts*ring + min(columns, rows, parts-1)
 		}
 	}
 	return allZones
@@ -60,11 +58,38 @@ type chart struct {
 	area
 	columns, rows int
 	scores        []float64
+	// patches are kept, since many users' trails have the same cells.
+	patches map[*cell]patch
+}
+
+// A patch has a cell's zone from each point that is in reach of it.
+type patch struct {
+	west, south int
+	zones       [][]uint8
+}
+
+func (c chart) patchOf(cell *cell) patch {
+	if p, isKnown := c.patches[cell]; isKnown {
+		return p
+	}
+	reach, at := max(rings[len(rings)-1], real(cell.half), imag(cell.half)), cell.centre+c.corner()
+	west, east := within(real(at), reach, c.columns)
+	south, north := within(imag(at), reach, c.rows)
+	p := patch{west: west, south: south}
+	for row := south; row < north; row++ {
+		var zones []uint8
+		for column := west; column < east; column++ {
+			zones = append(zones, uint8(cell.zone(c.point(column, row))))
+		}
+		p.zones = append(p.zones, zones)
+	}
+	c.patches[cell] = p
+	return p
 }
 
 // newChart starts from where people live.
 func newChart(a area) chart {
-	c := chart{area: a, columns: int(math.Ceil(a.width / pitch)), rows: int(math.Ceil(a.height / pitch))}
+	c := chart{area: a, columns: int(math.Ceil(a.width / pitch)), rows: int(math.Ceil(a.height / pitch)), patches: map[*cell]patch{}}
 	for row := range c.rows {
 		for column := range c.columns {
 			c.scores = append(c.scores, a.logDensity(c.point(column, row)))
@@ -92,13 +117,11 @@ func (c chart) with(trails []trail, zones int, weights []float64) chart {
 		}
 	}
 	for _, cell := range cells {
-		reach := max(rings[zones/2-1], real(cell.half), imag(cell.half))
-		at, added := cell.centre+c.corner(), byZone[cell]
-		west, east := within(real(at), reach, c.columns)
-		south, north := within(imag(at), reach, c.rows)
-		for row := south; row < north; row++ {
-			for column := west; column < east; column++ {
-				c.scores[row*c.columns+column] += added[cell.zone(c.point(column, row))]
+		p, added := c.patchOf(cell), byZone[cell]
+		for row, zones := range p.zones {
+			scores := c.scores[(p.south+row)*c.columns+p.west:]
+			for column, zone := range zones {
+				scores[column] += added[zone]
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"time"
 
 	"github.com/paulmach/orb"
 
@@ -24,36 +25,40 @@ type record struct {
 	sent [][]int
 }
 
+// caution is how much the devices leave out. Less than all shows what each rule is for.
+type caution int
+
+const (
+	noGaps caution = iota
+	circlesOnly
+	allGaps
+)
+
 // A device selects a volunteer's readings, as the command does.
 type device struct {
-	source  readings.Source
-	setting home.Setting
-	secret  []byte
-	ends    []home.Fix
+	source   readings.Source
+	resident home.Resident
 }
 
 // deviceOf tells a fixed sensor its position. A walker's device has to guess its home.
-func (c *city) deviceOf(v volunteer) *device {
-	d := &device{source: readings.Log{Rows: v.rows}.Source(), secret: v.secret}
+func (c *city) deviceOf(v volunteer, rows task.Rows) *device {
+	d := &device{readings.Log{Rows: rows}.Source(), home.Resident{Offset: home.OffsetOf(v.secret)}}
 	if !v.walks {
 		lat, lon := c.degrees(v.home)
-		d.setting.Place = &orb.Point{lon, lat}
+		d.resident.Setting.Place = &orb.Point{lon, lat}
 	}
 	return d
 }
 
-func (d *device) upload(run *task.Task, hidesHome bool) ([]task.Reading, error) {
-	if hidesHome && d.setting.IsGuessed() {
-		ends, err := readings.WalkEnds(run, d.source)
-		if err != nil {
+func (d *device) upload(run *task.Task, leaves caution) (_ []task.Reading, err error) {
+	var gaps home.Gaps
+	if leaves == circlesOnly { // it takes each run for its first
+		d.resident.First = time.Time{}
+	}
+	if leaves != noGaps {
+		if gaps, err = readings.Gaps(run, d.source, &d.resident); err != nil {
 			return nil, err
 		}
-		start, end := run.Period()
-		d.ends = home.Renewed(d.ends, ends, start, end)
-	}
-	var gaps home.Gaps
-	if hidesHome {
-		gaps = home.GapsAround(d.setting.Homes(d.ends), d.secret)
 	}
 	selection, err := readings.Device{Gaps: gaps}.Select(run, d.source)
 	if errors.Is(err, readings.ErrNothingUsable) {
@@ -66,23 +71,26 @@ func (d *device) upload(run *task.Task, hidesHome bool) ([]task.Reading, error) 
 }
 
 // play has the city's devices take part in some runs.
-func (c *city) play(ctx context.Context, runs []*task.Task, hidesHomes bool) (*record, error) {
+func (c *city) play(ctx context.Context, logs []task.Rows, runs []*task.Task, leaves caution) (*record, error) {
 	r := &record{present: make([][]float64, len(c.volunteers)), sent: make([][]int, len(c.volunteers))}
 	var devices []*device
-	for _, v := range c.volunteers {
-		devices = append(devices, c.deviceOf(v))
+	for k, v := range c.volunteers {
+		devices = append(devices, c.deviceOf(v, logs[k]))
+	}
+	if !runs[0].HidesHomes() {
+		leaves = noGaps
 	}
 	for _, run := range runs {
 		layout := run.Layout()
 		start, end := run.Period()
 		var uploads [][]task.Reading
-		for k, v := range c.volunteers {
-			rows := readings.Between(v.rows, start, end)
+		for k, log := range logs {
+			rows := readings.Between(log, start, end)
 			r.present[k] = append(r.present[k], presence(layout, rows)...)
 			if len(rows) == 0 {
 				continue
 			}
-			upload, err := devices[k].upload(run, hidesHomes)
+			upload, err := devices[k].upload(run, leaves)
 			if err != nil {
 				return nil, err
 			}

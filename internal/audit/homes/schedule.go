@@ -10,7 +10,8 @@ import (
 // mostBuckets is a month of hours.
 const mostBuckets = 720
 
-// A schedule has the runs that are played: a task's first windows, and a year of its summaries.
+// A schedule has the runs that are played: a task's first windows, and the year of summaries that follows its first.
+// Everyone is there for the windows, and the attacker must be able to find someone away from any summary.
 type schedule struct {
 	quantity           task.Quantity
 	windows, summaries []*task.Task
@@ -41,11 +42,13 @@ func newSchedule(t *task.Task) (*schedule, error) {
 		buckets += window.Layout().Buckets
 		_, s.windowsEnd = window.Period()
 	}
-	s.end = s.start
-	for series.Summary != nil && s.end.Before(yearEnd) {
-		summary := series.SummaryFrom(s.end)
-		s.summaries = append(s.summaries, summary)
-		_, s.end = summary.Period()
+	if series.Summary != nil {
+		_, s.end = series.SummaryFrom(s.start).Period()
+		for last := s.end.In(t.Zone()).AddDate(1, 0, 0); s.end.Before(last); {
+			summary := series.SummaryFrom(s.end)
+			s.summaries = append(s.summaries, summary)
+			_, s.end = summary.Period()
+		}
 	}
 	if s.end.Before(s.windowsEnd) {
 		s.end = s.windowsEnd

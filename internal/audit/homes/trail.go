@@ -19,16 +19,17 @@ type mark struct {
 type trail []mark
 
 // learnTrails weighs the clues, so as to tell some users' own cells from those of anyone else.
-func learnTrails(practice []*dossier, users []int, random *rand.Rand) []float64 {
+func learnTrails(dossiers []*dossier, practice, users []int, random *rand.Rand) []float64 {
 	const lineupsEach, decoys, ridge = 8, 12, 3
 	var lineups []lineup
-	for _, d := range practice {
+	for _, n := range practice {
+		d := dossiers[n]
 		for _, k := range users {
-			for n := 0; n < lineupsEach && len(d.visits[k]) > 0; n++ {
+			for i := 0; i < lineupsEach && len(d.visits[k]) > 0; i++ {
 				own := d.visits[k][random.IntN(len(d.visits[k]))]
-				l := lineup{d.clues[k][own]}
+				l := lineup{d.clues(k, own)}
 				for range decoys {
-					l = append(l, d.clues[k][d.anyVisit(random)])
+					l = append(l, d.clues(k, d.anyVisit(random)))
 				}
 				lineups = append(lineups, l)
 			}
@@ -53,7 +54,7 @@ func (d *dossier) trail(user int, weights []float64) (t trail) {
 	}
 	scores := make([]float64, len(d.cells))
 	for j := range scores {
-		scores[j] = floats.Dot(weights, d.clues[user][j])
+		scores[j] = floats.Dot(weights, d.clues(user, j))
 	}
 	average := floats.LogSumExp(scores) - math.Log(float64(len(scores)))
 	for j, score := range scores {
