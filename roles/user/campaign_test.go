@@ -1,9 +1,13 @@
 package user
 
 import (
+	"errors"
 	"testing"
 	"time"
 
+	"github.com/paulmach/orb"
+
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
@@ -70,5 +74,41 @@ func TestASummaryIsDueAtAnyTimeOfEachDayAndOnceAfterItsEnd(t *testing.T) {
 	}
 	if f.setDue(run, run.due); run.due.Before(run.ends) || run.due.Sub(run.ends) > summary.Scatter() || len(hours) < 6 {
 		t.Errorf("it is last due at %s, and before that in %d different hours", run.due, len(hours))
+	}
+}
+
+func TestADeviceRemembersThatItsWayHomeHasBeenInAMap(t *testing.T) {
+	var walks readings.Log
+	for _, day := range []int{0, 1, 30, 31} { // two in June, and two in July
+		for minute := range 20 {
+			at := june.AddDate(0, 0, day).Add(time.Duration(minute) * time.Minute)
+			walks.Rows = append(walks.Rows, task.Row{Time: at, Lat: 48.105, Lon: 11.501 + 0.001*float64(minute), Value: 10})
+		}
+	}
+	dir, campaign := t.TempDir(), newCampaign("air")
+	give := func(month int) (*Selection, error) {
+		store, err := state.Open(dir, "user")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer store.Close()
+		run := &roles.Run{ID: wire.RunID{byte(month)}, Task: campaign.SummaryFrom(june.AddDate(0, month, 0))}
+		part, err := Inspect(Config{Home: home.Setting{Place: &orb.Point{11.501, 48.105}}}, store, run, walks.Source())
+		if err != nil {
+			t.Fatal(err)
+		}
+		selection, err := part.Select(Quiet)
+		if err != nil {
+			return nil, err
+		}
+		return selection, store.Save(part.Records(selection)...)
+	}
+	for range 2 {
+		if selection, err := give(0); err != nil || len(selection.Readings) < 4 {
+			t.Fatalf("June gets %v, and %v", selection, err)
+		}
+	}
+	if selection, err := give(1); !errors.Is(err, errNearHome) {
+		t.Errorf("July gets %v, and %v", selection, err)
 	}
 }
