@@ -138,6 +138,7 @@ func testLinks(t *testing.T, b *browser) {
 		t.Errorf("the plain page is shared as %s, and is at %s", link, address)
 	}
 	p.clickAt("#map", 0.55, 0.45)
+	p.Await(`$('#shared').hidden`)
 	p.click("#zoom-in")
 	p.press("#bucket", "ArrowRight")
 	p.press("#depth", "ArrowDown")

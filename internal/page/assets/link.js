@@ -35,6 +35,7 @@ let pending;
 // keepInAddress names the window of any view, so that a copy of the address opens on it. The browser's own history
 // remembers that the visitor was following the latest, so a reload still does. With no view there is just the page.
 export function keepInAddress(view, following, chosenResults) {
+  if ($('shared-link').value !== addressOf(view)) $('shared').hidden = true; // that link is of another view
   const {results, window, ...choices} = view;
   const isPlain = following && addressOf(choices) === addressOf({});
   const address = addressOf(isPlain ? {results: chosenResults} : view), from = location.hash;
