@@ -128,6 +128,9 @@ func (t *Task) JoinWait() Duration {
 	return cmp.Or(t.JoinDeadline, Duration{usual})
 }
 
+// UploadWait is how long an mpc run stays open once it has opened and its period has ended.
+func (t *Task) UploadWait() time.Duration { return max(t.JoinWait().Duration, t.Delay()) }
+
 // RoundWait is how long a round that moves this many bytes for each user
 // waits. By default that is 30 s, plus what the bytes take at 0.5 Mbit/s.
 func (t *Task) RoundWait(bytes int) time.Duration {

@@ -36,7 +36,7 @@ var (
 // causes are the errors that keep their identity on the way to another peer.
 var causes = map[Refusal_Cause]error{
 	Refusal_SPENT: ErrSpent, Refusal_CLOCK_AHEAD: ErrClockAhead, Refusal_RERUN: ErrRerun,
-	Refusal_CHECK_FAILED: ErrCheckFailed, Refusal_LINK_LOST: ErrLinkLost,
+	Refusal_CHECK_FAILED: ErrCheckFailed, Refusal_LINK_LOST: ErrLinkLost, Refusal_REPLACED: ErrReplaced,
 }
 
 type tooLate struct{}

@@ -86,6 +86,7 @@ const (
 	Refusal_RERUN        Refusal_Cause = 3
 	Refusal_CHECK_FAILED Refusal_Cause = 4
 	Refusal_LINK_LOST    Refusal_Cause = 5
+	Refusal_REPLACED     Refusal_Cause = 6 // the invite has been
 )
 
 // Enum value maps for Refusal_Cause.
@@ -97,6 +98,7 @@ var (
 		3: "RERUN",
 		4: "CHECK_FAILED",
 		5: "LINK_LOST",
+		6: "REPLACED",
 	}
 	Refusal_Cause_value = map[string]int32{
 		"OTHER":        0,
@@ -105,6 +107,7 @@ var (
 		"RERUN":        3,
 		"CHECK_FAILED": 4,
 		"LINK_LOST":    5,
+		"REPLACED":     6,
 	}
 )
 
@@ -1561,6 +1564,7 @@ type Offer struct {
 	Protocol      string                 `protobuf:"bytes,11,opt,name=protocol,proto3" json:"protocol,omitempty"`                       // as in its task
 	CloudToken    []byte                 `protobuf:"bytes,10,opt,name=cloud_token,json=cloudToken,proto3" json:"cloud_token,omitempty"` // a hash that changes whenever the cloud has restarted
 	Summary       bool                   `protobuf:"varint,12,opt,name=summary,proto3" json:"summary,omitempty"`
+	Opened        int64                  `protobuf:"zigzag64,13,opt,name=opened,proto3" json:"opened,omitempty"` // when the authority admitted it, in Unix nanoseconds, or zero if that is not known
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1663,6 +1667,13 @@ func (x *Offer) GetSummary() bool {
 		return x.Summary
 	}
 	return false
+}
+
+func (x *Offer) GetOpened() int64 {
+	if x != nil {
+		return x.Opened
+	}
+	return 0
 }
 
 type TicketRequest struct {
@@ -4435,7 +4446,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\bunopened\x18\x04 \x03(\fR\bunopened\x12\x14\n" +
 	"\x05ended\x18\x05 \x03(\tR\x05ended\x12\x1c\n" +
 	"\tuncounted\x18\x06 \x03(\fR\tuncounted\x12\x10\n" +
-	"\x03now\x18\a \x01(\x12R\x03now\"\x81\x02\n" +
+	"\x03now\x18\a \x01(\x12R\x03now\"\x99\x02\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -4448,7 +4459,8 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\vcloud_token\x18\n" +
 	" \x01(\fR\n" +
 	"cloudToken\x12\x18\n" +
-	"\asummary\x18\f \x01(\bR\asummary\"5\n" +
+	"\asummary\x18\f \x01(\bR\asummary\x12\x16\n" +
+	"\x06opened\x18\r \x01(\x12R\x06opened\"5\n" +
 	"\rTicketRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x12\n" +
 	"\x04peer\x18\x02 \x01(\fR\x04peer\"\xed\x01\n" +
@@ -4498,7 +4510,7 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x04past\x18\x05 \x01(\rH\x00R\x04past\x12(\n" +
 	"\x03out\x18\x06 \x01(\v2\x14.soothsum.wire.EmptyH\x00R\x03out\x12\x18\n" +
 	"\x06result\x18\a \x01(\fH\x00R\x06resultB\x06\n" +
-	"\x04kind\"\x95\x03\n" +
+	"\x04kind\"\xa3\x03\n" +
 	"\aRefusal\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12/\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1b.soothsum.wire.Refusal.KindR\x04kind\x12\x1c\n" +
@@ -4513,14 +4525,15 @@ const file_wire_wire_proto_rawDesc = "" +
 	"\x06FAILED\x10\x01\x12\v\n" +
 	"\aTOO_FEW\x10\x02\x12\x0e\n" +
 	"\n" +
-	"SUPERSEDED\x10\x03\"Z\n" +
+	"SUPERSEDED\x10\x03\"h\n" +
 	"\x05Cause\x12\t\n" +
 	"\x05OTHER\x10\x00\x12\t\n" +
 	"\x05SPENT\x10\x01\x12\x0f\n" +
 	"\vCLOCK_AHEAD\x10\x02\x12\t\n" +
 	"\x05RERUN\x10\x03\x12\x10\n" +
 	"\fCHECK_FAILED\x10\x04\x12\r\n" +
-	"\tLINK_LOST\x10\x05\"l\n" +
+	"\tLINK_LOST\x10\x05\x12\f\n" +
+	"\bREPLACED\x10\x06\"l\n" +
 	"\fAnnouncement\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\fR\x03run\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +

@@ -35,16 +35,8 @@ func (s *selector) loadRows(start, end time.Time) (crowd []Log, selection Select
 	s.needs.Start, s.needs.End = start, end
 	logs := map[string]task.Rows{}
 	s.divert = func(m match, r *rows.Row) {
-		b := &s.layout.Blocks[m.block]
-		row := task.Row{Quantity: b.Name, Time: r.Stamp.Time, Lat: r.Lat, Lon: r.Lon, Value: m.value}
-		if len(b.Objects) > 0 {
-			row.Object = b.Objects[m.site]
-		}
-		if b.Kind == task.Label {
-			row.Label = b.Labels[int(m.value)]
-		}
 		name := strings.Clone(r.User)
-		logs[name] = append(logs[name], row)
+		logs[name] = append(logs[name], s.asRow(m, r))
 	}
 	selection, err = s.run()
 	if len(logs) > 0 && errors.Is(err, ErrNothingUsable) { // they have all been diverted
@@ -56,6 +48,19 @@ func (s *selector) loadRows(start, end time.Time) (crowd []Log, selection Select
 	}
 	slices.SortFunc(crowd, func(a, b Log) int { return byCounting(a.Name, b.Name) })
 	return crowd, selection, err
+}
+
+// asRow gives a reading in the task's own names and unit.
+func (s *selector) asRow(m match, r *rows.Row) task.Row {
+	b := &s.layout.Blocks[m.block]
+	row := task.Row{Quantity: b.Name, Time: r.Stamp.Time, Lat: r.Lat, Lon: r.Lon, Value: m.value}
+	if len(b.Objects) > 0 {
+		row.Object = b.Objects[m.site]
+	}
+	if b.Kind == task.Label {
+		row.Label = b.Labels[int(m.value)]
+	}
+	return row
 }
 
 // Between picks a period's rows, from some that are in the order of their times.

@@ -429,6 +429,7 @@ type AuthorityRun struct {
 	Levels        uint32 `protobuf:"varint,9,opt,name=levels,proto3" json:"levels,omitempty"`
 	LevelsEnd     int64  `protobuf:"zigzag64,10,opt,name=levels_end,json=levelsEnd,proto3" json:"levels_end,omitempty"`
 	LevelBytes    uint64 `protobuf:"varint,11,opt,name=level_bytes,json=levelBytes,proto3" json:"level_bytes,omitempty"`
+	Opened        int64  `protobuf:"zigzag64,12,opt,name=opened,proto3" json:"opened,omitempty"` // as in wire.Offer
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -536,6 +537,13 @@ func (x *AuthorityRun) GetLevelsEnd() int64 {
 func (x *AuthorityRun) GetLevelBytes() uint64 {
 	if x != nil {
 		return x.LevelBytes
+	}
+	return 0
+}
+
+func (x *AuthorityRun) GetOpened() int64 {
+	if x != nil {
+		return x.Opened
 	}
 	return 0
 }
@@ -2230,7 +2238,7 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"\vCloudSerial\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12\x1a\n" +
-	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xbe\x02\n" +
+	"\badmitted\x18\x03 \x01(\bR\badmitted\"\xd6\x02\n" +
 	"\fAuthorityRun\x12!\n" +
 	"\fcloud_member\x18\x01 \x01(\fR\vcloudMember\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x16\n" +
@@ -2245,7 +2253,8 @@ const file_internal_state_state_proto_rawDesc = "" +
 	"levels_end\x18\n" +
 	" \x01(\x12R\tlevelsEnd\x12\x1f\n" +
 	"\vlevel_bytes\x18\v \x01(\x04R\n" +
-	"levelBytes\"j\n" +
+	"levelBytes\x12\x16\n" +
+	"\x06opened\x18\f \x01(\x12R\x06opened\"j\n" +
 	"\x0fAuthorityRounds\x12\x1a\n" +
 	"\breleases\x18\x01 \x03(\fR\breleases\x12\x14\n" +
 	"\x05seats\x18\x02 \x03(\rR\x05seats\x12%\n" +

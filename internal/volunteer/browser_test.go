@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/soothsum/soothsum/internal/chromium"
+	"github.com/soothsum/soothsum/internal/volunteer"
 	"github.com/soothsum/soothsum/task"
 )
 
@@ -29,6 +30,12 @@ func TestInChromium(t *testing.T) {
 		t.Run("Reuse", func(t *testing.T) { c.reuse(t, walker) }) &&
 		t.Run("GivenUp", func(t *testing.T) { c.givenUp(t, walker) })
 	t.Run("LabelsOnACopy", c.labelsOnACopy)
+	t.Run("ManyItems", c.manyItems)
+	t.Run("Numbers", c.numbers)
+	t.Run("StoppedCloud", c.stoppedCloud)
+	t.Run("Offline", c.offline)
+	t.Run("SuspendedTab", c.suspendedTab)
+	t.Run("ReplacedLink", c.replacedLink)
 	t.Run("Recurring", c.recurring)
 	t.Run("OpenSummary", c.openSummary)
 	t.Run("ClosedSummary", c.closedSummary)
@@ -58,6 +65,7 @@ func (c *campaign) walk(t *testing.T, link string) {
 		t.Error("the page is not ready, or offers to send nothing")
 	}
 	glance.inspect("1-opened")
+	glance.Await(`navigator.serviceWorker.controller`) // which has then kept every file
 	glance.Close()
 	firstLoad := c.downloaded.Swap(0)
 	if t.Logf("the first load is %d bytes", firstLoad); firstLoad > 5e6 || firstLoad < 1e6 {
@@ -66,36 +74,47 @@ func (c *campaign) walk(t *testing.T, link string) {
 
 	p := c.open(t, link, false)
 	p.See("#facts", "squares of 250 m")
+	p.Await(`navigator.serviceWorker.controller`)
 	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
-	p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":3000}`, walked[0].Lat, walked[0].Lon))
+	p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":499}`, walked[0].Lat, walked[0].Lon))
 	p.typeIn("#value-0", fmt.Sprint(walked[0].Value))
 	p.Press("Enter")
-	p.hear("#added", "known only to 3000 m")
+	p.hear("#added", "known only to 499 m")
 	p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":10}`, walked[0].Lat, walked[0].Lon))
 	p.Press("Enter")
 	p.hear("#added", "Added")
 	p.pick("walk.csv", fmt.Sprintf("lat,lon,value\n%v,%v,%v\n48.15,11.55,900\n52.5,13.4,20\n", walked[1].Lat, walked[1].Lon, walked[1].Value))
 	p.hear("#picked", "walk.csv gives 1 reading")
-	p.See("#tally", "2 values")
-	p.See("#sending", "41.3719 µg/m³")
-	p.See("#left-out", "outside the task's map")
-	p.See("#left-out", "walk.csv:3")
+	p.seeValues("#tally", "2 values")
+	p.seeValues("#sending", "41.3719 µg/m³")
+	p.See("#file-list", "outside the task's map (line 4)")
+	p.seeFate(volunteer.NotSent, "2 readings")
 
 	c.cutUpload.Store(true)
 	p.activate("#send")
 	p.hear("#state", "Sending")
-	p.hear("#send-failure", "nothing is lost")
+	p.hear("#send-failure", "still on this device")
 	p.inspect("2-failed")
+	p.seeFate(volunteer.Unsure, "2 readings")
+	// An upload that was cut off is not completed behind the volunteer's back once a reading has gone from it.
+	p.activate("#typed button")
+	p.seeValues("#tally", "1 value")
 	c.down.Store(false)
 	c.downloaded.Store(0)
 	p.Reload()
 	p.hear("#state", "not certain what arrived")
-	p.See("#tally", "2 values")
+	p.awaitLook(link)
+	if uploads := c.uploads(t); len(uploads) > 0 {
+		t.Error("the page has uploaded a reading that was removed")
+	}
+	p.typeIn("#value-0", strings.Replace(fmt.Sprint(walked[0].Value), ".", ",", 1))
 	if again := c.downloaded.Load(); again > 0 {
 		t.Errorf("a second load took %d bytes", again)
 	}
-	p.activate("#send")
-	p.hear("#state", "Sent: 2 values")
+	p.tap("#send") // which adds what stands in the form
+	p.hear("#state", "Sent.")
+	p.seeValues("#sending", "41.3719 µg/m³")
+	p.seeFate(volunteer.Sent, "2 readings")
 	checkMasked(t, c.uploads(t))
 
 	// Four others leave the run one short, with the walker or without.
@@ -105,11 +124,12 @@ func (c *campaign) walk(t *testing.T, link string) {
 	c.crowd(t, 4, others)
 	p.activate("#withdraw")
 	p.hear("#state", "Taken back")
+	p.seeFate(volunteer.TakenBack, "2 readings")
 	c.crowd(t, 1, others) // which would close the run, had the walker's upload stayed
 	p.pick("huge.csv", strings.Repeat("1,2,3\n", 1<<20))
 	p.hear("#picked", "larger than the 5 MB")
 	p.pick("book.xlsx", "PK\x03\x04")
-	p.See("#file-list", "command")
+	p.See("#file-list", "as CSV")
 	timed := fmt.Sprintf("time,value\n2026-03-14T08:00:00Z,%v\n", walked[2].Value)
 	p.pick("log.csv", timed)
 	p.hear("#picked", "log.csv cannot be used")
@@ -125,9 +145,9 @@ func (c *campaign) walk(t *testing.T, link string) {
 		$('#files').dispatchEvent(new Event('change'));
 	}`, timed, track))
 	p.hear("#picked", "log.csv gives 1 reading. track.gpx gives positions")
-	p.See("#tally", "3 values")
+	p.seeValues("#tally", "3 values")
 	p.activate("#send")
-	p.hear("#state", "Sent: 3 values")
+	p.seeFate(volunteer.Sent, "3 readings")
 	p.inspect("3-sent")
 	checkTraffic(t, p, link)
 	p.Close()
@@ -140,6 +160,11 @@ func (c *campaign) walk(t *testing.T, link string) {
 	p = c.open(t, link, false)
 	p.See("#result", "6 people took part")
 	p.See("#result", "2 published values")
+	p.seeFate(volunteer.Counted, "3 readings")
+	p.hear("#stage", "has closed")
+	p.See(".glossary", "± says how sure")
+	p.tap(".map .square")
+	p.hear(".readout", "of the middle: ")
 	p.See("#result tbody tr:last-child", "93.1457 µg/m³too few people")
 	site, _ := result.Task.Layout().Cell(walked[0].Lat, walked[0].Lon)
 	shown := must(strconv.ParseFloat(p.Run(`parseFloat($('#result td:last-child').textContent)`), 64))
@@ -155,7 +180,7 @@ func (c *campaign) walk(t *testing.T, link string) {
 	p.See("#result", "Your reliability")
 
 	stranger := c.open(t, link, true)
-	stranger.hear("#alert", "already been used")
+	stranger.hear("#refusal", "already been used")
 }
 
 // checkMasked looks inside the encryption, which would hide even a bare upload from checkTraffic.
@@ -175,7 +200,10 @@ func checkMasked(t *testing.T, uploads [][]byte) {
 // checkTraffic looks through all that the page has sent for the walker's readings, positions and invite.
 func checkTraffic(t *testing.T, p *tab, link string) {
 	page, invite, _ := strings.Cut(link, "#")
-	files := []string{"", "icon.svg", "page.css", "wasm_exec.js", "user.wasm.gz", "main.js", "dom.js", "entry.js", "home.js", "locate.js", "program.js", "result.js", "words.js"}
+	files := []string{"", "wasm_exec.js", "user.wasm.gz"}
+	for _, asset := range must(os.ReadDir("site/assets")) {
+		files = append(files, asset.Name())
+	}
 	for _, r := range p.requests {
 		if name, own := strings.CutPrefix(r.URL, page); !strings.HasPrefix(r.URL, "data:") && (!own || r.Method != "GET" || r.PostData != "" || !slices.Contains(files, name)) {
 			t.Errorf("the page made the request %+v", r)
@@ -203,14 +231,14 @@ func (c *campaign) reuse(t *testing.T, link string) {
 	p := c.open(t, link, false)
 	p.See("#title", "air again")
 	p.pick("walk.csv", fmt.Sprintf("lat,lon,value\n%v,%v,19\n", walked[1].Lat, walked[1].Lon))
-	p.See("#obstacle", "n earlier run has had some of these readings")
+	p.See("#obstacle", "n earlier result has had some of these readings")
 	p.Await(`$('#send').ariaDisabled === 'true'`)
 	p.activate("#file-list button")
 	p.hear("#added", "Removed walk.csv")
 	p.pick("new.csv", "lat,lon,value\n48.12,11.52,19\n")
-	p.See("#tally", "1 value")
+	p.seeValues("#tally", "1 value")
 	p.activate("#send")
-	p.hear("#state", "Sent: 1 value")
+	p.seeFate(volunteer.Sent, "1 reading")
 }
 
 // givenUp follows a run that was dropped with the volunteer's upload in it, which has used up no reading.
@@ -255,11 +283,10 @@ objects = ["<b>photo 1</b>", "photo 2", "photo 3", "photo 4", "photo 5", "photo 
 	close(shown)
 	p.See("#item-list", "<b>photo 1</b>")
 	p.See("#trust", "comes from copy.test")
-	p.tabTo("[name=item-0]")
-	p.Press("ArrowRight")
-	p.See("#sending", "robin")
+	p.tap("#item-0-0")
+	p.seeValues("#sending", "robin")
 	p.activate("#send")
-	p.hear("#state", "Sent: 1 value")
+	p.seeFate(volunteer.Sent, "1 answer")
 
 	p.tabTo("[name=item-0]")
 	p.Press("ArrowRight")
@@ -267,14 +294,14 @@ objects = ["<b>photo 1</b>", "photo 2", "photo 3", "photo 4", "photo 5", "photo 
 	p.hear("#page", "1 to 1 of 1")
 	p.tabTo("[name=item-0]")
 	p.Press("ArrowLeft")
-	p.See("#sending", "Café terraceblackbird")
-	p.hear("#state", "changes that are not sent")
+	p.seeValues("#sending", "Café terraceblackbird")
+	p.hear("#state", "2 changes are not sent")
 	p.Reload()
 	p.Await(`$('#item-0-1')?.checked`)
-	p.See("#standing", "changes that are not sent")
+	p.hear("#state", "2 changes are not sent")
 	p.inspect("5-labels")
 	p.activate("#send")
-	p.hear("#state", "Sent: 2 values")
+	p.seeFate(volunteer.Sent, "2 answers")
 
 	// Two others saw each item, so it is published only if the second upload has replaced the first.
 	c.crowd(t, 4, func(k int) task.Rows {
@@ -319,12 +346,14 @@ labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 	p.hear("#picked", "cannot be used")
 	p.See("#file-list", "decimal mark or a thousands separator")
 	p.inspect("6-recurring")
-	p.Run(`$('[id^=decimal-]').value = 'comma'`)
-	p.Run(`$('[id^=where-]').value = 'meter=mine'`)
-	p.activate("[id^=reread-]")
+	p.set(".picked > label > [id^=decimal-]", "comma")
+	p.hear("#picked", "meter.csv gives 2 readings")
+	p.set("select[id^=where-]", "meter")
+	p.set("[id^=where-meter-]", "mine")
 	p.hear("#picked", "meter.csv gives 1 reading")
 	p.activate("#send")
-	p.hear("#state", "Sent: 2 values, scrambled.") // one of them to the window that is under way
+	p.seeFate(volunteer.Sent, "2 readings") // one of them to the window that is under way
+	p.hear("#deadline", "Come back for the result after")
 	p.inspect("7-recurring-sent")
 	c.crowd(t, 4, func(k int) task.Rows {
 		return task.Rows{{Time: start, Object: "Station", Quantity: "noise", Value: 62 + float64(k)}}
@@ -333,10 +362,27 @@ labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 		t.Errorf("the result is %s", result.CSV())
 	}
 	// The authority has it a moment after the cloud.
-	p.Run(`setInterval(() => dispatchEvent(new Event('online')), 200)`)
+	p.lookUntil(`!$('#results').hidden`)
 	p.See("#result", "64 dB")
 	p.See("#result", "Over recent results")
-	p.See("#sending", "71 dB")
+	p.seeValues("#sending", "71 dB")
+	p.Reload()
+	p.See(`[aria-label="meter.csv"] .badge`, "Counted")
+	p.See("#typed .badge", "Sent")
+	p.pick("old.csv", fmt.Sprintf("time,object,noise\n%s,Market Square,50\n", start.Format(time.RFC3339)))
+	p.See(`[aria-label="old.csv"] .badge`, "Missed")
+
+	// Once a window's only reading is removed, Send takes it back, and leaves what was counted.
+	p.activate("#typed button")
+	p.See("#dropped", "1 value that you sent is no longer on this page")
+	p.hear("#state", "1 change is not sent")
+	p.inspect("7-recurring-later")
+	p.activate("#send")
+	p.hear("#state", "nothing to send")
+	p.seeFate(volunteer.Counted, "1 reading")
+	if uploads := c.uploads(t); len(uploads) > 0 {
+		t.Errorf("the cloud holds %d uploads", len(uploads))
+	}
 }
 
 func (c *campaign) refusals(t *testing.T) {
@@ -344,16 +390,16 @@ func (c *campaign) refusals(t *testing.T) {
 	c.post(t, "name = 'a'\nobjects = ['x']\nrange = [0, 1]\nprotocol = 'mpc'\nmin_observers = 2")
 	c.post(t, "name = 'b'\nobjects = ['x']\nrange = [0, 1]")
 	p := c.open(t, link, false)
-	p.hear("#refusal", "as few as 2 observers, and the floor is 3.")
+	p.hear("#refusal", "from so few people")
 	p.tabTo("#which-task")
 	p.Press("ArrowRight")
-	p.hear("#refusal", "use the peer command")
+	p.hear("#refusal", "a browser cannot do")
 	p.Await(`!$('#send').checkVisibility()`)
 	p.inspect("8-refused")
 
 	check(c.first.Revoke(t.Context(), link))
 	p.Reload()
-	p.hear("#alert", "revoked")
+	p.hear("#refusal", "revoked")
 	p.Visit(link[:len(link)-9])
 	p.hear("#alert", "this link is not whole")
 }

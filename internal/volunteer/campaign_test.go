@@ -32,6 +32,7 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
 )
 
 func check(err error) {
@@ -49,8 +50,10 @@ type campaign struct {
 	*browser
 	first, second *soothsum.Authority
 	firstAddress  string
-	cloudDir      string // the latest cloud's
-	certificate   tls.Certificate
+	// cloud is the latest, and stopCloud returns once it has stopped.
+	cloud       *soothsum.Cloud
+	stopCloud   func()
+	certificate tls.Certificate
 	// cutUpload has the proxy go down in the middle of the next upload.
 	cutUpload, down atomic.Bool
 	// downloaded counts the bytes of the files that the proxy has passed on.
@@ -164,32 +167,40 @@ func (c *campaign) post(t *testing.T, terms string) <-chan *task.Result {
 
 // postFor has each run of a recurring task close once its crowd is in, as [rehearsal.Script] describes.
 func (c *campaign) postFor(t *testing.T, terms string, crowds map[string]int) <-chan *task.Result {
-	dir, results, open := t.TempDir(), make(chan *task.Result, 8), make(chan struct{}, 8)
+	dir := t.TempDir()
 	check(os.WriteFile(filepath.Join(dir, "task.toml"), []byte(terms), 0o600))
 	cloud := &soothsum.Cloud{Task: must(task.Load(filepath.Join(dir, "task.toml"))), Addresses: loopback, Options: soothsum.Options{Dir: dir}}
-	c.cloudDir = dir
 	for _, a := range []*soothsum.Authority{c.first, c.second} {
 		cloud.Invites = append(cloud.Invites, must(a.Invite(t.Context(), soothsum.Invitation{Cloud: true}))...)
 	}
+	t.Cleanup(func() {
+		over := context.WithoutCancel(t.Context())
+		check(errors.Join(c.first.Revoke(over, cloud.Invites[0]), c.second.Revoke(over, cloud.Invites[1]))) // which closes any run that is left
+	})
+	c.cloud = cloud
+	return c.startCloud(t, crowds)
+}
+
+// startCloud starts the latest, or starts it again.
+func (c *campaign) startCloud(t *testing.T, crowds map[string]int) <-chan *task.Result {
+	cloud, results, open := c.cloud, make(chan *task.Result, 8), make(chan struct{}, 8)
 	cloud.OnResult = func(result *task.Result) error { results <- result; return nil }
 	rehearsal.Give(&cloud.Rehearsal, rehearsal.Script{Crowds: crowds, OnEvent: func(e event.Event) {
 		if _, ok := e.(event.AwaitingUsers); ok {
 			open <- struct{}{}
 		}
 	}})
+	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer close(results)
 		defer close(open)
-		if _, err := cloud.Run(t.Context()); err != nil && t.Context().Err() == nil {
+		if _, err := cloud.Run(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, wire.ErrTooFewUsers) {
 			t.Error(err)
 		}
 	})
-	t.Cleanup(func() {
-		running.Wait()
-		over := context.WithoutCancel(t.Context())
-		check(errors.Join(c.first.Revoke(over, cloud.Invites[0]), c.second.Revoke(over, cloud.Invites[1]))) // which closes any run that is left
-	})
+	c.stopCloud = func() { stop(); running.Wait() }
+	t.Cleanup(c.stopCloud)
 	<-open
 	return results
 }
@@ -197,7 +208,7 @@ func (c *campaign) postFor(t *testing.T, terms string, crowds map[string]int) <-
 // uploads are those that the latest cloud holds, as they arrived. It must be idle.
 func (c *campaign) uploads(t *testing.T) (uploads [][]byte) {
 	copied := filepath.Join(t.TempDir(), "copy")
-	check(os.CopyFS(copied, os.DirFS(c.cloudDir)))
+	check(os.CopyFS(copied, os.DirFS(c.cloud.Dir)))
 	store := must(state.Open(copied, "cloud"))
 	defer store.Close()
 	for _, record := range must(store.Load("")) {
@@ -210,9 +221,14 @@ func (c *campaign) uploads(t *testing.T) (uploads [][]byte) {
 
 // crowd has others upload without a browser, each with a link as its only invite.
 func (c *campaign) crowd(t *testing.T, count int, rows func(k int) task.Rows) {
+	c.crowdAt(t, home.None, count, rows)
+}
+
+// crowdAt gives them all one home.
+func (c *campaign) crowdAt(t *testing.T, home string, count int, rows func(k int) task.Rows) {
 	var users sync.WaitGroup
 	for k := range count {
-		user := soothsum.User{Invites: []string{c.link(t, "")}, Readings: rows(k), Home: home.None, NoWait: true, Options: soothsum.Options{Dir: t.TempDir()}}
+		user := soothsum.User{Invites: []string{c.link(t, "")}, Readings: rows(k), Home: home, NoWait: true, Options: soothsum.Options{Dir: t.TempDir()}}
 		users.Go(func() {
 			if _, err := user.Run(t.Context()); err != nil {
 				t.Error(err)

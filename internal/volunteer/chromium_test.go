@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/soothsum/soothsum/internal/chromium"
+	"github.com/soothsum/soothsum/internal/volunteer"
+	"github.com/soothsum/soothsum/wire"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` to save pictures of the page in")
@@ -96,11 +99,66 @@ func (p *tab) pick(name, content string) {
 	p.ChooseFile("#files", path)
 }
 
-// inspect checks that the page fits the phone, and that a screen reader has a name for each control.
+// notForVolunteers finds a flag, a key of the task file, a coordinate, or a word of the program's own.
+var notForVolunteers = regexp.MustCompile(`--[a-z]|[a-z]_[a-z]|\b(48|11)\.\d{3,}, |\b(epsilon|mpc|cloud|trustee|peer|undefined|null|NaN)\b`)
+
+// tap presses the middle of an element, as a finger would. Nothing has the focus taken from it first.
+func (p *tab) tap(selector string) {
+	p.T.Helper()
+	at := p.Run(fmt.Sprintf(`{
+		$(%q).scrollIntoView({block: 'nearest'});
+		const box = $(%[1]q).getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	}`, selector))
+	x, y, _ := strings.Cut(strings.Trim(at, "[]"), ",")
+	for _, kind := range []string{"mousePressed", "mouseReleased"} {
+		p.Call("Input.dispatchMouseEvent", fmt.Sprintf(`{"type":%q,"x":%s,"y":%s,"button":"left","clickCount":1}`, kind, x, y))
+	}
+}
+
+// set picks from a list, or fills a field and leaves it.
+func (p *tab) set(selector, value string) {
+	p.T.Helper()
+	p.Await(fmt.Sprintf(`$(%q)`, selector))
+	p.Run(fmt.Sprintf(`($(%q).value = %q, $(%[1]q).dispatchEvent(new Event('change')))`, selector, value))
+}
+
+// seeValues waits for text in the folded part that lists what the servers get.
+func (p *tab) seeValues(selector, text string) {
+	p.T.Helper()
+	p.Run(`$('#check').open = true`)
+	p.See(selector, text)
+}
+
+// lookUntil has the page look again and again, and not twice a minute, until a condition holds.
+func (p *tab) lookUntil(condition string) {
+	p.T.Helper()
+	p.Run(`window.looking = setInterval(() => dispatchEvent(new Event('online')), 300)`)
+	p.Await(condition)
+	p.Run(`clearInterval(looking)`)
+}
+
+// awaitLook returns once the look that the page takes as it opens is over. It holds the storage's lock meanwhile.
+func (p *tab) awaitLook(link string) {
+	p.T.Helper()
+	p.Await(`$('#loading').hidden`)
+	p.Run(fmt.Sprintf(`navigator.locks.request(%q, () => true)`, must(wire.ParseInvites(link)).Folders()[0]))
+}
+
+// seeFate waits until so many readings are listed with a fate.
+func (p *tab) seeFate(fate volunteer.Fate, count string) {
+	p.T.Helper()
+	p.See(fmt.Sprintf("#fates li:has(.%s) b", fate), count)
+}
+
+// inspect checks that the page fits the phone and speaks plainly, and that a screen reader has a name for each control.
 func (p *tab) inspect(name string) {
 	p.T.Helper()
 	if width := p.Run(`Math.max(innerWidth, document.documentElement.scrollWidth)`); width != "390" {
 		p.T.Errorf("%s: the page is %s px wide", name, width)
+	}
+	if jargon := notForVolunteers.FindString(p.Run(`document.body.innerText`)); jargon != "" {
+		p.T.Errorf("%s: the page says %q", name, jargon)
 	}
 	for _, node := range p.Call("Accessibility.getFullAXTree", "{}").Result.Nodes {
 		controls := " button textbox searchbox spinbutton combobox radio progressbar table DateTime DisclosureTriangle "
@@ -109,6 +167,9 @@ func (p *tab) inspect(name string) {
 		}
 	}
 	if *screenshots != "" {
-		check(os.WriteFile(filepath.Join(*screenshots, name+".png"), p.Call("Page.captureScreenshot", `{"captureBeyondViewport":true}`).Result.Data, 0o644))
+		screen := p.Call("Page.captureScreenshot", `{}`).Result.Data
+		check(os.WriteFile(filepath.Join(*screenshots, name+"-screen.png"), screen, 0o644))
+		whole := p.Call("Page.captureScreenshot", `{"captureBeyondViewport":true}`).Result.Data
+		check(os.WriteFile(filepath.Join(*screenshots, name+".png"), whole, 0o644))
 	}
 }

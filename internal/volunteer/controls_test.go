@@ -1,41 +1,51 @@
 package volunteer
 
 import (
-	"os"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/task"
 )
 
-func TestAFaultNamesTheControlThatMendsIt(t *testing.T) {
-	streets := &task.Task{Listing: task.Listing{Objects: []string{"a"}}, Measure: task.Measure{Range: []float64{0, 9}}}
-	for _, c := range []struct {
-		content, fault string
-		mendable       bool
-	}{
-		{"object,P1,P2\na,7,1\n", "pick one with “Columns: value=NAME”", true},
-		{"object;value\na;1,5\n", "“Decimal mark: point”", true}, // the fault of a row
-		{"object,value,Value\na,1,2\n", "rename one", false},
+var streets = &task.Task{Listing: task.Listing{Objects: []string{"a"}}, Measure: task.Measure{Range: []float64{0, 9}}}
+
+func read(content string, format task.Format) (Part, []Control) {
+	g := gathered{parts: []Part{{path: "mine.csv", content: []byte(content), format: format}}}
+	g.readFiles(streets, nil)
+	p := g.parts[0]
+	controls := controlsOf(streets, format, readings.Headers(streets, p.feed()), p.fault)
+	return p, slices.DeleteFunc(controls, func(c Control) bool { return !c.IsNeeded })
+}
+
+func TestAFaultComesWithTheControlThatMendsIt(t *testing.T) {
+	for content, answer := range map[string]string{
+		"object,P1,P2\na,7,1\n":           "P2",
+		"object;value\na;1,500\n":         "comma",
+		"where,value\na,1\n":              "where",
+		`[{"object":"a","pm":{"now":3}}]`: "pm.now",
 	} {
-		parts := []Part{{path: "mine.csv", content: []byte(c.content), Format: task.Format{Decimal: "point"}}}
-		readFiles(t.Context(), streets, parts)
-		if got := parts[0]; !strings.Contains(got.Fault, c.fault) || got.Mendable != c.mendable {
-			t.Errorf("%q: got the fault %q, mendable: %t", c.content, got.Fault, got.Mendable)
+		var format task.Format
+		part, needed := read(content, format)
+		if len(needed) != 1 || !strings.Contains(part.Fault, "“"+needed[0].Label+"”") {
+			t.Fatalf("%q: the fault %q comes with %+v", content, part.Fault, needed)
+		}
+		control := needed[0]
+		if !slices.ContainsFunc(control.Choices, func(c Choice) bool { return c.Value == answer }) {
+			t.Errorf("%q: the choices are %v", content, control.Choices)
+		}
+		control.Value = answer
+		control.applyTo(&format)
+		if part, _ := read(content, format); part.Used != 1 {
+			t.Errorf("%q: after %q, the fault is %q", content, answer, part.Fault)
 		}
 	}
 }
 
-func TestThePageShowsEachControlThatAFaultCanName(t *testing.T) {
-	script, err := os.ReadFile("site/assets/entry.js")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for setting, label := range controls {
-		shown := regexp.MustCompile(`setting\('\w+', '` + label + `(, as in [^']*)?', '` + string(setting) + `'`)
-		if !shown.Match(script) {
-			t.Errorf("no control for %s has the label %q", setting, label)
-		}
+func TestAFaultThatNoSettingMendsComesWithNoControl(t *testing.T) {
+	part, needed := read("object,value,Value\na,1,2\n", task.Format{})
+	if !strings.Contains(part.Fault, "rename one") || len(needed) > 0 {
+		t.Errorf("the fault %q comes with %+v", part.Fault, needed)
 	}
 }

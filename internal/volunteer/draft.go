@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/roles"
 	"github.com/soothsum/soothsum/roles/user"
 	"github.com/soothsum/soothsum/task"
 )
@@ -21,66 +19,66 @@ type draft struct {
 	Typed []Typed
 }
 
+func (d draft) isEmpty() bool { return len(d.Files)+len(d.Typed) == 0 }
+
 type file struct {
 	ID        int
 	Name, Key string
 	Format    task.Format
 }
 
-// Typed is a reading that was given on the page.
-type Typed struct {
-	ID int
-	task.Row
+// clear deletes all that says what the volunteer measured, or where.
+func (w *visit) clear() error {
+	clear(w.Drafts)
+	w.Results, w.Home, w.Sendings = nil, "", []sending{}
+	return w.save(state.Record{Key: user.WalkEndsKey})
 }
 
-func (w *visit) edit(r Request) error {
-	if r.Action == "clear" {
-		clear(w.Drafts)
-		w.Results, w.Home = nil, ""
-		return w.save(state.Record{Key: user.WalkEndsKey})
-	}
-	name := w.chosen()
-	if name == "" {
+func (w *visit) edit(r Request) (err error) {
+	if !slices.Contains(w.names(), r.Task) {
 		return errClosed
 	}
-	d := w.Drafts[name]
+	t, d := w.latest(r.Task).run.Task, w.Drafts[r.Task]
+	var blobs []state.Record
 	switch r.Action {
 	case "add-file":
-		if len(r.Content) > maxFileBytes {
-			return fmt.Errorf("%s is larger than the %d MB that this page takes: split it, or use the peer command", r.Name, maxFileBytes>>20)
-		}
-		// A logger's file is picked again when it has grown. Keeping both would count the older rows twice.
-		content := blob(r.Content)
-		d.Files = slices.DeleteFunc(d.Files, func(f file) bool { return f.Key == content.Key || f.Name == r.Name && w.begins(r.Content, f) })
-		w.LastID++
-		d.Files = append(d.Files, file{ID: w.LastID, Name: r.Name, Key: content.Key})
-		w.Drafts[name] = d
-		return w.save(content)
-	case "format":
-		if err := r.Format.Check(); err != nil {
-			return err
-		}
-		if at := slices.IndexFunc(d.Files, func(f file) bool { return f.ID == r.ID }); at >= 0 {
-			d.Files[at].Format = r.Format
-		}
-	case "type", "answer", "unanswer":
-		for _, typed := range r.Typed {
-			if r.Action != "type" { // an item has one, so this takes the place of the last
-				d.Typed = slices.DeleteFunc(d.Typed, func(old Typed) bool { return old.Object == typed.Object && old.Quantity == typed.Quantity })
-			}
-			if r.Action != "unanswer" {
-				w.LastID++
-				d.Typed = append(d.Typed, Typed{w.LastID, typed.Row})
-			}
-		}
+		blobs = append(blobs, blob(r.Content))
+		err = w.addFile(&d, r.Name, blobs[0])
+	case "set":
+		err = d.set(r.ID, r.Control)
+	case "type":
+		err = w.addReadings(&d, t, r)
+	case "answer":
+		err = w.answer(&d, t, r)
 	case "remove":
-		d.Files = slices.DeleteFunc(d.Files, func(f file) bool { return f.ID == r.ID })
-		d.Typed = slices.DeleteFunc(d.Typed, func(t Typed) bool { return t.ID == r.ID })
+		d.remove(r.ID)
 	default:
-		return fmt.Errorf("the page has no action %q", r.Action)
+		err = fmt.Errorf("the page has no action %q", r.Action)
 	}
-	w.Drafts[name] = d
-	return w.save()
+	if err != nil {
+		return err
+	}
+	w.Drafts[r.Task], w.Chosen = d, r.Task
+	return w.save(blobs...)
+}
+
+func (n *notes) nextID() int {
+	n.LastID++
+	return n.LastID
+}
+
+func (w *visit) addFile(d *draft, name string, content state.Record) error {
+	if len(content.Value) > maxFileBytes {
+		return said(fmt.Sprintf("%s is larger than the %d MB that this page takes. Split it into smaller files.", name, maxFileBytes>>20))
+	}
+	added := file{ID: w.nextID(), Name: name, Key: content.Key}
+	// A logger's file is picked again when it has grown. Keeping both would count the older rows twice.
+	isEarlier := func(f file) bool { return f.Key == content.Key || f.Name == name && w.begins(content.Value, f) }
+	if at := slices.IndexFunc(d.Files, isEarlier); at >= 0 {
+		added.Format = d.Files[at].Format
+	}
+	d.Files = append(slices.DeleteFunc(d.Files, isEarlier), added)
+	return nil
 }
 
 func (w *visit) begins(content []byte, with file) bool {
@@ -88,45 +86,28 @@ func (w *visit) begins(content []byte, with file) bool {
 	return err == nil && bytes.HasPrefix(content, earlier)
 }
 
-// span is the task to match readings to. For a recurring one, it covers the windows that are open and those that
-// have begun since the page last looked. With a summary, it covers the summaries in the same way.
-func (n *notes) span(name string) *task.Task {
-	last := n.latest(name).Task
-	if !last.Recurs() {
-		return last
+func (d *draft) set(id int, c Control) error {
+	at := slices.IndexFunc(d.Files, func(f file) bool { return f.ID == id })
+	if at < 0 {
+		return nil
 	}
-	if last.IsSummary {
-		return spanOfSummaries(last, ofKind(n.open(name), true))
+	format := &d.Files[at].Format
+	c.applyTo(format)
+	if err := format.Check(); err != nil {
+		return saidOf("That setting cannot be used.", err)
 	}
-	series, whole := *last, *last
-	series.Time, whole.Time = new(*last.Time), new(*last.Time)
-	series.Time.End = ""
-	if open := n.open(name); len(open) > 0 && open[0].Task.Recurs() {
-		whole.Time.Start = open[0].Task.Time.Start
-	} else if _, end := last.Period(); !last.LastWindow {
-		last = series.Window(slices.MaxFunc([]time.Time{end, time.Now()}, time.Time.Compare))
-		whole.Time.Start = last.Time.Start
-	}
-	for range task.MaxOpenWindows {
-		if _, end := last.Period(); !last.LastWindow && !end.After(time.Now()) {
-			last = series.Window(end)
-		}
-	}
-	whole.Time.End = last.Time.End
-	return &whole
+	return nil
 }
 
-func spanOfSummaries(last *task.Task, open []*roles.Run) *task.Task {
-	whole := *last
-	whole.Time = new(*last.Time)
-	if len(open) > 0 {
-		whole.Time.Start = open[0].Task.Time.Start
+func (d *draft) remove(id int) {
+	d.Files = slices.DeleteFunc(d.Files, func(f file) bool { return f.ID == id })
+	d.Typed = slices.DeleteFunc(d.Typed, func(t Typed) bool { return t.ID == id })
+	d.dropIdleSkips()
+}
+
+// dropIdleSkips forgets that items were skipped once there is no file that could answer them.
+func (d *draft) dropIdleSkips() {
+	if len(d.Files) == 0 {
+		d.Typed = slices.DeleteFunc(d.Typed, func(t Typed) bool { return t.IsBlank && t.Text == "" })
 	}
-	if _, end := last.Period(); !last.LastWindow && !end.After(time.Now()) {
-		series := *last
-		series.Time = new(*last.Time)
-		series.Time.End = ""
-		whole.Time.End = series.SummaryFrom(end).Time.End
-	}
-	return &whole
 }

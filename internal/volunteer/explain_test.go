@@ -11,16 +11,17 @@ import (
 )
 
 func TestAnErrorIsExplainedByItsTypeAndNotItsText(t *testing.T) {
-	cause := errors.New("some words")
+	cause := errors.New("min_users is 2")
 	for want, err := range map[string]error{
-		"Some words.":                     remedy.With(cause, remedy.MinUsers, "2"),
+		"This page will not take part":    remedy.With(cause, remedy.MinUsers, "2"),
 		"This link is not for the same":   remedy.With(cause, remedy.Invite, ""),
-		"An earlier run has had":          remedy.With(cause, remedy.AllowReuse, ""),
+		"An earlier result has had":       remedy.With(cause, remedy.AllowReuse, ""),
 		"This link has already been used": fmt.Errorf("joining: %w", wire.ErrSpent),
-		"This invite has already":         errors.New(wire.ErrSpent.Error()),
-		"The floor is 3.":                 &wire.RefusedError{By: "this user", Reason: "the floor is 3"},
+		"The page could not go on":        errors.New(wire.ErrSpent.Error()),
+		"The page could not go on.":       wire.Refused("this user", cause),
+		"A server said no: “it is old”":   &wire.RefusedError{By: "the authority", Reason: "it is old"},
 	} {
-		if got := explainOwn(err); !strings.HasPrefix(got, want) {
+		if got := explain(err).Words; !strings.HasPrefix(got, want) || strings.Contains(got, cause.Error()) {
 			t.Errorf("%v: got %q, want %q", err, got, want)
 		}
 	}

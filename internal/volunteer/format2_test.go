@@ -87,9 +87,7 @@ func (f format2) reopen(t *testing.T, link, name string, rows task.Rows) (*tab, 
 		must(user.Run(t.Context()))
 	}
 	p := f.open(t, link, false)
-	// The page first shows what is stored. Its look holds the storage's lock, so this queues behind it.
-	p.Await(`$('#loading').hidden`)
-	p.Run(fmt.Sprintf(`navigator.locks.request(%q, () => true)`, must(wire.ParseInvites(link)).Folders()[0]))
+	p.awaitLook(link)
 	p.Await(fmt.Sprintf(`(() => {
 		const list = $('#which-task'), listed = [...list.options].some(option => option.value === %[1]q);
 		if (listed && list.value !== %[1]q) (list.value = %[1]q, list.dispatchEvent(new Event('change')));
@@ -135,7 +133,7 @@ func TestBrowserStorageOfFormat2(t *testing.T) {
 
 	t.Run("the draft is sent", func(t *testing.T) {
 		p, results := f.reopen(t, link, "birds", task.Rows{{Object: "photo 1", Label: "robin"}})
-		p.See("#sending", "photo 1robin")
+		p.seeValues("#sending", "photo 1robin")
 		p.sendAsTheFifth(results)
 	})
 
@@ -144,8 +142,8 @@ func TestBrowserStorageOfFormat2(t *testing.T) {
 		others := task.Rows{{Object: "station", Value: 64}, {Object: "park", Value: 42}}
 		p, results := f.reopen(t, link, "noise", others)
 		p.See("#file-list", "meter.csv")
-		p.See("#sending", "station64.5")
-		p.See("#sending", "park41.5")
+		p.seeValues("#sending", "station64.5")
+		p.seeValues("#sending", "park41.5")
 		p.sendAsTheFifth(results)
 	})
 }

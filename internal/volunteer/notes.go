@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
@@ -17,7 +16,7 @@ import (
 // The page's records, which share the store with the user's own.
 const (
 	notesKey   = "page/notes" // as JSON
-	blobPrefix = "page/blob/" // by hash: a run, a picked file, or a result as CSV
+	blobPrefix = "page/blob/" // by hash: a run, a picked file, a set of marks, or a part of a result
 )
 
 // The page keeps two days of hourly results, and a year of monthly summaries.
@@ -29,35 +28,17 @@ type notes struct {
 	Runs   []listed
 	Looked bool
 	Chosen string
+	// Barred is why the last look was refused, if it was.
+	Barred *Problem `json:",omitempty"`
 	// Drafts are by task.
 	Drafts map[string]draft
 	// Home is the volunteer's answer, as in [Home].
-	Home     string
-	LastID   int
-	ClosesBy time.Time
+	Home   string
+	LastID int
+	// Sendings say what became of the readings that were sent. It is nil until [visit.upgrade] has run.
+	Sendings []sending
 	// Results has the latest last.
 	Results []Result
-}
-
-type listed struct {
-	ID     wire.RunID
-	Closed bool
-	run    *roles.Run
-}
-
-func summariesLast(a, b listed) int {
-	switch {
-	case a.run.Task.IsSummary == b.run.Task.IsSummary:
-		return 0
-	case a.run.Task.IsSummary:
-		return 1
-	}
-	return -1
-}
-
-// ofKind picks the summaries, or else the other runs.
-func ofKind(runs []*roles.Run, isSummary bool) []*roles.Run {
-	return slices.DeleteFunc(slices.Clone(runs), func(run *roles.Run) bool { return run.Task.IsSummary != isSummary })
 }
 
 func blobKey(hash [sha256.Size]byte) string { return fmt.Sprintf("%s%x", blobPrefix, hash) }
@@ -104,6 +85,7 @@ func (w *visit) parse(encoded []byte) (*roles.Run, error) {
 // save writes the notes with any new blobs, and deletes the blobs that they no longer name.
 func (w *visit) save(records ...state.Record) error {
 	w.Results = latestResults(w.Results)
+	w.forgetEmptyTasks()
 	blobs, err := w.store.Load(blobPrefix)
 	if err != nil {
 		return err
@@ -125,6 +107,10 @@ func (w *visit) save(records ...state.Record) error {
 	}
 	for _, result := range w.Results {
 		delete(unused, result.CSV)
+		delete(unused, result.Squares)
+	}
+	for _, s := range w.Sendings {
+		delete(unused, s.Marks)
 	}
 	for key := range unused {
 		records = append(records, state.Record{Key: key})
@@ -138,7 +124,7 @@ func (w *visit) save(records ...state.Record) error {
 
 type digest [sha256.Size]byte
 
-// digest covers all that a view depends on: the records, and which windows have begun.
+// digest covers the records, which are all that a view depends on.
 func (w *visit) digest() (digest, error) {
 	records, err := w.store.Load("")
 	hash := sha256.New()
@@ -148,51 +134,5 @@ func (w *visit) digest() (digest, error) {
 		}
 		hash.Write(fmt.Appendf(nil, "%q %x\n", record.Key, record.Value))
 	}
-	for _, name := range w.names() {
-		start, end := w.span(name).Period()
-		hash.Write(fmt.Appendln(nil, start.Unix(), end.Unix()))
-	}
 	return digest(hash.Sum(nil)), err
-}
-
-// names lists the tasks.
-func (n *notes) names() (names []string) {
-	for _, r := range n.Runs {
-		names = append(names, r.run.Task.Name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// chosen is the task on the screen. It is empty if there is none.
-func (n *notes) chosen() string {
-	if names := n.names(); len(names) > 0 && !slices.Contains(names, n.Chosen) {
-		return names[0]
-	} else if len(names) == 0 {
-		return ""
-	}
-	return n.Chosen
-}
-
-// open lists a task's runs that take uploads: its windows and then its summaries, each with the earliest first.
-func (n *notes) open(name string) (runs []*roles.Run) {
-	for _, r := range n.Runs {
-		if r.run.Task.Name == name && !r.Closed {
-			runs = append(runs, r.run)
-		}
-	}
-	return runs
-}
-
-// latest is the run whose terms stand for a task: the last that is open or, with none open, the last.
-func (n *notes) latest(name string) (run *roles.Run) {
-	if open := n.open(name); len(open) > 0 {
-		return open[len(open)-1]
-	}
-	for _, r := range n.Runs {
-		if r.run.Task.Name == name {
-			run = r.run
-		}
-	}
-	return run
 }

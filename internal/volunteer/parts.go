@@ -6,32 +6,34 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/readings/cells"
-	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/task"
 )
 
-// Part is what one file, or all that is typed, gives to a task.
+// Part is what one file gives to a task.
 type Part struct {
-	// ID is zero for what is typed.
-	ID     int
-	Name   string
-	Format task.Format
-	Used   int
+	ID   int
+	Name string
+	Used int
 	// Fault is why none of it is used, if that is so.
-	Fault string
-	// Mendable says that one of the file's settings could mend the fault.
-	Mendable bool
+	Fault    string
+	Controls []Control
 	// Track says that it gives positions to another file.
 	Track           bool
 	Warnings, Notes []string
 	LeftOut         []LeftOut
+	// Fates counts its readings by what became of them, and Stretches says which they are.
+	Fates     map[Fate]int
+	Stretches []Stretch
 
-	// path is the name, with a number if an earlier file has the same. It is empty for what is typed.
+	// path is the name, with a number if an earlier file has the same.
 	path    string
+	format  task.Format
 	content []byte
+	fault   error
 }
 
 // LeftOut is the readings that do not count, for one reason.
@@ -41,104 +43,158 @@ type LeftOut struct {
 	Examples []string
 }
 
-// gather makes one source of a draft's parts, without those that cannot be read.
-func (w *visit) gather(ctx context.Context, t *task.Task, d draft) (all readings.Together, parts []Part, err error) {
+// overruled is why a file's reading of an item is left out.
+const overruled = "is replaced by your own answer on this page"
+
+// gathered is a draft that has been read.
+type gathered struct {
+	// source has all of it but the files that cannot be read.
+	source readings.Together
+	parts  []Part
+	// entries has its sound readings, of any time. Those that were typed have their ID as their Line.
+	entries []readings.Entry
+	// unsound has why each other typed reading is left out, by its ID.
+	unsound map[int]string
+}
+
+func (w *visit) gather(t *task.Task, d draft) (g gathered, err error) {
 	for _, f := range d.Files {
-		part := Part{ID: f.ID, Name: f.Name, Format: f.Format, path: f.Name}
-		if slices.ContainsFunc(parts, func(earlier Part) bool { return earlier.Name == f.Name }) {
+		part := Part{ID: f.ID, Name: f.Name, format: f.Format, path: f.Name}
+		if slices.ContainsFunc(g.parts, func(earlier Part) bool { return earlier.Name == f.Name }) {
 			part.path = fmt.Sprintf("%s (%d)", f.Name, f.ID)
 		}
-		part.content, err = w.store.Get(f.Key)
-		if err != nil {
-			return nil, nil, err
+		if part.content, err = w.store.Get(f.Key); err != nil {
+			return g, err
 		}
-		parts = append(parts, part)
+		g.parts = append(g.parts, part)
 	}
-	if files := readFiles(ctx, t, parts); files != nil {
-		all = append(all, files)
-	}
-	if len(d.Typed) == 0 {
-		return all, parts, nil
-	}
-	var rows task.Rows
+	answered := map[readings.Item]bool{}
 	for _, typed := range d.Typed {
-		rows = append(rows, typed.Row)
+		answered[typed.item()] = isByItem(t)
 	}
-	source, err := readings.Open(rows)
-	if err != nil {
-		return nil, nil, err
+	g.readFiles(t, answered)
+	for i := range g.parts {
+		p := &g.parts[i]
+		p.Controls = controlsOf(t, p.format, readings.Headers(t, p.feed()), p.fault)
 	}
-	var typed Part
-	selection, err := readings.SelectOwn(t, source, nil)
-	typed.take(selection)
-	if err == nil {
-		all = append(all, source)
-	} else if !errors.Is(err, readings.ErrNothingUsable) {
-		typed.Fault = err.Error()
-	}
-	return all, append(parts, typed), nil
+	return g, g.readTyped(t, d.Typed)
 }
 
 // readFiles reads them as one, as the command does, so that a track places a log. A file with a fault is set aside,
-// and the rest are read again. It returns nil if they give nothing.
-func readFiles(ctx context.Context, t *task.Task, parts []Part) readings.Source {
+// and the rest are read again.
+func (g *gathered) readFiles(t *task.Task, answered map[readings.Item]bool) {
 	for {
 		var sound []*Part
-		for i := range parts {
-			if parts[i].Fault == "" {
-				sound = append(sound, &parts[i])
+		for i := range g.parts {
+			if g.parts[i].fault == nil {
+				sound = append(sound, &g.parts[i])
 			}
 		}
 		if sound == nil {
-			return nil
+			return
 		}
-		source, selection, err := selectFrom(ctx, t, sound)
-		fault, isOfOneFile := errors.AsType[*cells.FileError](err)
-		for _, p := range sound {
-			p.take(selection)
-			if isOfOneFile && fault.Path == p.path || !isOfOneFile && err != nil && !errors.Is(err, readings.ErrNothingUsable) {
-				p.Fault, p.Used = err.Error(), 0
-				p.Mendable = slices.ContainsFunc(remedy.All(err), hasControl)
+		err := g.readTogether(t, sound, answered)
+		if err == nil {
+			return
+		}
+		if fault, isOfOneFile := errors.AsType[*cells.FileError](err); isOfOneFile {
+			if at := slices.IndexFunc(sound, func(p *Part) bool { return p.path == fault.Path }); at >= 0 {
+				sound = sound[at : at+1]
 			}
 		}
-		if err == nil {
-			return source
-		}
-		if !isOfOneFile {
-			return nil
+		for _, p := range sound {
+			p.fault, p.Fault = err, p.inPlainWords(err.Error())
 		}
 	}
 }
 
-func selectFrom(ctx context.Context, t *task.Task, parts []*Part) (readings.Source, readings.Selection, error) {
+func (g *gathered) readTogether(t *task.Task, parts []*Part, answered map[readings.Item]bool) error {
 	var feeds []task.Feed
 	for _, p := range parts {
-		feed := task.Feed{Path: p.path, Format: p.Format, Stream: bytes.NewReader(p.content), Spell: asControl}
-		feeds = append(feeds, feed)
+		feeds = append(feeds, p.feed())
 	}
 	source, err := readings.OpenEach(feeds)
-	if err == nil {
-		err = source.Await(context.WithoutCancel(ctx)) // it is all in memory
-	}
 	if err != nil {
-		return nil, readings.Selection{}, err
+		return err
 	}
-	selection, err := readings.SelectOwn(t, source, nil)
-	return source, selection, err
+	if err := source.Await(context.Background()); err != nil { // it is all in memory
+		return err
+	}
+	if isByItem(t) {
+		source = readings.Without(t, source, answered, overruled)
+	}
+	entries, selection, err := readings.Device{}.AllEntries(t, source)
+	if err != nil {
+		return err
+	}
+	for _, p := range parts {
+		p.take(selection)
+	}
+	g.source, g.entries = append(g.source, source), entries
+	return nil
+}
+
+func (g *gathered) readTyped(t *task.Task, all []Typed) error {
+	var given task.Rows
+	var ids []int
+	for _, typed := range all {
+		if !typed.IsBlank {
+			given, ids = append(given, typed.Row), append(ids, typed.ID)
+		}
+	}
+	source, err := readings.Open(given)
+	if err != nil {
+		return err
+	}
+	entries, selection, err := readings.Device{}.AllEntries(t, source)
+	g.unsound = map[int]string{}
+	for _, o := range selection.LeftOut {
+		for _, line := range o.Lines {
+			g.unsound[ids[line-1]] = o.Reason
+		}
+	}
+	if err != nil { // as after an edit of the task that none of them fits, so they are all left out
+		return nil //nolint:nilerr // see above
+	}
+	for _, entry := range entries {
+		entry.Line = ids[entry.Line-1]
+		g.entries = append(g.entries, entry)
+	}
+	g.source = append(g.source, source)
+	return nil
+}
+
+func (p *Part) feed() task.Feed {
+	return task.Feed{Path: p.path, Format: p.format, Stream: bytes.NewReader(p.content), Spell: asControl}
 }
 
 // take picks out what a selection says of the part.
 func (p *Part) take(selection readings.Selection) {
 	p.Used = selection.UsedOf[p.path]
-	p.Track, p.Notes, p.Warnings, p.LeftOut = false, nil, nil, nil
 	for _, file := range selection.Files {
 		if file.Path == p.path {
 			p.Track, p.Notes, p.Warnings = file.Places, file.Notes, file.Warnings
 		}
 	}
 	for _, o := range selection.LeftOut {
-		if o.File == p.path {
-			p.LeftOut = append(p.LeftOut, LeftOut{o.Reason, o.Count, o.Examples()})
+		if o.File != p.path {
+			continue
 		}
+		left := LeftOut{Reason: o.Reason, Count: o.Count}
+		for _, example := range o.Examples() {
+			left.Examples = append(left.Examples, p.inPlainWords(example))
+		}
+		p.LeftOut = append(p.LeftOut, left)
 	}
+}
+
+// inPlainWords turns "walk.csv:3" at the start of a message into "line 3". The page shows it under the file's name.
+func (p *Part) inPlainWords(message string) string {
+	if rest, isOfFile := strings.CutPrefix(message, p.path+": "); isOfFile {
+		return rest
+	}
+	if rest, isOfLine := strings.CutPrefix(message, p.path+":"); isOfLine {
+		return "line " + rest
+	}
+	return message
 }

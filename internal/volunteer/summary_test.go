@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,7 +43,7 @@ func (p *tab) stored(link string) string {
 		const database = await done(indexedDB.open(name)), records = database.transaction('records').objectStore('records');
 		const [keys, values] = await Promise.all([done(records.getAllKeys()), done(records.getAll())]);
 		database.close();
-		return values.map((value, i) => keys[i] + '=' + new TextDecoder().decode(value)).join();
+		return values.map((value, i) => keys[i] + '=' + (value.buffer ? new TextDecoder().decode(value) : value)).join();
 	})()`, must(wire.ParseInvites(link)).Folders()[0]))
 }
 
@@ -52,15 +54,13 @@ func (c *campaign) openSummary(t *testing.T) {
 	c.post(t, fmt.Sprintf("name = 'streets'\njoin_deadline = '1s'\ntime = { start = %s }", start.Format(time.RFC3339))+streets)
 	link := c.link(t, "")
 	p := c.open(t, link, false)
-	p.Run(`window.looking = setInterval(() => dispatchEvent(new Event('online')), 500)`)
-	p.Await(`$('#terms').textContent.includes('the summary of task')`)
-	p.Await(`$('#terms').textContent.includes('the map as one area')`)
-	p.Run(`clearInterval(looking)`)
+	p.lookUntil(`/the summary of task.*the map as one area/.test($('#terms').textContent)`)
 	p.See("#facts", "Every month there is a summary: a map in squares of 250 m")
 	p.pick("walks.csv", "time,lat,lon,value\n"+csvRow(start, market, 40)+csvRow(now, doorstep, 10)+csvRow(now, bridge, 20))
 	p.hear("#picked", "walks.csv gives 3 readings")
-	p.hear("#state", "say above where your home is")
-	p.Await(`$('#send').ariaDisabled === 'true'`)
+	p.hear("#state", "say where your home is")
+	p.tap("#send")
+	p.Await(`document.activeElement.id === 'home-title'`)
 	p.inspect("9-home")
 
 	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
@@ -68,54 +68,57 @@ func (c *campaign) openSummary(t *testing.T) {
 		p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":%d}`, doorstep.Lat, doorstep.Lon, accuracy))
 	}
 	answer := func(choice string) {
-		p.Run(fmt.Sprintf(`$('#home-%s').click()`, choice))
+		p.Run(fmt.Sprintf(`($('#home-part').open = true, $('#home-%s').click())`, choice))
 		p.activate("#home-save")
 	}
 	standAtHome(120)
 	p.typeIn("#value-0", "12")
 	p.Press("Enter")
 	p.hear("#added", "known only to 120 m")
+	p.Run(`$('#value-0').value = ''`)
 	answer("here")
 	p.hear("#home-failure", "known only to 120 m")
 	answer("none")
-	p.See("#tally", "3 values to the summary")
+	p.seeValues("#tally", "3 values to the summary")
 	answer("guess")
 	p.hear("#home-state", "where most of your walks begin or end")
-	p.See("#near-home", "of walks.csv")
+	p.See("#near-home", "kept off the map")
 	standAtHome(10)
 	answer("here")
-	p.hear("#home-state", "48.1904, 11.5109")
-	p.See("#near-home", "1 reading of walks.csv")
-	p.See("#tally", "2 values to the summary")
-	p.See("#sending", "40 µg/m³")
+	p.hear("#home-state", "5.3 km north-west of the middle")
+	p.See("#near-home", "1 reading near your home")
+	p.seeValues("#tally", "2 values to the summary")
+	p.seeValues("#sending", "40 µg/m³")
 	p.See("#late", "For 1 reading, the area’s result has closed")
-	p.See("#frequent", "The whole area")
-	p.See("#frequent", "15 µg/m³") // the doorstep's reading counts here
+	p.seeValues("#frequent", "The whole area")
+	p.seeValues("#frequent", "15 µg/m³") // the doorstep's reading counts here
 
+	p.hear("#deadline", "for the area’s result, and by")
+	p.inspect("9-summary-ready")
 	p.activate("#send")
-	p.hear("#state", "2 values for the summary, and 1 value for the area’s result")
+	p.seeFate(volunteer.Sent, "3 readings")
 	if uploads := c.uploads(t); len(uploads) != 2 {
 		t.Errorf("the cloud holds %d uploads", len(uploads))
 	}
 	p.inspect("10-summary-sent")
 	p.Reload()
-	p.hear("#home-state", "48.1904, 11.5109")
-	p.See("#standing", "2 values for the summary")
+	p.hear("#home-state", "5.3 km north-west of the middle")
+	p.hear("#state", "Sent.")
 
 	// A home that moves changes what the summary should have.
-	p.Run(fmt.Sprintf(`($('#home-lat').value = %v, $('#home-lon').value = %v)`, market.Lat, market.Lon))
+	p.Run(fmt.Sprintf(`$('#home-place').value = '%v, %v'`, market.Lat, market.Lon))
 	answer("typed")
-	p.hear("#state", "changes that are not sent")
-	p.See("#sending", "10 µg/m³")
+	p.hear("#state", "changes are not sent")
+	p.seeValues("#sending", "10 µg/m³")
 	answer("guess")
 	p.hear("#home-state", "your walks")
 	p.activate("#send") // which saves where the walks end
-	p.hear("#state", "Sent, scrambled")
+	p.hear("#state", "Sent.")
 	p.activate("#withdraw")
 	p.hear("#state", "Taken back")
 
 	answer("here")
-	p.hear("#home-state", "48.1904, 11.5109")
+	p.hear("#home-state", "5.3 km north-west of the middle")
 	traces := []string{user.WalkEndsKey, fmt.Sprint(doorstep.Lat)}
 	before := p.stored(link)
 	p.Run(`window.confirm = () => true`)
@@ -129,36 +132,53 @@ func (c *campaign) openSummary(t *testing.T) {
 	}
 }
 
-// closedSummary has a period that is over, and a summary that closes with its fifth upload.
+// closedSummary has a period of two hours that is over. The area reads 20 in the first and 40 in the second. Everyone
+// walks in the second, with a sensor that reads 10 too high, and stands beside a station for a while.
 func (c *campaign) closedSummary(t *testing.T) {
 	start := time.Now().UTC().Truncate(time.Hour).Add(-48 * time.Hour)
-	period := fmt.Sprintf("time = { start = %s, end = %s }", start.Format(time.RFC3339), start.Add(time.Hour).Format(time.RFC3339))
-	summary := &task.Task{IsSummary: true, Time: &task.Time{Start: task.MomentOf(start), End: task.MomentOf(start.Add(time.Hour))}}
-	summary.Time.Bucket.Duration = time.Hour
-	results := c.postFor(t, "name = 'festival'\n"+period+streets, map[string]int{rehearsal.RunKey(summary): 5})
+	second, end, station := start.Add(time.Hour), start.Add(2*time.Hour), bridge
+	references := filepath.Join(t.TempDir(), "station.csv")
+	check(os.WriteFile(references, []byte("time,lat,lon,value\n"+csvRow(start, station, 10)+csvRow(second, station, 30)), 0o600))
+	terms := fmt.Sprintf("name = 'festival'\ntime = { start = %s, end = %s }\nreferences = { file = %q }",
+		start.Format(time.RFC3339), end.Format(time.RFC3339), references)
+	runKey := func(from time.Time, isSummary bool) string {
+		period := &task.Time{Start: task.MomentOf(from), End: task.MomentOf(end), Bucket: task.Duration{Duration: time.Hour}}
+		return rehearsal.RunKey(&task.Task{IsSummary: isSummary, Time: period})
+	}
+	results := c.postFor(t, terms+streets, map[string]int{runKey(start, false): 5, runKey(second, false): 5, runKey(start, true): 5})
+	// Fixed sensors give the levels. Being at home, they give the summary nothing.
+	for hour, at := range []time.Time{start, second} {
+		c.crowdAt(t, fmt.Sprint(doorstep.Lat, ",", doorstep.Lon), 5, func(int) task.Rows {
+			return task.Rows{{Time: at, Lat: doorstep.Lat, Lon: doorstep.Lon, Value: float64(20 + 20*hour)}}
+		})
+		<-results
+	}
 	p := c.open(t, c.link(t, ""), false)
-	p.Run(`window.looking = setInterval(() => dispatchEvent(new Event('online')), 500)`)
-	p.Await(`$('#terms').textContent.includes('the summary of task')`)
-	p.Run(`clearInterval(looking)`)
-	p.pick("walk.csv", "time,lat,lon,value\n"+csvRow(start, market, 42))
-	p.hear("#picked", "gives 1 reading")
-	p.Run(`($('#home-none').click(), $('#home-save').click())`)
-	p.See("#tally", "1 value to the summary")
-	p.Run(`$('#send').click()`)
-	p.hear("#state", "1 value for the summary")
+	p.lookUntil(`$('#terms').textContent.includes('the summary of task')`)
+	p.pick("walk.csv", "time,lat,lon,value\n"+csvRow(second, market, 62)+csvRow(second, station, 40))
+	p.hear("#picked", "gives 2 readings")
+	p.Run(`$('#home-typed').click()`)
+	p.typeIn("#home-place", fmt.Sprintf("(%v, %v)", doorstep.Lat, doorstep.Lon))
+	p.Press("Enter")
+	p.seeValues("#tally", "2 values to the summary")
+	p.tap("#send")
+	p.hear("#state", "Sent.")
+	p.seeValues("#sending", "The station, 5.2 km south-east of home")
 	c.crowd(t, 4, func(k int) task.Rows {
-		return task.Rows{{Time: start, Lat: market.Lat, Lon: market.Lon, Value: []float64{40, 41, 43, 44}[k]}}
+		return task.Rows{
+			{Time: second, Lat: market.Lat, Lon: market.Lon, Value: []float64{60, 61, 63, 64}[k]},
+			{Time: second, Lat: station.Lat, Lon: station.Lon, Value: []float64{39, 39.5, 40.5, 41}[k]},
+		}
 	})
 	for range results { // until the cloud has gone
 	}
-	p.Run(`setInterval(() => dispatchEvent(new Event('online')), 500)`)
-	p.Await(`(() => {
-		const list = $('#which-result'), at = [...list.options].findIndex(option => option.text.includes('the summary'));
-		return at >= 0 && (list.selectedIndex = at, list.dispatchEvent(new Event('change')));
-	})()`)
-	p.See("#result", "The summary of")
+	p.lookUntil(`$('#result').textContent.includes('The summary of')`)
 	p.See("#result", "5 people took part")
 	p.See("#result .band", "poor")
+	p.tap(".map .square + .square")
+	p.hear(".readout", "The station, 5.2 km south-east of home: 20 µg/m³")
+	p.seeFate(volunteer.Counted, "2 readings")
+	// The market's 62 was 22 above its hour's level, and the mean level is 30. The station then takes 10 off.
 	for _, cell := range []string{"td:nth-child(2)", "td:last-child"} {
 		shown := must(strconv.ParseFloat(p.Run(fmt.Sprintf(`parseFloat($('#result %s').textContent)`, cell)), 64))
 		if math.Abs(shown-42) > 1 {
@@ -170,15 +190,17 @@ func (c *campaign) closedSummary(t *testing.T) {
 
 // sensorWarnings draws a result that would take two days of windows to come by.
 func (c *campaign) sensorWarnings(t *testing.T) {
-	p := c.open(t, c.first.PageURL, false)
+	p := c.open(t, c.first.PageURL, true)
 	result := volunteer.Result{
 		Task: "streets", Units: map[string]string{"PM2.5": "µg/m³"},
 		Scores:  []volunteer.Score{{Quantity: "PM2.5", Reliability: 0.05, Faulty: true}},
+		Own:     []volunteer.Comparison{{Own: task.Line{Object: "Park", Value: "7"}, Crowd: &task.Line{Value: "9", Status: "disputed"}}},
 		Sensors: []volunteer.Sensor{{Quantity: "PM2.5", Own: 7, Area: 18.26, Values: 48, Stuck: true}},
 	}
 	view := must(json.Marshal(volunteer.View{Results: []volunteer.Result{result}}))
 	p.Await(`$('#alert').textContent.includes('your own link')`)
 	p.Run(fmt.Sprintf(`import('./result.js').then(module => module.showResults(%s))`, view))
+	p.See(".glossary", "Disputed means that a third")
 	p.See(".score", "may be faulty")
 	p.See(".sensor", "yours averaged 7 µg/m³, and the area’s 18.3 µg/m³")
 	p.See(".sensor", "seems stuck")

@@ -2,7 +2,6 @@ package volunteer
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,41 +9,52 @@ import (
 
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/terms"
-	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/mpc"
 	"github.com/soothsum/soothsum/task"
 )
 
 // View is all that the page shows.
 type View struct {
 	// Failure is why the request failed.
-	Failure string
+	Failure *Problem
 	// Looked says that the authority has been reached, now or before.
 	Looked  bool
 	Gateway string
-	Tasks   []string
-	Task    *Terms
-	Typed   []Typed
-	Parts   []Part
-	// Sending is what would be sent: one value for each object. In a task with a summary, it is what goes to that.
-	Sending []task.Line
-	// Summary is nil unless the task has one, and Home unless an open run keeps homes off its map.
-	Summary *Summary
-	Home    *Home
-	// Refusal is why the volunteer cannot take part, and Obstacle why these readings cannot be sent.
-	Refusal, Obstacle string
-	// Due says that there is something to send. Stored counts the values that the cloud holds, and Later those whose window has yet to open.
-	Due           bool
-	Stored, Later int
-	// Uploaded says that the cloud may hold an upload.
-	Uploaded bool
-	// Stale says that the cloud holds an upload which nothing here would replace.
-	Stale bool
-	// Closed says that a single run takes no more uploads, and is being computed.
-	Closed   bool
-	ClosesBy time.Time `json:",omitzero"`
-	Results  []Result
+	Tasks   []TaskStage
+	Results []Result
 	// Kept says that the device holds readings, results or a home.
 	Kept bool
+	// HomeAnswer is as in [Home]. Places are described by where they lie from there.
+	HomeAnswer string
+
+	// The rest is of the task on the screen, if there is one.
+	Task  *Terms
+	Stage Stage
+	// Refusal is why the volunteer cannot take part, and Obstacle why these readings cannot be sent.
+	Refusal, Obstacle *Problem
+	// Home is nil unless an open run keeps homes off its map.
+	Home *Home
+	Account
+	Outlook
+}
+
+// TaskStage is one of the tasks that can be put on the screen.
+type TaskStage struct {
+	Name  string
+	Stage Stage
+}
+
+// Outlook is what Send would do, and by when it must.
+type Outlook struct {
+	// Values are what the open runs would get, one for each object. SummaryValues are those for a summary.
+	Values, SummaryValues []task.Line
+	// Due says that Send has something to do. Dropped counts the values that it would take back.
+	Due     bool
+	Dropped int
+	// MayCount says that an open run may hold an upload. IsCutOff and IsWithdrawing say why that is in doubt.
+	MayCount, IsCutOff, IsWithdrawing bool
+	// Closes is the deadline of the first run that has readings to get, or else of the latest, if it is known.
+	Closes, SummaryCloses time.Time `json:",omitzero"`
 }
 
 // Terms are a task's, for the page to put in words.
@@ -56,97 +66,109 @@ type Terms struct {
 	Quantities   []task.Quantity
 	Map          *task.Map
 	Summary      *task.Summary
-	Start, End   time.Time `json:",omitzero"`
+	// IsOneArea says that the map of the results, or of the frequent ones, has no cells.
+	IsOneArea  bool
+	Start, End time.Time `json:",omitzero"`
 	// Every is in seconds.
-	Every                  float64
-	MinUsers, MinObservers int
-	Epsilon                float64
-	Revises, ShowsPlaces   bool
+	Every                                 float64
+	MinUsers, MinObservers, ExpectedUsers int
+	HasNoise, Revises, ShowsPlaces        bool
 }
 
-func (w *visit) view(ctx context.Context) (*View, error) {
-	v := &View{Looked: w.Looked, Gateway: w.invites[0].Gateway, Tasks: w.names(), Results: w.Results}
+func inBrowser(t *task.Task) bool { return t.Protocol == task.MPC }
+
+func (w *visit) view() (*View, error) {
+	v := &View{Looked: w.Looked, Gateway: w.invites[0].Gateway, Results: w.Results, HomeAnswer: w.Home}
 	v.Kept = len(w.Drafts)+len(w.Results) > 0 || w.Home != ""
+	for _, name := range w.names() {
+		v.Tasks = append(v.Tasks, TaskStage{name, w.stage(name)})
+	}
 	name := w.chosen()
-	if name == "" {
+	v.Refusal = w.Barred
+	if name == "" || v.Refusal != nil {
 		return v, nil
 	}
-	run, t, open, d := w.latest(name), w.span(name), w.open(name), w.Drafts[name]
-	v.Task, v.Typed = termsOf(run, t, open), d.Typed
-	if run.Task.Protocol != task.MPC {
-		v.Refusal = "This task needs everyone to stay online together, which a browser cannot do. To take part, use the peer command, with this link as its invite."
+	v.Task, v.Stage = w.termsOf(name), w.stage(name)
+	if !inBrowser(w.latest(name).run.Task) {
+		v.Refusal = &Problem{Words: "This task needs everyone to stay online together, which a browser cannot do. " +
+			"Ask the organiser how to take part from a computer."}
 		return v, nil
 	}
-	if v.Closed = len(open) == 0 && !t.Recurs(); v.Closed {
-		return v, nil
-	}
-	source, parts, err := w.gather(ctx, t, d)
+	s, err := w.survey(name)
 	if err != nil {
 		return nil, err
 	}
-	forecasts, err := w.foresee(open, source)
+	if err := w.noteSendings(s); err != nil {
+		return nil, err
+	}
+	fates, err := w.fatesOf(s)
 	if err != nil {
 		return nil, err
 	}
-	v.Parts = parts
-	for _, f := range forecasts {
-		v.add(f)
+	v.Account = accountOf(s, fates, w.Drafts[name].Typed)
+	for _, f := range s.forecasts {
+		v.Outlook.add(f)
+		v.Refusal = cmp.Or(v.Refusal, explain(f.Refusal))
+		if !errors.Is(f.Obstacle, readings.ErrNothingUsable) {
+			v.Obstacle = cmp.Or(v.Obstacle, explain(f.Obstacle))
+		}
 	}
-	if hidesHomes(open) {
-		v.Home = w.homeView(forecasts)
+	v.Due = v.Due || v.Early > 0 // Send looks again first, and may find their windows open
+	v.Closes, v.SummaryCloses = s.deadline(false), s.deadline(true)
+	if hidesHomes(w.open(name)) {
+		v.Home = w.homeView(s.forecasts)
 	}
-	if run.Task.IsSummary && len(open) > 0 {
-		v.Sending, v.Summary = shareOut(forecasts, source)
-		return v, nil
-	}
-	var device readings.Device
-	if len(forecasts) > 0 {
-		device = forecasts[len(forecasts)-1].device
-	}
-	var own []task.Reading
-	if !t.Recurs() && v.Obstacle == "" {
-		own = forecasts[0].Readings
-	} else if selection, err := device.Select(t, source); err == nil {
-		own = plain(selection)
-	}
-	v.Sending = slices.Collect(t.Own(own))
-	if !t.Recurs() {
-		v.ClosesBy = w.ClosesBy
-		return v, nil
-	}
-	// Send looks again first, and may find their windows open.
-	v.Later = countLater(t, own, open)
-	v.Due = v.Due || v.Later > 0
 	return v, nil
 }
 
 // add takes in how the volunteer stands with one open run.
-func (v *View) add(f forecast) {
-	v.Due = v.Due || f.isDue()
-	v.Uploaded = v.Uploaded || f.Uploaded
-	v.Stored += len(f.Stored)
-	v.Stale = v.Stale || f.Stored != nil && f.Readings == nil
-	v.Refusal = cmp.Or(v.Refusal, explainOwn(f.Refusal))
-	if !errors.Is(f.Obstacle, readings.ErrNothingUsable) {
-		v.Obstacle = cmp.Or(v.Obstacle, explainOwn(f.Obstacle))
+func (o *Outlook) add(f forecast) {
+	if f.run.Task.IsSummary {
+		o.SummaryValues = append(o.SummaryValues, f.values()...)
+	} else {
+		o.Values = append(o.Values, f.values()...)
 	}
+	o.Due = o.Due || f.hasUpload() || f.isEmptied()
+	o.Dropped += f.dropped()
+	o.MayCount = o.MayCount || f.mayCount()
+	o.IsCutOff = o.IsCutOff || f.Upload == mpc.CutOff
+	o.IsWithdrawing = o.IsWithdrawing || f.Upload == mpc.Withdrawing
 }
 
-func termsOf(run *roles.Run, span *task.Task, open []*roles.Run) *Terms {
+// deadline is as in [Outlook], for the summaries or else for the other runs.
+func (s *survey) deadline(isSummary bool) (closes time.Time) {
+	for _, f := range s.forecasts {
+		if f.run.Task.IsSummary != isSummary {
+			continue
+		}
+		closes = f.closes()
+		if f.hasUpload() {
+			break
+		}
+	}
+	return closes
+}
+
+func (n *notes) termsOf(name string) *Terms {
+	described := []listed{n.latest(name)}
+	run := described[0].run
 	t := run.Task
+	windows := slices.DeleteFunc(n.open(name), func(r listed) bool { return r.run.Task.IsSummary })
+	if t.IsSummary && len(windows) > 0 {
+		described = append(described, windows[len(windows)-1])
+	}
 	shown := &Terms{
 		Run: run.ID.String(), Name: t.Name, Cloud: run.Cloud.String(), Authorities: t.Authorities,
 		Quantities: t.Measured(), Map: t.Map, Summary: t.Summary, Every: t.Every.Seconds(),
-		MinUsers: t.MinUsers, MinObservers: t.MinObservers, Epsilon: t.Epsilon, Revises: t.Revises,
+		MinUsers: t.MinUsers, MinObservers: t.MinObservers, ExpectedUsers: t.ExpectedUsers,
+		HasNoise: t.Private(), Revises: t.Revises,
 	}
-	shown.Start, shown.End = span.Period()
-	described := []*roles.Run{run}
-	if windows := ofKind(open, false); t.IsSummary && len(windows) > 0 {
-		described = append(described, windows[len(windows)-1])
-	}
+	shown.Start, shown.End = t.Period()
 	for _, r := range described {
-		shown.Descriptions = append(shown.Descriptions, fmt.Sprintf("Run %s of %s.", r.ID, terms.Describe(r.Task)))
-		shown.ShowsPlaces = shown.ShowsPlaces || r.Task.ShowsPlaces()
+		t := r.run.Task
+		shown.Descriptions = append(shown.Descriptions, fmt.Sprintf("Run %s of %s.", r.ID, terms.Describe(t)))
+		shown.ShowsPlaces = shown.ShowsPlaces || t.ShowsPlaces()
+		shown.IsOneArea = t.Map != nil && t.Map.Cell == 0
 	}
 	return shown
 }

@@ -163,6 +163,8 @@ type (
 		Window    time.Time
 		IsSummary bool
 		Cause     Cause
+		// TooFew says that the cause is a lack of users.
+		TooFew bool
 	}
 	// Answered says that a user has sent its upload for a round.
 	Answered struct{ Round int }

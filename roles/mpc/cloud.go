@@ -88,7 +88,7 @@ func NewCloud(now time.Time, run *Run, setup cloud.Setup, saved []state.Record) 
 	if _, end := run.Task.Period(); end.After(now) && !setup.Rehearsal {
 		m.periodEnds = now.Add(end.Sub(now)) // which a change of the clock does not move
 	}
-	if m.StartWait(now, m.periodEnds, max(run.Task.JoinWait().Duration, run.Task.Delay())); setup.AfterOutage {
+	if m.StartWait(now, m.periodEnds, run.Task.UploadWait()); setup.AfterOutage {
 		m.PutOff(now, 0)
 	}
 	if err := m.resume(now, saved); err != nil {

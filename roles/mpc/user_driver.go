@@ -155,9 +155,12 @@ func (d *uploader) addEarlier(own *user.Selection) error {
 	return d.checkSize(own)
 }
 
+// TooManyError means that a user has more readings than an upload holds.
+type TooManyError struct{ error }
+
 func (d *uploader) checkSize(own *user.Selection) error {
 	if err := d.run.Plan.CheckReadings(own.Readings); err != nil {
-		return user.Declined(wire.Refused("this user", err))
+		return user.Declined(wire.Refused("this user", TooManyError{err}))
 	}
 	return nil
 }

@@ -12,10 +12,22 @@ type Prospect struct {
 	// Readings are those that it would send, unless Obstacle says why it would send none.
 	Readings []task.Reading
 	Obstacle error
-	// Uploaded says that the run may count the user, and Stored has the readings that are known to be delivered.
-	Uploaded bool
-	Stored   []task.Reading
+	// Upload is how far the user's latest has got, and Sent has its readings.
+	Upload UploadStage
+	Sent   []task.Reading
 }
+
+// UploadStage is how far an upload, or its withdrawal, has got.
+type UploadStage int
+
+// The stages. While it is CutOff or Withdrawing, the run may or may not count the user.
+const (
+	NoUpload UploadStage = iota
+	CutOff
+	Delivered
+	Withdrawing
+	Withdrawn
+)
 
 // Foresee makes the checks that come before an upload. It calls nobody, and saves nothing.
 func Foresee(part *user.Part) (p Prospect, err error) {
@@ -29,16 +41,26 @@ func Foresee(part *user.Part) (p Prospect, err error) {
 			p.Readings = own.Readings
 		}
 	}
-	if p.Uploaded = d.Record.GetAwaiting(); !p.Uploaded {
+	if !d.Record.GetSent() {
 		return p, nil
 	}
 	machine, err := d.machine()
-	if err != nil || !machine.Delivered() {
+	if err != nil {
 		return p, err
+	}
+	switch {
+	case !d.Record.Awaiting:
+		p.Upload = Withdrawn
+	case machine.Withdrawn():
+		p.Upload = Withdrawing
+	case machine.Delivered():
+		p.Upload = Delivered
+	default:
+		p.Upload = CutOff
 	}
 	sent, err := d.Selected()
 	if err == nil {
-		p.Stored = sent.Readings
+		p.Sent = sent.Readings
 	}
 	return p, err
 }

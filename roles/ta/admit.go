@@ -41,7 +41,7 @@ func (m *Machine) Admit(now time.Time, cloud Member, from peer.ID, proposed *rol
 		if err != nil {
 			return err
 		}
-		if r, err = m.newRun(cloud, proposed); err != nil {
+		if r, err = m.newRun(now, cloud, proposed); err != nil {
 			return err
 		}
 		m.closeRunsOf(cloud, request.GetOpen()...) // it runs one task at a time, so any other is abandoned

@@ -90,10 +90,10 @@ type Run struct {
 	periodEnds int64
 }
 
-func (m *Machine) newRun(cloud Member, proposed *roles.Run) (r *Run, err error) {
+func (m *Machine) newRun(now time.Time, cloud Member, proposed *roles.Run) (r *Run, err error) {
 	// The noise is drawn once, since fresh noise on a repeated request could be averaged away.
 	secret := cmp.Or(m.policy.RehearsalNoise, new(noise.NewSecret()))
-	progress := &state.AuthorityRun{CloudMember: cloud.bytes(), NoiseSecret: secret[:]}
+	progress := &state.AuthorityRun{CloudMember: cloud.bytes(), NoiseSecret: secret[:], Opened: now.UnixNano()}
 	r = &Run{Run: proposed, machine: m, progress: progress, seatOf: map[Member]uint32{}}
 	if r.keeper, err = m.protocols.For(r.Task).NewKeeper(r, nil); err != nil {
 		return nil, err

@@ -101,7 +101,7 @@ func (m *Machine) offer(r *Run, user Member) *wire.Offer {
 	return &wire.Offer{
 		Run: r.ID[:], Name: r.Task.Name, CloudPresent: r.links > 0, Closed: r.closedTo(user),
 		Cloud: []byte(r.Cloud), Start: start.Unix(), Ends: r.periodEnds, CloudToken: token[:8], Protocol: r.Task.Protocol,
-		Summary: r.Task.IsSummary,
+		Summary: r.Task.IsSummary, Opened: r.progress.Opened,
 	}
 }
 

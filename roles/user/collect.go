@@ -34,26 +34,32 @@ func (f *follower) collectAll(ctx context.Context) (done bool, err error) {
 			return true, err
 		}
 		err = run.collect(ctx)
-		switch noResult := (event.NoResult{Task: f.Config.Join, Window: run.Run.Window(), IsSummary: run.Run.Task.IsSummary}); {
+		switch {
 		case errors.Is(err, errNotOver):
 			f.wakeBy(time.Now().Add(notOverRetry))
 		case errors.Is(err, wire.ErrAnotherRun) && f.recurs: // a new run takes its place
 			f.sitOut(run, fmt.Errorf("%w; waiting for another", err))
 		case errors.Is(err, wire.ErrAnotherRun):
-			noResult.Cause = event.CauseOf(err)
-			f.Config.Emit(noResult)
+			f.Config.Emit(run.noResult(err))
 			f.patienceEnds = time.Now().Add(f.Config.TaskWait)
 		case !f.recurs || err != nil && !isWindowsOwn(err):
 			return true, err
 		case err != nil:
-			noResult.Cause = event.CauseOf(err)
-			f.Config.Emit(noResult)
+			f.Config.Emit(run.noResult(err))
 			f.pass(run.Run.Task)
 		default:
 			f.pass(run.Run.Task)
 		}
 	}
 	return false, nil
+}
+
+func (run *openRun) noResult(cause error) event.NoResult {
+	t := run.Run.Task
+	return event.NoResult{
+		Task: t.Name, Window: run.Run.Window(), IsSummary: t.IsSummary,
+		Cause: event.CauseOf(cause), TooFew: errors.Is(cause, wire.ErrTooFewUsers),
+	}
 }
 
 // collect asks each authority in turn, since one may have been restored from a backup.
@@ -99,7 +105,8 @@ func (run *openRun) collect(ctx context.Context) error {
 func (f *follower) withdraw(ctx context.Context) error {
 	for _, id := range f.awaited() {
 		offer := offerOf(f.offers, id)
-		if offer == nil || offer.Closed {
+		isSpared := f.Config.WithdrawOnly != nil && !slices.Contains(f.Config.WithdrawOnly, id)
+		if offer == nil || offer.Closed || isSpared {
 			continue
 		}
 		run, err := f.recall(id)

@@ -30,6 +30,8 @@ type Config struct {
 	Abandon bool
 	// With an [Uploader], NoWait returns once the uploads are delivered, and Withdraw takes them back.
 	NoWait, Withdraw bool
+	// WithdrawOnly, if it is not nil, limits Withdraw to some of the task's runs.
+	WithdrawOnly []wire.RunID
 	// Wait is how long to keep trying a peer that cannot be reached.
 	Wait time.Duration
 	// TaskWait is how long to wait for a task to open.

@@ -9,13 +9,36 @@ import (
 
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/state"
-	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/wire"
 )
 
+// Known is what the caller of [Look] has from before.
+type Known struct {
+	// Runs need not be fetched again.
+	Runs map[wire.RunID][]byte
+	// Outdated are runs whose upload was cut off, and is no longer what the user means to give. It is not completed.
+	Outdated []wire.RunID
+}
+
+// Listing is what [Look] finds.
+type Listing struct {
+	Runs []Listed
+	// Ended names the recurring tasks that have had their last window.
+	Ended []string
+}
+
+// Listed is a run that is not over.
+type Listed struct {
+	Run []byte
+	// Closed says that it takes no more uploads. Paused says that it will take them again when its cloud is back.
+	Closed, Paused bool
+	// Opened is zero if it is not known.
+	Opened time.Time
+}
+
 // Look gives config.Store the outcomes that are ready, and lists the runs that are open or that hold an upload of the
-// user's. It spends no invite, and sends only what a server has lost. known has runs that need not be fetched again.
-func Look(ctx context.Context, config Config, device Device, known map[wire.RunID][]byte) (found Listing, err error) {
+// user's. It spends no invite, and sends only what a server lacks of an earlier upload.
+func Look(ctx context.Context, config Config, device Device, known Known) (found Listing, err error) {
 	s, err := newSession(config, device, readings.Together{})
 	if err != nil {
 		return found, err
@@ -26,38 +49,41 @@ func Look(ctx context.Context, config Config, device Device, known map[wire.RunI
 		return found, err
 	}
 	for id, record := range f.ledger.runs {
-		if err := f.lookAfter(ctx, id, record); err != nil {
+		if err := f.lookAfter(ctx, id, record, slices.Contains(known.Outdated, id)); err != nil {
 			return found, err
 		}
 	}
 	if err := f.hearOthers(ctx); err != nil {
 		return found, err
 	}
-	found.Ended = f.offers.Ended
-	found.Runs, err = f.list(ctx, known)
-	return found, err
+	offered, err := f.listOffered(ctx, known.Runs)
+	if err != nil {
+		return found, err
+	}
+	others, err := f.listUnoffered(ctx, known.Runs)
+	return Listing{Runs: append(offered, others...), Ended: f.offers.Ended}, err
 }
 
 // lookAfter collects a run that is awaited or, while it is open, confirms the upload.
-func (f *follower) lookAfter(ctx context.Context, id wire.RunID, record *state.UserRun) error {
+func (f *follower) lookAfter(ctx context.Context, id wire.RunID, record *state.UserRun, isOutdated bool) error {
 	if !record.Awaiting {
 		return nil
 	}
 	f.Config.Join, f.recurs = record.Task, record.Recurring
-	offer := offerOf(f.offers, id)
-	if offer == nil {
-		_, err := f.collectAll(ctx)
-		if err != nil && f.ledger.runs[id].Finished {
-			f.Config.Emit(event.NoResult{Task: record.Task, Cause: event.CauseOf(err)})
-			return nil
-		}
-		return err
-	}
 	run, err := f.recall(id)
 	if err != nil {
 		return err
 	}
-	if uploader, awaits := run.uploader(); awaits && offer.CloudPresent && !offer.Closed {
+	offer := offerOf(f.offers, id)
+	if offer == nil {
+		_, err := f.collectAll(ctx)
+		if err != nil && f.ledger.runs[id].Finished {
+			f.Config.Emit(run.noResult(err))
+			return nil
+		}
+		return err
+	}
+	if uploader, awaits := run.uploader(); awaits && offer.CloudPresent && !offer.Closed && !isOutdated {
 		err = uploader.Confirm(ctx, offer)
 	}
 	if isTransient(err) || errors.Is(err, wire.ErrAnotherRun) { // the next look asks again
@@ -66,21 +92,7 @@ func (f *follower) lookAfter(ctx context.Context, id wire.RunID, record *state.U
 	return err
 }
 
-// Listing is what [Look] finds.
-type Listing struct {
-	Runs []Listed
-	// Ended names the recurring tasks that have had their last window.
-	Ended []string
-}
-
-// Listed is a run that the first invite's authority offers.
-type Listed struct {
-	Run []byte
-	// Closed says that it takes no more uploads.
-	Closed bool
-}
-
-func (f *follower) list(ctx context.Context, known map[wire.RunID][]byte) (found []Listed, err error) {
+func (f *follower) listOffered(ctx context.Context, known map[wire.RunID][]byte) (found []Listed, err error) {
 	for _, offer := range f.offers.Offers {
 		id, err := wire.ParseRunID(offer.Run)
 		record, encoded := f.ledger.runs[id], known[id]
@@ -92,12 +104,38 @@ func (f *follower) list(ctx context.Context, known map[wire.RunID][]byte) (found
 		}
 		switch {
 		case errors.Is(err, wire.ErrAnotherRun): // it has closed meanwhile
+			continue
 		case err != nil:
 			return nil, err
 		case sha256.Sum256(encoded) != id:
 			return nil, errAnotherAnswer
-		default:
-			found = append(found, Listed{Run: encoded, Closed: offer.Closed})
+		}
+		listed := Listed{Run: encoded, Closed: offer.Closed, Paused: !offer.Closed && !offer.CloudPresent}
+		if offer.Opened != 0 {
+			listed.Opened = time.Unix(0, offer.Opened)
+		}
+		found = append(found, listed)
+	}
+	return found, nil
+}
+
+// listUnoffered finds the known runs that are not over, though the authority no longer offers them. It offers a run
+// whose cloud is away only to those who have joined it, but it describes that run to any member.
+func (f *follower) listUnoffered(ctx context.Context, known map[wire.RunID][]byte) (found []Listed, err error) {
+	for id, encoded := range known {
+		record := f.ledger.runs[id]
+		if offerOf(f.offers, id) != nil || record.GetFinished() {
+			continue
+		}
+		if record.GetAwaiting() { // the other authority has yet to finish it
+			found = append(found, Listed{Run: encoded, Closed: true})
+			continue
+		}
+		_, _, err := f.probe(ctx, f.Config.Invites[0], id[:])
+		if err == nil {
+			found = append(found, Listed{Run: encoded, Paused: true})
+		} else if !errors.Is(err, wire.ErrAnotherRun) {
+			return nil, err
 		}
 	}
 	return found, nil

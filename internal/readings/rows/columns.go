@@ -161,6 +161,7 @@ var ErrNoObjectColumn = errors.New("there is no column of objects")
 
 type noObjectColumn struct{ error }
 
+func (e noObjectColumn) Unwrap() error      { return e.error }
 func (noObjectColumn) Is(target error) bool { return target == ErrNoObjectColumn }
 
 func (c *columns) findTime(tracked bool) {

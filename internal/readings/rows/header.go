@@ -51,6 +51,18 @@ func (f *File) CheckHeader() error {
 	return nil
 }
 
+// Headers lists the columns by the names that they can be picked by. It is empty if no header is found.
+func (f *File) Headers(n Needs) (headers []string) {
+	h, err := f.findHeader(&n)
+	if err != nil {
+		return nil
+	}
+	for column := range h.names {
+		headers = append(headers, h.called(column))
+	}
+	return headers
+}
+
 func (f *File) findHeader(n *Needs) (h header, err error) {
 	h = header{separator: ',', settings: &f.Settings, chosen: map[string]string{}, export: ordinary, crowd: n.User}
 	for role, name := range f.Columns {

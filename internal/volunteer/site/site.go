@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -32,8 +34,27 @@ func Get(ctx context.Context, building func()) (Files, error) {
 		return nil, err
 	}
 	program, err := program(ctx, building)
+	if err != nil {
+		return nil, err
+	}
 	maps.Copy(files, program)
-	return files, err
+	files.stampWorker()
+	return files, nil
+}
+
+// stampWorker tells the service worker which files to keep. A browser fetches them anew only when the worker's own text
+// has changed, so that has a hash of them all.
+func (f Files) stampWorker() {
+	const worker = "offline.js"
+	hash, kept := sha256.New(), []string{`"./"`}
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		hash.Write(fmt.Appendf(nil, "%q %x\n", name, sha256.Sum256(f[name])))
+		if name != worker && name != "index.html" {
+			kept = append(kept, strconv.Quote(name))
+		}
+	}
+	stamp := fmt.Appendf(nil, "const version = \"%x\", files = [%s];\n", hash.Sum(nil), strings.Join(kept, ", "))
+	f[worker] = append(stamp, f[worker]...)
 }
 
 func read(from fs.FS, dir string) (Files, error) {

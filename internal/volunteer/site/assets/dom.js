@@ -1,8 +1,7 @@
 export const $ = id => document.getElementById(id);
 
 // Text always goes in as text: a task's names come from its cloud, which is not trusted.
-export function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
+function fill(made, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith('on')) made[name] = value;
     else if (value !== false && value != null) made.setAttribute(name, value);
@@ -10,6 +9,9 @@ export function element(tag, attributes = {}, ...children) {
   made.append(...children.flat(2).filter(Boolean));
   return made;
 }
+
+export const element = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const shape = (tag, attributes = {}, ...children) => fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
 // say leaves the same text alone, or a screen reader would read it out again.
 export function say(id, text) {
@@ -24,8 +26,23 @@ export function draw(id, shown, children) {
   if (drawn.get(id) === key) return;
   drawn.set(id, key);
   const focused = $(id).contains(document.activeElement) && document.activeElement.id;
+  const unfolded = [...$(id).querySelectorAll('details[id][open]')].map(details => details.id);
   $(id).replaceChildren(...[children()].flat(2).filter(Boolean));
-  if (focused) $(focused)?.focus();
+  for (const each of unfolded) $(each)?.setAttribute('open', '');
+  if (focused) $(focused)?.focus({ preventScroll: true });
+}
+
+// tell shows a problem, with any more sentences, or clears it. The program's own account of it is folded away.
+export function tell(id, problem, ...more) {
+  draw(id, [problem, more], () => problem && element('div', { class: `notice ${problem.IsOffline ? '' : 'bad'}` },
+    [problem.Words, ...more].filter(Boolean).join(' '),
+    problem.Detail && element('details', {}, element('summary', {}, 'Details for the organiser'), problem.Detail)));
+}
+
+// goTo puts an element at the top of the screen, and gives it the focus.
+export function goTo(id) {
+  $(id).scrollIntoView();
+  $(id).focus({ preventScroll: true });
 }
 
 export const list = texts => texts.filter(Boolean).map(text => element('li', {}, text));

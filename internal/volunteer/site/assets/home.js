@@ -1,72 +1,67 @@
 // Asking where home is, and showing what is left out near it.
-import { $, draw, element, say } from './dom.js';
+import { $, say, tell } from './dom.js';
 import { locate } from './locate.js';
-import { count, position } from './words.js';
+import { distance, homeOf, whereIs } from './places.js';
+import { are, count } from './words.js';
 
 // A rougher position could leave the real home outside the gap.
 const roughest = 100;
 
-function stateOf(answer) {
+let shown, state = '';
+
+function stateOf(answer, map) {
   if (answer === 'guess') return 'Saved. Your home is taken to be where most of your walks begin or end. With only a few walks, that can be several places, or the wrong one.';
   if (answer === 'none') return 'Saved. Nothing is left out, so the map can show where you measure most.';
-  return answer && `Saved. Your home is at ${position(...answer.split(','))}.`;
+  return answer && `Saved. Your home is ${whereIs(homeOf(answer), map)} of the area.`;
 }
 
-function showPosition() {
-  $('home-position').hidden = $('home-lat').disabled = $('home-lon').disabled = !$('home-typed').checked;
+function showField() {
+  $('home-field').hidden = $('home-place').disabled = !$('home-typed').checked;
 }
 
-let shown;
-
-function showAnswer(answer) {
-  if (answer === shown) return;
-  shown = answer;
-  $('home-form').reset();
-  if (answer === 'guess' || answer === 'none') {
-    $(`home-${answer}`).checked = true;
-  } else if (answer) {
-    $('home-typed').checked = true;
-    [$('home-lat').value, $('home-lon').value] = answer.split(',');
-  }
-  showPosition();
-  say('home-state', stateOf(answer));
-}
-
-function nearHome({ Home, Summary }) {
-  const item = o => element('li', {}, `${count(o.Count, 'reading')} of ${o.File || 'what you entered'}. `, o.File && element('small', {}, (o.Examples ?? []).slice(0, 3).join('; ')));
-  return element('div', { class: 'notice' }, `Left out of the ${Summary ? 'summary' : 'map'}, as too near your home:`, element('ul', {}, Home.LeftOut.map(item)),
-    Summary && 'They can still count in the result for the area, which shows no street.');
+function nearHome({ Home, Task }) {
+  const total = (Home.LeftOut ?? []).reduce((sum, each) => sum + each.Count, 0);
+  if (!total) return '';
+  const leftOut = `${count(total, 'reading')} near your home ${are(total)} kept off the map.`;
+  return Task.Summary ? `${leftOut} ${total === 1 ? 'It' : 'They'} can still count in the result for the area, which shows no street.` : leftOut;
 }
 
 export function showHome(view) {
   const home = view.Home;
   $('home').hidden = !home;
-  draw('near-home', [home?.LeftOut, Boolean(view.Summary)], () => home?.LeftOut && nearHome(view));
   if (!home) return;
-  say('home-why', `A fine map could show where you live. So this device leaves out your readings in a circle ${(2 * home.Radius).toLocaleString('en')} m across. Your home is inside it, and not at its middle. Your answer never leaves it.`);
-  showAnswer(home.Answer);
+  say('near-home', nearHome(view));
+  say('home-why', `A detailed map could show where you live. So this device leaves out your readings in a circle ${distance(2 * home.Radius)} across. Your home is inside it, but not at its middle. Your answer stays on this device.`);
+  if (home.Answer === shown) return;
+  shown = home.Answer;
+  state = stateOf(shown, view.Task.Map);
+  say('home-state', state);
+  say('home-question', shown ? 'Change where your home is' : 'Where is your home?');
+  $('home-part').open = !shown;
+  $('home-form').reset();
+  showField();
 }
 
 async function chosen() {
   if ($('home-guess').checked) return 'guess';
   if ($('home-none').checked) return 'none';
-  if ($('home-typed').checked) return `${Number($('home-lat').value)},${Number($('home-lon').value)}`;
+  if ($('home-typed').checked) return $('home-place').value.replace(/[()]/g, '');
   say('home-state', 'Finding your position…');
-  const { Lat, Lon } = await locate(roughest, 'I will type it');
-  return `${Lat},${Lon}`;
+  return locate(roughest, 'I will copy it from a map app');
 }
 
 export function startHome(act) {
-  $('home-form').onchange = showPosition;
+  $('home-form').onchange = showField;
   $('home-form').onsubmit = async event => {
     event.preventDefault();
-    say('home-failure', '');
+    tell('home-failure', null);
     try {
-      const view = await act({ Action: 'home', Home: await chosen() });
-      say('home-failure', view.Failure);
+      const { Failure } = await act({ Action: 'home', Home: await chosen() });
+      tell('home-failure', Failure);
+      if (!Failure) $('home-title').focus();
     } catch (error) {
-      say('home-failure', error.message);
+      tell('home-failure', { Words: error.message });
     }
-    say('home-state', stateOf(shown));
+    say('home-state', state);
   };
 }

@@ -1,4 +1,4 @@
-// locate gives the device's position, if it is good to so many metres. instead names the choice for typing one.
+// locate gives the device's position as "LAT,LON", if it is good to so many metres. instead names the choice for typing one.
 export async function locate(metres, instead) {
   const { latitude, longitude, accuracy } = await new Promise((keep, fail) => navigator.geolocation.getCurrentPosition(found => keep(found.coords), error => fail(new Error(
     error.code === error.PERMISSION_DENIED
@@ -8,5 +8,5 @@ export async function locate(metres, instead) {
   if (accuracy > metres) {
     throw new Error(`Your position is known only to ${Math.round(accuracy)} m, which is too rough for this map. Turn on precise location, or try again outdoors.`);
   }
-  return { Lat: latitude, Lon: longitude };
+  return `${latitude},${longitude}`;
 }

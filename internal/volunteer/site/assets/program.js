@@ -1,4 +1,5 @@
 // The user is Go, built as WebAssembly. This loads it, and lends it the browser's storage and WebSockets.
+import { storage, turns } from './storage.js';
 
 async function download(onProgress) {
   const response = await fetch('user.wasm.gz');
@@ -34,36 +35,6 @@ function dial(url) {
   };
 }
 
-const finished = request => new Promise((keep, fail) => {
-  request.onsuccess = request.oncomplete = () => keep(request.result);
-  request.onerror = request.onabort = event => fail(event.target.error);
-});
-
-// The database is opened for each use, since a phone's browser may close it while the page is in the background.
-function storage(name) {
-  async function transact(mode, use) {
-    const opening = indexedDB.open(name);
-    opening.onupgradeneeded = () => opening.result.createObjectStore('records');
-    const database = await finished(opening);
-    try {
-      const transaction = database.transaction('records', mode, { durability: 'strict' });
-      const requests = use(transaction.objectStore('records'));
-      await finished(transaction);
-      return requests.map(request => request.result);
-    } finally {
-      database.close();
-    }
-  }
-  return {
-    async load() {
-      const [keys, values] = await transact('readonly', records => [records.getAllKeys(), records.getAll()]);
-      return keys.map((key, i) => [key, values[i]]);
-    },
-    get: async key => (await transact('readonly', records => [records.get(key)]))[0],
-    save: changes => transact('readwrite', records => changes.map(([key, value]) => value ? records.put(value, key) : records.delete(key))),
-  };
-}
-
 export async function start(link, onProgress) {
   if (!isSecureContext) throw new Error('this page must be opened over https');
   if (!window.WebAssembly || !window.DecompressionStream || !navigator.locks) throw new Error('this browser is too old, or has WebAssembly turned off');
@@ -74,20 +45,25 @@ export async function start(link, onProgress) {
     go.run(instance);
   });
   const records = storage(`soothsum-${folder}`);
-  let waiting = 0, yields = false;
-  // One request at a time has the records, among all of this browser's tabs. A refresh gives way to any other.
-  async function ask(request, content = null) {
-    if (yields) interrupt();
+  let queue = Promise.resolve(), waiting = 0, isRefreshing = false;
+  // A refresh can wait long for a signal, so it gives way to any other request, from this tab or another.
+  const giveWay = () => isRefreshing && interrupt();
+  const inTurn = turns(folder, giveWay, interrupt);
+  const run = (request, content) => new Promise((keep, fail) => {
+    const isSkipped = request.Action === 'refresh' && waiting > 1;
+    isRefreshing = request.Action === 'refresh';
+    perform(JSON.stringify(isSkipped ? {} : request), content, records, (view, error) => {
+      isRefreshing = false;
+      if (error) fail(new Error(error));
+      else keep(JSON.parse(view));
+    });
+  });
+  function ask(request, content = null) {
+    giveWay();
     waiting++;
-    return navigator.locks.request(folder, () => new Promise((keep, fail) => {
-      const skipped = --waiting > 0 && request.Action === 'refresh';
-      yields = request.Action === 'refresh';
-      perform(JSON.stringify(skipped ? {} : request), content, records, (view, error) => {
-        yields = false;
-        if (error) fail(new Error(error));
-        else keep(JSON.parse(view));
-      });
-    }));
+    const answer = queue.then(() => inTurn(() => run(request, content), request.Action !== 'refresh'));
+    queue = answer.catch(() => {}).then(() => waiting--);
+    return answer;
   }
-  return { ask, read: records.get };
+  return { ask, read: records.get, folder };
 }

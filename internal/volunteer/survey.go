@@ -1,0 +1,133 @@
+package volunteer
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/soothsum/soothsum/internal/home"
+	"github.com/soothsum/soothsum/internal/readings"
+	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/roles/mpc"
+	"github.com/soothsum/soothsum/roles/user"
+	"github.com/soothsum/soothsum/task"
+	"github.com/soothsum/soothsum/wire"
+)
+
+// survey is a task's readings, and how they stand with its open runs.
+type survey struct {
+	gathered
+	// task is that of the latest run.
+	task      *task.Task
+	forecasts []forecast
+	// nearHome has the readings that no fine map gets.
+	nearHome marks
+}
+
+// forecast is what Send would do in one open run.
+type forecast struct {
+	listed
+	mpc.Prospect
+	// wanted has the readings that belong in it, and selection what they come to.
+	wanted    marks
+	selection readings.Selection
+}
+
+func (w *visit) survey(name string) (s *survey, err error) {
+	last := w.latest(name).run
+	s = &survey{task: last.Task}
+	if s.gathered, err = w.gather(s.task, w.Drafts[name]); err != nil {
+		return nil, err
+	}
+	for _, r := range w.open(name) {
+		f, err := w.foresee(r, s.source)
+		if err != nil {
+			return nil, err
+		}
+		s.forecasts = append(s.forecasts, f)
+	}
+	if !s.task.HidesHomes() {
+		return s, nil
+	}
+	_, device, err := w.inspect(last, s.source)
+	if err != nil {
+		return nil, err
+	}
+	awayFromHome, _, _ := device.AllEntries(s.task, s.source) // gather has set aside what cannot be read
+	s.nearHome = marksOf(s.task, s.entries).without(marksOf(s.task, awayFromHome))
+	return s, nil
+}
+
+// inspect leaves nothing out near a home that the volunteer has yet to name, since a guess that nobody has asked for
+// would only confuse. Nothing is sent until it has.
+func (w *visit) inspect(run *roles.Run, source readings.Source) (*user.Part, readings.Device, error) {
+	config := w.config(run.Task.Name)
+	if w.Home == "" {
+		config.Home = home.Setting{IsNone: true}
+	}
+	part, err := user.Inspect(config, w.store, run, source)
+	if err != nil {
+		return nil, readings.Device{}, err
+	}
+	device, err := part.Device()
+	return part, device, err
+}
+
+func (w *visit) foresee(r listed, source readings.Source) (f forecast, err error) {
+	part, device, err := w.inspect(r.run, source)
+	if err != nil {
+		return f, err
+	}
+	entries, selection, _ := device.Entries(r.run.Task, source) // a failure is the prospect's obstacle too
+	f = forecast{listed: r, wanted: marksOf(r.run.Task, entries), selection: selection}
+	f.Prospect, err = mpc.Foresee(part)
+	return f, err
+}
+
+// mayCount reports whether the run could count an upload of the volunteer's, if it closed now.
+func (f forecast) mayCount() bool { return f.Upload != mpc.NoUpload && f.Upload != mpc.Withdrawn }
+
+// isAsSent reports whether the latest upload is of the readings as they now stand.
+func (f forecast) isAsSent() bool { return f.Readings != nil && slices.Equal(f.Readings, f.Sent) }
+
+// hasUpload reports whether there are readings to send that the servers are not known to hold.
+func (f forecast) hasUpload() bool {
+	return f.Readings != nil && (f.Upload != mpc.Delivered || !f.isAsSent())
+}
+
+// isEmptied reports whether every reading that was sent to the run has been removed since.
+func (f forecast) isEmptied() bool {
+	return f.mayCount() && errors.Is(f.Obstacle, readings.ErrNothingUsable)
+}
+
+func (s *survey) emptied() (ids []wire.RunID) {
+	for _, f := range s.forecasts {
+		if f.isEmptied() {
+			ids = append(ids, f.ID)
+		}
+	}
+	return ids
+}
+
+// dropped counts the values that the run may hold, and that Send would take out of it.
+func (f forecast) dropped() (count int) {
+	if !f.mayCount() || f.Readings == nil && !f.isEmptied() {
+		return 0
+	}
+	for _, sent := range f.Sent {
+		_, isKept := slices.BinarySearchFunc(f.Readings, sent, func(a, b task.Reading) int { return a.Object - b.Object })
+		if !isKept {
+			count++
+		}
+	}
+	return count
+}
+
+// values are what the run would get. A summary's are as they were measured, before they are set against the levels.
+func (f forecast) values() []task.Line { return plainValues(f.run.Task, f.selection) }
+
+func plainValues(t *task.Task, selection readings.Selection) []task.Line {
+	if len(selection.Users) == 0 {
+		return nil
+	}
+	return slices.Collect(t.Own(selection.Users[0].Plain))
+}
