@@ -17,11 +17,11 @@ func onScreen(selector string) string {
 
 func (c *campaign) manyItems(t *testing.T) {
 	var photos []string
-	file := "picture,bird,seen by\n"
+	file := "picture,bird,note\n"
 	for i := range 400 {
 		photos = append(photos, fmt.Sprintf("'photo %d'", i+1))
 		if i < 123 {
-			file += fmt.Sprintf("Photo %d,robin,me\n", i+1)
+			file += fmt.Sprintf("Photo %d,robin,%s\n", i+1, strings.Repeat("a long note ", 100)) // browsers store large values apart
 		}
 	}
 	c.post(t, "name = 'garden birds'\nprotocol = 'mpc'\nlabels = ['robin', 'wren', 'blackbird']\nobjects = ["+strings.Join(photos, ",")+"]")

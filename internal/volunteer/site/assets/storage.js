@@ -20,8 +20,9 @@ export function storage(name) {
       const transaction = database.transaction('records', mode, { durability: 'strict' });
       const requests = use(transaction.objectStore('records'));
       if (mode === 'readonly') transaction.commit(); // or a tab that is suspended now would hold up every save
-      await finished(transaction);
-      return requests.map(request => request.result);
+      // After a commit, a large value can come later than the transaction's end.
+      const [, ...results] = await Promise.all([transaction, ...requests].map(finished));
+      return results;
     } finally {
       database.close();
     }
