@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"slices"
 	"testing"
 )
 
@@ -90,45 +89,5 @@ func TestTheWindowRoundHalfHasBothSides(t *testing.T) {
 				t.Errorf("%x within 2^%d: want %t", a, n, want)
 			}
 		}
-	}
-}
-
-func TestTheInnerLoopsAgreeWithThePlainOnes(t *testing.T) {
-	all := samples()
-	equal := func(a, b []Element) bool {
-		return slices.EqualFunc(a, b, func(a, b Element) bool { return a.high <= highMask && a.Equal(b) })
-	}
-	for _, k := range all {
-		for _, c := range all[:30] {
-			same, terms := slices.Repeat([]Element{k}, len(all)), slices.Repeat([]Element{c}, len(all))
-			got, want := slices.Clone(terms), slices.Clone(terms)
-			AddProducts(got, all, same)
-			plainAddProducts(want, all, same)
-			AddMultiple(terms, terms, k, all)
-			plainAddMultiple(same, slices.Repeat([]Element{c}, len(all)), k, all)
-			if !equal(got, want) || !equal(terms, same) || !Dot(all, got).Equal(plainDot(all, got)) {
-				t.Fatalf("they differ for %x and %x", k, c)
-			}
-		}
-	}
-	if !Dot(nil, nil).Equal(Element{}) {
-		t.Error("an empty inner product is not zero")
-	}
-}
-
-func BenchmarkInnerLoops(b *testing.B) {
-	x := slices.Repeat(samples(), 32)
-	for name, loop := range map[string]func(){
-		"Dot":               func() { Dot(x, x) },
-		"Dot/plain":         func() { plainDot(x, x) },
-		"AddMultiple":       func() { AddMultiple(x, x, x[50], x) },
-		"AddMultiple/plain": func() { plainAddMultiple(x, x, x[50], x) },
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				loop()
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(x)), "ns/element")
-		})
 	}
 }

@@ -101,36 +101,45 @@ func (b *gateBatch) addToOutputs(side int, all []uint64) {
 
 func (b *gateBatch) state(s *seat) {
 	n := b.words()
-	space := spareWords.borrow((2*placesPerGate+1)*n + 1)
+	space := spareWords.borrow(2 * (n + 1))
 	defer spareWords.giveBack(space)
-	u, v, piece := (*space)[:placesPerGate*n], (*space)[placesPerGate*n:][:placesPerGate*n], (*space)[2*placesPerGate*n:]
-	piece[n] = 0
+	message, pad := (*space)[:n+1], (*space)[n+1:]
+	message[n], pad[n] = 0, 0
+	var receiver, padHolder view
 	if s.isPadHolder {
-		pad := spareBytes.borrow(8 * n)
-		defer spareBytes.giveBack(pad)
-		s.pads.read(*pad)
-		decodeWords(piece[:n], *pad)
-		b.addToOutputs(s.second, piece)
-		for i, r := range piece[:n] {
-			x, y := b.x[s.second][i], b.y[s.second][i]
-			v[i], v[n+i], v[2*n+i], v[3*n+i] = r^x&y, r^x&^y, r^y&^x, r^(x|y)
-		}
+		encoded := spareBytes.borrow(8 * n)
+		defer spareBytes.giveBack(encoded)
+		s.pads.read(*encoded)
+		decodeWords(pad[:n], *encoded)
+		b.addToOutputs(s.second, pad)
+		padHolder = view{b.x[s.second], b.y[s.second], pad}.slice(0, n)
 	}
 	if s.isReceiver {
-		message := s.pass(8*n, func(message []byte) {
-			for i, r := range piece[:n] {
-				cross := b.x[before][i]&b.y[after][i] ^ b.x[after][i]&b.y[before][i]
-				binary.LittleEndian.PutUint64(message[8*i:], cross^r)
+		receiver = view{b.x[s.first], b.y[s.first], message}.slice(0, n)
+		encoded := s.pass(8*n, func(encoded []byte) {
+			for i, r := range padHolder.piece {
+				cross := receiver.x[i]&padHolder.y[i] ^ padHolder.x[i]&receiver.y[i]
+				binary.LittleEndian.PutUint64(encoded[8*i:], cross^r)
 			}
 		})
-		decodeWords(piece[:n], message)
-		b.addToOutputs(s.first, piece)
-		for i, m := range piece[:n] {
-			x, y := b.x[s.first][i], b.y[s.first][i]
-			u[i], u[n+i], u[2*n+i], u[3*n+i] = m^x&y, m^x&^y, m^y&^x, m^^(x|y)
-		}
+		decodeWords(message[:n], encoded)
+		b.addToOutputs(s.first, message)
 	}
-	s.claimDistance(u, v, n*wordBits)
+	s.claimDistance(receiver, padHolder, n)
+}
+
+// The two verifiers' four bits are made alike, but that the receiver flips its last.
+const receiverFlip, padHolderFlip = ^uint64(0), 0
+
+// fourBits sets a verifier's string: the first bit of every gate, then the second, and so on.
+func (v view) fourBits(all []uint64, flip uint64) {
+	n := len(v.piece)
+	xs, ys := v.x[:n], v.y[:n]
+	both, onlyX, onlyY, either := all[:n], all[n:][:n], all[2*n:][:n], all[3*n:][:n]
+	for i, piece := range v.piece {
+		x, y := xs[i], ys[i]
+		both[i], onlyX[i], onlyY[i], either[i] = piece^x&y, piece^x&^y, piece^y&^x, piece^(x|y)^flip
+	}
 }
 
 func decodeWords(words []uint64, encoded []byte) {
@@ -139,35 +148,45 @@ func decodeWords(words []uint64, encoded []byte) {
 	}
 }
 
-// claimDistance claims that two strings of bits differ in so many places. That is their ones, less twice their inner
-// product. It then folds each word into one entry. Read a word of u as a polynomial, and one of v as a polynomial in
-// reverse: the inner product is the middle coefficient of the sum of their products.
-func (s *seat) claimDistance(u, v []uint64, distance int) {
-	others := make([]field.Element, otherCoefficients)
+// claimDistance claims that the verifiers' strings, for n words of gates, differ in one place for each gate. Their
+// distance is their ones, less twice their inner product. It then folds each word into one entry. Read a word of u as a
+// polynomial, and one of v as a polynomial in reverse: the inner product is the middle coefficient of the sum of their
+// products.
+func (s *seat) claimDistance(receiver, padHolder view, n int) {
+	space := spareWords.borrow(2 * placesPerGate * n)
+	defer spareWords.giveBack(space)
+	u, v := (*space)[:placesPerGate*n], (*space)[placesPerGate*n:]
+	receiver.fourBits(u, receiverFlip)
+	padHolder.fourBits(v, padHolderFlip)
+
+	others := make([]field.Element, 0, otherCoefficients)
 	var twice int64
 	switch {
 	case s.isProver():
-		for i, count := range overlaps(u, v) {
-			others[wordBits-1+i] = field.FromInt(count)
-		}
-		for i, count := range overlaps(v, u) {
-			others[wordBits-2-i] = field.FromInt(count)
+		for i, count := range overlaps(receiver, padHolder) {
+			if i != wordBits-1 {
+				others = append(others, field.FromInt(count))
+			}
 		}
 	case s.isReceiver:
-		twice = ones(u) - int64(distance)
+		twice = ones(u) - int64(n)*wordBits
 	default:
 		twice = ones(v)
 	}
 	s.t = field.FromInt(twice).Mul(field.PowerOfTwo(-1))
 
-	point := s.fold(others)
+	point := s.fold(others[:otherCoefficients])
 	powers := [wordBits]field.Element{field.FromInt(1)}
 	for i := 1; i < wordBits; i++ {
 		powers[i] = powers[i-1].Mul(point)
 	}
-	field.WeighBits(s.u, u, &powers)
-	slices.Reverse(powers[:])
-	field.WeighBits(s.v, v, &powers)
+	if s.isReceiver {
+		field.WeighBits(s.u, u, &powers)
+	}
+	if s.isPadHolder {
+		slices.Reverse(powers[:])
+		field.WeighBits(s.v, v, &powers)
+	}
 }
 
 func ones(words []uint64) (count int64) {

@@ -1,0 +1,65 @@
+package field
+
+import "golang.org/x/sys/cpu"
+
+// hasWide is true of Intel's servers since about 2021, and of AMD's processors since 2022.
+var hasWide = cpu.X86.HasAVX512F && cpu.X86.HasAVX512IFMA && cpu.X86.HasAVX512VBMI2
+
+// lanes is how many elements a wide loop takes at a time.
+const lanes = 8
+
+// wide is how many of n elements the wide loops take. The others are left to a narrower loop.
+func wide(n int) int {
+	if !hasWide {
+		return 0
+	}
+	return n &^ (lanes - 1)
+}
+
+//go:noescape
+func addWide(sum, a, b *Element, n int)
+
+//go:noescape
+func subWide(difference, a, b *Element, n int)
+
+//go:noescape
+func addProductsWide(sums, a, b *Element, n int)
+
+//go:noescape
+func addMultipleWide(sum, a *Element, k Element, b *Element, n int)
+
+// longestDot keeps the columns of dotWide under 2⁶⁴: each of its 512 rounds adds less than 5·2⁵².
+const longestDot = 512 * lanes
+
+// dotWide sets sums that add up to the inner product.
+//
+//go:noescape
+func dotWide(sums *[lanes]Element, a, b *Element, n int)
+
+//go:noescape
+func encodeWide(encoded *byte, a *Element, n int)
+
+//go:noescape
+func decodeWide(a *Element, encoded *byte, n int)
+
+// limbTables has, for each four bits of a word and each of three limbs, the sum of the weights for each value of the bits.
+// The processor holds a table in registers to look an entry up, so no address depends on a word.
+type limbTables [16][3][16]uint64
+
+func newLimbTables(weights *[64]Element) *limbTables {
+	const limbMask = 1<<52 - 1
+	tables := new(limbTables) // the heap aligns this size to 64 bytes, and the stack would not
+	for i := range tables {
+		var sums [16]Element
+		subsetSums(sums[:], weights[4*i:][:4])
+		for value, sum := range sums {
+			tables[i][0][value] = sum.low & limbMask
+			tables[i][1][value] = (sum.low>>52 | sum.high<<12) & limbMask
+			tables[i][2][value] = sum.high >> 40
+		}
+	}
+	return tables
+}
+
+//go:noescape
+func weighWide(sums *Element, words *uint64, tables *limbTables, n int)
