@@ -90,10 +90,10 @@ type message struct {
 	Error, Message string
 	Params         struct{ Level, Text string }
 	Result         struct {
-		Context, UserContext string
-		Data                 []byte
-		Result               remoteValue
-		ExceptionDetails     struct{ Text string }
+		Context          string
+		Data             []byte
+		Result           remoteValue
+		ExceptionDetails struct{ Text string }
 	}
 }
 

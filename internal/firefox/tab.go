@@ -7,12 +7,6 @@ import (
 	"testing"
 )
 
-// Keys that [Tab.Type] can press, as WebDriver numbers them.
-const (
-	Enter     = "\ue007"
-	ArrowLeft = "\ue012"
-)
-
 // A Tab has a phone's size, a mouse and a keyboard.
 type Tab struct {
 	t       testing.TB
@@ -38,6 +32,15 @@ func (p *Tab) call(method string, params fields) message {
 
 // Reload returns once the page has loaded again.
 func (p *Tab) Reload() { p.call("browsingContext.reload", fields{"wait": "complete"}) }
+
+// SetOffline cuts the tab off from the network, or connects it again.
+func (p *Tab) SetOffline(offline bool) {
+	var conditions fields
+	if offline {
+		conditions = fields{"type": "offline"}
+	}
+	p.browser.call(p.t, "emulation.setNetworkConditions", fields{"contexts": []string{p.context}, "networkConditions": conditions})
+}
 
 // Screenshot is a PNG of what the tab shows.
 func (p *Tab) Screenshot() []byte {
