@@ -314,6 +314,15 @@ objects = ["<b>photo 1</b>", "photo 2", "photo 3", "photo 4", "photo 5", "photo 
 	p.Run(`dispatchEvent(new Event('online'))`)
 	p.hear("#spoken", "new result")
 	p.See("#result tbody tr:last-child", "Café terraceblackbirdblackbird")
+
+	// The browser keeps the page, and must still take a new version.
+	worker := filepath.Join(dir, "offline.js")
+	check(os.WriteFile(worker, bytes.Replace(must(os.ReadFile(worker)), []byte(`version = "`), []byte(`version = "new`), 1), 0o600))
+	check(os.WriteFile(filepath.Join(dir, "index.html"), []byte("<h1>The new version</h1>"), 0o600))
+	p.Run(`navigator.serviceWorker.ready.then(registration => registration.update()).then(() => true)`)
+	p.See("#update", "newer version")
+	p.Navigate(func() { p.tap("#update") })
+	p.See("h1", "The new version")
 }
 
 // recurring has a cloud that listens nowhere, so only the gateway can reach it.
@@ -374,7 +383,7 @@ labels = ["light", "heavy"]`, start.Format(time.RFC3339)))
 
 	// Once a window's only reading is removed, Send takes it back, and leaves what was counted.
 	p.activate("#typed button")
-	p.See("#dropped", "1 value that you sent is no longer on this page")
+	p.See("#dropped", "1 value that you sent is no longer among")
 	p.hear("#state", "1 change is not sent")
 	p.inspect("7-recurring-later")
 	p.activate("#send")

@@ -32,7 +32,6 @@ import (
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles/event"
 	"github.com/soothsum/soothsum/task"
-	"github.com/soothsum/soothsum/wire"
 )
 
 func check(err error) {
@@ -195,7 +194,7 @@ func (c *campaign) startCloud(t *testing.T, crowds map[string]int) <-chan *task.
 	running.Go(func() {
 		defer close(results)
 		defer close(open)
-		if _, err := cloud.Run(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, wire.ErrTooFewUsers) {
+		if _, err := cloud.Run(ctx); err != nil && ctx.Err() == nil {
 			t.Error(err)
 		}
 	})

@@ -39,7 +39,8 @@ const renamed remedy.Setting = "renamed"
 var roleWords = map[string]string{
 	"value": "the readings", "object": "the item’s name", "time": "the time", "date": "the date, if it has its own",
 	"lat": "the latitude", "lon": "the longitude", "quantity": "what was measured", "unit": "the unit",
-	"timezone": "the time zone", "ROLE": "…",
+	"timezone": "the time zone",
+	"ROLE":     "…", // as a message has it when any column may be meant
 }
 
 func labelOf(setting remedy.Setting, name string) string {

@@ -49,7 +49,7 @@ func (w *visit) edit(r Request) (err error) {
 	case "type":
 		err = w.addReadings(&d, t, r)
 	case "answer":
-		err = w.answer(&d, t, r)
+		w.answer(&d, t, r)
 	case "remove":
 		d.remove(r.ID)
 	default:

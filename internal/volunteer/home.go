@@ -16,14 +16,8 @@ type Home struct {
 	Answer string
 	// Radius is how far the readings that are left out reach, in metres.
 	Radius int
-	// LeftOut has the readings near home.
-	LeftOut []NearHome
-}
-
-// NearHome is the readings of one file that are left out. File is empty for what is typed.
-type NearHome struct {
-	File  string
-	Count int
+	// LeftOut counts the readings that the open runs' fine maps do not get.
+	LeftOut int
 }
 
 var errNoHome = said("Say where your home is first, so that it can be kept off the map.")
@@ -52,7 +46,7 @@ func (w *visit) homeView(forecasts []forecast) *Home {
 	for _, f := range forecasts {
 		for _, o := range f.selection.LeftOut {
 			if o.Reason == readings.NearHome {
-				shown.LeftOut = append(shown.LeftOut, NearHome{o.File, o.Count})
+				shown.LeftOut += o.Count
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package volunteer_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/soothsum/soothsum"
@@ -85,8 +86,18 @@ func (c *campaign) suspendedTab(t *testing.T) {
 	second.Close()
 
 	first.Call("Page.setWebLifecycleState", `{"state":"active"}`)
-	first.Reload()
-	first.seeFate(volunteer.Sent, "1 reading")
+	first.Call("Emulation.setFocusEmulationEnabled", `{"enabled":true}`) // which shows it again
+	first.lookUntil(`$('#fates .sent') && !$('#alert').textContent`)
+
+	outdone := first.Run(`import('./storage.js').then(async ({storage}) => {
+		const tabs = [storage('trial'), storage('trial')], changes = [['key', Uint8Array.of(1)]];
+		await Promise.all(tabs.map(tab => tab.load()));
+		await tabs[1].save(changes);
+		return tabs[0].save(changes).catch(error => error.message);
+	})`)
+	if !strings.Contains(outdone, "another tab") {
+		t.Errorf("a save after another tab's gave %q", outdone)
+	}
 }
 
 func (c *campaign) replacedLink(t *testing.T) {

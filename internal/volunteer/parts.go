@@ -153,8 +153,8 @@ func (g *gathered) readTyped(t *task.Task, all []Typed) error {
 			g.unsound[ids[line-1]] = o.Reason
 		}
 	}
-	if err != nil { // as after an edit of the task that none of them fits, so they are all left out
-		return nil //nolint:nilerr // see above
+	if err != nil {
+		return nil //nolint:nilerr // they are all left out, as after an edit of the task that none of them fits
 	}
 	for _, entry := range entries {
 		entry.Line = ids[entry.Line-1]

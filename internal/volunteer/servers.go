@@ -35,7 +35,7 @@ func (w *visit) look(ctx context.Context) error {
 		runs = append(runs, listed{ID: run.ID, Closed: f.Closed, Paused: f.Paused, Opened: f.Opened, run: run})
 	}
 	earlier := w.names()
-	w.Runs = append(runs, w.standIns(runs, found.Ended)...)
+	w.Runs = slices.Concat(runs, w.standIns(runs, found.Ended))
 	slices.SortStableFunc(w.Runs, inOrder)
 	w.Looked, w.Barred = true, nil
 	hasNewTask := len(w.names()) > len(earlier)

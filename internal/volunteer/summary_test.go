@@ -89,7 +89,8 @@ func (c *campaign) openSummary(t *testing.T) {
 	p.See("#near-home", "1 reading near your home")
 	p.seeValues("#tally", "2 values to the summary")
 	p.seeValues("#sending", "40 µg/m³")
-	p.See("#late", "For 1 reading, the area’s result has closed")
+	// The cloud may still be closing the hours that it has missed.
+	p.lookUntil(`$('#late').textContent.includes('For 1 reading, the area’s result has closed') && $('#frequent').textContent.includes('15')`)
 	p.seeValues("#frequent", "The whole area")
 	p.seeValues("#frequent", "15 µg/m³") // the doorstep's reading counts here
 

@@ -55,7 +55,7 @@ func (w *visit) addReadings(d *draft, t *task.Task, r Request) error {
 }
 
 // answer takes the place of an item's last one. It keeps even a number that is half typed, which gives nothing.
-func (w *visit) answer(d *draft, t *task.Task, r Request) error {
+func (w *visit) answer(d *draft, t *task.Task, r Request) {
 	for _, typing := range r.Typed {
 		row, err := typing.read(t, r.Decimal)
 		typed := Typed{ID: w.nextID(), Row: row, Text: strings.TrimSpace(typing.Text), IsBlank: err != nil}
@@ -66,7 +66,6 @@ func (w *visit) answer(d *draft, t *task.Task, r Request) error {
 		d.Typed = append(d.Typed, typed)
 	}
 	d.dropIdleSkips()
-	return nil
 }
 
 // read gives a row that names its item even if it fails.

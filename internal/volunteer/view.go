@@ -86,7 +86,7 @@ func (w *visit) view() (*View, error) {
 	name := w.chosen()
 	v.Refusal = w.Barred
 	if name == "" || v.Refusal != nil {
-		return v, nil
+		return v, nil //nolint:nilerr // a refusal is for the page to show
 	}
 	v.Task, v.Stage = w.termsOf(name), w.stage(name)
 	if !inBrowser(w.latest(name).run.Task) {
@@ -107,7 +107,7 @@ func (w *visit) view() (*View, error) {
 	}
 	v.Account = accountOf(s, fates, w.Drafts[name].Typed)
 	for _, f := range s.forecasts {
-		v.Outlook.add(f)
+		v.add(f)
 		v.Refusal = cmp.Or(v.Refusal, explain(f.Refusal))
 		if !errors.Is(f.Obstacle, readings.ErrNothingUsable) {
 			v.Obstacle = cmp.Or(v.Obstacle, explain(f.Obstacle))

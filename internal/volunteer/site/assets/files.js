@@ -38,7 +38,7 @@ function fault(part) {
   const why = `${capital(part.Fault)}.`;
   if (!needed.length) return element('p', { class: 'notice bad' }, element('b', {}, 'This file cannot be used. '), why);
   return [
-    element('p', { class: 'notice bad' }, `The page needs your help to read this file. Fill in ${needed.length > 1 ? 'one of these' : 'this'}:`),
+    element('p', { class: 'notice bad' }, `The page needs your help to read this file. Please set ${needed.length > 1 ? 'one of these' : 'this'}:`),
     needed.map(c => control(part, c)),
     element('details', { id: `why-${part.ID}` }, element('summary', {}, 'Why it asks'), why),
   ];

@@ -20,9 +20,9 @@ function showField() {
 }
 
 function nearHome({ Home, Task }) {
-  const total = (Home.LeftOut ?? []).reduce((sum, each) => sum + each.Count, 0);
+  const total = Home.LeftOut;
   if (!total) return '';
-  const leftOut = `${count(total, 'reading')} near your home ${are(total)} kept off the map.`;
+  const leftOut = `${count(total, 'reading')} near your home, or on your usual way there, ${are(total)} kept off the map.`;
   return Task.Summary ? `${leftOut} ${total === 1 ? 'It' : 'They'} can still count in the result for the area, which shows no street.` : leftOut;
 }
 
@@ -31,7 +31,7 @@ export function showHome(view) {
   $('home').hidden = !home;
   if (!home) return;
   say('near-home', nearHome(view));
-  say('home-why', `A detailed map could show where you live. So this device leaves out your readings in a circle ${distance(2 * home.Radius)} across. Your home is inside it, but not at its middle. Your answer stays on this device.`);
+  say('home-why', `A detailed map could show where you live. So this device leaves out your readings in a circle ${distance(2 * home.Radius)} across. Your home is inside it, but not at its middle. It can also leave out your usual ways home. Your answer stays on this device.`);
   if (home.Answer === shown) return;
   shown = home.Answer;
   state = stateOf(shown, view.Task.Map);

@@ -40,13 +40,18 @@ function timing({ Late, Early }) {
   ].filter(Boolean).join(' ');
 }
 
+function dropped(n) {
+  if (!n) return '';
+  return `${count(n, 'value')} that you sent ${are(n)} no longer among those that you give. ${n === 1 ? 'It still counts' : 'They still count'} until you press Send.`;
+}
+
 export function showYours(view, isOpen) {
   const typed = view.Typed ?? [];
   $('yours').hidden = !Object.keys(view.Fates).length && !view.Parts && !view.MayCount;
   say('yours-title', `Your ${nounOf(view.Task)}s`);
   draw('fates', [view.Fates, view.Task.Name], () => fateRows(view));
   say('late', timing(view));
-  say('dropped', view.Dropped ? `${count(view.Dropped, 'value')} that you sent ${are(view.Dropped)} no longer on this page, and still ${view.Dropped === 1 ? 'counts' : 'count'}. Send takes ${view.Dropped === 1 ? 'it' : 'them'} back.` : '');
+  say('dropped', dropped(view.Dropped));
   tell('obstacle', view.Obstacle && { ...view.Obstacle, Words: `Not everything can be sent. ${view.Obstacle.Words}` });
   showFiles(view, isOpen);
   $('typed-part').hidden = !typed.length;
