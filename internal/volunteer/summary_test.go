@@ -75,7 +75,7 @@ func (c *campaign) openSummary(t *testing.T) {
 	p.typeIn("#value-0", "12")
 	p.Press("Enter")
 	p.hear("#added", "known only to 120 m")
-	p.Run(`$('#value-0').value = ''`)
+	p.Run(`($('#value-0').value = '', $('#entry').dispatchEvent(new Event('input')))`)
 	answer("here")
 	p.hear("#home-failure", "known only to 120 m")
 	answer("none")

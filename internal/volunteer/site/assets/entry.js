@@ -4,7 +4,7 @@ import { field } from './field.js';
 import { locate } from './locate.js';
 import { fates } from './words.js';
 
-let task, act;
+let task, act, typingKey, isRestored = false;
 
 const inputs = () => [...$('values').querySelectorAll('input, select')];
 
@@ -40,6 +40,9 @@ async function add() {
   const view = await act({ Action: 'type', Typed: given.map(each => ({ ...shared, ...each })) });
   if (view.Failure) throw new Error(view.Failure.Words);
   for (const input of inputs()) input.value = '';
+  if (isRestored) $('here').checked = $('now').checked = true; // or the next reading would get this one's place and time
+  isRestored = false;
+  showFields();
   $('entry').dispatchEvent(new Event('input', { bubbles: true }));
   return outcomeOf(view.Typed.at(-1));
 }
@@ -60,11 +63,31 @@ export function addEntry() {
   return adding ??= add().then(words => report(words, true), error => report(error.message, false));
 }
 
-// offerStart is for a single run whose period does not include the present.
-function offerStart() {
-  const start = new Date(task.Start);
+function offerTime(time) {
   $('then').checked = true;
-  $('time').value = new Date(start - 60000 * start.getTimezoneOffset()).toISOString().slice(0, 16);
+  $('time').value = new Date(time - 60000 * time.getTimezoneOffset()).toISOString().slice(0, 16);
+}
+
+function keepTyping() {
+  if (!hasEntry()) return forgetTyping();
+  const time = $('now').checked ? new Date() : new Date($('time').value);
+  const typing = { name: task.Name, texts: inputs().map(input => input.value), object: $('object').value, place: $('place').value, time };
+  localStorage.setItem(typingKey, JSON.stringify(typing));
+}
+
+export const forgetTyping = () => localStorage.removeItem(typingKey);
+
+// restoreTyping brings back a reading that was not added before the page closed. It is no longer of here and now.
+function restoreTyping() {
+  const typing = JSON.parse(localStorage.getItem(typingKey));
+  if (typing?.name !== task.Name) return;
+  inputs().forEach((input, i) => input.value = typing.texts[i] ?? '');
+  $('object').value = typing.object;
+  $('place').value = typing.place;
+  $('elsewhere').checked = true;
+  if (typing.time) offerTime(new Date(typing.time));
+  isRestored = true;
+  say('added', 'You typed this earlier, and did not add it. Check it and add it, or empty it.');
 }
 
 function showFields() {
@@ -77,22 +100,26 @@ function showFields() {
 }
 
 export function showEntry(view) {
+  const isFirstShowing = !task;
   task = view.Task;
   const listed = [...new Set(task.Quantities.flatMap(q => q.Objects ?? []))];
   draw('values', task.Quantities, () => {
     const isUnderWay = new Date(task.Start) <= Date.now() && Date.now() < new Date(task.End);
-    if (task.Start && !task.Every && !isUnderWay) offerStart();
+    if (task.Start && !task.Every && !isUnderWay) offerTime(new Date(task.Start));
     $('objects').replaceChildren(...listed.slice(0, 5000).map(name => element('option', { value: name })));
     return task.Quantities.map((q, i) => field(q, { id: `value-${i}` }));
   });
+  if (isFirstShowing) restoreTyping();
   $('object-field').hidden = !listed.length;
   $('where').hidden = !task.Map;
   $('when').hidden = !task.Start;
   showFields();
 }
 
-export function startEntry(perform) {
+export function startEntry(perform, folder) {
   act = perform;
+  typingKey = `soothsum typing ${folder}`;
+  $('entry').oninput = keepTyping;
   $('entry').onchange = showFields;
   $('entry').onsubmit = event => {
     event.preventDefault();

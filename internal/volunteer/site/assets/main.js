@@ -1,7 +1,7 @@
 import { showAbout } from './about.js';
 import { isBusy, showBar, startBar } from './bar.js';
 import { $, draw, element, goTo, say, tell } from './dom.js';
-import { showEntry, startEntry } from './entry.js';
+import { forgetTyping, showEntry, startEntry } from './entry.js';
 import { startFiles } from './files.js';
 import { showHome, startHome } from './home.js';
 import { resume, saveAnswers, showAnswers, startItems } from './items.js';
@@ -97,15 +97,21 @@ function showProgress(loaded, total) {
   say('progress-words', `Loading the program that keeps your readings private: ${(loaded / 1e6).toFixed(1)}${total ? ` of ${(total / 1e6).toFixed(1)}` : ''} MB`);
 }
 
+function clear() {
+  if (!confirm('Delete your readings, home and results from this device? What you have already sent still counts, until your next Send replaces it.')) return;
+  forgetTyping();
+  act({ Action: 'clear' });
+}
+
 function listen() {
   startItems(act, program.folder);
-  startEntry(act);
+  startEntry(act, program.folder);
   startFiles(act);
   startHome(act);
   startBar(act, () => setTimeout(refresh, 3000)); // this upload may have been the last that the run was waiting for
   $('which-task').onchange = event => act({ Action: 'choose', Task: event.target.value });
   $('to-results').onclick = () => goTo('results-title');
-  $('clear').onclick = () => confirm('Delete your readings, home and results from this device? What you have already sent still counts, until your next Send replaces it.') && act({ Action: 'clear' });
+  $('clear').onclick = clear;
   $('retry').onclick = () => {
     tell('alert', null);
     refresh();
