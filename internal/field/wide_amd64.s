@@ -35,16 +35,18 @@
 	SUBQ $8, CX   \
 	JG   loop
 
+#define CLEAR(x) VPXORQ x, x, x
+
 // CUT takes words in l0 and l2, and makes limbs. It leaves bits over the 52nd, which a multiplier ignores.
+// AMD's VPSHRDQ waits for the old value of its result unless that is cleared, which would halve a loop's speed.
 #define CUT(l0, l1, l2) \
+	CLEAR(l1)               \
 	VPSHRDQ $52, l2, l0, l1 \
 	VPSRLQ  $40, l2, l2
 
 #define LIMBS(from, l0, l1, l2) \
 	LOAD(from, l0, l2) \
 	CUT(l0, l1, l2)
-
-#define CLEAR(x) VPXORQ x, x, x
 
 // COLUMNS sets the columns to some elements.
 #define COLUMNS(from) \
