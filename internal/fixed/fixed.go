@@ -117,7 +117,8 @@ func (x Vector) slice(from, to int) Vector {
 // Summed has sums of the numbers, whose size must be at most the bound.
 func (x Vector) Summed(bound float64, sum func(share.Numbers) share.Numbers) Vector {
 	x = x.Rounded(MostFrac(bound))
-	return New(sum(x.whole), x.frac, bound)
+	frac := x.frac // so that x can be freed while it is summed
+	return New(sum(x.whole), frac, bound)
 }
 
 // inBlocks maps a long vector a stretch at a time. The work must give every stretch the same form.

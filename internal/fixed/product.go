@@ -28,7 +28,20 @@ func Multiply(pattern share.Pattern, frac int, bound float64, pairs ...Factors) 
 }
 
 // multiply keeps frac bits even if the bound has no room for them. Its sums may then be added, and not lifted.
-func multiply(pattern share.Pattern, frac int, bound float64, pairs ...Factors) Vector {
+func multiply(pattern share.Pattern, frac int, bound float64, pairs ...Factors) (sums Vector) {
+	whole := pairs[0].X.party().InWaves(pattern, func(wave share.Pattern, x, y [2]int) share.Numbers {
+		own := make([]Factors, len(pairs))
+		for i, pair := range pairs {
+			own[i] = Factors{pair.X.slice(x[0], x[1]), pair.Y.slice(y[0], y[1])}
+		}
+		sums = multiplyWave(wave, frac, bound, own) // every wave has the same form
+		return sums.whole
+	})
+	sums.whole = whole
+	return sums
+}
+
+func multiplyWave(pattern share.Pattern, frac int, bound float64, pairs []Factors) Vector {
 	sum := &partialSum{pairs: pairs, bound: bound}
 	s := &splitter{terms: float64(pattern.Terms), frac: frac}
 	if !sum.fits() {

@@ -110,8 +110,11 @@ func (b *backend) readValues(places []share.Bits) {
 
 // Values implements [vec.Backend].
 func (b *backend) Values(index vec.Index) vec.Entries {
-	if index != vec.Answer {
-		return b.multiply(b.values.over(index), b.values, b.live[index])
+	switch index {
+	case vec.Submitted:
+		return b.multiply(b.values.shape, b.values, b.live[index])
+	case vec.Reading: // Keep has masked them
+		return b.values
 	}
 	labels := b.party.Public(b.sizes[index], func(i int) float64 { return float64(i % b.setup.Labels) })
 	return b.known(b.values.over(index), fixed.New(labels, 0, b.values.high))

@@ -68,6 +68,7 @@ func (b *backend) setLive(index vec.Index, bits share.Numbers) {
 // Keep implements [vec.Backend]. All three learn how many objects it keeps, as the result's length would tell them,
 // but not which. With epsilon they learn nothing.
 func (b *backend) Keep(observers *vec.Vector, least float64) {
+	defer b.dropSubmitted()
 	isKept := b.step(vec.Less, bit(vec.Listed), b.constant(vec.Listed, least), b.node(observers, vec.Listed))
 	kept := isKept.get().Scaled(0)
 	liveReadings := func() share.Numbers {
@@ -99,18 +100,25 @@ func (b *backend) Keep(observers *vec.Vector, least float64) {
 			b.kept = func(listed share.Numbers, width int) share.Numbers { return order.First(count, listed, width) }
 		},
 	)
-	b.sorted = nil
+	b.Numbers().(*node).start() // while there are keys
+}
+
+// dropSubmitted frees the vectors that no method can use once the objects are kept. Each is as long as the rows.
+func (b *backend) dropSubmitted() {
+	b.values = b.multiply(b.values.over(vec.Reading), b.values, b.live[vec.Reading])
+	b.live[vec.Submitted] = &node{} // nil would say that every row is live
+	b.givenIn[vec.Submitted], b.sorted, b.keys = nil, nil, share.Numbers{}
 }
 
 // Numbers implements [vec.Backend].
 func (b *backend) Numbers() vec.Entries {
 	if b.numbers == nil {
-		s := whole(vec.Object, b.setup.Objects)
+		s, keys := whole(vec.Object, b.setup.Objects), b.keys
 		b.numbers = b.computed(s, func() fixed.Vector {
 			if b.budget != nil {
 				return fixed.New(counting(b.party, b.setup.Objects), 0, s.high)
 			}
-			return fixed.New(b.byObject.Firsts(b.keys), 0, s.high)
+			return fixed.New(b.byObject.Firsts(keys), 0, s.high)
 		})
 	}
 	return b.numbers

@@ -204,3 +204,11 @@ func (x Numbers) DividedExactly() Numbers { return x.divideExactly(1) }
 
 // RiskOf is that of one lift of so many bits.
 func RiskOf(bits int) float64 { return math.Ldexp(4, bits-field.Bits) }
+
+// Server is the party's number.
+func (p *Party) Server() int { return p.server }
+
+// MostInTurns and EnterTurns are the turnstile's.
+const MostInTurns = mostInTurns
+
+func (p *Party) EnterTurns(entries int) (leave func()) { return p.enterTurns(entries) }

@@ -108,7 +108,7 @@ func (g *Grouping) zeroIfEmpty(x Numbers, width int) Numbers {
 // Sum adds up each group's rows, of so many columns. An empty group has zeros.
 func (g *Grouping) Sum(rows Numbers, width int) Numbers {
 	later := g.zeroIfEmpty(rows.through(g.laterSums(width)...), width)
-	return later.Sub(Concat(later.Slice(width, later.n), rows.p.Zeros(width)))
+	return later.Sub(Concat(later.Slice(width, later.n), later.p.Zeros(width)))
 }
 
 // Spread gives each row its group's numbers, or zeros if it is in none. It is the transpose of [Grouping.Sum].

@@ -28,8 +28,17 @@ func (l *link) bodyStart() int { return lengthBytes + len(l.halves)*halfBytes }
 
 // newBody makes room for that of the next message.
 func (l *link) newBody(size int) []byte {
-	l.outgoing = slices.Grow(l.outgoing[:0], l.bodyStart()+size)[:l.bodyStart()+size]
+	l.outgoing = resized(l.outgoing, l.bodyStart()+size)
 	return l.outgoing[l.bodyStart():]
+}
+
+// resized has whatever was in the buffer. One that a rare, long message has left is let go.
+func resized(buffer []byte, size int) []byte {
+	const alwaysKept = 2 * waveSize * field.Bytes
+	if cap(buffer) > max(size+size/4, alwaysKept) {
+		buffer = nil
+	}
+	return slices.Grow(buffer[:0], size)[:size]
 }
 
 func (l *link) send() error {
@@ -46,7 +55,7 @@ const errLength = checkError("a message has the wrong length")
 // receive reads a message, and compares the halves in it with this server's.
 func (l *link) receive(bodySize int) error {
 	size := l.bodyStart() + bodySize
-	l.incoming = slices.Grow(l.incoming[:0], size)[:size]
+	l.incoming = resized(l.incoming, size)
 	if _, err := io.ReadFull(l.conn, l.incoming[:lengthBytes]); err != nil {
 		return err
 	}

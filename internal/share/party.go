@@ -69,6 +69,7 @@ type Party struct {
 
 	// waiting has what goes on the coming trips.
 	waiting queue
+	turns   turnstile
 	// batches counts those so far, since each has its own stretch of the streams.
 	batches uint64
 	// unchecked says that the last trip had steps, whose proofs are still to be compared.

@@ -29,6 +29,14 @@ const (
 	vectors
 )
 
+// partAt is the first part that has at least so many entries of the two factors before it.
+func (pattern Pattern) partAt(entry int) int {
+	return sort.Search(pattern.parts, func(part int) bool {
+		at := pattern.start(part)
+		return at[ofX]+at[ofY] >= entry
+	})
+}
+
 // Entrywise is the plain product of n numbers.
 func Entrywise(n int) Pattern {
 	return Pattern{
@@ -96,14 +104,8 @@ func Multiply(pattern Pattern, pairs ...Factors) Numbers {
 	p, end := pairs[0].X.p, pattern.start(pattern.parts)
 	sums := p.Zeros(end[ofSums])
 	// Each block takes the parts that begin in it.
-	partAt := func(entry int) int {
-		return sort.Search(pattern.parts, func(part int) bool {
-			at := pattern.start(part)
-			return at[ofX]+at[ofY] >= entry
-		})
-	}
 	p.inBlocks(end[ofX]+end[ofY], 2*blockSize, func(from, to int) {
-		parts := span{partAt(from), partAt(to)}
+		parts := span{pattern.partAt(from), pattern.partAt(to)}
 		if parts.len() == 0 {
 			return
 		}

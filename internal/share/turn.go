@@ -37,6 +37,10 @@ type turn struct {
 
 // through applies maps one after another. Neighbours that one pair knows take one turn.
 func (x Numbers) through(maps ...linear) Numbers {
+	if longest := max(x.n, maps[len(maps)-1].out); longest > waveSize && !x.p.isDry {
+		leave := x.p.enterTurns(longest)
+		defer leave()
+	}
 	for i := 0; i < len(maps); i++ {
 		m := maps[i]
 		for ; i+1 < len(maps) && maps[i+1].pair == m.pair; i++ {

@@ -86,6 +86,8 @@ func newFit(s *shedding) *fit {
 	f.typical = s.typicalVariance().Times(unshed)
 	f.deviation = roundPositive(f.typical.Add(s.variance.Times(ownScaleShare)).Sqrt())
 	f.standardised = s.x.Sub(s.estimate).Ratio(f.deviation, mostResidual)
+	s.estimate.DropSpreads()
+	f.deviation.DropSpreads()
 
 	a := s.roundToStep(f.typical.Sqrt().Ratio(f.deviation, 1).Within(0, 1))
 	weight := a.Square()

@@ -128,6 +128,9 @@ func (v *Vector) To(index Index) *Vector {
 	return v.spread[index]
 }
 
+// DropSpreads lets go of what [Vector.To] has made so far. It is for a vector that will outlive them, since they are long.
+func (v *Vector) DropSpreads() { v.spread = nil }
+
 // apply spreads the operands to the finer of their indexes. An object and a user meet at a reading.
 func (v *Vector) apply(op Operation, other *Vector, low, high float64) *Vector {
 	index := max(v.Index, other.Index)
