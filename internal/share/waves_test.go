@@ -9,6 +9,9 @@ import (
 )
 
 func TestWavesGiveTheSumsOfTheWholePattern(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a wave is long")
+	}
 	// The second stretch is longer than a wave, and two are empty.
 	const rows, width = 200_000, 2
 	over := share.Ending([]int{10, 140_000, 140_000, 150_001, rows, rows})
