@@ -53,7 +53,7 @@ func clamp(rough, fine Vector, differ bool, to Limits) Vector {
 	differ = differ || compared < frac
 
 	clamped := fine.inBlocks(func(start, end int) Vector {
-		own, moves := fine.slice(start, end).at(frac), make([]share.Factors, len(limits))
+		own, moves := fine.slice(start, end).at(frac), make([]share.Choice, len(limits))
 		own.party().Each(len(limits), func(i int) {
 			limit := limits[i].slice(start, end)
 			move := limit.Scaled(frac).Sub(own.whole)
@@ -65,9 +65,9 @@ func clamp(rough, fine Vector, differ bool, to Limits) Vector {
 			if limits[i] == to.Low {
 				isPast = isPast.Not()
 			}
-			moves[i] = share.Factors{X: isPast.Number(), Y: move}
+			moves[i] = share.Choice{Bits: isPast, Numbers: move}
 		})
-		return Vector{own.whole.Add(share.Multiply(share.Entrywise(end-start), moves...)), frac, to.Bound, own.floor}
+		return Vector{own.whole.Add(share.Chosen(moves...)), frac, to.Bound, own.floor}
 	})
 	if to.Low != nil {
 		floor := to.Low.floorAt(frac)

@@ -90,6 +90,12 @@ func (x Vector) floorAt(frac int) float64 {
 // Rounded has at most so many bits after the point.
 func (x Vector) Rounded(frac int) Vector { return x.at(min(frac, x.frac)) }
 
+// Holding has the bits after the point that a public number needs, as far as there is room. Scaling up is exact.
+func (x Vector) Holding(value float64) Vector {
+	_, frac, _ := quantise([]float64{value}, x.frac)
+	return x.at(max(x.frac, min(frac, MostFrac(x.bound))))
+}
+
 // cut parts the numbers into their rounded values and the rest.
 func (x Vector) cut(frac int) (high, low Vector) {
 	high = x.at(frac)

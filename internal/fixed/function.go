@@ -46,7 +46,7 @@ func normalise(x Vector, least float64, evenTop bool) normalised {
 		func() { n.k = x.whole.LeadingZeros(lowest, bits) },
 		func() { isUnder = excess.Negative(bits) },
 	)
-	raising := x.party().Go(func() { x.whole = x.whole.Sub(isUnder.Number().Mul(excess)) })
+	raising := x.party().Go(func() { x.whole = x.whole.Sub(share.Chosen(share.Choice{Bits: isUnder, Numbers: excess})) })
 	n.raised = func() Vector {
 		x.party().Wait(raising)
 		return x

@@ -87,7 +87,7 @@ func (b *backend) arrange(s section, pool *pooling, uploads share.Records) {
 func (b *backend) readValues(places []share.Bits) {
 	labels := b.setup.Labels
 	if labels == 0 {
-		values := fixed.New(share.Number(places).Plus(-(1 << (numberBits - 1))), numberBits, 0.5)
+		values := fixed.New(share.LongNumber(places).Plus(-(1 << (numberBits - 1))), numberBits, 0.5)
 		b.values = b.known(shape{vec.Submitted, 1, -0.5, 0.5, 1}, values)
 		return
 	}

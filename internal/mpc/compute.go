@@ -10,7 +10,7 @@ import (
 )
 
 // Version changes whenever the servers' program, or the meaning of its result's numbers, does.
-const Version = 1
+const Version = 2
 
 // Input is what one server brings to an attempt at a run's computation.
 type Input struct {

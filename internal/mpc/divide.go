@@ -71,13 +71,23 @@ func (b *backend) newInverse(y *node, least float64) (factors []*node) {
 	}
 	var rest fixed.Vector
 	s := y.within(1/y.high, 1/least)
+	divisor, values := y, y.get
+	if y.isRaisedTo(least) { // the inverse does that for itself, and so need not wait
+		divisor = y.operands[0]
+		values = func() fixed.Vector { return divisor.get().Holding(least) }
+	}
 	power := b.computed(s.within(0, 4/least), func() (power fixed.Vector) {
-		power, rest = y.get().InverseFactors(least, s.precision())
+		power, rest = values().InverseFactors(least, s.precision())
 		return power
-	}, y)
+	}, divisor)
 	frac := fixed.Spanning(s.low, s.precision())
 	if frac > fixed.MostFrac(s.high) {
 		return []*node{power, b.computed(s.within(0, 1), func() fixed.Vector { return rest }, power)}
 	}
 	return []*node{b.computed(s, func() fixed.Vector { return power.get().Mul(rest, frac, s.high) }, power)}
+}
+
+// isRaisedTo reports whether a node is just its first operand, raised to a number. One that has been worked out has forgotten.
+func (n *node) isRaisedTo(least float64) bool {
+	return n.floor != nil && n.floor.constant != nil && n.floor.low == least && n.floor.high == least
 }

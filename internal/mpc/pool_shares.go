@@ -11,7 +11,7 @@ import (
 // onShares takes the bits of the rows' keys, and gives the objects that they count in.
 func (p *pooling) onShares(of *backend, places []share.Bits) share.Numbers {
 	if !p.pools() {
-		return share.Number(places)
+		return share.LongNumber(places)
 	}
 	none := float64(of.setup.Objects)
 	// moving is 1 for a row that names a cell, and has yet to stay in one.

@@ -41,9 +41,15 @@ func sequence(s *vec.Space, n int, entry func(i int) float64) *vec.Vector {
 
 // inSteps is a number in steps that suit the level of its standard error.
 func inSteps(s *vec.Space, value, level *vec.Vector) *vec.Vector {
-	// The steps must be an exact power of two, which no exponential gives.
-	finer := level.Less(sequence(s, numberHalvings, func(i int) float64 { return float64(-levelsPerDoubling * i) }))
-	steps := finer.Mul(sequence(s, numberHalvings, func(i int) float64 { return math.Ldexp(1, i) })).Total().Plus(1).Within(1, 1<<numberHalvings)
+	// The steps must be an exact power of two, which no exponential gives. Its exponent is found as two digits.
+	const base = 6
+	steps := s.Constant(1)
+	for _, halvings := range []int{base, 1} {
+		reaches := level.Less(sequence(s, base-1, func(i int) float64 { return float64(levelsPerDoubling * (1 - halvings*(i+1))) }))
+		growth := sequence(s, base-1, func(i int) float64 { return math.Ldexp(1, halvings*(i+1)) - math.Ldexp(1, halvings*i) })
+		steps = steps.Mul(reaches.Mul(growth).Total().Plus(1).Within(1, math.Ldexp(1, halvings*(base-1))))
+		level = level.Add(reaches.Total().Times(float64(levelsPerDoubling * halvings)))
+	}
 	return value.Mul(steps).Times(1 << valueHalvings).Nearest()
 }
 

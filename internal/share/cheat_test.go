@@ -2,12 +2,14 @@ package share_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"math"
+	"math/bits"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -469,40 +471,99 @@ func TestCheatSeesNoPadTwice(t *testing.T) {
 	}
 }
 
-// Two openings under one shuffle could be matched row by row.
-func TestCheatSeesEachOrderUnderAFreshShuffle(t *testing.T) {
-	const n = 40
+// openingsOf runs a program, and gives the three components of each opening that has so many bytes.
+func openingsOf(t *testing.T, size int, program func(*share.Party)) (openings [][share.Servers][]byte) {
+	t.Helper()
 	var mu sync.Mutex
 	var r run
-	x := tabulate(n, func(i int) float64 { return float64(i) })
-	sharetest.Locally(func(server int, links sharetest.Links) error {
+	failures := sharetest.Locally(func(server int, links sharetest.Links) error {
 		for peer, link := range links {
 			links[peer] = tap{link, &r, server, peer, &mu}
 		}
 		_, _, err := share.Run(sharetest.Config(server, links, 1), func(p *share.Party) share.Numbers {
-			return share.Placed(secret(p, x...), share.Placed(secret(p, x...), p.Zeros(n))).Slice(0, 0)
+			program(p)
+			return p.Zeros(0)
 		})
 		return err
 	})
+	if err := errors.Join(failures[:]...); err != nil {
+		t.Fatal(err)
+	}
 	// On an opening's trip, each server sends one component back.
-	var orders []string
 	for trip, message := range r.sent[0][2] {
-		if len(message) != 8+n*field.Bytes {
-			continue
+		if len(message) == 8+size {
+			openings = append(openings, [...][]byte{message[8:], r.sent[1][0][trip][8:], r.sent[2][1][trip][8:]})
 		}
-		sum, component := make([]field.Element, n), make([]field.Element, n)
-		for from := range share.Servers {
-			field.Decode(component, r.sent[from][(from+2)%3][trip][8:])
-			field.Add(sum, sum, component)
+	}
+	return openings
+}
+
+// totals adds up the components of some opened low bits, with their carries.
+func totals(opening [share.Servers][]byte) []int {
+	sums := make([]int, len(opening[0])/4)
+	for _, component := range opening {
+		for i := range sums {
+			sums[i] += int(binary.LittleEndian.Uint32(component[4*i:]))
 		}
-		orders = append(orders, string(field.Canonical(sum...)))
 	}
-	unshuffled := make([]field.Element, n)
-	for i := range unshuffled {
-		unshuffled[i] = field.FromInt(int64(i))
+	return sums
+}
+
+// Two openings under one shuffle could be matched row by row.
+func TestCheatSeesEachOrderUnderAFreshShuffle(t *testing.T) {
+	const n = 40
+	x := tabulate(n, func(i int) float64 { return float64(i) })
+	var orders [][]int
+	for _, opening := range openingsOf(t, 4*n, func(p *share.Party) { share.Placed(secret(p, x...), share.Placed(secret(p, x...), p.Zeros(n))) }) {
+		order := totals(opening)
+		for i := range order {
+			order[i] %= 64
+		}
+		orders = append(orders, order)
 	}
-	if len(orders) != 2 || orders[0] == orders[1] || slices.Contains(orders, string(field.Canonical(unshuffled...))) {
+	if len(orders) != 2 || slices.Equal(orders[0], orders[1]) || slices.IsSorted(orders[0]) || slices.IsSorted(orders[1]) {
 		t.Errorf("%d orders were opened, and not each after its own shuffle", len(orders))
+	}
+}
+
+// The same seeds give the same components, but for the one that takes up the secret.
+func TestCheatSeesNothingOfWhatLiesAboveTheOpenedBits(t *testing.T) {
+	const n, count = 50, 6
+	var seen [2][][share.Servers][]byte
+	for i := range seen {
+		x := tabulate(n, func(row int) float64 { return float64(row + i*(7*row+1)<<count) })
+		seen[i] = openingsOf(t, 4*n, func(p *share.Party) {
+			low, rest := secret(p, x...).OpenLowBits(count, 20)
+			for row, above := range rest.OpenInts(0, 1<<14) {
+				if float64(above<<count+int64(low[row])) != x[row] {
+					t.Errorf("%v is cut into %d and %d", x[row], above, low[row])
+				}
+			}
+		})
+	}
+	if len(seen[0]) != 1 || !reflect.DeepEqual(seen[0], seen[1]) {
+		t.Errorf("two secrets with the same low bits open as %v and %v", seen[0], seen[1])
+	}
+}
+
+func TestCheatSeesOnlyAMaskedSumOfALongNumber(t *testing.T) {
+	const n, width = 200, 16
+	ones := 0
+	openings := openingsOf(t, width*8*4, func(p *share.Party) {
+		share.LongNumber(uploaded(p, 2, make([]float64, n)).Places(n, width, func(row int) int { return 2 * row }))
+	})
+	if len(openings) != 1 {
+		t.Fatalf("there are %d openings", len(openings))
+	}
+	for i := range openings[0][0] {
+		sum := openings[0][0][i] ^ openings[0][1][i] ^ openings[0][2][i]
+		ones += bits.OnesCount8(sum)
+		if isSpare := i%32 >= n/8; isSpare && openings[0][0][i]|openings[0][1][i]|openings[0][2][i] != 0 {
+			t.Fatal("bits after the last row are sent")
+		}
+	}
+	if ones < 1450 || ones > 1750 { // five standard deviations
+		t.Errorf("of the %d bits that are opened for zeros, %d are set", n*width, ones)
 	}
 }
 
@@ -521,15 +582,15 @@ func TestCheatCannotUsePositionsThatAreNoPermutation(t *testing.T) {
 	}
 }
 
-// The components of a rounded number are not uniform, and those of a quotient in the field may be anything.
+// The components of a rounded number are not uniform.
 func TestCheatsChanceCountsWhatARoundedNumberWasMultipliedBy(t *testing.T) {
 	risk := func(of func(x share.Numbers) share.Numbers) float64 {
 		return share.DryRun(func(p *share.Party) share.Numbers { return of(p.Zeros(1)).Round(1, 10) }).Risk
 	}
 	cancelled := func(x share.Numbers) share.Numbers { return x.Times(0x1p50).AddMultiple(-0x1p50, x) }
-	stepped := func(x share.Numbers) share.Numbers { return x.DividedExactly().Mul(x) }
-	if risk(cancelled) != share.RiskOf(50) || !math.IsInf(risk(share.Numbers.DividedExactly), 1) || risk(stepped) != share.RiskOf(10) {
-		t.Errorf("the risks are %g, %g and %g", risk(cancelled), risk(share.Numbers.DividedExactly), risk(stepped))
+	stepped := func(x share.Numbers) share.Numbers { return x.Times(0x1p50).Mul(x) }
+	if risk(cancelled) != share.RiskOf(50) || risk(stepped) != share.RiskOf(10) {
+		t.Errorf("the risks are %g and %g", risk(cancelled), risk(stepped))
 	}
 }
 

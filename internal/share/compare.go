@@ -2,20 +2,47 @@ package share
 
 import "slices"
 
-// addends sees numbers whose size is under 2^bits as the sums of two others. For some places it says where just one of
-// the two has a 1, and where both have.
-func (x Numbers) addends(first, count, bits int) (one, both []Bits) {
-	// A row of full adders turns the three components into their sum and their carries, which are the majorities.
+// addends sees some places of numbers whose size is under 2^bits as the sums of two others. A row of full adders turns
+// the three components into their sum and their carries, which are the majorities.
+func (x Numbers) addends(first, count, bits int) (sums, carries []Bits) {
 	from := max(first-1, 0)
-	sums := x.places(from, first+count-from, bits)
-	carries := majorities(sums[:len(sums)-1])
+	sums = x.places(from, first+count-from, bits)
+	carries = majorities(sums[:len(sums)-1])
 	if first == 0 { // no carry comes into the lowest place
-		one, both = []Bits{sums[0]}, []Bits{sums[0].zeros()}
+		return sums, append([]Bits{sums[0].zeros()}, carries...)
 	}
-	for k, carry := range carries {
-		one = append(one, sums[k+1].Xor(carry))
+	return sums[1:], carries
+}
+
+func xorEach(x, y []Bits) []Bits {
+	sums := make([]Bits, len(x))
+	for k := range x {
+		sums[k] = x[k].Xor(y[k])
 	}
-	return one, append(both, And(sums[1:], carries)...)
+	return sums
+}
+
+// inPairs says of each two places of a sum whether they pass a carry on, and whether they make one. That takes three
+// ANDs, where a tree from single places would take four. The lowest place stays alone if their number is odd.
+func inPairs(a, b []Bits) (propagates, generates []Bits) {
+	one, alone := xorEach(a, b), len(a)%2
+	left, right := slices.Clone(a[:alone]), slices.Clone(b[:alone])
+	for low := alone; low < len(a); low += 2 {
+		left, right = append(left, a[low], one[low]), append(right, b[low], one[low+1])
+	}
+	products := And(left, right)
+	propagates, generates = slices.Clone(one[:alone]), slices.Clone(products[:alone])
+
+	// The higher place passes on the lower one's carry if its bits differ, and otherwise gives its own bit.
+	left, right = nil, nil
+	for low := alone; low < len(a); low += 2 {
+		propagates = append(propagates, products[low+1])
+		left, right = append(left, one[low+1]), append(right, products[low].Xor(a[low+1]))
+	}
+	for i, change := range And(left, right) {
+		generates = append(generates, change.Xor(a[alone+2*i+1]))
+	}
+	return propagates, generates
 }
 
 // carry is the one out of the highest place. Neighbouring stretches of places are joined in pairs.
@@ -47,8 +74,8 @@ func carry(propagates, generates []Bits) Bits {
 // Negative is set where x < 0, for numbers whose size is under 2^bits.
 func (x Numbers) Negative(bits int) Bits {
 	sign := max(bits, 2)
-	one, both := x.addends(0, sign+1, bits)
-	return one[sign].Xor(carry(one[1:sign], both[1:sign]))
+	a, b := x.addends(0, sign+1, bits)
+	return a[sign].Xor(b[sign]).Xor(carry(inPairs(a[1:sign], b[1:sign])))
 }
 
 // lowBits has the lowest bit of numbers whose size is under 2^bits, or the lowest two.
@@ -81,7 +108,8 @@ func majorities(sums []Bits) []Bits {
 // It needs no carry. The addends of a small positive sum begin with ones that cancel, and the first place that breaks
 // the pattern is within one of the sum's leading one.
 func (x Numbers) LeadingZeros(lowest, bits int) []Bits {
-	one, both := x.addends(lowest, bits-lowest+1, bits)
+	a, b := x.addends(lowest, bits-lowest+1, bits)
+	one, both := xorEach(a, b), And(a[:len(a)-1], b[:len(b)-1])
 	var cancels []Bits
 	for i := len(one) - 1; i > 0; i-- {
 		cancels = append(cancels, one[i].Xor(one[i-1]).Xor(both[i-1]).Not())

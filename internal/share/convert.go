@@ -2,6 +2,7 @@ package share
 
 import (
 	"math"
+	"slices"
 
 	"github.com/soothsum/soothsum/internal/field"
 )
@@ -24,52 +25,85 @@ func Number(places []Bits) Numbers {
 // product is a turn in which only server 0 deals, and the second a turn that also adds up the places.
 func Weigh(places []Bits, weights ...float64) Numbers {
 	p, width := places[0].p, len(places)
-	ones := make([]field.Element, width)
-	for k := range ones {
-		ones[k] = field.FromInt(1)
-	}
 	factors := elementsOf(weights)
 	rows := max(2*blockSize/width/wordBits, 1) * wordBits
 	return p.assemble(places[0].n, rows, func(from, to int) Numbers {
-		n := to - from
-		// choose has, for each bit of a component, one of its place's two numbers. Only its holders get any.
-		choose := func(component int, number func(place int, isSet bool) field.Element) []field.Element {
-			side, holds := p.sideOf(component)
-			if !holds {
-				return nil
-			}
-			chosen := make([]field.Element, n*width)
-			for k, place := range places {
-				numbers, words := [2]field.Element{number(k, false), number(k, true)}, place.parts[side][from/wordBits:]
-				for i := range n {
-					chosen[i*width+k] = numbers[words[i/wordBits]>>(i%wordBits)&1]
-				}
-			}
-			return chosen
-		}
-		bitTimes := func(factors []field.Element) func(int, bool) field.Element {
-			return func(k int, isSet bool) field.Element {
-				if isSet {
-					return factors[k]
-				}
-				return field.Element{}
-			}
-		}
-		signTimes := func(factors []field.Element) func(int, bool) field.Element {
-			return func(k int, isSet bool) field.Element {
-				if isSet {
-					return field.Element{}.Sub(factors[k])
-				}
-				return factors[k]
-			}
-		}
-		b := p.ofPair(1, n*width, choose(1, bitTimes(ones)))
-		ab := b.onlyOneThrough(scaling(0, n*width, 1, choose(0, signTimes(ones))))
-		ab.addToComponent(0, choose(0, bitTimes(ones)), 1)
-		sums := ab.through(scaling(2, n, width, choose(2, signTimes(factors))))
-		sums.addToComponent(2, choose(2, bitTimes(factors)), width)
+		block := bitRows{places, span{from, to}}
+		sums := block.firstTwo().through(scaling(2, to-from, width, block.signs(2, factors)))
+		sums.addToComponent(2, block.ones(2, factors), width)
 		return sums
 	})
+}
+
+// A Choice is some numbers, and bits that say which of them count.
+type Choice struct {
+	Bits    Bits
+	Numbers Numbers
+}
+
+// Chosen adds up, for each entry, the numbers whose bit is set. That takes one trip less than to multiply by [Bits.Number].
+//
+// With the components as in [Weigh], the bit times y is c·y + (a XOR b)·(y − 2·c·y). Both factors take one turn.
+func Chosen(choices ...Choice) Numbers {
+	p, n := choices[0].Bits.p, choices[0].Bits.n
+	products, scaled := make([]Factors, len(choices)), make([]Numbers, len(choices))
+	p.Each(len(choices), func(i int) {
+		all, y := bitRows{[]Bits{choices[i].Bits}, span{0, n}}, choices[i].Numbers
+		p.Together(
+			func() { products[i].X = all.firstTwo() },
+			func() { scaled[i] = y.through(scaling(2, n, 1, all.ones(2, elementsOf([]float64{1})))) },
+		)
+		products[i].Y = y.AddMultiple(-2, scaled[i])
+	})
+	sum := Multiply(Entrywise(n), products...)
+	for _, term := range scaled {
+		sum = sum.Add(term)
+	}
+	return sum
+}
+
+// bitRows are some entries of a few vectors of bits, row by row. They begin at a whole word.
+type bitRows struct {
+	places []Bits
+	rows   span
+}
+
+// firstTwo is the XOR of each bit's components 0 and 1, as a number.
+func (r bitRows) firstTwo() Numbers {
+	n, units := r.rows.len()*len(r.places), elementsOf(slices.Repeat([]float64{1}, len(r.places)))
+	b := r.places[0].p.ofPair(1, n, r.ones(1, units))
+	ab := b.onlyOneThrough(scaling(0, n, 1, r.signs(0, units)))
+	ab.addToComponent(0, r.ones(0, units), 1)
+	return ab
+}
+
+// ones has each place's factor where a component's bit is set, and otherwise zero.
+func (r bitRows) ones(component int, factors []field.Element) []field.Element {
+	return r.choose(component, func(place int) [2]field.Element { return [2]field.Element{{}, factors[place]} })
+}
+
+// signs has each place's factor, negated where a component's bit is set.
+func (r bitRows) signs(component int, factors []field.Element) []field.Element {
+	return r.choose(component, func(place int) [2]field.Element {
+		return [2]field.Element{factors[place], field.Element{}.Sub(factors[place])}
+	})
+}
+
+// choose has, for each bit of a component, one of its place's two numbers. Only its holders get any.
+func (r bitRows) choose(component int, numbersOf func(place int) [2]field.Element) []field.Element {
+	side, holds := r.places[0].p.sideOf(component)
+	if !holds {
+		return nil
+	}
+	n, width := r.rows.len(), len(r.places)
+	chosen := make([]field.Element, n*width)
+	for k, place := range r.places {
+		numbers, words := numbersOf(k), place.parts[side][r.rows.from/wordBits:]
+		for i := range n {
+			chosen[i*width+k] = numbers[words[i/wordBits]>>(i%wordBits)&1]
+		}
+	}
+	return chosen
 }
 
 // PowerOfTwo is 2ˣ, for an x from 0 to 125. Since 2¹²⁷ is 1, that is the product of 2 to each integer component.

@@ -195,12 +195,12 @@ func FirstChallenge(salts, pads byte) Digest {
 
 // Placed takes rows to their positions.
 func Placed(positions, rows Numbers) Numbers {
-	order, _ := newOrder(positions, ascending)
+	order, _ := newOrder(positions, 0, ascending)
 	return order.apply(rows)
 }
 
-// DividedExactly is not fit to lift.
-func (x Numbers) DividedExactly() Numbers { return x.divideExactly(1) }
+// OpenLowBits is what opens positions.
+func (x Numbers) OpenLowBits(count, bits int) ([]int32, Numbers) { return x.openLowBits(count, bits) }
 
 // RiskOf is that of one lift of so many bits.
 func RiskOf(bits int) float64 { return math.Ldexp(4, bits-field.Bits) }

@@ -68,8 +68,8 @@ func (s *Sorted) Groups(most int) *Grouping { return newGrouping(s.order, s.isFi
 func (s *Sorted) Repeats() *Grouping { return newGrouping(s.order, s.isNew, s.isNew.n) }
 
 func newGrouping(rows Order, isFirst Numbers, most int) *Grouping {
-	firsts, moved := newOrder(positionsBy(isFirst.Complement()), descending, isFirst)
-	return &Grouping{rows, firsts, most, new(Concat(moved[0].Slice(0, most)))}
+	firsts, moved := newOrder(positionsBy(isFirst.Complement()).carrying(isFirst), 1, descending)
+	return &Grouping{rows, firsts, most, new(Concat(moved.Slice(0, most)))}
 }
 
 // Only has just the rows with a 1. They must be the counted rows of so many groups, and the other rows are in none.
@@ -78,11 +78,11 @@ func (s *Sorted) Only(rows Numbers, groups int) *Grouping {
 	stays := s.order.apply(rows)
 	var positions, isFirst Numbers
 	rows.p.Together(
-		func() { positions = s.order.undo(positionsBy(stays)) },
-		func() { isFirst = s.order.undo(stays.Mul(s.isFirst)) },
+		func() { positions = positionsBy(stays) },
+		func() { isFirst = stays.Mul(s.isFirst) },
 	)
-	order, moved := newOrder(positions, ascending, isFirst)
-	return &Grouping{rows: order, firsts: OnesFirst(moved[0]), groups: groups}
+	order, moved := newOrder(s.order.undo(positions.carrying(isFirst)), 1, ascending)
+	return &Grouping{rows: order, firsts: OnesFirst(moved), groups: groups}
 }
 
 // laterSums gives, for each group, the sum of its rows and of all later groups'.

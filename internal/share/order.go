@@ -1,6 +1,8 @@
 package share
 
 import (
+	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 
@@ -110,23 +112,27 @@ func inverse(sources []int32) []int32 {
 	return places
 }
 
-// newOrder takes each row to its position, and also gives some columns in that order. It opens the positions after a
-// fresh shuffle, so they must be a permutation whatever users have sent. Two openings under one shuffle could be matched.
-func newOrder(positions Numbers, pairs [Servers]int, columns ...Numbers) (o Order, moved []Numbers) {
+// positionBits is the size of a position among n rows. It has room for a digit too, which the sort needs.
+func positionBits(n int) int { return max(bits.Len(uint(n)), digitBits) }
+
+// carrying puts other numbers above some positions, so that one shuffle moves both.
+func (x Numbers) carrying(others Numbers) Numbers {
+	return x.AddMultiple(math.Ldexp(1, positionBits(x.n)), others)
+}
+
+// newOrder takes each row to its position. It also gives what the positions are [Numbers.carrying], in that order, which
+// must be from 0 to under 2^carriedBits. It opens the positions after a fresh shuffle, so they must be a permutation
+// whatever users have sent. Two openings under one shuffle could be matched.
+func newOrder(positions Numbers, carriedBits int, pairs [Servers]int) (o Order, carried Numbers) {
 	p, n := positions.p, positions.n
 	o = p.newShuffle(n, pairs)
-	shuffled := append([]Numbers{positions}, columns...)
-	p.Each(len(shuffled), func(i int) { shuffled[i] = o.apply(shuffled[i]) })
-
-	opened := shuffled[0].OpenInts(0, int64(n)-1)
+	opened, shuffled := o.apply(positions).openLowBits(positionBits(n), positionBits(n)+carriedBits)
 	sources := slices.Repeat([]int32{-1}, len(opened))
 	for row, position := range opened {
-		p.require(sources[position] < 0, "the opened positions are not a permutation")
+		p.require(int(position) < n && sources[position] < 0, "the opened positions are not a permutation")
 		sources[position] = int32(row)
 	}
-	for _, column := range shuffled[1:] {
-		moved = append(moved, column.Gather(n, func(position int) int { return int(sources[position]) }))
-	}
+	carried = shuffled.Gather(n, func(position int) int { return int(sources[position]) })
 	// The last pair also makes the move that all know.
 	if last := o.sources[pairs[Servers-1]]; last != nil {
 		for position, row := range sources {
@@ -134,5 +140,5 @@ func newOrder(positions Numbers, pairs [Servers]int, columns ...Numbers) (o Orde
 		}
 		o.sources[pairs[Servers-1]] = sources
 	}
-	return o, moved
+	return o, carried
 }

@@ -3,8 +3,6 @@ package share
 import (
 	"math"
 	"math/bits"
-
-	"github.com/soothsum/soothsum/internal/field"
 )
 
 // digitBits of a key are sorted on in each pass. One would cost half as much again, and three no less.
@@ -18,15 +16,15 @@ func sortedBy(keys Numbers, keyBits int) Order {
 	// Each row carries where it came from, above what is left of its key.
 	rows := keys.AddMultiple(math.Ldexp(1, keyBits), keys.p.indices(keys.n))
 	for left := keyBits; left > 0; left -= digitBits {
-		count := min(left, digitBits)
-		marks := digitMarks(rows.lowBits(count, left+bits.Len(uint(keys.n))))
+		count, size := min(left, digitBits), left+bits.Len(uint(keys.n))
+		marks := digitMarks(rows.lowBits(count, size))
 		for i, mark := range marks {
 			rows = rows.AddMultiple(-float64(i+1), mark)
 		}
-		_, moved := newOrder(positionsBy(marks...), ascending, rows.divideExactly(count))
-		rows = moved[0]
+		// The digit is now zero, and the positions take its place.
+		_, rows = newOrder(positionsBy(marks...).AddMultiple(math.Ldexp(1, positionBits(keys.n)-count), rows), size-count, ascending)
 	}
-	back, _ := newOrder(rows, descending)
+	back, _ := newOrder(rows, 0, descending)
 	return back.reversed()
 }
 
@@ -36,13 +34,6 @@ func digitMarks(digit []Bits) []Numbers {
 	marks, isValue := make([]Numbers, len(values)), Equals(digit, values...)
 	digit[0].p.Each(len(marks), func(i int) { marks[i] = isValue[i].Number() })
 	return marks
-}
-
-// divideExactly divides multiples of 2ⁿ. Its components are no longer fit to lift, until they have been through a step.
-func (x Numbers) divideExactly(n int) Numbers {
-	return x.p.local(x.n, math.Inf(1), func(side int, quotient []field.Element) {
-		field.AddMultiple(quotient, quotient, field.PowerOfTwo(-n), x.parts[side])
-	})
 }
 
 // positionsBy puts first the rows with no mark, then those with the first mark, and so on. Rows keep their order
@@ -68,6 +59,6 @@ func positionsBy(marks ...Numbers) Numbers {
 
 // OnesFirst is the order that puts the rows with a 1 before those with a 0.
 func OnesFirst(bits Numbers) Order {
-	o, _ := newOrder(positionsBy(bits.Complement()), descending)
+	o, _ := newOrder(positionsBy(bits.Complement()), 0, descending)
 	return o
 }

@@ -1,7 +1,5 @@
 package share
 
-import "github.com/soothsum/soothsum/internal/field"
-
 // queue has the steps and openings that tasks are waiting for.
 type queue struct {
 	batches []batch
@@ -49,7 +47,7 @@ func (p *Party) trip() {
 	bodies := p.exchange([sides]int{fromBack, fromAhead})
 	received := [sides]*cursor{{bodies[before]}, {bodies[after]}}
 	for _, o := range cargo.openings {
-		o.receive(received)
+		p.receive(o, received)
 	}
 	// The prover after this server sends its message here, and the one before sends its challenges.
 	seats = p.seat(cargo.batches, ahead.peer, [sides]*cursor{before: received[after]})
@@ -93,7 +91,7 @@ func (p *Party) finishTrip(cargo queue) {
 // sizes are those of the bodies that a server sends.
 func (q *queue) sizes(server int) (toBack, toAhead int) {
 	for _, o := range q.openings {
-		toBack += o.x.n * field.Bytes
+		toBack += o.size
 		toAhead += len(Digest{})
 	}
 	for _, b := range q.batches {

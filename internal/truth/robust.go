@@ -130,7 +130,7 @@ func (f *fit) sweep(weighAgain, isLastWeighing bool) {
 	pull := f.weight.Mul(residual).SumInSteps(vec.Object, sweepStep)
 
 	if information != nil {
-		f.objectInformation = information.AtLeast(0).Plus(restingWeight)
+		f.objectInformation = information.Plus(restingWeight).AtLeast(restingWeight)
 	}
 	f.step = pull.Ratio(f.objectInformation, mostResidual).Add(f.offset.pool(f.crowdVariance)).Add(f.slope.pool(f.crowdVariance))
 	f.shift = f.roundToStep(saturate(f.shift.Add(f.step), mostResidual))
@@ -157,7 +157,7 @@ func (f *fit) fitTerms(residual *vec.Vector) {
 // It returns what gives the next S.
 func (f *fit) weigh(residual *vec.Vector, isLast bool) (newCrowdVariance func() *vec.Vector) {
 	old, crowd := f.userVariance, f.crowdVariance
-	used := residual.Square().Mul(old.Times(sweepWindow).Inverse()).AtMost(1)
+	used := f.roundToStep(residual).Square().Mul(old.Times(sweepWindow).Inverse()).AtMost(1)
 	f.kept = tukey(used)
 	usuallyUsed := f.perUser(f.kept.Complement()).Times(0.5)
 	own := old.Times(sweepWindow).Mul(usuallyUsed)

@@ -3,6 +3,8 @@ package truth
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/soothsum/soothsum/internal/vec"
 )
 
@@ -118,9 +120,10 @@ func (s *shedding) moveByUsers(weight *vec.Vector, measure bool) {
 	if measure { // nothing is known yet of these residuals' size
 		sums.askSquares(0)
 	}
-	step := sums.mean()
+	divisor := sums.divisor()
+	step := exactRatio(sums.first, divisor, 1)
 	if measure {
-		s.variance = asVariance(sums.varianceAbout(step).Plus(leastVariance))
+		s.variance = asVariance(sums.varianceAbout(step, divisor).Plus(leastVariance))
 	}
 	s.setEstimate(s.estimate.Add(step))
 }
@@ -138,9 +141,10 @@ func (s *shedding) moveByReadings(window *vec.Vector) {
 	trust := s.kept.Sum(vec.User).Add(prior).Share(s.readings.AtLeast(1).Add(prior)).Square().Square().Plus(leastReadingTrust)
 	sums := askMoments(s.kept.Mul(trust), residual, shedStep)
 	sums.askSquares(squaresStep)
-	step := sums.mean()
+	divisor := sums.divisor()
+	step := sums.first.Ratio(divisor, 1) // it is in windows, so it needs few bits
 	// Some reading is always within √Q. But if rounding has lost them all, the next window is wider.
-	variance := sums.isEmpty().Choose(s.constant(1), sums.varianceAbout(step))
+	variance := sums.isEmpty().Choose(s.constant(1), sums.varianceAbout(step, divisor))
 	// No residual is over 1, and no window much over that is empty. The bound leaves fixed-point words room for Q's least.
 	s.variance = asVariance(variance.Mul(reach).Mul(reach).Within(0, 2).Plus(leastVariance))
 	s.blur = reach.Square().Times(blurShare)
@@ -183,15 +187,14 @@ func (m *moments) askSquares(step float64) {
 
 func (m *moments) isEmpty() *vec.Vector { return m.weights.Below(leastObjectWeight) }
 func (m *moments) divisor() *vec.Vector { return m.weights.AtLeast(leastObjectWeight) }
-func (m *moments) mean() *vec.Vector    { return exactRatio(m.first, m.divisor(), 1) }
 
 // varianceAbout is Σ w (r − step)² / Σ w. It subtracts before it divides, since the quotient has few good bits.
-func (m *moments) varianceAbout(step *vec.Vector) *vec.Vector {
+func (m *moments) varianceAbout(step, divisor *vec.Vector) *vec.Vector {
 	squares := m.second.Sub(step.Mul(m.first.Times(2).Sub(step.Mul(m.weights))))
-	return squares.AtLeast(0).Ratio(m.divisor(), 1).Add(step.Square().Times(stepShare))
+	return squares.AtLeast(0).Ratio(divisor, 1).Add(step.Square().Times(stepShare))
 }
 
-// typicalVariance is the median of Q over the objects, to within a fifth, by bisecting its exponent. A mean of
+// typicalVariance is the median of Q over the objects, to within a fifth, by a search for its exponent. A mean of
 // logarithms would collapse on ties. Objects whose readings are identical say nothing of the noise, and are left out.
 func (s *shedding) typicalVariance() *vec.Vector {
 	logs := s.variance.Log().Times(math.Log2E)
@@ -199,9 +202,13 @@ func (s *shedding) typicalVariance() *vec.Vector {
 	varies := s.blur.Plus(2 * leastVariance).Less(s.variance)
 	half := varies.Sum(vec.Everyone).Times(0.5).Plus(0.25) // which no count equals
 	median := s.constant(least + 32)
-	for bits := 16.0; bits >= 0.25; bits /= 2 {
-		isLow := half.Less(median.Less(logs).Mul(varies).Sum(vec.Everyone))
-		median = median.Add(isLow.Times(2 * bits)).Plus(-bits)
+	// Each step cuts what is left of the range into some parts. On shares, fewer steps take fewer trips.
+	width := 64.0
+	for _, parts := range []int{4, 4, 4, 2} {
+		width /= float64(parts)
+		cuts := median.Add(s.constant(floats.Span(make([]float64, parts+1), -width*float64(parts)/2, width*float64(parts)/2)[1:parts]...))
+		isLow := half.Less(cuts.Less(logs).Mul(varies).Sum(vec.Everyone))
+		median = median.Add(isLow.Total().Times(width)).Plus(-width * float64(parts-1) / 2)
 	}
 	return median.AtMost(0).Times(math.Ln2).Exp().OfPower(2)
 }

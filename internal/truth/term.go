@@ -41,7 +41,7 @@ func (t *term) prepare(kept *vec.Vector) {
 	}
 	t.preparedFor = [2]*vec.Vector{kept, t.regressor}
 	t.weighted = kept.Mul(t.regressor)
-	t.squares = t.weighted.Mul(t.regressor).Sum(vec.User).AtLeast(0).Plus(leastSquares)
+	t.squares = t.weighted.Mul(t.regressor).Sum(vec.User).Plus(leastSquares).AtLeast(leastSquares)
 }
 
 // fit takes the part of each user's products that the other term explains.

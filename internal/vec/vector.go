@@ -213,7 +213,13 @@ func (v *Vector) Nearest() *Vector {
 }
 
 // Round is for what users will be told. Its step must be above zero.
-func (v *Vector) Round(step *Vector) *Vector { return v.apply(Round, step, v.Low, v.High) }
+func (v *Vector) Round(step *Vector) *Vector {
+	low := v.Low
+	if low < step.Low { // it may round to zero
+		low = min(low, 0)
+	}
+	return v.apply(Round, step, low, v.High)
+}
 
 // Roughly rounds a positive vector to within 2%.
 func (v *Vector) Roughly() *Vector { return v.Round(v.Times(1.0 / 32)) }
