@@ -10,6 +10,9 @@ import (
 
 // divide saturates first, beside the work on the inverse. Afterwards the quotient could be too large to hold.
 func (b *backend) divide(s shape, x, y *node) *node {
+	if b.canSaturateLast(s, x, y) {
+		return b.divideAndSaturate(s, x, y)
+	}
 	least := y.low
 	limit := func(quotient float64, isPassed bool) *node {
 		if !isPassed {
@@ -36,6 +39,31 @@ func (b *backend) divide(s shape, x, y *node) *node {
 		x = b.multiply(s.within(min(4*s.low, s.low), max(4*s.high, s.high)), x, b.widen(factors[0], s.width))
 	}
 	return b.multiply(s, x, b.widen(factors[len(factors)-1], s.width))
+}
+
+// The factors of a quotient that is saturated last keep so many bits, below the least divisor and after the point.
+// Their product then takes only two messages.
+const dividendBits, inverseBits = 7, 19
+
+// canSaturateLast picks out residuals in their objects' standard deviations: readings over a figure that is spread from
+// the objects, and is small. Any quotient must fit a vector, and so must the inverse.
+func (b *backend) canSaturateLast(s shape, x, y *node) bool {
+	const largestDivisor = 64 // its inverse keeps 13 bits
+	isSpread := isRows(s.index) && y.coarse != nil && y.coarse.index == vec.Object && x.width == s.width && y.width == s.width
+	saturates := s.low > x.low/y.low && s.high < x.high/y.low
+	return isSpread && saturates && y.high <= largestDivisor && fixed.MostFrac(x.bound()/y.low) >= s.frac() && len(b.inverse(y, y.low)) == 1
+}
+
+// divideAndSaturate spreads only the inverse to the readings, and not the divisor too.
+func (b *backend) divideAndSaturate(s shape, x, y *node) *node {
+	wide := s.within(x.low/y.low, x.high/y.low)
+	inverse := b.inverse(y, y.low)[0]
+	quotient := b.computed(wide, func() fixed.Vector {
+		return x.get().Rounded(fracOf(y.low)+dividendBits).Mul(inverse.get().Rounded(inverseBits), s.frac(), wide.bound())
+	}, x, inverse)
+	saturated := b.clamp(s, quotient, b.constant(s.index, s.low), b.constant(s.index, s.high))
+	saturated.zeroIfDead = x.zeroIfDead && s.low <= 0 && s.high >= 0
+	return saturated
 }
 
 // roundingOf is well above the error of a vector that has all the bits that its bound leaves room for.
