@@ -5,7 +5,7 @@
 // that it is the right one. The other two servers compare their halves of that proof on the next trip.
 //
 // All three run the same program. Its steps, and the lengths of its messages, depend only on public sizes and on what
-// [Numbers.Open] has revealed. docs/checked.md has the design, and the reasons for each rule.
+// has been opened. docs/checked.md has the design, and the reasons for each rule.
 package share
 
 import (

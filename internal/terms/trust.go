@@ -24,7 +24,7 @@ func Trust(t *task.Task) (lines []string) {
 		lines = append(lines, "It publishes small places often, so its results can show where you regularly are. Its organiser says that these places are public.")
 	}
 	if t.HidesHomes() || t.Summary != nil {
-		lines = append(lines, "Your device leaves its readings near your home out of the fine map. Over many months, a regular walker's routes can still hint at where they start.")
+		lines = append(lines, "Your device leaves its readings near your home out of the fine map. After its first map, it leaves out your usual ways home too.")
 	}
 	if t.Revises {
 		lines = append(lines, "It revises earlier results, so you give again the readings that they had. If few users have changed theirs, the difference between the results can show how.")
