@@ -120,6 +120,9 @@ func (b *backend) Values(index vec.Index) vec.Entries {
 	return b.known(b.values.over(index), fixed.New(labels, 0, b.values.high))
 }
 
+// Votes implements [vec.Backend].
+func (b *backend) Votes(int) vec.Entries { return b.given }
+
 func (b *backend) entries() int { return b.sizes[vec.Object] }
 
 // Decide implements [vec.Backend].

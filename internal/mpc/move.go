@@ -33,7 +33,11 @@ func (b *backend) stretches(coarser, finer vec.Index) share.Stretches {
 
 // Spread implements [vec.Backend].
 func (b *backend) Spread(v *vec.Vector, to vec.Index) vec.Entries {
-	return b.spread(b.node(v, v.Index), to).entries()
+	x := b.node(v, v.Index)
+	if v.ColumnTotal != nil && x.constant == nil && isRows(to) {
+		return b.withLastColumn(x.over(to), b.spread(b.withoutLastColumn(x), to), *v.ColumnTotal)
+	}
+	return b.spread(x, to).entries()
 }
 
 func (b *backend) spread(x *node, to vec.Index) *node {
@@ -89,6 +93,10 @@ func (b *backend) Sum(total, v *vec.Vector, step float64) vec.Entries {
 		sum = b.sumWithNoise(s, x)
 	case s.index == vec.Listed:
 		sum = b.sumGroups(s, b.mask(x), b.byListed, step)
+	case s.index == vec.Object && v.ColumnTotal != nil && *v.ColumnTotal == 0 && x.constant == nil:
+		others := s
+		others.width--
+		sum = b.withLastColumn(s, b.sumGroups(others, b.withoutLastColumn(x), b.byObject, step), 0)
 	case s.index == vec.Object: // a dead reading is in no group
 		sum = b.sumGroups(s, x, b.byObject, step)
 	default:

@@ -74,3 +74,12 @@ func (p *Plain) Keep(observers *vec.Vector, least float64) {
 
 // Values implements [vec.Backend].
 func (p *Plain) Values(index vec.Index) vec.Entries { return p.values[index] }
+
+// Votes implements [vec.Backend].
+func (p *Plain) Votes(labels int) vec.Entries {
+	votes := make(vec.Floats, len(p.values[vec.Submitted])*labels)
+	for i, label := range p.values[vec.Submitted] {
+		votes[i*labels+int(label)] = 1
+	}
+	return votes
+}

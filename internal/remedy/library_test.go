@@ -16,7 +16,7 @@ import (
 )
 
 // commands are the folders that are about a command's flags, and so may name them.
-var commands = []string{"peer", "bench", "internal/wording", "internal/testnet", "internal/doctor", "internal/chromium"}
+var commands = []string{"peer", "bench", "internal/wording", "internal/testnet", "internal/doctor", "internal/chromium", "internal/firefox"}
 
 // flag also finds one that is put together, from "--%s" or from a text that ends in " --".
 var flag = regexp.MustCompile(`(^|[^\w-])--[a-z%]|\s--$`)

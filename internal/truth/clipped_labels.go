@@ -37,7 +37,7 @@ const (
 	clippedTemperature = 1.2
 )
 
-func (m *clippedLabels) open() { m.histogram = m.survey(m.oneHot(m.values(vec.Submitted))) }
+func (m *clippedLabels) open() { m.histogram = m.survey(m.space.Votes()) }
 
 func (m *clippedLabels) solve() {
 	m.golden = m.lookUpGold()

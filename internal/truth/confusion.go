@@ -126,7 +126,11 @@ func (m *confusion) iterate(asRatings, isLast bool) {
 	agreed := m.votes.Mul(q)
 	m.setAccuracy(agreed.Total().Sum(vec.Everyone), observers.Sum(vec.Everyone))
 
-	counts := m.roundToStep(q).To(vec.Reading).Sum(vec.Answer)
+	told := m.roundToStep(q)
+	if m.objectWeight == nil {
+		told = told.AddingUpTo(1)
+	}
+	counts := told.To(vec.Reading).Sum(vec.Answer)
 	t := tally{
 		counts: counts, met: counts.Sum(vec.User),
 		gave: counts.Total().Mul(m.given).Sum(vec.User), right: counts.Mul(m.given).Sum(vec.User),

@@ -43,7 +43,7 @@ func winners(scores *vec.Vector) *vec.Vector { return scores.Less(scores.Top()).
 
 // centred takes the mean off, which changes no label's odds and tells the cloud less.
 func centred(scores *vec.Vector) *vec.Vector {
-	return scores.Sub(scores.Total().Times(1 / float64(scores.Width)))
+	return scores.Sub(scores.Total().Times(1 / float64(scores.Width))).AddingUpTo(0)
 }
 
 // likeliest is the first label with the best score.
@@ -89,7 +89,7 @@ type labels struct {
 	users    *vec.Vector // how many have labels
 }
 
-func (m *labels) open() { m.votes = m.oneHot(m.values(vec.Submitted)).Count(vec.Listed) }
+func (m *labels) open() { m.votes = m.space.Votes().Count(vec.Listed) }
 
 // takeVotes starts from each label's share of them.
 func (m *labels) takeVotes() {

@@ -61,6 +61,8 @@ type Entries interface{ Len() int }
 type Backend interface {
 	// Values gives the readings, or for [Answer] the labels.
 	Values(Index) Entries
+	// Votes marks each [Submitted] reading's label, among so many.
+	Votes(labels int) Entries
 	// Numbers gives each kept object its number in the task.
 	Numbers() Entries
 	// Lookup gives each kept object its figure in a public table, by that number, or else zero.

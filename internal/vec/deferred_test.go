@@ -47,4 +47,5 @@ func TestDeferredStepsGiveWhatEagerOnesDo(t *testing.T) {
 type clearOnly struct{ *Clear }
 
 func (clearOnly) Values(Index) Entries  { return nil }
+func (clearOnly) Votes(int) Entries     { return nil }
 func (clearOnly) Keep(*Vector, float64) {}

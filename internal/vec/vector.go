@@ -12,8 +12,10 @@ type Vector struct {
 	Low, High float64
 	// Power is that of the readings' unit: 1 for a reading, 2 for a variance, and 0 for a weight. The range may be far
 	// too wide for the readings, so a fixed-point back end keeps more bits for a higher power.
-	Power   float64
-	Entries Entries
+	Power float64
+	// ColumnTotal, if it is stated, is what each entry's columns add up to. A back end may then work the last one out.
+	ColumnTotal *float64
+	Entries     Entries
 
 	in     *Space
 	spread *[Indexes]*Vector
@@ -44,6 +46,13 @@ func (s *Space) Values(index Index, low, high float64) *Vector {
 	v := s.New(index, 1, low, high)
 	v.Power = Bit(s.Labels == 0)
 	s.do(step{run: func() { v.Entries = s.Backend.Values(index) }})
+	return v
+}
+
+// Votes has a column for each label, with a 1 in that of each submitted reading.
+func (s *Space) Votes() *Vector {
+	v := s.New(Submitted, s.Labels, 0, 1)
+	s.do(step{run: func() { v.Entries = s.Backend.Votes(s.Labels) }})
 	return v
 }
 
@@ -95,6 +104,13 @@ func (v *Vector) OfPower(power float64) *Vector {
 	return stated
 }
 
+// AddingUpTo states the [Vector.ColumnTotal], which must hold whatever users send.
+func (v *Vector) AddingUpTo(total float64) *Vector {
+	stated := v.Within(v.Low, v.High)
+	stated.ColumnTotal = &total
+	return stated
+}
+
 func powerOf(op Operation, a, b float64) float64 {
 	switch op {
 	case Multiply:
@@ -122,6 +138,7 @@ func (v *Vector) To(index Index) *Vector {
 	}
 	if v.spread[index] == nil {
 		spread := v.like(index, v.Width, v.Low, v.High)
+		spread.ColumnTotal = v.ColumnTotal
 		v.in.do(step{func() { spread.Entries = v.in.Backend.Spread(v, index) }, [2]*Vector{v}, false})
 		v.spread[index] = spread
 	}
