@@ -29,6 +29,9 @@ type Limits struct {
 // Clamp gives each number as exactly one of itself and its limits.
 func (x Vector) Clamp(to Limits) Vector { return clamp(x, x, false, to) }
 
+// ClampRoughly compares with only so many bits after the point. A number that near to a limit may become it, or pass it.
+func (x Vector) ClampRoughly(to Limits, frac int) Vector { return clamp(x.Rounded(frac), x, true, to) }
+
 // ClampProduct is x·y, clamped. It keeps frac bits after the point, even if the product's own bound has no room for them.
 func ClampProduct(x, y Vector, frac int, to Limits) Vector {
 	var rough, fine Vector
@@ -50,6 +53,9 @@ func clamp(rough, fine Vector, differ bool, to Limits) Vector {
 	}
 	frac = min(frac, MostFrac(to.Bound))
 	compared := min(frac, MostFrac(largest))
+	if differ {
+		compared = min(compared, rough.frac)
+	}
 	differ = differ || compared < frac
 
 	clamped := fine.inBlocks(func(start, end int) Vector {

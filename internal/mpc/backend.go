@@ -49,31 +49,41 @@ func (b *backend) open(x share.Numbers, most, assumed int) []int {
 	return values
 }
 
-// openSizes shuffles the uploads, and learns roughly how many readings each has.
+// openSizes shuffles the uploads, and learns roughly how many readings each has. The heads go first, so that the rows
+// beyond the longest upload's need not be moved.
 func (b *backend) openSizes(s section, uploads share.Records) (shuffled share.Records) {
 	users := b.setup.Users
-	heads := slices.Repeat([]int{mostHead}, users)
-	if b.budget == nil && s.kept(0) < s.rows { // with epsilon, even a rough size would need noise
-		uploads = uploads.Shuffle()
-		headOf := func(user int) int { return user * s.bytes() }
-		heads = b.open(share.Number(uploads.Places(users, headBits, headOf)), mostHead, headFor(b.assumed.readings))
+	if b.budget != nil || s.kept(0) == s.rows { // with epsilon, even a rough size would need noise
+		b.setSizes(slices.Repeat([]int{s.rows}, users))
+		return uploads
 	}
-	ends, n := make([]int, users), 0
-	for user, head := range heads {
-		n += s.kept(head)
+	order := uploads.Shuffle()
+	heads := uploads.Cut(0, 1).In(order).Places(users, headBits, func(user int) int { return user })
+	var sizes []int
+	for _, head := range b.open(share.Number(heads), mostHead, headFor(b.assumed.readings)) {
+		sizes = append(sizes, s.kept(head))
+	}
+	b.setSizes(sizes)
+	return uploads.Cut(0, s.bytesFor(b.users.Longest())).In(order)
+}
+
+// setSizes takes each user's number of rows.
+func (b *backend) setSizes(sizes []int) {
+	users, ends, n := len(sizes), make([]int, len(sizes)), 0
+	for user, size := range sizes {
+		n += size
 		ends[user] = n
 	}
 	b.users = share.Ending(ends)
 	b.setup.Readings = b.users.Longest()
 	b.sizes = [...]int{vec.Public: 1, vec.Everyone: 1, vec.User: users, vec.Answer: users * b.setup.Labels, vec.Submitted: n, vec.Reading: n}
-	return uploads
 }
 
 // arrange drops most of the uploads' padding, and sorts the rows by object.
 func (b *backend) arrange(s section, pool *pooling, uploads share.Records) {
 	places := uploads.Places(b.users.Rows(), s.keyBits+s.valueBits, func(row int) int {
 		user := sort.Search(b.users.Count(), func(user int) bool { return b.users.Start(user+1) > row })
-		return user*s.bytes() + (1+row-b.users.Start(user))*s.rowBytes()
+		return user*s.bytesFor(b.users.Longest()) + s.bytesFor(row-b.users.Start(user))
 	})
 	b.party.Together(
 		func() { b.group(pool.onShares(b, places[:s.keyBits])) },

@@ -42,15 +42,15 @@ func (b *backend) divide(s shape, x, y *node) *node {
 }
 
 // The factors of a quotient that is saturated last keep so many bits, below the least divisor and after the point.
-// Their product then takes only two messages.
-const dividendBits, inverseBits = 7, 19
+// Their product then takes only two messages. It is compared with its limits to about as many bits as it has right.
+const dividendBits, inverseBits, limitBits = 7, 19, 14
 
 // canSaturateLast picks out residuals in their objects' standard deviations: readings over a figure that is spread from
 // the objects, and is small. Any quotient must fit a vector, and so must the inverse.
 func (b *backend) canSaturateLast(s shape, x, y *node) bool {
 	const largestDivisor = 64 // its inverse keeps 13 bits
-	isSpread := isRows(s.index) && y.coarse != nil && y.coarse.index == vec.Object && x.width == s.width && y.width == s.width
-	saturates := s.low > x.low/y.low && s.high < x.high/y.low
+	isSpread := isRows(s.index) && y.coarse != nil && y.coarse.index == vec.Object && s.width == 1
+	saturates := s.low > x.low/y.low && s.high < x.high/y.low && s.bound() >= 1
 	return isSpread && saturates && y.high <= largestDivisor && fixed.MostFrac(x.bound()/y.low) >= s.frac() && len(b.inverse(y, y.low)) == 1
 }
 
@@ -58,10 +58,11 @@ func (b *backend) canSaturateLast(s shape, x, y *node) bool {
 func (b *backend) divideAndSaturate(s shape, x, y *node) *node {
 	wide := s.within(x.low/y.low, x.high/y.low)
 	inverse := b.inverse(y, y.low)[0]
-	quotient := b.computed(wide, func() fixed.Vector {
-		return x.get().Rounded(fracOf(y.low)+dividendBits).Mul(inverse.get().Rounded(inverseBits), s.frac(), wide.bound())
+	saturated := b.computed(s, func() fixed.Vector {
+		quotient := x.get().Rounded(fracOf(y.low)+dividendBits).Mul(inverse.get().Rounded(inverseBits), s.frac(), wide.bound())
+		low, high := b.constant(s.index, s.low).like(s), b.constant(s.index, s.high).like(s)
+		return quotient.ClampRoughly(fixed.Limits{Low: &low, High: &high, Bound: s.bound()}, limitBits)
 	}, x, inverse)
-	saturated := b.clamp(s, quotient, b.constant(s.index, s.low), b.constant(s.index, s.high))
 	saturated.zeroIfDead = x.zeroIfDead && s.low <= 0 && s.high >= 0
 	return saturated
 }

@@ -26,7 +26,10 @@ const (
 type section struct{ offset, rows, keyBits, valueBits int }
 
 func (s section) rowBytes() int { return (s.keyBits + s.valueBits + 7) / 8 }
-func (s section) bytes() int    { return (1 + s.rows) * s.rowBytes() }
+func (s section) bytes() int    { return s.bytesFor(s.rows) }
+
+// bytesFor are those of the head and so many rows.
+func (s section) bytesFor(rows int) int { return (1 + rows) * s.rowBytes() }
 
 // kept is how many rows an upload with this head is taken to have.
 func (s section) kept(head int) int { return min(1<<min(max(head, leastRowsBits), 30), s.rows) }

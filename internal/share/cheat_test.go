@@ -24,7 +24,7 @@ var thorough = flag.Bool("thorough", false, "alter a bit in every 16 bytes of ev
 
 // tour uses every kind of step, with openings in between, and gives them to show.
 func tour(p *share.Party, show func(share.Numbers)) share.Numbers {
-	shuffled := share.Number(uploaded(p, 3, []float64{2, 1, 3, 1}).Shuffle().Places(4, 2, func(row int) int { return 3 * row }))
+	shuffled := share.Number(uploaded(p, 3, []float64{2, 1, 3, 1}).Shuffled().Places(4, 2, func(row int) int { return 3 * row }))
 	var squares, total share.Numbers
 	p.Together( // two steps on one trip, whose claims are joined
 		func() {
@@ -233,7 +233,7 @@ func TestCheatByAWrongOrderInAShuffle(t *testing.T) {
 	x := tabulate(50, func(i int) float64 { return float64(i) })
 	shuffles := map[string]func(*share.Party) share.Numbers{
 		"of uploads": func(p *share.Party) share.Numbers {
-			return share.Number(uploaded(p, 1, x).Shuffle().Places(len(x), 8, func(row int) int { return row }))
+			return share.Number(uploaded(p, 1, x).Shuffled().Places(len(x), 8, func(row int) int { return row }))
 		},
 		"of numbers": func(p *share.Party) share.Numbers { return share.Placed(secret(p, x...), secret(p, x...)) },
 	}
@@ -446,7 +446,7 @@ func TestCheatSeesNoPadTwice(t *testing.T) {
 				records := p.Input(4, 10_000, func(int, int, []byte) {})
 				zero := records.Places(200_000, 1, func(int) int { return 0 })[0]
 				zero.And(zero)
-				records.Shuffle()
+				records.Shuffled()
 			}
 			return p.Zeros(0)
 		})

@@ -212,3 +212,6 @@ func (p *Party) Server() int { return p.server }
 const MostInTurns = mostInTurns
 
 func (p *Party) EnterTurns(entries int) (leave func()) { return p.enterTurns(entries) }
+
+// Shuffled is in a fresh order.
+func (r Records) Shuffled() Records { return r.In(r.Shuffle()) }

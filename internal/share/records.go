@@ -63,9 +63,11 @@ func (r Records) Places(n, count int, start func(row int) int) []Bits {
 	})
 }
 
-// Shuffle puts the records in an order that no server knows.
-func (r Records) Shuffle() Records {
-	order := r.p.newShuffle(r.n, ascending)
+// Shuffle is a fresh order of the records, which no server knows.
+func (r Records) Shuffle() Order { return r.p.newShuffle(r.n, ascending) }
+
+// In puts the records in an order.
+func (r Records) In(order Order) Records {
 	for _, pair := range order.pairs {
 		move := &recordTurn{pair: pair, sources: order.sources[pair], records: r, moved: r.p.newRecords(r.n, r.size)}
 		r.p.waiting.batches = append(r.p.waiting.batches, move)

@@ -159,7 +159,7 @@ func TestAShuffleKeepsEachRecordWhole(t *testing.T) {
 	const n, size = 100, 37
 	x := tabulate(n, func(i int) float64 { return float64(i) })
 	got, _ := sharetest.Honestly(t, func(p *share.Party) share.Numbers {
-		shuffled := uploaded(p, size, x).Shuffle()
+		shuffled := uploaded(p, size, x).Shuffled()
 		return share.Number(shuffled.Places(2*n, 8, func(row int) int { return row%n*size + row/n*(size-1) }))
 	})
 	if !slices.Equal(got[:n], got[n:]) || !slices.Equal(slices.Sorted(slices.Values(got[:n])), x) || slices.IsSorted(got[:n]) {

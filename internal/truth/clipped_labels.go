@@ -59,7 +59,7 @@ func (m *clippedLabels) agreements() *vec.Vector {
 // weigh lowers the weight of a user who agrees with the scores less than the crowd does.
 // A vote's own agreement is left out, or a score would vouch for itself.
 func (m *clippedLabels) weigh() {
-	weight := m.readings.AtLeast(1).Sqrt().Inverse()
+	weight := m.readingsOrOne.Sqrt().Inverse()
 	if m.release > firstWeights {
 		each, edge := m.agreements(), m.agreement.Plus(-m.chance())
 		own := each.Sum(vec.User).Add(m.agreement.Times(agreementPrior)).Sub(each).Div(m.readings.Plus(agreementPrior - 1))
@@ -91,7 +91,7 @@ func (m *clippedLabels) score() {
 }
 
 func (m *clippedLabels) measureAgreement() {
-	own := m.agreements().Sum(vec.User).Ratio(m.readings.AtLeast(1), 1)
+	own := m.agreements().Sum(vec.User).Ratio(m.readingsOrOne, 1)
 	totals := m.askPair(split(own.Times(2).Plus(-1), m.readings.AtMost(1)), vec.Everyone)
 	mean, _ := totals.mean(m.errorOf(m.release))
 	m.agreement = mean.Plus(1).Times(0.5).Clamp(1-mostAccuracy, mostAccuracy)

@@ -104,7 +104,7 @@ func (m *clippedNumbers) weigh() {
 	at, weight := m.place()
 	terms := split(at, weight)
 	norm := terms.low.Square().Add(terms.high.Square()).Sum(vec.User).AtLeast(vec.LeastWeight).Sqrt()
-	scale := weight.Sum(vec.User).Ratio(m.readings.AtLeast(1), 1).Div(norm)
+	scale := weight.Sum(vec.User).Ratio(m.readingsOrOne, 1).Div(norm)
 	// A term is at most 1. A row that a back end pads with is not in the norm, so it can reach the scale's own √2.
 	scaled := func(term *vec.Vector) *vec.Vector { return term.Mul(scale).Within(0, math.Sqrt2) }
 	totals := m.askPair(pair{scaled(terms.low), scaled(terms.high)}, vec.Object)
@@ -149,7 +149,7 @@ func (m *clippedNumbers) measureSpread() {
 	logs := m.x.Sub(m.value).Square().AtLeast(leastVariance).Log().Sub(m.spread.Log()).Times(0.5)
 	kept := weight.Sum(vec.User)
 	mean := logs.Plus(-logCentre).Times(1.0/logReach).Clamp(-1, 1).Mul(weight).Sum(vec.User).Ratio(kept.AtLeast(vec.LeastWeight), 1)
-	totals := m.askPair(split(mean, kept.Ratio(m.readings.AtLeast(1), 1)), vec.Everyone)
+	totals := m.askPair(split(mean, kept.Ratio(m.readingsOrOne, 1)), vec.Everyone)
 	mean, variance := totals.mean(m.errorOf(m.release))
 	// Beforehand, the typical residual is expected to change by about a factor of e.
 	change := mean.Times(logReach).Plus(logCentre - normalLog).Div(variance.Times(logReach * logReach).Plus(1))

@@ -215,7 +215,7 @@ func (m *confusion) evidence(t tally, simple simpleModel, agreed, q *vec.Vector)
 func (m *confusion) measureLikeness(t tally, agreed *vec.Vector) {
 	chance := agreed.Mul(m.posterior).Total().Sum(vec.Everyone).Ratio(m.all, 1).Sub(m.accuracy.Square())
 	surprise := t.right.Total().Sub(m.readings.Mul(m.accuracy))
-	squares := surprise.Square().Ratio(m.readings.AtLeast(1), float64(m.space.Readings))
+	squares := surprise.Square().Ratio(m.readingsOrOne, float64(m.space.Readings))
 	varied := squares.Sub(chance.Mul(m.present)).Sum(vec.Everyone)
 	users := m.present.Count(vec.Everyone)
 

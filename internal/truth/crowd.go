@@ -21,6 +21,8 @@ type crowd struct {
 	objects   *vec.Vector // how many there are
 	all       *vec.Vector // how many readings there are, and at least 1
 	listed    *vec.Vector // each object's number in the task
+	// readingsOrOne is n as a divisor. It is kept, so that its inverse is worked out once.
+	readingsOrOne *vec.Vector
 
 	latest Findings[*vec.Vector]
 	ending Phase
@@ -43,7 +45,7 @@ func (c *crowd) count() (observers func() *vec.Vector) {
 func (c *crowd) takeKept(counts *vec.Vector) {
 	c.x = c.values(vec.Reading)
 	c.readings = c.ones(vec.Reading).Sum(vec.User)
-	c.present = c.readings.AtMost(1)
+	c.readingsOrOne, c.present = c.readings.AtLeast(1), c.readings.AtMost(1)
 	c.observers = counts.To(vec.Object).AtLeast(1)
 	c.objects = c.ones(vec.Object).Sum(vec.Everyone)
 	c.all = c.observers.Sum(vec.Everyone).AtLeast(1)
@@ -65,7 +67,7 @@ func (c *crowd) columns(n int) *vec.Vector {
 
 // perUser averages over each user's readings. It gives zero for a user with none.
 func (c *crowd) perUser(v *vec.Vector) *vec.Vector {
-	return v.Sum(vec.User).Div(c.readings.AtLeast(1)).Within(min(v.Low, 0), max(v.High, 0))
+	return v.Sum(vec.User).Div(c.readingsOrOne).Within(min(v.Low, 0), max(v.High, 0))
 }
 
 // enter names the rounds that follow.

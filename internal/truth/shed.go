@@ -83,7 +83,7 @@ func (c *crowd) shed() *shedding {
 //	cap_k = min(1, (usual + 8) / n_k)        share_k ∝ cap_k · n_k
 func (s *shedding) capBusyUsers() *vec.Vector {
 	s.enter(Spread)
-	n := s.readings.AtLeast(1)
+	n := s.readingsOrOne
 	users := s.present.Count(vec.Everyone)
 	s.usual = vec.Mean(s.present, n.Log()).Exp()
 	s.users = users.AtLeast(1)
@@ -138,7 +138,7 @@ func (s *shedding) moveByReadings(window *vec.Vector) {
 	residual := s.x.Sub(s.estimate).Ratio(reach, 1)
 	s.kept = tukey(residual.Square())
 	prior := s.hidden.Times(3).AtMost(1).Square().Square().Square().Times(thinPrior)
-	trust := s.kept.Sum(vec.User).Add(prior).Share(s.readings.AtLeast(1).Add(prior)).Square().Square().Plus(leastReadingTrust)
+	trust := s.kept.Sum(vec.User).Add(prior).Share(s.readingsOrOne.Add(prior)).Square().Square().Plus(leastReadingTrust)
 	sums := askMoments(s.kept.Mul(trust), residual, shedStep)
 	sums.askSquares(squaresStep)
 	divisor := sums.divisor()
