@@ -54,7 +54,7 @@ func (t *Task) isOften() bool {
 	if layout.Buckets > MostFineBuckets {
 		return true
 	}
-	if !t.Recurs() || t.IsSummary && t.LastWindow { // the only summary of a short task is like a single run
+	if !t.Recurs() || t.IsSummary && t.LastWindow { // a first one is like a single run: see CheckLaterSummary
 		return false
 	}
 	_, end := t.Period()
@@ -87,6 +87,21 @@ func (t *Task) CheckHomes() error {
 	}
 	return fmt.Errorf("task %q publishes %s %s, which can show where a volunteer lives: %s. "+
 		"If they are nobody's home, as with stations or a festival, say public_places = true", t.Name, what, often, fix)
+}
+
+// CheckLaterSummary refuses a valid run that is a short summary of fine places. It is for a task that has had a summary
+// already, which the run's terms cannot show. Otherwise each move of the task's end could give one more fine map.
+func (t *Task) CheckLaterSummary() error {
+	if !t.IsSummary || t.PublicPlaces || !t.Layout().hasFinePlaces() {
+		return nil
+	}
+	start, end := t.Period()
+	if !isShort(start, end) {
+		return nil
+	}
+	enough := start.AddDate(0, 0, int(LeastFinePeriod/day))
+	return fmt.Errorf("task %q has had a summary, and another of under 28 days can show where a volunteer lives: "+
+		"move the task's end to %s or later", t.Name, MomentOf(enough))
 }
 
 // HidesHomes reports whether a device leaves its readings near home out of a valid task's run.

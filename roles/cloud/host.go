@@ -41,6 +41,9 @@ type Host struct {
 	admitted  atomic.Bool // with that serial number
 	reachable sync.Once
 
+	// skipsLastSummary says that too little of the task is left for another.
+	skipsLastSummary atomic.Bool
+
 	windowEnded atomic.Pointer[chan struct{}]
 }
 

@@ -34,7 +34,7 @@ func (d *Driver) isLast() bool {
 		return false
 	}
 	end, _ := series.Time.End.In(series.Zone()) // the task has been checked
-	awaitsSummary := series.Summary != nil && !run.IsSummary
+	awaitsSummary := series.Summary != nil && !run.IsSummary && !d.skipsLastSummary.Load()
 	return !endOf(run).Before(end) && !awaitsSummary && len(d.openRuns()) == 1
 }
 

@@ -28,6 +28,8 @@ const (
 	biasesKey   = "biases"   // those of a plan.Campaign, as JSON
 	// By task: where the first summary starts that is not over.
 	summarisedKey = "summarised/"
+	// By task: one of its summaries is over. This stays though an edit takes the summary out of the task.
+	hadSummaryKey = "had-summary/"
 )
 
 func openKey(id wire.RunID) string    { return fmt.Sprintf("%s%x", openRunsKey, id[:]) }

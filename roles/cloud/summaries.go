@@ -33,6 +33,11 @@ func (w *windows) takeSummaries(saved []*roles.Run) (rest []*roles.Run, err erro
 			rest = append(rest, run)
 		}
 	}
+	had, err := w.store.Get(w.hadSummaryKey())
+	if err != nil {
+		return nil, err
+	}
+	w.hasSummary = had != nil || len(w.summaries) > 0
 	text, err := w.store.Get(w.summarisedKey())
 	if err != nil || text == nil {
 		return rest, err
@@ -53,7 +58,7 @@ func (w *windows) listSummaries(next *task.Task) {
 	if w.summarised.IsZero() && next != nil && next.Summary != nil {
 		w.summarised = startOf(next)
 	}
-	if w.summarised.IsZero() || w.Config.Task.Summary == nil {
+	if w.summarised.IsZero() || w.Config.Task.Summary == nil || w.skipsLastSummary.Load() {
 		return
 	}
 	for next == nil || w.summarised.Before(endOf(next)) {
@@ -61,8 +66,13 @@ func (w *windows) listSummaries(next *task.Task) {
 		if summary == nil {
 			return
 		}
+		if err := summary.CheckLaterSummary(); err != nil && w.hasSummary {
+			w.Config.Progress.Printf("warning: the task's last windows get no summary, since %v", err)
+			w.skipsLastSummary.Store(true)
+			return
+		}
 		w.summaries = append(w.summaries, &openSummary{Task: summary})
-		w.summarised = endOf(summary)
+		w.summarised, w.hasSummary = endOf(summary), true
 	}
 }
 
@@ -103,6 +113,17 @@ func (h *Host) summarisedKey() string { return summarisedKey + h.Config.Task.Nam
 
 func (h *Host) summariseFrom(start time.Time) error {
 	return h.store.Save(state.Record{Key: h.summarisedKey(), Value: []byte(start.Format(time.RFC3339Nano))})
+}
+
+func (h *Host) hadSummaryKey() string { return hadSummaryKey + h.Config.Task.Name + "/" }
+
+// passSummary notes that the task's summaries are over, up to a time.
+func (h *Host) passSummary(until time.Time) error {
+	err := h.store.Save(state.Record{Key: h.hadSummaryKey(), Value: []byte{1}})
+	if err != nil || h.Config.Task.Summary == nil {
+		return err
+	}
+	return h.summariseFrom(until)
 }
 
 // playSummaries opens them to users, unless the window that has just been opened is in the past. The levels of a

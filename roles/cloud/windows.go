@@ -97,6 +97,8 @@ type windows struct {
 	// summaries have yet to get their turns. summarised is where the last one that is known ends.
 	summaries  []*openSummary
 	summarised time.Time
+	// hasSummary says that the task has had one, or is about to.
+	hasSummary bool
 }
 
 // runAll returns nil if the next window needs a new host.
@@ -223,7 +225,7 @@ func (w *windows) conclude(d *Driver, cause error) error {
 	switch {
 	case !summarised.IsZero():
 		w.Config.Progress.Printf("going on from %s: another copy of this cloud ran the summaries before that", summarised.Format(time.RFC3339))
-		return cmp.Or(w.summariseFrom(summarised), w.forget(d.Run.ID), errWindowLost)
+		return cmp.Or(w.passSummary(summarised), w.forget(d.Run.ID), errWindowLost)
 	case errors.Is(cause, wire.ErrAnotherRun):
 		w.Config.Progress.Printf("%v; starting a new run", cause)
 		cause = errWindowLost // as their own cause, the first would have the other windows forgotten too
@@ -235,8 +237,8 @@ func (w *windows) conclude(d *Driver, cause error) error {
 			return cause
 		}
 	}
-	if cause == nil && d.Run.Task.IsSummary && w.Config.Task.Summary != nil {
-		if err := w.summariseFrom(endOf(d.Run.Task)); err != nil {
+	if cause == nil && d.Run.Task.IsSummary {
+		if err := w.passSummary(endOf(d.Run.Task)); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/soothsum/soothsum/internal/history"
 	"github.com/soothsum/soothsum/roles/cloud"
 	"github.com/soothsum/soothsum/roles/rolestest"
 	"github.com/soothsum/soothsum/task"
@@ -99,11 +100,42 @@ func TestDevicesLeaveWhenTheTaskEndsThoughItsEndIsMovedDuringASummary(t *testing
 				s.Finish(append(crowd, c)...)
 				s.WantWindows("cloud", c, slices.Repeat([]int{users}, windows.after)...)
 				if said := crowd[0].String(); c.Result().Users != users || !strings.Contains(said, "has had its last window") {
-					t.Errorf("the last summary has %d users, and one printed:\n%s", c.Result().Users, said)
+					t.Errorf("the last run has %d users, and one printed:\n%s", c.Result().Users, said)
 				}
+				s.wantSummaries(1)
 			})
 		})
 	}
+}
+
+func (s *site) wantSummaries(want int) {
+	s.T.Helper()
+	if starts := must(history.Folder(filepath.Join(s.Dir, "cloud")).Summaries().Starts()); len(starts) != want {
+		s.T.Errorf("the task has had summaries from %v, and should have had %d", starts, want)
+	}
+}
+
+func TestATaskThatIsExtendedAfterItsEndGetsNoOtherShortSummary(t *testing.T) {
+	t.Parallel()
+	const users = 5
+	onTwoNetworks(t, users, func(t *testing.T, s *site) {
+		terms, first := newUnpooledTown(t)
+		terms.JoinDeadline.Duration = every / 4
+		playUntil := func(windows int) *rolestest.Role {
+			terms.Time.End = task.MomentOf(first.Add(time.Duration(windows) * every))
+			c := s.launch(terms)
+			c.Await(t, "for users to upload")
+			s.Finish(append(s.StartUsers(s.home, waiting(s.townspeople(terms, first))...), c)...)
+			return c
+		}
+		playUntil(1)
+		c := playUntil(3)
+		s.WantWindows("cloud", c, users, users, users)
+		s.wantSummaries(1)
+		if !strings.Contains(c.String(), "move the task's end to") {
+			t.Errorf("the cloud printed:\n%s", c)
+		}
+	})
 }
 
 func TestAVolunteerIsWarnedThatOneWalkReplacesTheOthers(t *testing.T) {

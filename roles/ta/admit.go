@@ -37,7 +37,7 @@ func (m *Machine) Admit(now time.Time, cloud Member, from peer.ID, proposed *rol
 		if len(request.GetOpen()) > task.MaxOpenRuns {
 			return errors.New("the cloud has too many runs open")
 		}
-		err := m.protocols.For(proposed.Task).CheckSize(proposed, m.policy.MaxMemory)
+		err := cmp.Or(m.checkLaterSummary(proposed.Task), m.protocols.For(proposed.Task).CheckSize(proposed, m.policy.MaxMemory))
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/state"
 	"github.com/soothsum/soothsum/roles"
+	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
 )
 
@@ -21,6 +22,9 @@ func (r *Run) Open(seats []uint32) error {
 		return err
 	}
 	m := r.machine
+	if err := m.checkLaterSummary(r.Task); err != nil { // both may have been admitted before either opened
+		return err
+	}
 	opening := &state.Opening{}
 	for _, number := range seats {
 		opening.Members = append(opening.Members, uint64(r.seats[number].member))
@@ -57,6 +61,22 @@ func (r *Run) Open(seats []uint32) error {
 	r.saveProgress()
 	if opening.Series != "" {
 		m.sealOldWindows(opening.Series)
+	}
+	return nil
+}
+
+// checkLaterSummary refuses a short summary, if its task has opened one of another period in the same area.
+func (m *Machine) checkLaterSummary(t *task.Task) error {
+	tooShort := t.CheckLaterSummary()
+	if tooShort == nil {
+		return nil
+	}
+	own := footprintOf(t)
+	for _, earlier := range m.openings {
+		isOwnSummary := earlier.Task == t.Name && earlier.Part == state.Part_SUMMARY && intersect(earlier.Area, own.Area)
+		if isOwnSummary && !slices.Equal(earlier.Period, own.Period) {
+			return tooShort
+		}
 	}
 	return nil
 }

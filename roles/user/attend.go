@@ -258,6 +258,7 @@ func (f *follower) judge(run *openRun, outcome error) (done bool, err error) {
 		return true, err
 	}
 	if f.pass(run.Run.Task); run.Run.Task.LastWindow {
+		f.taskIsOver = true
 		return true, f.ledger.endSeries(run.Run.Task.Name)
 	}
 	return false, nil

@@ -72,6 +72,10 @@ func RunOn(ctx context.Context, config Config, device Device, source readings.So
 	if err != nil {
 		return err
 	}
+	return s.run(ctx)
+}
+
+func (s *session) run(ctx context.Context) error {
 	defer s.HangUp()
 	if outcome, err := s.redeliver(); err != nil || outcome != nil && !outcome.Result.Task.Recurs() {
 		return err
@@ -80,16 +84,16 @@ func RunOn(ctx context.Context, config Config, device Device, source readings.So
 	watched, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	go func() {
-		if err := source.Await(watched); err != nil {
+		if err := s.source.Await(watched); err != nil {
 			fail(err)
 		}
 	}()
-	if config.NoWait { // it has one chance to upload, so it needs the whole of a stream
-		if err := source.Await(ctx); err != nil {
+	if s.Config.NoWait { // it has one chance to upload, so it needs the whole of a stream
+		if err := s.source.Await(ctx); err != nil {
 			return err
 		}
 	}
-	err = newFollower(s).follow(watched)
+	err := newFollower(s).follow(watched)
 	if watched.Err() != nil && ctx.Err() == nil {
 		return context.Cause(watched)
 	}

@@ -224,6 +224,7 @@ func (f *follower) conclude(waiting string) (done bool, err error) {
 	case pending:
 		waiting = "waiting for the result; it is safe to stop, and the same command fetches it later"
 	case ended:
+		f.taskIsOver = true
 		f.Config.Progress.Print("the task has had its last window")
 		return true, nil
 	case f.passed != nil && f.source.Pass(f.passed): // a stream may have ended since

@@ -120,8 +120,18 @@ func (g *guard) see(f *readings.Fingerprint) {
 	}
 }
 
+// hasSummary reports whether an earlier summary of a task has had any readings.
+func (g *guard) hasSummary(name string) bool {
+	return slices.ContainsFunc(g.spans, func(given *state.UserGiven) bool {
+		return given.Series == name && given.Part == state.Part_SUMMARY
+	})
+}
+
 // decide gives all of the readings or none, since a part could change the result.
 func (g *guard) decide(t *task.Task, allowReuse bool) error {
+	if err := t.CheckLaterSummary(); err != nil && g.hasSummary(t.Name) {
+		return err
+	}
 	spent, total := t.Epsilon, math.Inf(1)
 	for run := range g.shared {
 		spent += run.Epsilon

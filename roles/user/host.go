@@ -34,19 +34,22 @@ func Run(ctx context.Context, config Config, dir string, from task.Source) error
 	}
 	defer store.Close()
 	source.Start(ctx, filepath.Join(dir, arrivedFolder), config.Progress)
-	isOver, deliver := false, config.Store
-	config.Store = func(outcome *Outcome) error {
-		isOver = !outcome.Result.Task.Recurs()
-		return deliver(outcome)
-	}
-	err = RunOn(ctx, config, Device{Store: store, NewNode: func(identity crypto.PrivKey) (Node, error) {
+	newNode := func(identity crypto.PrivKey) (Node, error) {
 		node, err := bootstrap.New(bootstrap.Config{Identity: identity, Bootstrap: config.Invites.Bootstrap(), Progress: config.Progress})
 		return Host{node}, err
-	}}, source)
-	if err != nil || !isOver {
+	}
+	s, err := newSession(config, Device{Store: store, NewNode: newNode}, source)
+	if err != nil {
 		return err
 	}
-	return source.Discard() // a recurring task lets go of its rows a window at a time
+	s.Config.Store = func(outcome *Outcome) error {
+		s.taskIsOver = !outcome.Result.Task.Recurs()
+		return config.Store(outcome)
+	}
+	if err := s.run(ctx); err != nil || !s.taskIsOver {
+		return err
+	}
+	return source.Discard()
 }
 
 // Host is a whole libp2p host, as a [Node].

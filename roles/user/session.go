@@ -31,6 +31,8 @@ type session struct {
 	node     Node
 	// spent says that the node's identity is some run's. A new one for each keeps the cloud from linking a user's runs.
 	spent bool
+	// taskIsOver says that no run is left that could use the readings.
+	taskIsOver bool
 }
 
 func newSession(config Config, device Device, source readings.Source) (*session, error) {
