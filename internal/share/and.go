@@ -25,15 +25,16 @@ func And(x, y []Bits) []Bits {
 		q.gates = &gateBatch{}
 		q.batches = append(q.batches, q.gates)
 	}
+	q.gates.gates = slices.Grow(q.gates.gates, len(z))
 	for i := range z {
-		q.gates.gates = append(q.gates.gates, gate{x[i], y[i], z[i]})
+		q.gates.gates = append(q.gates.gates, gate{&x[i], &y[i], &z[i]})
 		q.gates.bits += int64(n)
 	}
 	p.awaitTrip()
 	return z
 }
 
-type gate struct{ x, y, z Bits }
+type gate struct{ x, y, z *Bits }
 
 // gateBatch is the step for ANDs, which is that of a product.
 //

@@ -14,6 +14,9 @@ func (x Numbers) addends(first, count, bits int) (sums, carries []Bits) {
 	return sums[1:], carries
 }
 
+// room is for so many vectors. In a small run, growing these lists would be much of the work.
+func room(n int) []Bits { return make([]Bits, 0, n) }
+
 func xorEach(x, y []Bits) []Bits {
 	sums := make([]Bits, len(x))
 	for k := range x {
@@ -26,15 +29,15 @@ func xorEach(x, y []Bits) []Bits {
 // ANDs, where a tree from single places would take four. The lowest place stays alone if their number is odd.
 func inPairs(a, b []Bits) (propagates, generates []Bits) {
 	one, alone := xorEach(a, b), len(a)%2
-	left, right := slices.Clone(a[:alone]), slices.Clone(b[:alone])
+	left, right := append(room(len(a)), a[:alone]...), append(room(len(a)), b[:alone]...)
 	for low := alone; low < len(a); low += 2 {
 		left, right = append(left, a[low], one[low]), append(right, b[low], one[low+1])
 	}
 	products := And(left, right)
-	propagates, generates = slices.Clone(one[:alone]), slices.Clone(products[:alone])
+	propagates, generates = append(room(len(a)/2+1), one[:alone]...), append(room(len(a)/2+1), products[:alone]...)
 
 	// The higher place passes on the lower one's carry if its bits differ, and otherwise gives its own bit.
-	left, right = nil, nil
+	left, right = left[:0], right[:0]
 	for low := alone; low < len(a); low += 2 {
 		propagates = append(propagates, products[low+1])
 		left, right = append(left, one[low+1]), append(right, products[low].Xor(a[low+1]))
@@ -48,7 +51,7 @@ func inPairs(a, b []Bits) (propagates, generates []Bits) {
 // carry is the one out of the highest place. Neighbouring stretches of places are joined in pairs.
 func carry(propagates, generates []Bits) Bits {
 	for len(generates) > 1 {
-		var left, right []Bits
+		left, right := room(len(generates)), room(len(generates))
 		for low := 0; low+1 < len(generates); low += 2 {
 			left, right = append(left, propagates[low+1]), append(right, generates[low])
 			if low > 0 { // no carry comes into the lowest
@@ -90,7 +93,7 @@ func (x Numbers) lowBits(count, bits int) []Bits {
 // majorities are those of each vector's three components.
 func majorities(sums []Bits) []Bits {
 	zero := sums[0].zeros()
-	var left, right []Bits
+	left, right := room(len(sums)), room(len(sums))
 	for _, sum := range sums {
 		left = append(left, sum.keeping(zero, [Servers]bool{0: true, 2: true}))
 		right = append(right, sum.keeping(zero, [Servers]bool{1: true, 2: true}))
