@@ -42,7 +42,9 @@ func weighBits(sums []Element, words []uint64, weights *[64]Element) {
 		plainWeighBits(sums, words, weights)
 		return
 	}
-	n, tables := wide(len(sums)), newLimbTables(weights)
+	n, tables := wide(len(sums)), spareTables.Get().(*limbTables)
+	defer spareTables.Put(tables)
+	tables.fill(weights)
 	if n > 0 {
 		weighWide(&sums[0], &words[0], tables, n)
 	}

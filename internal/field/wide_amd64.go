@@ -1,6 +1,10 @@
 package field
 
-import "golang.org/x/sys/cpu"
+import (
+	"sync"
+
+	"golang.org/x/sys/cpu"
+)
 
 // hasWide is true of Intel's servers since about 2021, and of AMD's processors since 2022.
 var hasWide = cpu.X86.HasAVX512F && cpu.X86.HasAVX512IFMA && cpu.X86.HasAVX512VBMI2
@@ -46,9 +50,11 @@ func decodeWide(a *Element, encoded *byte, n int)
 // The processor holds a table in registers to look an entry up, so no address depends on a word.
 type limbTables [16][3][16]uint64
 
-func newLimbTables(weights *[64]Element) *limbTables {
+// spareTables are on the heap, which aligns their size to 64 bytes.
+var spareTables = sync.Pool{New: func() any { return new(limbTables) }}
+
+func (tables *limbTables) fill(weights *[64]Element) {
 	const limbMask = 1<<52 - 1
-	tables := new(limbTables) // the heap aligns this size to 64 bytes, and the stack would not
 	for i := range tables {
 		var sums [16]Element
 		subsetSums(sums[:], weights[4*i:][:4])
@@ -58,7 +64,6 @@ func newLimbTables(weights *[64]Element) *limbTables {
 			tables[i][2][value] = sum.high >> 40
 		}
 	}
-	return tables
 }
 
 //go:noescape

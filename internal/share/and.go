@@ -69,8 +69,9 @@ func (b *gateBatch) prepare() {
 			insertBits(b.x[side], at, g.x.parts[side], g.x.n)
 			insertBits(b.y[side], at, g.y.parts[side], g.y.n)
 			at += g.x.n
+			y, z := g.y.parts[side], g.z.parts[side]
 			for i, word := range g.x.parts[side] {
-				g.z.parts[side][i] = word & g.y.parts[side][i]
+				z[i] = word & y[i]
 			}
 		}
 	}
@@ -78,23 +79,27 @@ func (b *gateBatch) prepare() {
 
 // insertBits writes n bits over zeros, from a place on. all must have a word to spare.
 func insertBits(all []uint64, at int, words []uint64, n int) {
-	all, shift := all[at/wordBits:], uint(at%wordBits)
+	all, shift := all[at/wordBits:][:len(words)+1], uint(at)%wordBits
+	below := all[0]
 	for i, word := range words {
-		if left := n - i*wordBits; left < wordBits {
-			word &= 1<<left - 1
-		}
-		all[i] |= word << shift
-		all[i+1] = word >> (wordBits - shift)
+		all[i] = below | word<<shift
+		below = word >> 1 >> (wordBits - 1 - shift) // in two shifts, since one of 64 places is slow
 	}
+	all[len(words)] = below
+	// The last word's spare bits must not get into the next gate.
+	end := int(shift) + n
+	all[end/wordBits] &= 1<<(end%wordBits) - 1
+	clear(all[end/wordBits+1:])
 }
 
 // addToOutputs takes a message or a pad, with a word to spare.
 func (b *gateBatch) addToOutputs(side int, all []uint64) {
 	at := 0
 	for _, g := range b.gates {
-		from, shift, output := all[at/wordBits:], uint(at%wordBits), g.z.parts[side]
+		output := g.z.parts[side]
+		from, shift := all[at/wordBits:][:len(output)+1], uint(at)%wordBits
 		for i := range output {
-			output[i] ^= from[i]>>shift | from[i+1]<<(wordBits-shift)
+			output[i] ^= from[i]>>shift | from[i+1]<<1<<(wordBits-1-shift)
 		}
 		at += g.z.n
 	}
@@ -160,11 +165,13 @@ func (s *seat) claimDistance(receiver, padHolder view, n int) {
 	receiver.fourBits(u, receiverFlip)
 	padHolder.fourBits(v, padHolderFlip)
 
-	others := make([]field.Element, 0, otherCoefficients)
+	coefficients := spareNumbers.borrow(2 * otherCoefficients)
+	defer spareNumbers.giveBack(coefficients)
+	others, pad := (*coefficients)[:0], (*coefficients)[otherCoefficients:]
 	var twice int64
 	switch {
 	case s.isProver():
-		for i, count := range overlaps(receiver, padHolder) {
+		for i, count := range overlaps(receiver, padHolder, v[3*n:]) {
 			if i != wordBits-1 {
 				others = append(others, field.FromInt(count))
 			}
@@ -176,7 +183,7 @@ func (s *seat) claimDistance(receiver, padHolder view, n int) {
 	}
 	s.t = field.FromInt(twice).Mul(field.PowerOfTwo(-1))
 
-	point := s.fold(others[:otherCoefficients])
+	point := s.fold(others[:otherCoefficients], pad)
 	powers := [wordBits]field.Element{field.FromInt(1)}
 	for i := 1; i < wordBits; i++ {
 		powers[i] = powers[i-1].Mul(point)

@@ -33,15 +33,12 @@ func (p *Party) Zeros(n int) Numbers {
 
 // local makes n numbers with no message. Both holders of a component must fill in the same.
 func (p *Party) local(n int, multiple float64, fill func(side int, part []field.Element)) Numbers {
-	x := p.Zeros(n)
-	x.multiple = multiple
-	switch {
-	case p.isDry:
-	case n < blockSize:
-		fill(before, x.parts[before])
-		fill(after, x.parts[after])
-	default:
-		onAllCores(sides, func(side int) { fill(side, x.parts[side]) })
+	x := Numbers{p: p, n: n, multiple: multiple}
+	if !p.isDry {
+		onCoresFor(n, sides, func(side int) {
+			x.parts[side] = make([]field.Element, n)
+			fill(side, x.parts[side])
+		})
 	}
 	return x
 }

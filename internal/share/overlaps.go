@@ -9,27 +9,23 @@ func (v view) slice(from, to int) view { return view{v.x[from:to], v.y[from:to],
 
 // overlaps counts the ones that u has at place i of a word where v has one at place j. Entry 63 + i − j has the count.
 //
-// It needs neither u nor v. Take the receiver's view of gate i, with message m, and the pad's holder's view of gate j,
+// Take the receiver's view of gate i, with message m, and the pad's holder's view of gate j,
 // with pad r and inputs x and y. Together they are a gate too, which is right or wrong, so their four bits differ in
 // 1 + 2·wrong places. Those of u have 1 + 2m ones, and those of v have 2r + 2·(r XOR (x OR y)). That leaves
 //
 //	m + r + (r XOR (x OR y)) − wrong
 //
-// ones in common. Only the last term depends on both places.
-func overlaps(receiver, padHolder view) (counts [2*wordBits - 1]int64) {
+// ones in common. Only the last term depends on both places. The one before it is v's fourth bit.
+func overlaps(receiver, padHolder view, fourth []uint64) (counts [2*wordBits - 1]int64) {
 	// All the turns of so many words are done while they are in the nearest cache.
 	const stretch = 512
 	var ofU, ofV [wordBits]int64
-	var last [stretch]uint64
 	for from := 0; from < len(receiver.x); from += stretch {
 		to := min(from+stretch, len(receiver.x))
 		a, b := receiver.slice(from, to), padHolder.slice(from, to)
-		for i, r := range b.piece {
-			last[i] = r ^ (b.x[i] | b.y[i])
-		}
 		addOnesByPlace(&ofU, a.piece)
 		addOnesByPlace(&ofV, b.piece)
-		addOnesByPlace(&ofV, last[:to-from])
+		addOnesByPlace(&ofV, fourth[from:to])
 		for turn := range wordBits {
 			all, unwrapped := wrongGates(&a, &b, turn)
 			counts[wordBits-1+turn] -= int64(unwrapped)

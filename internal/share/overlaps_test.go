@@ -35,7 +35,7 @@ func TestOverlapsAreThoseOfTheFourBits(t *testing.T) {
 					t.Fatalf("%d words turned by %d: got %d and %d, and want %d and %d", n, turn, all, unwrapped, plainAll, plainUnwrapped)
 				}
 			}
-			if got := overlaps(a, b); got != want {
+			if got := overlaps(a, b, v[3*n:]); got != want {
 				t.Fatalf("%d words: got %v, and want %v", n, got, want)
 			}
 		}

@@ -59,6 +59,10 @@ type seat struct {
 	u, v []field.Element
 	t    field.Element
 	half half
+
+	// These save each halving from making its own.
+	digest      Digest
+	others, pad [2]field.Element
 }
 
 func (s *seat) isProver() bool { return s.isReceiver && s.isPadHolder }
@@ -140,8 +144,10 @@ func (s *seat) deal(message, pad []field.Element) {
 		return
 	}
 	encoded := s.pass(len(message)*field.Bytes, func(encoded []byte) {
-		field.Sub(message, message, pad)
-		field.Encode(encoded, message)
+		inStretches(len(message), func(part span) {
+			field.Sub(part.of(message), part.of(message), part.of(pad))
+			field.Encode(encoded[part.from*field.Bytes:], part.of(message))
+		})
 	})
 	if !s.isProver() {
 		field.Decode(message, encoded)
@@ -152,7 +158,7 @@ func (s *seat) deal(message, pad []field.Element) {
 func (s *seat) challenge() []byte {
 	c := s.challenges.next(challengeBytes)
 	if s.isReceiver {
-		copy(c, s.transcript.Sum(nil))
+		copy(c, s.transcript.Sum(s.digest[:0]))
 	}
 	return c
 }
@@ -177,9 +183,8 @@ func (s *seat) mask() {
 }
 
 // fold moves t to a random point of a polynomial whose middle coefficient it is, and returns the point.
-// The prover has the other coefficients, from the lowest, and deals them.
-func (s *seat) fold(others []field.Element) (point field.Element) {
-	pad := make([]field.Element, len(others))
+// The prover has the other coefficients, from the lowest, and deals them. pad is room for as many.
+func (s *seat) fold(others, pad []field.Element) (point field.Element) {
 	s.deal(others, pad)
 	if !s.isReceiver {
 		others = pad
@@ -205,13 +210,12 @@ func (s *seat) fold(others []field.Element) (point field.Element) {
 func (s *seat) halve() {
 	u0, u1 := halves(s.u)
 	v0, v1 := halves(s.v)
-	others := make([]field.Element, 2)
 	if s.isProver() {
-		others[0], others[1] = field.Dot(u0, v1), field.Dot(u1, v0)
+		s.others = [...]field.Element{dot(u0, v1), dot(u1, v0)}
 	}
-	r := s.fold(others)
-	field.AddMultiple(u0, u0, r, u1)
-	field.AddMultiple(v0, v1, r, v0)
+	r := s.fold(s.others[:], s.pad[:])
+	addMultiple(u0, u0, r, u1)
+	addMultiple(v0, v1, r, v0)
 	s.u, s.v = u0, v0
 }
 

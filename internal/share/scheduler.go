@@ -6,21 +6,29 @@ import (
 	"runtime/debug"
 )
 
-// scheduler lets independent parts of a program share their trips. Each is a coroutine, and one runs at a time, in an
+// scheduler lets independent parts of a program share their trips. Each has a coroutine, and one runs at a time, in an
 // order that is the same for all three servers. A trip is made when every one is waiting.
 type scheduler struct {
-	current    *Task
-	ready      []*Task
-	unfinished map[*Task]func() // to end each one
-	err        error
+	current *Task
+	ready   []*Task
+	// Every one of the coroutines has an unfinished task, or is idle.
+	coroutines, idle []*coroutine
+	err              error
 }
 
 // Task is a part of a program that has been started.
 type Task struct {
-	resume    func() (struct{}, bool)
-	yield     func(struct{}) bool
+	work      func()
+	runsOn    *coroutine
 	followers []*Task
 	done      bool
+}
+
+// A coroutine does one task after another, since a new one would have to grow its stack.
+type coroutine struct {
+	resume func() (struct{}, bool)
+	yield  func(struct{}) bool
+	end    func()
 }
 
 // stopped unwinds a task, or a trip, once the attempt has failed.
@@ -45,43 +53,57 @@ func (s *scheduler) untilStopped(work func()) {
 
 // run calls trip whenever no task is ready. That must wake those whose steps it has taken.
 func (s *scheduler) run(program, trip func()) error {
-	s.unfinished = map[*Task]func(){}
 	s.Go(program)
-	for len(s.unfinished) > 0 && s.err == nil {
+	for len(s.idle) < len(s.coroutines) && s.err == nil {
 		if len(s.ready) == 0 {
 			s.untilStopped(trip)
 			continue
 		}
 		s.current, s.ready = s.ready[0], s.ready[1:]
-		s.current.resume()
+		s.current.runsOn.resume()
 	}
-	for _, end := range s.unfinished {
-		end()
+	for _, c := range s.coroutines {
+		c.end()
 	}
 	return s.err
 }
 
 // Go starts a part of the program beside the caller's.
 func (s *scheduler) Go(work func()) *Task {
-	t := &Task{}
-	t.resume, s.unfinished[t] = iter.Pull(func(yield func(struct{}) bool) {
-		t.yield = yield
-		s.untilStopped(func() {
-			work()
-			delete(s.unfinished, t)
-			s.wake(t.followers...)
-			*t = Task{done: true}
-		})
-	})
+	if len(s.idle) == 0 {
+		s.addCoroutine()
+	}
+	t := &Task{work: work, runsOn: s.idle[len(s.idle)-1]}
+	s.idle = s.idle[:len(s.idle)-1]
 	s.wake(t)
 	return t
+}
+
+func (s *scheduler) addCoroutine() {
+	c := &coroutine{}
+	c.resume, c.end = iter.Pull(func(yield func(struct{}) bool) {
+		c.yield = yield
+		s.untilStopped(func() {
+			for more := true; more; more = yield(struct{}{}) {
+				t := s.current
+				work := t.work
+				t.work = nil // or it would keep its vectors alive to the end
+				work()
+				s.wake(t.followers...)
+				*t = Task{done: true}
+				s.idle = append(s.idle, c)
+			}
+		})
+	})
+	s.coroutines = append(s.coroutines, c)
+	s.idle = append(s.idle, c)
 }
 
 func (s *scheduler) wake(tasks ...*Task) { s.ready = append(s.ready, tasks...) }
 
 // sleep returns when the current task is woken.
 func (s *scheduler) sleep() {
-	if !s.current.yield(struct{}{}) {
+	if !s.current.runsOn.yield(struct{}{}) {
 		panic(stopped{})
 	}
 }

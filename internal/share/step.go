@@ -78,10 +78,10 @@ func (b *numberBatch) state(s *seat) {
 	b.visit(s.prover, func(each step, entries, _ span) {
 		parts := each.output().parts
 		if s.isReceiver {
-			field.Add(parts[s.first], parts[s.first], entries.of(message))
+			addTo(parts[s.first], entries.of(message))
 		}
 		if s.isPadHolder {
-			field.Add(parts[s.second], parts[s.second], entries.of(pad))
+			addTo(parts[s.second], entries.of(pad))
 		}
 	})
 
@@ -91,7 +91,7 @@ func (b *numberBatch) state(s *seat) {
 	}
 	s.weights().numbers(weights)
 	if !s.isProver() {
-		s.t = field.Dot(known, weights)
+		s.t = dot(known, weights)
 	}
 	b.visit(s.prover, func(each step, entries, terms span) {
 		if s.isReceiver {

@@ -39,7 +39,8 @@ func (p *Party) trip() {
 		o.send(sent)
 	}
 	seats := p.seat(cargo.batches, p.server, sent)
-	onAllCores(len(cargo.batches), func(i int) {
+	terms := cargo.terms()
+	onCoresFor(terms, len(cargo.batches), func(i int) {
 		cargo.batches[i].prepare()
 		seats[i].play(cargo.batches[i])
 	})
@@ -52,7 +53,7 @@ func (p *Party) trip() {
 	// The prover after this server sends its message here, and the one before sends its challenges.
 	seats = p.seat(cargo.batches, ahead.peer, [sides]*cursor{before: received[after]})
 	seats = append(seats, p.seat(cargo.batches, back.peer, [sides]*cursor{after: received[before]})...)
-	onAllCores(len(seats), func(i int) { seats[i].play(cargo.batches[i%len(cargo.batches)]) })
+	onCoresFor(terms, len(seats), func(i int) { seats[i].play(cargo.batches[i%len(cargo.batches)]) })
 	for _, s := range seats {
 		switch {
 		case s == nil:
@@ -86,6 +87,16 @@ func (p *Party) finishTrip(cargo queue) {
 	for _, o := range cargo.openings {
 		p.wake(o.task)
 	}
+}
+
+// terms counts those of all the claims.
+func (q *queue) terms() (terms int) {
+	for _, b := range q.batches {
+		for prover := range Servers {
+			terms += b.claim(prover).terms
+		}
+	}
+	return terms
 }
 
 // sizes are those of the bodies that a server sends.

@@ -56,3 +56,19 @@ func TestLongTurnsWaitForRoomInTheOrderThatTheyCame(t *testing.T) {
 		t.Errorf("the tasks and their trips are %v, and want %v", entered[0], want)
 	}
 }
+
+func TestALongTurnIsProvedInStretches(t *testing.T) {
+	const n = 140_001 // so that its halves are long too, and uneven
+	got, _ := sharetest.Honestly(t, func(p *share.Party) share.Numbers {
+		backwards := p.Public(n, func(i int) float64 { return float64(n - 1 - i) })
+		return share.Placed(backwards, backwards)
+	})
+	if len(got) != n {
+		t.Fatalf("%d rows come back", len(got))
+	}
+	for i, value := range got {
+		if value != float64(i) {
+			t.Fatalf("row %d has %g", i, value)
+		}
+	}
+}
