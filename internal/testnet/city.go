@@ -3,6 +3,7 @@ package testnet
 import (
 	"cmp"
 	"fmt"
+	"log"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -24,19 +25,24 @@ const (
 
 // makeUp invents a city, and users that each walk a part of it. It is a map or, if it is given a
 // number of objects, that many streets in a ring. With a task, it takes on that task's objects and quantities.
-func (s *Scenario) makeUp(users, objects int, kind string) error {
-	given := s.Task != nil
+// Any references are true in it.
+func (s *Scenario) makeUp(o Options, progress *log.Logger) error {
+	users, given := o.Users, s.Task != nil
 	if given {
 		users = cmp.Or(users, s.Task.ExpectedUsers)
 	}
 	users = cmp.Or(users, usualUsers)
 	if !given {
-		if err := checkSize(users, objects); err != nil {
+		if err := checkSize(users, o.Objects); err != nil {
 			return err
 		}
-		if s.Task = cityTask(objects, kind); objects == 0 {
+		s.Task = cityTask(o.Objects, o.Kind)
+		if o.Objects == 0 {
 			mapOut(s.Task, users)
 		}
+	}
+	if err := s.loadReferences(o, progress); err != nil {
+		return err
 	}
 	plan, err := rounds.NewPlan(s.Task, 1)
 	if err != nil {
@@ -110,6 +116,13 @@ type field struct {
 	sensor func(fault int) (read func(object int) float64)
 }
 
+// agreeWith makes the references true, and so what the sensors read. A run would otherwise correct a sound crowd by them.
+func (f field) agreeWith(references []truth.Value) {
+	for _, r := range references {
+		f.truths[r.Object] = r.Value
+	}
+}
+
 // Walks makes up one quantity's true values, and each user's readings of a stretch of so many objects.
 func Walks(random *rand.Rand, setup truth.Setup, users, walk int) (walks [][]task.Reading, truths []float64) {
 	newField := newAir
@@ -117,6 +130,7 @@ func Walks(random *rand.Rand, setup truth.Setup, users, walk int) (walks [][]tas
 		newField = newScenery
 	}
 	f, objects := newField(random, setup), setup.Objects
+	f.agreeWith(setup.References)
 	for k, rank := range random.Perm(users) {
 		read := f.sensor(faultOf(rank, users))
 		start := int((float64(k) + random.Float64()) / float64(users) * float64(objects))
@@ -145,6 +159,7 @@ func airField(random *rand.Rand, setup truth.Setup, air []float64) field {
 	toTask := func(air float64) float64 {
 		return min(max(setup.Low+air/cityTop*(setup.High-setup.Low), setup.Low), setup.High)
 	}
+	toAir := func(value float64) float64 { return (value - setup.Low) / (setup.High - setup.Low) * cityTop }
 	truths := make([]float64, len(air))
 	for j := range air {
 		truths[j] = toTask(air[j])
@@ -154,7 +169,7 @@ func airField(random *rand.Rand, setup truth.Setup, air []float64) field {
 		if fault >= 0 {
 			sense = faultySensor(random, fault)
 		}
-		return func(j int) float64 { return toTask(math.Round(10*sense(air[j])) / 10) }
+		return func(j int) float64 { return toTask(math.Round(10*sense(toAir(truths[j]))) / 10) }
 	}}
 }
 

@@ -110,15 +110,9 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	}
 	s.hidesHomes = false // the users are given their readings already matched to the objects
 	if o.Readings == nil {
-		err = s.makeUp(o.Users, o.Objects, o.Kind)
+		err = s.makeUp(o, progress)
 	} else {
 		err = s.read(o, progress)
-	}
-	if err == nil && o.References != "" {
-		s.Task.References = &task.References{File: o.References}
-	}
-	if err == nil {
-		err = readings.LoadReferences(s.Task, progress)
 	}
 	if err != nil {
 		return nil, err
@@ -146,6 +140,13 @@ func NewScenario(ctx context.Context, o Options, progress *log.Logger) (s *Scena
 	}
 	s.allowPlaces(progress)
 	return s, s.pickDropouts(ctx, o.Leave)
+}
+
+func (s *Scenario) loadReferences(o Options, progress *log.Logger) error {
+	if o.References != "" {
+		s.Task.References = &task.References{File: o.References}
+	}
+	return readings.LoadReferences(s.Task, progress)
 }
 
 // override puts the options' terms in place of the task's.
@@ -261,6 +262,13 @@ func (s *Scenario) read(o Options, progress *log.Logger) error {
 	if o.Task == "" && o.Kind == "" && s.Task.Kind == task.Number && s.looksLikeLabels() {
 		progress.Print("the values are a few whole numbers, and are averaged: if they are labels, pass --kind label")
 	}
+	if err := s.readTruths(o, progress); err != nil {
+		return err
+	}
+	return s.loadReferences(o, progress)
+}
+
+func (s *Scenario) readTruths(o Options, progress *log.Logger) error {
 	if o.Truth == "" {
 		return nil
 	}

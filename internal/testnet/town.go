@@ -41,6 +41,7 @@ func walkMap(random *rand.Rand, setup truth.Setup, layout *task.Layout, users, w
 	if setup.Labels > 0 {
 		f = sceneryField(random, setup.Labels, labelsOf(air, setup.Labels))
 	}
+	f.agreeWith(setup.References)
 	for _, rank := range random.Perm(users) {
 		var readings []task.Reading
 		read := f.sensor(faultOf(rank, users))
