@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/soothsum/soothsum/internal/testnet"
 )
+
+// wordLists are the repeatable flags whose values hold no space or comma, so their variables can list them on one
+// line. Any other list has one value on each line, since a path or a column's name can hold either.
+var wordLists = []string{"listen", "announce", "bootstrap", "partner", "admit-from", "authority", "allow-rerun", "invite"}
 
 // applyEnvironment fills each flag that the command line left out from its
 // variable: --min-users from SOOTHSUM_MIN_USERS. One environment may serve
@@ -39,9 +44,9 @@ func fill(flags *pflag.FlagSet, flag *pflag.Flag) error {
 		return nil
 	}
 	if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
-		separators := ", \t\r\n"
-		if flag.Name == "out" || flag.Name == "readings" || flag.Name == "column" || flag.Name == "unit" || flag.Name == "invite-file" { // these can hold spaces and commas
-			separators = "\r\n"
+		separators := "\r\n"
+		if slices.Contains(wordLists, flag.Name) {
+			separators += ", \t"
 		}
 		values = strings.FieldsFunc(values[0], func(r rune) bool { return strings.ContainsRune(separators, r) })
 	}
