@@ -15,6 +15,7 @@ import (
 
 	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/mpc"
+	"github.com/soothsum/soothsum/internal/names"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/terms"
 	"github.com/soothsum/soothsum/task"
@@ -234,7 +235,8 @@ func checkUploads(series, whole *task.Task, own []task.Reading) error {
 
 func (f *checkFlags) showContribution(to *log.Logger, t *task.Task, selection readings.Selection) {
 	own := selection.Users[0].Readings
-	to.Printf("\nit would contribute %d objects, masked, from %d readings:", len(own), selection.Used)
+	to.Printf("\nit would contribute %s, masked, from %s:",
+		names.Counted(len(own), "object"), names.Counted(selection.Used, "reading"))
 	shown := own
 	if !f.all {
 		shown = own[:min(len(own), shownReadings)]

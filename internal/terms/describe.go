@@ -4,6 +4,7 @@ package terms
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,15 +23,15 @@ func Describe(t *task.Task) string {
 	if t.Map != nil && t.Map.Cell == 0 {
 		cuts = append(cuts, "the map as one area")
 	} else if t.Map != nil {
-		cuts = append(cuts, fmt.Sprintf("%d map cells of %g m", layout.Rows*layout.Columns, t.Map.Cell))
+		cuts = append(cuts, fmt.Sprintf("%s of %g m", names.Counted(layout.Rows*layout.Columns, "map cell"), t.Map.Cell))
 	}
 	if len(layout.Levels) > 1 {
 		cuts = append(cuts, fmt.Sprintf("pooled up to %g m", t.Map.Cell*float64(int(1)<<(len(layout.Levels)-1))))
 	}
-	if start, end := run.Period(); run != t {
+	if run != t {
 		cuts = append(cuts, fmt.Sprintf("in buckets of %s, with a run every %s", run.Time.Bucket, t.Every))
 	} else if t.Time != nil {
-		cuts = append(cuts, fmt.Sprintf("%d %s of %s from %s to %s", layout.Buckets, map[bool]string{true: "bucket", false: "buckets"}[layout.Buckets == 1], t.Time.Bucket, start.Format(time.RFC3339), end.Format(time.RFC3339)))
+		cuts = append(cuts, describePeriod(t, layout))
 	}
 	if s := t.Summary; s != nil && !t.IsSummary {
 		cuts = append(cuts, fmt.Sprintf("and a summary in cells of %g m every %s", s.Cell, s.Every))
@@ -41,7 +42,7 @@ func Describe(t *task.Task) string {
 	if len(t.Known) > 0 {
 		cuts = append(cuts, fmt.Sprintf("%d with a reference", len(t.Known)))
 	}
-	objects := fmt.Sprintf("%d objects", layout.Objects)
+	objects := names.Counted(layout.Objects, "object")
 	if cuts != nil {
 		objects += " (" + strings.Join(cuts, ", ") + ")"
 	}
@@ -52,7 +53,17 @@ func Describe(t *task.Task) string {
 	if t.IsSummary {
 		what = "the summary of task"
 	}
-	return fmt.Sprintf(what+" %q: %s, %s, %s; %s", t.Name, objects, strings.Join(measures, "; "), strings.Join(describeProtocol(t), ", "), describeFloors(t))
+	protocol := strings.Join(describeProtocol(t, layout), ", ")
+	return fmt.Sprintf("%s %q: %s, %s, %s; %s", what, t.Name, objects, strings.Join(measures, "; "), protocol, describeFloors(t))
+}
+
+func describePeriod(t *task.Task, layout *task.Layout) string {
+	start, end := t.Period()
+	period := fmt.Sprintf("from %s to %s", start.Format(time.RFC3339), end.Format(time.RFC3339))
+	if t.IsSummary { // its one bucket is the whole period
+		return period
+	}
+	return fmt.Sprintf("%s of %s %s", names.Counted(layout.Buckets, "bucket"), t.Time.Bucket, period)
 }
 
 func describeQuantity(q *task.Quantity) string {
@@ -63,11 +74,11 @@ func describeQuantity(q *task.Quantity) string {
 	return fmt.Sprintf("%s from %s%s, method %s", cmp.Or(q.Name, "readings"), q.DescribeRange(), scale, q.Method)
 }
 
-func describeProtocol(t *task.Task) []string {
+func describeProtocol(t *task.Task, layout *task.Layout) []string {
 	words := []string{"protocol rounds"}
 	switch {
 	case t.Protocol == task.MPC:
-		words = []string{"protocol mpc", fmt.Sprintf("one upload of up to %d readings", cmp.Or(t.MaxReadings, task.UsualMaxReadings))}
+		words = []string{"protocol mpc", describeUpload(t, layout)}
 	case t.Exact:
 		words = append(words, "EXACT (no dither)")
 	case !t.Private():
@@ -80,6 +91,20 @@ func describeProtocol(t *task.Task) []string {
 		words = append(words, describeBudget(t))
 	}
 	return words
+}
+
+// describeUpload gives the limit on readings only if a user could pass it. An upload has one reading of each object.
+func describeUpload(t *task.Task, layout *task.Layout) string {
+	limit := cmp.Or(t.MaxReadings, task.UsualMaxReadings)
+	passesLimit := func(b task.Block) bool { return b.Sites*layout.Buckets > limit }
+	if !slices.ContainsFunc(layout.Blocks, passesLimit) {
+		return "one upload"
+	}
+	upload := "one upload of up to " + names.Counted(limit, "reading")
+	if len(layout.Blocks) > 1 {
+		upload += " of each quantity"
+	}
+	return upload
 }
 
 func describeBudget(t *task.Task) string {
