@@ -86,10 +86,19 @@ func newKey(seed Seed) key {
 }
 
 // stream is one stretch of the key's. No two stretches overlap, so they can be drawn from at once.
-func (k key) stream(stretch uint64) stream {
+func (k key) stream(stretch uint64) stream { return k.streamFrom(stretch, 0) }
+
+// streamFrom skips so many of a stretch's blocks. Each makes one number.
+func (k key) streamFrom(stretch uint64, block int) stream {
 	var counter [aes.BlockSize]byte
 	binary.BigEndian.PutUint64(counter[:], stretch)
+	binary.BigEndian.PutUint64(counter[8:], uint64(block))
 	return stream{cipher.NewCTR(k.Block, counter[:])}
+}
+
+// numbers are those that begin the key's first stretch.
+func (k key) numbers(random []field.Element) {
+	inStretches(len(random), func(part span) { k.streamFrom(0, part.from).numbers(part.of(random)) })
 }
 
 type stream struct{ cipher.Stream }

@@ -51,33 +51,47 @@ func (o Order) maps(width, kept int) (maps []linear) {
 			rows = kept
 		}
 		apply := func(to, from []field.Element) {
-			if width == 1 {
-				for place, row := range sources[:rows] {
-					to[place] = from[row]
-				}
-				return
-			}
-			for place, row := range sources[:rows] {
-				copy(to[place*width:][:width], from[int(row)*width:])
-			}
+			inStretches(rows, func(places span) {
+				gather(to[places.from*width:], from, sources[places.from:places.to], width)
+			})
 		}
 		transpose := func(to, from []field.Element) {
 			if rows < o.n {
 				clear(to)
 			}
-			if width == 1 {
-				for place, row := range sources[:rows] {
-					to[row] = from[place]
-				}
-				return
-			}
-			for place, row := range sources[:rows] {
-				copy(to[int(row)*width:][:width], from[place*width:])
-			}
+			inStretches(rows, func(places span) { // no two places have one source
+				scatter(to, from[places.from*width:], sources[places.from:places.to], width)
+			})
 		}
 		maps = append(maps, linear{pair, o.n * width, rows * width, apply, transpose})
 	}
 	return maps
+}
+
+// gather gives each place the row that is its source.
+func gather(to, from []field.Element, sources []int32, width int) {
+	if width == 1 {
+		for place, row := range sources {
+			to[place] = from[row]
+		}
+		return
+	}
+	for place, row := range sources {
+		copy(to[place*width:][:width], from[int(row)*width:])
+	}
+}
+
+// scatter takes each place's row back to its source.
+func scatter(to, from []field.Element, sources []int32, width int) {
+	if width == 1 {
+		for place, row := range sources {
+			to[row] = from[place]
+		}
+		return
+	}
+	for place, row := range sources {
+		copy(to[int(row)*width:][:width], from[place*width:])
+	}
 }
 
 func transposed(maps []linear) (back []linear) {

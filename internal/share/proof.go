@@ -150,7 +150,7 @@ func (s *seat) deal(message, pad []field.Element) {
 		})
 	})
 	if !s.isProver() {
-		field.Decode(message, encoded)
+		inStretches(len(message), func(part span) { field.Decode(part.of(message), encoded[part.from*field.Bytes:]) })
 	}
 }
 
@@ -163,10 +163,10 @@ func (s *seat) challenge() []byte {
 	return c
 }
 
-// weights is a stream that nobody could know before the prover's message was fixed.
-func (s *seat) weights() stream {
+// weights is a key that nobody could know before the prover's message was fixed.
+func (s *seat) weights() key {
 	block, _ := aes.NewCipher(s.challenge()) // a challenge has a length that AES takes
-	return key{block}.stream(0)
+	return key{block}
 }
 
 // mask appends two terms, each a random number times zero. Without them, the last entries of u and v would leak.

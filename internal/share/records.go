@@ -127,7 +127,7 @@ func (s *recordTurn) state(at *seat) {
 		subtle.XORBytes(s.moved.parts[at.first], s.moved.parts[at.first], message)
 	}
 
-	random := at.weights()
+	random := at.weights().stream(0)
 	hash, weights := newLinearHash(random, s.records.size), make([]field.Element, s.records.n)
 	random.numbers(weights)
 	if at.isReceiver {

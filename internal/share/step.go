@@ -71,7 +71,7 @@ func (b *numberBatch) state(s *seat) {
 	defer spareNumbers.giveBack(space)
 	message, pad := (*space)[:n], (*space)[n:]
 	if s.isProver() {
-		clear(message)
+		inStretches(n, func(part span) { clear(part.of(message)) })
 		b.visit(s.prover, func(each step, entries, _ span) { each.values(entries.of(message)) })
 	}
 	s.deal(message, pad)

@@ -90,6 +90,6 @@ func (s *turn) factor(side int, factor, weights []field.Element) {
 	if s.x.p.component(side) == s.pair {
 		s.transpose(factor, weights)
 	} else {
-		copy(factor, s.x.parts[side])
+		inStretches(len(factor), func(part span) { copy(part.of(factor), part.of(s.x.parts[side])) })
 	}
 }
