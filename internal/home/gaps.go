@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -33,12 +34,18 @@ func OffsetOf(secret []byte) Offset {
 	return Offset{bearing: 360 * fraction(random), metres: MostOffset * math.Sqrt(fraction(random[4:]))}
 }
 
+// Walks are what a device remembers of where it has been.
+type Walks struct {
+	// Ends are those of its latest walks, if its home is guessed.
+	Ends []Fix
+	Ways []Way
+}
+
 // Resident is what a device knows of its home, from one run to the next.
 type Resident struct {
 	Setting Setting
 	Offset  Offset
-	// Ends are those of its latest walks, if its home is guessed.
-	Ends []Fix
+	Walks
 	// First is the start of the first run that it has had readings for.
 	First time.Time
 }
@@ -54,7 +61,8 @@ func (r *Resident) Homes() []orb.Point {
 	return guess(r.Ends)
 }
 
-// Gaps takes the fixes of a run's period, in order of time. It first learns from them where the walks end.
+// Gaps takes the fixes of a run's period, in order of time. It first learns from them where the walks end, and which
+// ways are usual.
 func (r *Resident) Gaps(run *task.Task, fixes []Fix) (gaps Gaps) {
 	start, end := run.Period()
 	if r.Setting.IsGuessed() {
@@ -66,9 +74,11 @@ func (r *Resident) Gaps(run *task.Task, fixes []Fix) (gaps Gaps) {
 	for _, home := range r.Homes() {
 		gaps.centres = append(gaps.centres, geo.PointAtBearingAndDistance(home, r.Offset.bearing, r.Offset.metres))
 	}
-	// Only results that can be compared tie a way to its walker, so one result may have it.
+	ways := learnWays(run, r.Ways, fixes, gaps.centres)
+	r.Ways = slices.Collect(maps.Values(ways))
+	// Only the results of different times tie a way to its walker, so those of one period may have it.
 	if !start.Equal(r.First) || run.Layout().Buckets > 1 {
-		gaps.cells = usualWays(run, fixes, gaps.centres)
+		gaps.ways = ways
 	}
 	return gaps
 }
@@ -77,10 +87,10 @@ func (r *Resident) Gaps(run *task.Task, fixes []Fix) (gaps Gaps) {
 // ways there. The zero value leaves nothing out.
 type Gaps struct {
 	centres []orb.Point
-	cells   map[int]bool
+	ways    map[int]Way
 }
 
 // Hold reports whether they cover a place, which is in the given cell.
 func (g Gaps) Hold(place orb.Point, cell int) bool {
-	return g.cells[cell] || slices.ContainsFunc(g.centres, func(centre orb.Point) bool { return geo.Distance(centre, place) <= Radius })
+	return g.ways[cell].IsUsual || slices.ContainsFunc(g.centres, func(centre orb.Point) bool { return geo.Distance(centre, place) <= Radius })
 }

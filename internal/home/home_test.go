@@ -78,31 +78,36 @@ func TestAGapIsOffItsHomeByALastingSecretAmount(t *testing.T) {
 
 func TestAUsualWayHomeGoesIntoOneMapOnly(t *testing.T) {
 	march, april := summaries(t)
-	inApril := func(fixes []Fix) (later []Fix) {
+	later := func(fixes []Fix, months, days int) (moved []Fix) {
 		for _, f := range fixes {
-			later = append(later, Fix{f.At.AddDate(0, 1, 0), f.Place})
+			moved = append(moved, Fix{f.At.AddDate(0, months, days), f.Place})
 		}
-		return later
+		return moved
 	}
 	for bearing := 0.0; bearing < 360; bearing += 25 {
-		street, corner := geo.PointAtBearingAndDistance(house, bearing, 900), geo.PointAtBearingAndDistance(house, bearing, 1600)
+		corner := geo.PointAtBearingAndDistance(house, bearing, 1600)
 		sideStreet, park := geo.PointAtBearingAndDistance(corner, bearing+90, 600), geo.PointAtBearingAndDistance(corner, bearing+90, 1200)
 		daily := week(leg{480, 500, house, corner}, leg{500, 515, corner, park})
+		street, firstWalk, secondWalk := daily[10].Place, daily[:35], later(daily[:35], 0, 1)
 		for _, c := range []struct {
-			name   string
-			run    *task.Task
-			fixes  []Fix
-			isHeld bool
+			name           string
+			march          []Fix
+			uploadsOfApril [][]Fix
+			isHeld         bool
 		}{
-			{"the first map", march, daily, false},
-			{"the second map", april, inApril(daily), true},
-			{"a single walk in the second map", april, inApril(daily[:35]), false},
+			{"the first map", daily, nil, false},
+			{"the second map", firstWalk, [][]Fix{daily}, true},
+			{"a single walk in each map", firstWalk, [][]Fix{firstWalk, firstWalk}, false},
+			{"the second of two walks that are given alone", firstWalk, [][]Fix{firstWalk, secondWalk}, true},
+			{"a single walk on what was a usual way", daily, [][]Fix{firstWalk}, true},
 		} {
 			resident := Resident{Setting: Setting{Place: &house}, Offset: OffsetOf(fmt.Append(nil, bearing))}
-			resident.Gaps(march, daily[:1])
-			gaps := resident.Gaps(c.run, c.fixes)
-			if holds(c.run, gaps, street) != c.isHeld || holds(c.run, gaps, sideStreet) {
-				t.Errorf("in %s, at %g degrees, the cells %v are left out", c.name, bearing, gaps.cells)
+			gaps := resident.Gaps(march, c.march)
+			for _, fixes := range c.uploadsOfApril {
+				gaps = resident.Gaps(april, later(fixes, 1, 0))
+			}
+			if holds(march, gaps, street) != c.isHeld || holds(march, gaps, sideStreet) {
+				t.Errorf("in %s, at %g degrees, the ways are %v", c.name, bearing, gaps.ways)
 			}
 		}
 	}
@@ -160,7 +165,7 @@ func TestASettingTakesThePlaceOfTheGuess(t *testing.T) {
 	known := ends([]Fix{{monday, office}})
 	for text, want := range map[string][]orb.Point{"": {office}, "None": nil, "48.137,11.575": {house}} {
 		setting, err := Parse(text)
-		if got := (&Resident{Setting: setting, Ends: known}).Homes(); err != nil || !slices.Equal(got, want) || setting.IsGuessed() != (text == "") {
+		if got := (&Resident{Setting: setting, Walks: Walks{Ends: known}}).Homes(); err != nil || !slices.Equal(got, want) || setting.IsGuessed() != (text == "") {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}

@@ -22,29 +22,44 @@ const (
 	mostOffLine = MostOffset + 50
 )
 
-// usualWays has the cells in which a device heads straight for home, or away from it, on more than one day.
-func usualWays(run *task.Task, fixes []Fix, centres []orb.Point) map[int]bool {
+// A Way is a cell in which a device has headed straight for home, or away from it. The fix is its latest there.
+type Way struct {
+	Fix
+	// IsUsual says that it has done so on two days of one period.
+	IsUsual bool
+}
+
+// learnWays adds those of some fixes to the ones that are known, and gives them by their cells. A usual way is
+// remembered for a year. Otherwise it would be sent on each period's first day, or whenever a walk is given alone.
+func learnWays(run *task.Task, known []Way, fixes []Fix, centres []orb.Point) map[int]Way {
 	layout := run.Layout()
 	start, _ := run.Period()
-	firstDay, isUsual := map[int]int{}, map[int]bool{}
+	dayOf := func(f Fix) time.Duration { return f.At.Sub(start) / (24 * time.Hour) }
+	ways := map[int]Way{}
+	note := func(way Way) {
+		cell, isOnMap := layout.Cell(way.Place.Lat(), way.Place.Lon())
+		if earlier, isKnown := ways[cell]; isKnown {
+			way.IsUsual = way.IsUsual || earlier.IsUsual || dayOf(earlier.Fix) != dayOf(way.Fix)
+		}
+		if isOnMap {
+			ways[cell] = way
+		}
+	}
+	for _, way := range known {
+		if !way.At.Before(start) || way.IsUsual && way.At.After(start.AddDate(-1, 0, 0)) {
+			note(way)
+		}
+	}
 	for stretch := range stretches(fixes) {
 		from, to := stretch[0].Place, stretch[len(stretch)-1].Place
 		if !slices.ContainsFunc(centres, func(centre orb.Point) bool { return offLine(centre, from, to) <= mostOffLine }) {
 			continue
 		}
 		for _, fix := range stretch[1:] {
-			cell, isOnMap := layout.Cell(fix.Place.Lat(), fix.Place.Lon())
-			day := int(fix.At.Sub(start) / (24 * time.Hour))
-			switch first, isKnown := firstDay[cell]; {
-			case !isOnMap:
-			case !isKnown:
-				firstDay[cell] = day
-			case day > first:
-				isUsual[cell] = true
-			}
+			note(Way{Fix: fix})
 		}
 	}
-	return isUsual
+	return ways
 }
 
 // stretches cuts walks into pieces of at least leastStretch. Each begins with the fix that the one before ended with.

@@ -33,7 +33,8 @@ func tour(p *share.Party, show func(share.Numbers)) share.Numbers {
 		func() { squares = shuffled.Mul(shuffled.Times(1 << 20)) },
 	)
 	show(total)
-	small := squares.Round(10, 24).Plus(-2 << 10).Negative(14).Number()
+	isSmall := squares.Round(10, 24).Plus(-2 << 10).Negative(14)
+	small := share.Chosen(share.Choice{Bits: isSmall, Numbers: p.Zeros(4).Plus(1)})
 	show(small.Sum(share.Even(1, 4), 1))
 	return share.OnesFirst(small).First(2, shuffled.PowerOfTwo(), 1)
 }
@@ -546,25 +547,44 @@ func TestCheatSeesNothingOfWhatLiesAboveTheOpenedBits(t *testing.T) {
 	}
 }
 
-func TestCheatSeesOnlyAMaskedSumOfALongNumber(t *testing.T) {
-	const n, width = 200, 16
-	ones := 0
-	openings := openingsOf(t, width*8*4, func(p *share.Party) {
-		share.LongNumber(uploaded(p, 2, make([]float64, n)).Places(n, width, func(row int) int { return 2 * row }))
+func TestCheatLacksOneFreshMaskOfEachLongNumber(t *testing.T) {
+	const n, width, placeBytes = 200, 16, 32
+	openings := openingsOf(t, width*placeBytes, func(p *share.Party) {
+		zeros := uploaded(p, 2, make([]float64, n)).Places(n, width, func(row int) int { return 2 * row })
+		share.LongNumber(zeros)
+		share.LongNumber(zeros)
 	})
-	if len(openings) != 1 {
+	if len(openings) != 2 {
 		t.Fatalf("there are %d openings", len(openings))
 	}
-	for i := range openings[0][0] {
-		sum := openings[0][0][i] ^ openings[0][1][i] ^ openings[0][2][i]
-		ones += bits.OnesCount8(sum)
-		if isSpare := i%32 >= n/8; isSpare && openings[0][0][i]|openings[0][1][i]|openings[0][2][i] != 0 {
-			t.Fatal("bits after the last row are sent")
+	var sums [2][n]uint16
+	for call, opening := range openings {
+		for i := range opening[0] {
+			place, first, sum := i/placeBytes, 8*(i%placeBytes), opening[0][i]^opening[1][i]^opening[2][i]
+			if first >= n && opening[0][i]|opening[1][i]|opening[2][i] != 0 {
+				t.Fatal("bits after the last row are sent")
+			}
+			for row := first; row < min(first+8, n); row++ {
+				sums[call][row] |= uint16(sum>>(row-first)&1) << place
+			}
 		}
 	}
-	if ones < 1450 || ones > 1750 { // five standard deviations
-		t.Errorf("of the %d bits that are opened for zeros, %d are set", n*width, ones)
+	isUniform := func(value func(row int) uint16) bool {
+		ones := 0
+		for row := range n {
+			ones += bits.OnesCount16(value(row))
+		}
+		return ones > 1450 && ones < 1750 // five standard deviations
 	}
+	if !isUniform(func(row int) uint16 { return sums[0][row] - sums[1][row] }) {
+		t.Error("two numbers have the same masks")
+	}
+	openingsOf(t, 0, func(p *share.Party) { // the same seeds give the same masks
+		own := p.DrawMasks(n, width)
+		if !isUniform(func(row int) uint16 { return sums[0][row] - uint16(own[0][row]+own[1][row]) }) {
+			t.Error("a server can take the masks off")
+		}
+	})
 }
 
 func TestCheatCannotUsePositionsThatAreNoPermutation(t *testing.T) {

@@ -215,3 +215,6 @@ func (p *Party) EnterTurns(entries int) (leave func()) { return p.enterTurns(ent
 
 // Shuffled is in a fresh order.
 func (r Records) Shuffled() Records { return r.In(r.Shuffle()) }
+
+// DrawMasks are those that [LongNumber] would draw next.
+func (p *Party) DrawMasks(n, width int) [sides][]int64 { return p.drawMasks(n, width) }

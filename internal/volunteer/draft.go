@@ -31,7 +31,7 @@ type file struct {
 func (w *visit) clear() error {
 	clear(w.Drafts)
 	w.Results, w.Home, w.Sendings = nil, "", []sending{}
-	return w.save(state.Record{Key: user.WalkEndsKey})
+	return w.save(state.Record{Key: user.WalksKey})
 }
 
 func (w *visit) edit(r Request) (err error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
-// WalkEndsKey has where the user's latest walks began and ended, as JSON, if its home must be guessed.
-const WalkEndsKey = "walk-ends"
+// WalksKey has [home.Walks], as JSON.
+const WalksKey = "walks"
 
 // firstFineRunKey has [home.Resident.First], as JSON.
 const firstFineRunKey = "first-fine-run"
@@ -39,12 +39,8 @@ func (p *Part) device() (device readings.Device, records []state.Record, err err
 		return device, nil, err
 	}
 	first, _ := json.Marshal(resident.First) // a run's times have years of four digits
-	records = []state.Record{{Key: firstFineRunKey, Value: first}}
-	if resident.Setting.IsGuessed() {
-		ends, _ := json.Marshal(resident.Ends) // its numbers are finite
-		records = append(records, state.Record{Key: WalkEndsKey, Value: ends})
-	}
-	return device, records, nil
+	walks, _ := json.Marshal(resident.Walks) // its numbers are finite
+	return device, []state.Record{{Key: firstFineRunKey, Value: first}, {Key: WalksKey, Value: walks}}, nil
 }
 
 func (p *Part) resident() (*home.Resident, error) {
@@ -56,11 +52,11 @@ func (p *Part) resident() (*home.Resident, error) {
 		secret = p.Config.HomeSecret
 	}
 	resident := &home.Resident{Setting: p.Config.Home, Offset: home.OffsetOf(secret)}
-	return resident, errors.Join(loadJSON(p.ledger, WalkEndsKey, &resident.Ends), loadJSON(p.ledger, firstFineRunKey, &resident.First))
+	return resident, errors.Join(loadJSON(p.ledger, WalksKey, &resident.Walks), loadJSON(p.ledger, firstFineRunKey, &resident.First))
 }
 
 // loadJSON leaves its value alone if there is no such record.
-func loadJSON[T []home.Fix | time.Time](l *ledger, key string, value *T) error {
+func loadJSON[T home.Walks | time.Time](l *ledger, key string, value *T) error {
 	saved, err := l.store.Get(key)
 	if saved != nil && json.Unmarshal(saved, value) != nil {
 		return damaged(key)

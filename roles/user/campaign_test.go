@@ -79,7 +79,7 @@ func TestASummaryIsDueAtAnyTimeOfEachDayAndOnceAfterItsEnd(t *testing.T) {
 
 func TestADeviceRemembersThatItsWayHomeHasBeenInAMap(t *testing.T) {
 	var walks readings.Log
-	for _, day := range []int{0, 1, 30, 31} { // two in June, and two in July
+	for _, day := range []int{0, 1, 30} { // two in June, and one in July
 		for minute := range 20 {
 			at := june.AddDate(0, 0, day).Add(time.Duration(minute) * time.Minute)
 			walks.Rows = append(walks.Rows, task.Row{Time: at, Lat: 48.105, Lon: 11.501 + 0.001*float64(minute), Value: 10})

@@ -50,6 +50,9 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 		found.Tell(progress, true)
 	}
 	if errors.Is(err, readings.ErrNothingUsable) && slices.ContainsFunc(found.LeftOut, func(o *readings.Omission) bool { return o.Reason == readings.NearHome }) {
+		if err := p.ledger.store.Save(resident...); err != nil { // or a way that was all it had would be forgotten
+			return nil, err
+		}
 		return nil, remedy.With(fmt.Errorf("%w: %w", errNearHome, err), remedy.Home, "")
 	}
 	if err != nil {
