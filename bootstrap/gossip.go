@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	golog "github.com/ipfs/go-log/v2"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
@@ -21,7 +22,11 @@ var errStranger = errors.New("the peer has no part in this run")
 // Gossip joins a GossipSub topic, until ctx ends, on which only the peers that
 // admit accepts can subscribe, publish or ask for anything.
 func (n *Node) Gossip(ctx context.Context, topic string, admit func(peer.ID) bool) (*pubsub.Topic, error) {
+	// A heartbeat tends the mesh, and there is none, since the cloud does not subscribe. By default it wakes a device every second.
+	params := pubsub.DefaultGossipSubParams()
+	params.HeartbeatInterval = 30 * time.Second
 	router, err := pubsub.NewGossipSub(ctx, n.Host,
+		pubsub.WithGossipSubParams(params),
 		// Users connect only to the cloud, so nobody would pass a message on.
 		pubsub.WithFloodPublish(true),
 		// Flood publishing ignores WithPeerFilter. Dropping a stranger's every

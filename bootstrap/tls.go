@@ -9,6 +9,7 @@ import (
 	"errors"
 	"math/big"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -59,7 +60,8 @@ func (t *timelessTLS) SecureOutbound(ctx context.Context, conn net.Conn, remote 
 func (t *timelessTLS) handshake(ctx context.Context, conn net.Conn, remote peer.ID, side func(net.Conn, *tls.Config) *tls.Conn) (sec.SecureConn, error) {
 	config, verified := t.identity.ConfigForPeer(remote)
 	config.NextProtos = append([]string{yamux.ID}, config.NextProtos...) // saves a round trip
-	secured := &tlsConn{Conn: side(conn, config), local: t.local}
+	records := &batchingConn{Conn: conn}
+	secured := &tlsConn{Conn: side(records, config), records: records, local: t.local}
 	err := secured.HandshakeContext(ctx)
 	if err == nil {
 		select {
@@ -83,6 +85,37 @@ type tlsConn struct {
 	*tls.Conn
 	local, remote peer.ID
 	remoteKey     crypto.PubKey
+
+	records *batchingConn
+	// batching is held during a write of several records.
+	batching sync.Mutex
+}
+
+// recordBytes is the most that a TLS record holds.
+const recordBytes = 16 << 10
+
+// Write sends all of its records at once.
+func (c *tlsConn) Write(p []byte) (int, error) {
+	if len(p) <= recordBytes {
+		return c.Conn.Write(p)
+	}
+	c.batching.Lock()
+	defer c.batching.Unlock()
+	c.records.hold(len(p) + len(p)/16) // with room for the records' headers
+	n, err := c.Conn.Write(p)
+	if failure := c.records.flush(); failure != nil {
+		return 0, failure
+	}
+	return n, err
+}
+
+// Close breaks off a write that is under way, as TLS itself does, and does not queue its goodbye behind it.
+func (c *tlsConn) Close() error {
+	if !c.batching.TryLock() {
+		return c.records.Close()
+	}
+	defer c.batching.Unlock()
+	return c.Conn.Close()
 }
 
 func (c *tlsConn) LocalPeer() peer.ID             { return c.local }
