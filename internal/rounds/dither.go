@@ -64,7 +64,12 @@ type draws struct {
 
 func (d *draws) reset(seed Seed, quantities int) {
 	d.source.Seed(seed)
-	d.drawn = make([][]float64, quantities)
+	if len(d.drawn) != quantities {
+		d.drawn = make([][]float64, quantities)
+	}
+	for q := range d.drawn {
+		d.drawn[q] = d.drawn[q][:0]
+	}
 }
 
 // of has one for each of a term's entries.

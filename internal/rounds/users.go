@@ -3,6 +3,7 @@ package rounds
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/plan"
@@ -28,7 +29,6 @@ type Users struct {
 	users []User
 	sides []*userSide
 	err   error
-	words []int64 // to be used again
 }
 
 // userSide has no entries for the cloud's vectors, until an announcement gives them.
@@ -167,13 +167,28 @@ func (u *Users) AddAnswers(words mask.Words) {
 	u.add(words, u.form.sums[u.form.counts:])
 }
 
+// workspace is memory that [Users.add] uses again.
+type workspace struct {
+	random draws
+	words  []int64
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
 // add covers each user's terms for one release together.
 func (u *Users) add(words mask.Words, sums []*sum) {
+	if len(sums) == 0 {
+		return
+	}
 	values, next := make([][]float64, len(sums)), make([]int, len(sums))
 	for i, s := range sums {
-		values[i] = u.sides[s.quantity].Open(s.terms)
+		var done func()
+		values[i], done = u.sides[s.quantity].Lend(s.terms)
+		defer done()
 	}
-	terms, random := make([]term, len(sums)), &draws{}
+	work := workspaces.Get().(*workspace)
+	defer workspaces.Put(work)
+	terms := make([]term, len(sums))
 	for k, user := range u.users {
 		for i, s := range sums {
 			side, index, width, first := u.sides[s.quantity], s.terms.Index, s.terms.Width, next[i]
@@ -184,9 +199,9 @@ func (u *Users) add(words mask.Words, sums []*sum) {
 				terms[i].rows = side.Parents[index][s.total.Index][first:next[i]]
 			}
 		}
-		random.reset(user.Seed.Derive(u.round), len(u.sides))
-		u.words = u.plan.cover.encode(u.words[:0], terms, random)
-		encoded := u.words
+		work.random.reset(user.Seed.Derive(u.round), len(u.sides))
+		work.words = u.plan.cover.encode(work.words[:0], terms, &work.random)
+		encoded := work.words
 		for _, t := range terms {
 			segment, to, width := t.grid.Segment, words[t.offset:], t.terms.Width
 			for entry := range len(t.values) / width {

@@ -46,6 +46,16 @@ func (c *Clear) Lookup(table map[int]float64) Entries {
 // Open gives all of a vector's entries.
 func (c *Clear) Open(v *Vector) []float64 { return v.expand(c.Sizes[v.Index], v.Width) }
 
+// Lend is [Clear.Open] for entries that are read once, before done is called. Long ones then need no memory of their own.
+func (c *Clear) Lend(v *Vector) (entries []float64, done func()) {
+	n := c.Sizes[v.Index] * v.Width
+	if n <= blockSize || v.Entries.Len() != n {
+		return c.Open(v), func() {}
+	}
+	buffer := borrow(n)
+	return part(use(v.Entries), 0, *buffer), func() { scratch.Put(buffer) }
+}
+
 // Decide implements [Backend].
 func (c *Clear) Decide(bit *Vector) bool { return c.Open(bit)[0] != 0 }
 
@@ -104,15 +114,9 @@ func (c *Clear) Spread(v *Vector, to Index) Entries {
 
 // Sum implements [Backend].
 func (c *Clear) Sum(total, v *Vector, _ float64) Entries {
-	var terms Floats
 	totals := make(Floats, c.Sizes[total.Index]*v.Width)
-	if n := c.Sizes[v.Index] * v.Width; n > blockSize && v.Entries.Len() == n {
-		buffer := borrow(n)
-		defer scratch.Put(buffer)
-		terms = part(use(v.Entries), 0, *buffer)
-	} else {
-		terms = c.Open(v)
-	}
+	terms, done := c.Lend(v)
+	defer done()
 	parents, width := c.Parents[v.Index][total.Index], v.Width
 	for first, end := 0, 0; first < c.Sizes[v.Index]; first = end {
 		// Neighbours with one parent are added in a register.

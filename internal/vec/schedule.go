@@ -15,7 +15,8 @@ type step struct {
 }
 
 type schedule struct {
-	queue []step
+	// pending holds the queue in reverse, so that a callback's steps go in front without moving the others.
+	pending []step
 	// recorded collects the steps that a callback makes. It is nil outside one, and steps then run at once.
 	recorded *[]step
 	// round counts the calls of Advance. asking says that a sum over users has been asked for in this one.
@@ -41,11 +42,12 @@ func (s *schedule) Then(next func()) {
 	callBack := step{waits: true, run: func() {
 		s.recorded = &[]step{}
 		next()
-		s.queue = slices.Concat(*s.recorded, s.queue)
+		slices.Reverse(*s.recorded)
+		s.pending = append(s.pending, *s.recorded...)
 		s.recorded = nil
 	}}
 	if s.recorded == nil {
-		s.queue = append(s.queue, callBack)
+		s.pending = slices.Insert(s.pending, 0, callBack)
 	} else {
 		s.do(callBack)
 	}
@@ -58,10 +60,13 @@ func (s *schedule) EndRound() { s.do(step{waits: true, run: func() {}}) }
 func (s *schedule) Advance() {
 	s.round++
 	s.asking = false
-	for len(s.queue) > 0 && !s.mustWait(&s.queue[0]) {
-		next := s.queue[0]
-		s.queue[0] = step{} // or the queue would keep every vector alive
-		s.queue = s.queue[1:]
+	for len(s.pending) > 0 {
+		last := len(s.pending) - 1
+		next := s.pending[last]
+		if s.mustWait(&next) {
+			return
+		}
+		s.pending = slices.Delete(s.pending, last, last+1) // which clears it, or the queue would keep every vector alive
 		next.run()
 	}
 }

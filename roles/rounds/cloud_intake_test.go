@@ -4,15 +4,23 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/soothsum/soothsum/internal/mask"
 )
 
 // Each of many users sends all but the last byte of a large upload, and stalls.
 func TestStalledUploadsTakeBoundedMemoryAndBlockNobody(t *testing.T) {
+	synctest.Test(t, stallUploads)
+}
+
+func stallUploads(t *testing.T) {
 	const users, size = 64, 4 << 20
 	dir := t.TempDir()
 	in, upload := newIntake(dir), bytes.Repeat([]byte{1, 2, 3, 4}, size/4)
@@ -53,4 +61,18 @@ func TestStalledUploadsTakeBoundedMemoryAndBlockNobody(t *testing.T) {
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 		t.Errorf("left on disk: %v, %v", left, err)
 	}
+}
+
+func TestAnUploadTakesTheRoomThatAnotherLeaves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := newIntake(filepath.Join(t.TempDir(), "missing")) // so that the disk would fail
+		if !in.room.TryAcquire(intakeBytes) {
+			t.Fatal("a new intake has no room")
+		}
+		time.AfterFunc(roomWait/2, func() { in.room.Release(intakeBytes) })
+		var got string
+		if err := in.receive(strings.NewReader("upload"), 6, func(w mask.Words) { got = string(w) }); err != nil || got != "upload" {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
 }

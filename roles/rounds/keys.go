@@ -15,12 +15,17 @@ import (
 type Run struct {
 	*roles.Run
 	Plan *rounds.Plan
+	// maxPayloadBytes caps a round's estimates, and the result.
+	maxPayloadBytes int
 }
 
 // NewRun plans a run.
 func NewRun(run *roles.Run) (*Run, error) {
 	plan, err := rounds.NewPlan(run.Task, len(run.Authorities))
-	return &Run{run, plan}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Run{run, plan, plan.MaxBytes() + run.MaxResultBytes()}, nil
 }
 
 // SeatsOf are a user's, at each authority.
@@ -64,9 +69,6 @@ func (r *Run) Key(request *wire.KeyRequest, masks func(round mask.Round, segment
 
 // maxKeyBytes caps an authority's answer.
 func (r *Run) maxKeyBytes() int { return max(r.Plan.MaxBytes(), wire.SmallMessage) }
-
-// maxPayloadBytes caps a round's estimates, and the result.
-func (r *Run) maxPayloadBytes() int { return r.Plan.MaxBytes() + r.MaxResultBytes() }
 
 // Masker is the secrets in a user's grants for this run, one from each authority.
 func (r *Run) Masker(grants ...*wire.Grant) (mask.Masker, error) {

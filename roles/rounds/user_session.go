@@ -59,15 +59,18 @@ func (d *attendee) converse(ctx context.Context, topic *pubsub.Topic) error {
 	arrivals, reusable := make(chan arrival), make(chan []byte, 1)
 	go forward(ctx, arrivals, func() (a arrival) {
 		a.message = &wire.FromCloud{}
-		a.payload, a.err = stream.ReceiveInto(reusable, a.message, wire.MaxAnnouncement, d.run.maxPayloadBytes())
+		a.payload, a.err = stream.ReceiveInto(reusable, a.message, wire.MaxAnnouncement, d.run.maxPayloadBytes)
 		return a
 	})
 	var subscription *pubsub.Subscription
+	silence := time.NewTimer(d.longestSilence())
+	defer silence.Stop()
 	for {
+		silence.Reset(d.longestSilence())
 		var a arrival
 		select {
 		case a = <-arrivals:
-		case <-time.After(d.longestSilence()):
+		case <-silence.C:
 			return fmt.Errorf("%w for the cloud, which has been connected and silent for %s", wire.ErrGaveUp, d.longestSilence())
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -105,7 +108,7 @@ func (d *attendee) converse(ctx context.Context, topic *pubsub.Topic) error {
 // authority. It goes by this machine's clock alone.
 func (d *attendee) longestSilence() time.Duration {
 	t := d.run.Task
-	silence := 2 * (d.Config.Wait + t.RoundWait(d.run.maxPayloadBytes()+d.run.maxKeyBytes()))
+	silence := 2 * (d.Config.Wait + t.RoundWait(d.run.maxPayloadBytes+d.run.maxKeyBytes()))
 	if d.record.Opening == nil {
 		silence += t.JoinWait().Duration
 	}
