@@ -28,8 +28,13 @@ func NewGrid(count int, bound, finest float64, users int) Grid {
 // Decode gives the values of a sum of words.
 func (g Grid) Decode(w Words) []float64 {
 	values := make([]float64, g.Count)
-	for i, n := range g.Values(w) {
-		values[i] = float64(n) * g.Step
+	var words [256]int64 // which fill whole limbs, at any width
+	for first := 0; first < g.Count; first += len(words) {
+		some := words[:min(len(words), g.Count-first)]
+		g.Unpack(some, w[first*g.Bits/8:])
+		for i, n := range some {
+			values[first+i] = float64(n) * g.Step
+		}
 	}
 	return values
 }

@@ -40,12 +40,13 @@ type form struct {
 // party is what the cloud and a user both do: they take every quantity's method through
 // the same steps, and so agree on each round's form with no need to send it.
 type party struct {
-	plan   *Plan
-	runs   []*truth.Run
-	round  int
-	joined int // users, before the opening
-	asked  []*sum
-	form   *form
+	plan    *Plan
+	runs    []*truth.Run
+	round   int
+	joined  int // users, before the opening
+	isUsers bool
+	asked   []*sum
+	form    *form
 }
 
 // side is the part of one quantity's back end that notes the sums over users.
@@ -68,7 +69,8 @@ func (s *side) ask(total, terms *vec.Vector, step float64) {
 func (p *party) open(joined int, seed Seed, backend func(quantity int) vec.Backend) *form {
 	p.joined = joined
 	for q, setup := range p.plan.Quantities {
-		if setup.Users = joined; p.plan.Task.Start == "random" {
+		setup.Users, setup.UsersOnly = joined, p.isUsers
+		if p.plan.Task.Start == "random" {
 			setup.Start = plan.RandomStart(seed.Derive(q))
 		}
 		p.runs = append(p.runs, truth.NewRun(setup, backend(q)))

@@ -24,8 +24,8 @@ func (c *Cloud) Result() (result *task.Result, typical []float64) {
 func (c *Cloud) Moved() (most float64) {
 	for q, run := range c.runs {
 		var now []float64
-		if found, some := run.Findings(); some {
-			now = c.sides[q].Open(found.Value)
+		if values, some := run.Values(); some {
+			now = c.sides[q].Open(values)
 		}
 		most = max(most, moved(c.last[q], now, c.plan.Quantities[q].Labels > 0))
 		c.last[q] = now

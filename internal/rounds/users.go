@@ -42,7 +42,7 @@ var errImpossibleAnnouncement = errors.New("no cloud that follows the method wou
 
 // NewUsers waits for the opening.
 func (p *Plan) NewUsers(users ...User) *Users {
-	u, readings := &Users{party: party{plan: p}, users: users}, make([][][]truth.Value, len(p.Quantities))
+	u, readings := &Users{party: party{plan: p, isUsers: true}, users: users}, make([][][]truth.Value, len(p.Quantities))
 	for _, user := range users {
 		for q, own := range p.Split(user.Readings) { // two readings of an object would share a word, and so pass the bound on a norm
 			readings[q] = append(readings[q], slices.CompactFunc(own, func(a, b truth.Value) bool { return a.Object == b.Object }))

@@ -25,7 +25,9 @@ type crowd struct {
 	readingsOrOne *vec.Vector
 
 	latest Findings[*vec.Vector]
-	ending Phase
+	// unfinished has the steps that latest still needs.
+	unfinished vec.Postponed
+	ending     Phase
 }
 
 func newCrowd(setup Setup, backend vec.Backend) *crowd {
@@ -79,22 +81,33 @@ type estimates struct {
 	level                                       Level[*vec.Vector]
 }
 
-// report makes some estimates the run's latest.
-func (c *crowd) report(e estimates) {
+func (c *crowd) findings(e estimates) Findings[*vec.Vector] {
 	orZero := func(v *vec.Vector) *vec.Vector { return cmp.Or(v, c.constant(0)) }
 	each := func(v *vec.Vector) *vec.Vector { return orZero(v).To(vec.Object) }
-	found := Findings[*vec.Vector]{
+	return Findings[*vec.Vector]{
 		Object: c.listed, Value: each(e.value), Uncertainty: each(e.uncertainty), Observers: c.observers,
 		Tied: each(e.tied), Disputed: each(e.disputed), Typical: orZero(e.typical),
 		Level: Level[*vec.Vector]{orZero(e.level.Centre), orZero(e.level.Offset), orZero(e.level.Gain)},
 	}
-	c.space.Then(func() { c.latest = found })
 }
 
-// reportSoFar is for a run that a dropout may end. No run on shares ends so.
+// report makes some estimates the run's latest.
+func (c *crowd) report(e estimates) {
+	found := c.findings(e)
+	c.space.Then(func() { c.latest, c.unfinished = found, vec.Postponed{} })
+}
+
+// reportSoFar is for a run that a dropout may end. No run on shares ends so. Most of these
+// reports are never read, so they are worked out only when asked for. Each ends a round.
 func (c *crowd) reportSoFar(latest func() estimates) {
-	if !c.SecretSums {
-		c.report(latest())
+	switch {
+	case c.SecretSums:
+	case c.UsersOnly:
+		c.space.EndRound()
+	default:
+		var found Findings[*vec.Vector]
+		steps := c.space.Postpone(func() { found = c.findings(latest()) })
+		c.space.Then(func() { c.latest, c.unfinished = found, steps })
 	}
 }
 

@@ -100,7 +100,15 @@ type Level[T *vec.Vector | []float64] struct{ Centre, Offset, Gain T }
 // Findings are the latest. There are some after the first [Run.Next], unless no object is kept.
 // With [Setup.SecretSums] there are some only at the end.
 func (r *Run) Findings() (f Findings[*vec.Vector], some bool) {
+	r.crowd.unfinished.RunUntil(nil)
 	return r.crowd.latest, r.crowd.latest.Value != nil
+}
+
+// Values are those of the latest findings, and cost less than all of them.
+func (r *Run) Values() (v *vec.Vector, some bool) {
+	v = r.crowd.latest.Value
+	r.crowd.unfinished.RunUntil(v)
+	return v, v != nil
 }
 
 // Space is that of the run's vectors.

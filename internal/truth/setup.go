@@ -31,6 +31,8 @@ type Setup struct {
 	Users, Readings int
 	// SecretSums says that nobody sees a total, so a method can ask for more of them.
 	SecretSums bool
+	// UsersOnly says that the back end is the users' side of a run, which has no findings.
+	UsersOnly bool
 
 	// Tolerance is how far, as a share, the back end may move each term of a sum over users.
 	Tolerance float64

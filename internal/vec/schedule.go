@@ -19,6 +19,8 @@ type schedule struct {
 	pending []step
 	// recorded collects the steps that a callback makes. It is nil outside one, and steps then run at once.
 	recorded *[]step
+	// aside says that those steps may never run.
+	aside bool
 	// round counts the calls of Advance. asking says that a sum over users has been asked for in this one.
 	round  int
 	asking bool
@@ -50,6 +52,27 @@ func (s *schedule) Then(next func()) {
 		s.pending = slices.Insert(s.pending, 0, callBack)
 	} else {
 		s.do(callBack)
+	}
+}
+
+// Postponed is steps that run only if their results are wanted. The zero value has none.
+type Postponed struct{ steps []step }
+
+// Postpone keeps the steps that a function makes out of the queue. They must have no part for users, and can run once
+// the queue has passed the next [schedule.Then].
+func (s *schedule) Postpone(makeSteps func()) (p Postponed) {
+	queued := s.recorded
+	s.recorded, s.aside = &p.steps, true
+	makeSteps()
+	s.recorded, s.aside = queued, false
+	return p
+}
+
+// RunUntil stops once a vector has its entries. With none, it runs all the steps.
+func (p *Postponed) RunUntil(wanted *Vector) {
+	for len(p.steps) > 0 && (wanted == nil || wanted.Entries == nil) {
+		p.steps[0].run()
+		p.steps = p.steps[1:]
 	}
 }
 

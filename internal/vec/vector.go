@@ -133,16 +133,20 @@ func (v *Vector) To(index Index) *Vector {
 	if v.Index == index {
 		return v
 	}
+	if v.spread != nil && v.spread[index] != nil {
+		return v.spread[index]
+	}
+	spread := v.like(index, v.Width, v.Low, v.High)
+	spread.ColumnTotal = v.ColumnTotal
+	v.in.do(step{func() { spread.Entries = v.in.Backend.Spread(v, index) }, [2]*Vector{v}, false})
+	if v.in.aside { // later steps cannot count on it
+		return spread
+	}
 	if v.spread == nil {
 		v.spread = new([Indexes]*Vector)
 	}
-	if v.spread[index] == nil {
-		spread := v.like(index, v.Width, v.Low, v.High)
-		spread.ColumnTotal = v.ColumnTotal
-		v.in.do(step{func() { spread.Entries = v.in.Backend.Spread(v, index) }, [2]*Vector{v}, false})
-		v.spread[index] = spread
-	}
-	return v.spread[index]
+	v.spread[index] = spread
+	return spread
 }
 
 // DropSpreads lets go of what [Vector.To] has made so far. It is for a vector that will outlive them, since they are long.

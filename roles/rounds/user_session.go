@@ -66,16 +66,17 @@ func (d *attendee) converse(ctx context.Context, topic *pubsub.Topic) error {
 	silence := time.NewTimer(d.longestSilence())
 	defer silence.Stop()
 	for {
-		silence.Reset(d.longestSilence())
+		longest := d.longestSilence()
+		silence.Reset(longest)
 		var a arrival
 		select {
 		case a = <-arrivals:
 		case <-silence.C:
-			return fmt.Errorf("%w for the cloud, which has been connected and silent for %s", wire.ErrGaveUp, d.longestSilence())
+			return fmt.Errorf("%w for the cloud, which has been connected and silent for %s", wire.ErrGaveUp, longest)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		_ = conn.SetWriteDeadline(time.Now().Add(d.longestSilence())) // a stream that cannot, fails its write
+		_ = conn.SetWriteDeadline(time.Now().Add(longest)) // a stream that cannot, fails its write
 		if a.err != nil {
 			return user.Lost(a.err)
 		}
