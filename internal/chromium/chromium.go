@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 )
@@ -29,6 +30,12 @@ func Need(t testing.TB) {
 	}
 }
 
+// frugal leaves out what no test looks at. Even a headless window has an address bar, whose menus are pages of their own.
+var frugal = []string{
+	"--no-startup-window", "--disable-extensions", "--disable-component-extensions-with-background-pages",
+	"--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess",
+}
+
 // Start runs a browser until the test ends.
 func Start(t testing.TB, flags ...string) *Browser {
 	t.Helper()
@@ -39,7 +46,7 @@ func Start(t testing.TB, flags ...string) *Browser {
 	command := exec.Command("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--no-proxy-server",
 		"--disable-component-update", "--disable-sync", "--hide-scrollbars", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 		"--remote-debugging-pipe", "--user-data-dir="+profile)
-	command.Args = append(command.Args, flags...)
+	command.Args = slices.Concat(command.Args, frugal, flags)
 	if os.Geteuid() == 0 {
 		command.Args = append(command.Args, "--no-sandbox")
 	}

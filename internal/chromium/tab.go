@@ -126,12 +126,12 @@ func (p *Tab) Run(expression string) string {
 	return string(p.evaluate(expression, true).Result.Result.Value)
 }
 
-// Await returns on the first frame in which a condition holds.
+// Await returns once a condition holds. It looks on a timer, since to ask for frames has the browser draw them all.
 func (p *Tab) Await(condition string) {
 	p.T.Helper()
 	got := p.Run(`new Promise(end => {
 		setTimeout(() => end(document.body.innerText), 25000);
-		const check = () => (` + condition + `) ? end(true) : requestAnimationFrame(check);
+		const check = () => (` + condition + `) ? end(true) : setTimeout(check, 20);
 		check();
 	})`)
 	if got != "true" {
