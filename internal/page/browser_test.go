@@ -54,6 +54,9 @@ func testMapAndHistory(t *testing.T, b *browser) {
 	p := b.open(t, serve(t, f.handler()), desktop)
 	p.See("#legend", "µg/m³")
 	p.See("#scale-length", " m")
+	p.See("#map-title", "05:30") // the last window's last bucket
+	p.press("#bucket", "ArrowLeft")
+	p.See("#map-title", "05:00")
 	p.Await(`$('#history .band') && $('#history .gap').getAttribute('d')`)
 	p.awaitMap()
 
@@ -193,8 +196,11 @@ func testHiddenTab(t *testing.T, b *browser) {
 	current.Store(new(oneOff(madeUp(streets(5), 0)).handler()))
 	p := b.open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*current.Load()).ServeHTTP(w, r) })), desktop)
 	p.See("td.value", "50.00")
-	// The page sees nothing of the restart or of the new run, as when it is hidden: there is one finished result before and after.
+	b.NewTab(t, false) // which goes in front
+	p.Await(`document.hidden`)
+	// The page sees nothing of the restart or of the new run: there is one finished result before and after.
 	current.Store(new(oneOff(madeUp(streets(5), 7)).handler()))
+	p.Call("Page.bringToFront", "{}")
 	p.See("td.value", "57.00")
 }
 
@@ -214,10 +220,14 @@ func testCounts(t *testing.T, b *browser) {
 	terms.Protocol = task.MPC
 	result := madeUp(terms, 0)
 	result.Truths[3].Observers, result.Truths[6].Observers = 6, 0
+	result.Truths[1].Status = task.StatusDisputed
 	p := b.open(t, serve(t, oneOff(result).handler()), desktop)
 	p.See("tr:nth-child(4) .observers", "6+")
 	p.See("tr:nth-child(7) .observers", "too few")
 	p.Await(`$('td.status').textContent === ''`) // and not "ok"
+	p.resize(phone, 700)
+	p.See("td.disputed", "disputed")
+	p.Await(`$('td.disputed').getBoundingClientRect().right <= innerWidth`)
 
 	p = b.open(t, serve(t, oneOff(pooledTown()).handler()), desktop)
 	p.See("#progress", "25 of 49")

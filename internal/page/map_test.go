@@ -146,14 +146,14 @@ func testColoursStay(t *testing.T, b *browser) {
 		for j := range 160 {
 			window.Result.Truths[j].Value *= float64(1 + 3*start.Hour())
 		}
-		window.Result.Truths[0].Value = 60
+		window.Result.Truths[80].Value = 60 // in the second bucket
 		return window
 	}
 	p := b.open(t, serve(t, f.handler())+"/#site=0", desktop)
 	p.awaitMap()
 	legend, colour := p.Run(`$('#legend').textContent`), p.paintAt(0.5, 0.5)
 	p.press("#previous", "Enter")
-	p.See("#map-title", "01:00")
+	p.See("#map-title", "01:30")
 	if earlier := p.Run(`$('#legend').textContent`); earlier != legend || p.paintAt(0.5, 0.5) != colour || !strings.HasSuffix(colour, `,255"`) {
 		t.Errorf("60 is %s on %s, and an hour earlier %s on %s", colour, legend, p.paintAt(0.5, 0.5), earlier)
 	}

@@ -109,7 +109,7 @@ func testMyCell(t *testing.T, b *browser) {
 	p.Await(history + " === " + asTheCloudHasIt)
 
 	// It stays the resident's through other windows, and a look at a neighbour tells nobody either.
-	for _, time := range []string{"03:00", "02:00"} {
+	for _, time := range []string{"03:30", "02:30"} {
 		p.press("#previous", "Enter")
 		p.See("#reading", time)
 	}
@@ -140,7 +140,7 @@ func testLinks(t *testing.T, b *browser) {
 	p.clickAt("#map", 0.55, 0.45)
 	p.Await(`$('#shared').hidden`)
 	p.click("#zoom-in")
-	p.press("#bucket", "ArrowRight")
+	p.press("#bucket", "ArrowLeft")
 	p.press("#depth", "ArrowDown")
 	p.search("13.42")
 	p.click("#sort-uncertainty")
@@ -148,7 +148,7 @@ func testLinks(t *testing.T, b *browser) {
 	p.See("#columns", "Quantity")
 	p.click("#forward")
 	p.See("#matches", "9–16")
-	p.See("#reading", "05:30")
+	p.See("#reading", "05:00")
 	p.Await(`location.hash.includes('offset=8') && $('#scale-length').textContent === '200 m'`)
 	const view = `[...['#map-title', '#history-title', '#reading', '#rows', '#scale-length', 'th[aria-sort]'].map(part => $(part)?.textContent),
 		$('#search').value, $('#depth').value, Math.round($('#chosen-cell').offsetWidth / 8)].join()`
@@ -156,7 +156,7 @@ func testLinks(t *testing.T, b *browser) {
 
 	f.change(func() { f.starts = append(f.starts, hour(5)) })
 	p.Reload()
-	p.See("#map-title", "06:30") // its sender still follows the latest
+	p.See("#map-title", "06:00") // its sender still follows the latest
 	f.change(func() { f.starts = append(f.starts, hour(6)) })
 	for _, link := range links {
 		p = b.open(t, link, desktop)

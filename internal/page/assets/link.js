@@ -10,10 +10,12 @@ export function readLink() {
   const isSound = map?.length === 3 && map[0] >= 0 && Math.abs(map[1]) <= 90 && Math.abs(map[2]) <= 720;
   // A link that names no results is from before the task had a summary.
   const results = oneOf('results', ['summary', 'frequent']) ?? (given.has('window') || given.has('site') ? 'frequent' : undefined);
+  // One that names a window and no bucket is of its first.
+  const bucket = given.has('window') && !given.has('bucket') ? 0 : whole('bucket');
   return {
     choices: {
       results, window: history.state?.following ? '' : given.get('window') ?? '',
-      quantity: given.get('quantity') ?? undefined, bucket: whole('bucket') ?? 0, site: whole('site'),
+      quantity: given.get('quantity') ?? undefined, bucket, site: whole('site'),
     },
     table: {
       search: given.get('search') ?? '', order: oneOf('order', ['asc', 'desc']), all: oneOf('all', ['yes', 'no']), offset: whole('offset') ?? 0,
@@ -26,7 +28,8 @@ export function readLink() {
 
 function addressOf({map, ...fields}) {
   const centre = map && `${map[0].toFixed(2)}/${map[1].toFixed(6)}/${map[2].toFixed(6)}`;
-  const fragment = queryOf({...fields, map: centre}).replace(/%2F|%3A/g, decodeURIComponent);
+  const bucket = fields.bucket ?? (fields.window && 'last');
+  const fragment = queryOf({...fields, bucket, map: centre}).replace(/%2F|%3A/g, decodeURIComponent);
   return `${location.origin}${location.pathname}${fragment && '#'}${fragment}`;
 }
 

@@ -15,8 +15,8 @@ import {TruthTable} from './table.js';
 const pollEvery = 1000, pollPatience = 8000;
 
 // results is "summary" or "frequent", if the visitor has chosen. window is empty to follow the latest.
-// The quantity goes by name, since windows may differ in theirs.
-const chosen = {results: undefined, window: '', quantity: undefined, bucket: 0, site: undefined};
+// The quantity goes by name, since windows may differ in theirs. What is undefined has its default.
+const chosen = {results: undefined, window: '', quantity: undefined, bucket: undefined, site: undefined};
 // position is the resident's, once it has looked for its cell. It never leaves the browser.
 let position;
 let status, result, bucketTime;
@@ -31,7 +31,9 @@ const map = new CellMap((smallest, drawn) => attempt(() => showSite(position ? s
 const table = new TruthTable(id => attempt(() => showObject(id)), attempt, remember);
 
 const quantity = () => result.quantities.find(({name}) => name === chosen.quantity) ?? result.quantities[0];
-const objectAt = site => quantity().first + chosen.bucket * quantity().sites + site;
+// A recurring task opens on its latest time, and a single run on its first.
+const bucket = () => Math.min(chosen.bucket ?? (result.recurs ? Infinity : 0), result.buckets - 1);
+const objectAt = site => quantity().first + bucket() * quantity().sites + site;
 
 // A resident comes for the map, so the summary is shown first, once there is one.
 function showsSummary() {
@@ -42,7 +44,7 @@ function showsSummary() {
 // view is what a link holds. Once the resident's position is known, the cell and the map's centre could give it away.
 function view() {
   const place = position ? {} : {site: chosen.site, map: map.view};
-  const choices = {quantity: chosen.quantity, bucket: chosen.bucket || '', depth: $('depth').selectedIndex ? $('depth').value : ''};
+  const choices = {quantity: chosen.quantity, bucket: result?.buckets > 1 ? chosen.bucket : '', depth: $('depth').selectedIndex ? $('depth').value : ''};
   const results = status?.summaries && (showsSummary() ? 'summary' : 'frequent');
   return {results, window: result?.recurs ? result.window : '', ...choices, ...table.view, ...place};
 }
@@ -149,7 +151,6 @@ async function showWindow(time) {
   if (before && !linked && before.places !== quantity().places) chosen.site = undefined;
   linked = false;
   chosen.window = time && result.window;
-  chosen.bucket = Math.min(chosen.bucket, result.buckets - 1);
   showRun();
   followLevels();
   showOverview(result);
@@ -158,9 +159,9 @@ async function showWindow(time) {
 }
 
 async function showSlice() {
-  const slice = {quantity: quantity().name, bucket: chosen.bucket};
+  const slice = {quantity: quantity().name, bucket: bucket()};
   $('quantity').selectedIndex = result.quantities.indexOf(quantity());
-  $('bucket').value = chosen.bucket;
+  $('bucket').value = slice.bucket;
   if (chosen.site >= quantity().sites) chosen.site = undefined;
   await Promise.all([table.show(result, slice), isMapped(result) ? showMap(slice) : showList(slice)]);
 }
@@ -189,7 +190,7 @@ async function showSite(picked) {
   const site = picked ?? own ?? (mapped ? map.highest() : 0);
   table.choose(objectAt(mapped ? map.choose(site) : site));
   await showPlace(result, quantity(), {
-    id: objectAt(site), bucket: chosen.bucket, time: bucketTime,
+    id: objectAt(site), bucket: bucket(), time: bucketTime,
     role: site === own ? 'Your cell' : picked === undefined && mapped && !quantity().labels && result.map.cell ? 'Highest value' : '',
     // A neighbouring cell would say nearly as much as the resident's own.
     secret: mapped && position ? map.describe(site) : undefined,
@@ -198,23 +199,23 @@ async function showSite(picked) {
 
 async function showObject(id) {
   const {name, first, sites} = result.quantities.findLast(({first}) => first <= id);
-  const bucket = Math.floor((id - first) / sites), site = (id - first) % sites;
+  const itsBucket = Math.floor((id - first) / sites), site = (id - first) % sites;
   if (!$('history-card').hidden) $('history-card').scrollIntoView({block: 'nearest'});
   if (isMapped(result)) map.reveal(site);
-  if (name === quantity().name && bucket === chosen.bucket) return showSite(site);
-  Object.assign(chosen, {quantity: name, bucket, site});
+  if (name === quantity().name && itsBucket === bucket()) return showSite(site);
+  Object.assign(chosen, {quantity: name, bucket: itsBucket, site});
   await showSlice();
 }
 
 function chooseSlice() {
   chosen.quantity = result.quantities[$('quantity').selectedIndex].name;
-  chosen.bucket = $('bucket').valueAsNumber;
+  if ($('bucket').valueAsNumber !== bucket()) chosen.bucket = $('bucket').valueAsNumber;
   followLevels();
   attempt(showSlice);
 }
 
 function chooseResults(results) {
-  Object.assign(chosen, {results, window: '', bucket: 0, site: undefined});
+  Object.assign(chosen, {results, window: '', bucket: undefined, site: undefined});
   loaded.result = undefined;
   followResult();
 }

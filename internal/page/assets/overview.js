@@ -20,7 +20,8 @@ export function showOverview(result) {
   showCoverage(result);
   notify('caveat', caveat(result));
   showDownloads();
-  $('geojson').hidden = $('omit-choice').hidden = !map;
+  $('geojson').hidden = !map;
+  $('omit-choice').hidden = !map?.cell;
   $('map-card').hidden = !isMapped(result);
   $('history-card').hidden = $('values').hidden = !map && !result.recurs && result.buckets === 1;
   $('table-card').hidden = objects === 1 && !$('history-card').hidden;
