@@ -104,11 +104,11 @@ func (all *fates) isEarly(e readings.Entry) bool {
 }
 
 func (all *fates) of(e readings.Entry) Fate {
-	one := markOf(all.survey.task, e.Row)
-	isNearHome := all.survey.nearHome.has(one)
+	if fate := all.known[markOf(all.survey.task, e.Row)]; fate != "" {
+		return fate
+	}
+	isNearHome := all.survey.isNearHome(e.Row)
 	switch {
-	case all.known[one] != "":
-		return all.known[one]
 	case all.isEarly(e) && (!isNearHome || all.survey.task.Summary != nil):
 		return NotSent
 	case isNearHome:

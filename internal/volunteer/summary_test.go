@@ -176,6 +176,8 @@ func (c *campaign) closedSummary(t *testing.T) {
 	p.lookUntil(`$('#result').textContent.includes('The summary of')`)
 	p.See("#result", "5 people took part")
 	p.See("#result .band", "poor")
+	p.See(".readout", "km south-east of home")
+	p.Await(`$('.map .square').getBoundingClientRect().width > 30`) // the map is of the squares, however far home is
 	p.tap(".map .square + .square")
 	p.hear(".readout", "The station, 5.2 km south-east of home: 20 µg/m³")
 	p.seeFate(volunteer.Counted, "2 readings")

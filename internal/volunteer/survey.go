@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/paulmach/orb"
+
 	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/roles"
@@ -18,9 +20,10 @@ type survey struct {
 	gathered
 	// task is that of the latest run.
 	task      *task.Task
+	layout    *task.Layout
 	forecasts []forecast
-	// nearHome has the readings that no fine map gets.
-	nearHome marks
+	// gaps are what the latest run's map leaves out.
+	gaps home.Gaps
 }
 
 // forecast is what Send would do in one open run.
@@ -30,11 +33,12 @@ type forecast struct {
 	// wanted has the readings that belong in it, and selection what they come to.
 	wanted    marks
 	selection readings.Selection
+	gaps      home.Gaps
 }
 
 func (w *visit) survey(name string) (s *survey, err error) {
 	last := w.latest(name).run
-	s = &survey{task: last.Task}
+	s = &survey{task: last.Task, layout: last.Task.Layout()}
 	if s.gathered, err = w.gather(s.task, w.Drafts[name]); err != nil {
 		return nil, err
 	}
@@ -48,13 +52,22 @@ func (w *visit) survey(name string) (s *survey, err error) {
 	if !s.task.HidesHomes() {
 		return s, nil
 	}
-	_, device, err := w.inspect(last, s.source)
-	if err != nil {
-		return nil, err
+	if len(s.forecasts) > 0 { // the last of them is of the latest run
+		s.gaps = s.forecasts[len(s.forecasts)-1].gaps
+		return s, nil
 	}
-	awayFromHome, _, _ := device.AllEntries(s.task, s.source) // gather has set aside what cannot be read
-	s.nearHome = marksOf(s.task, s.entries).without(marksOf(s.task, awayFromHome))
-	return s, nil
+	_, device, err := w.inspect(last, s.source)
+	s.gaps = device.Gaps
+	return s, err
+}
+
+// isNearHome reports whether no fine map gets a reading.
+func (s *survey) isNearHome(r task.Row) bool {
+	if s.task.Map == nil {
+		return false
+	}
+	cell, _ := s.layout.Cell(r.Lat, r.Lon)
+	return s.gaps.Hold(orb.Point{r.Lon, r.Lat}, cell)
 }
 
 // inspect leaves nothing out near a home that the volunteer has yet to name, since a guess that nobody has asked for
@@ -78,7 +91,7 @@ func (w *visit) foresee(r listed, source readings.Source) (f forecast, err error
 		return f, err
 	}
 	entries, selection, _ := device.Entries(r.run.Task, source) // a failure is the prospect's obstacle too
-	f = forecast{listed: r, wanted: marksOf(r.run.Task, entries), selection: selection}
+	f = forecast{listed: r, wanted: marksOf(r.run.Task, entries), selection: selection, gaps: device.Gaps}
 	f.Prospect, err = mpc.Foresee(part)
 	return f, err
 }

@@ -55,6 +55,8 @@ type Outlook struct {
 	MayCount, IsCutOff, IsWithdrawing bool
 	// Closes is the deadline of the first run that has readings to get, or else of the latest, if it is known.
 	Closes, SummaryCloses time.Time `json:",omitzero"`
+	// ResultAfter is the deadline of the last window that may hold an upload, or else of the first such summary.
+	ResultAfter time.Time `json:",omitzero"`
 }
 
 // Terms are a task's, for the page to put in words.
@@ -130,6 +132,9 @@ func (o *Outlook) add(f forecast) {
 	}
 	o.Due = o.Due || f.hasUpload() || f.isEmptied()
 	o.Dropped += f.dropped()
+	if f.mayCount() && (!f.run.Task.IsSummary || !o.MayCount) { // the windows come first
+		o.ResultAfter = f.closes()
+	}
 	o.MayCount = o.MayCount || f.mayCount()
 	o.IsCutOff = o.IsCutOff || f.Upload == mpc.CutOff
 	o.IsWithdrawing = o.IsWithdrawing || f.Upload == mpc.Withdrawing

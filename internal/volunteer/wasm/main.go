@@ -7,12 +7,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"runtime/debug"
 	"syscall/js"
 
 	"github.com/soothsum/soothsum/internal/volunteer"
 )
 
 func main() {
+	// The collector shares the page's one thread, and reading a large file makes much garbage but keeps little.
+	debug.SetGCPercent(300)
 	page := js.Global().Get("soothsum")
 	v, err := volunteer.New(page.Get("link").String(), dial)
 	if err != nil {

@@ -23,12 +23,12 @@ function state() {
   if (changes) return `${count(changes, view.MayCount && (view.Dropped || isByItem(view.Task)) ? 'change' : noun)} ${are(changes)} not sent.`;
   if (view.Fates['taken-back'] && !view.MayCount) return `Taken back.${view.Fates.counted ? ' What was counted stays.' : ''}`;
   if (view.Due) return 'You have changes that are not sent.';
-  return view.MayCount ? 'Sent. You can close this page.' : 'There is nothing to send.';
+  return view.MayCount ? `Sent.${unreadable() ? '' : ' You can close this page.'}` : 'There is nothing to send.';
 }
 
 function unreadable() {
-  const faults = (view.Answers ?? []).filter(answer => answer.Fault);
-  return faults.length ? `${faults[0].Object}${faults.length > 1 ? ` and ${faults.length - 1} more` : ''} ${are(faults.length)} left out.` : '';
+  const names = [...view.Parts ?? [], ...view.Answers ?? []].filter(each => each.Fault).map(each => each.Name ?? each.Object);
+  return names.length ? `${names[0]}${names.length > 1 ? ` and ${names.length - 1} more` : ''} ${are(names.length)} left out.` : '';
 }
 
 function deadline() {
@@ -36,8 +36,8 @@ function deadline() {
   const sooner = task.ExpectedUsers && !task.Every ? `, or sooner if ${task.ExpectedUsers} people have sent` : '';
   if (view.Stage === 'paused') return 'The organiser’s server is off just now.';
   if (isAllSent()) {
-    const next = view.Values ? Closes : SummaryCloses;
-    return isAhead(next) ? `Come back for the result after ${moment(next)}${sooner}.` : 'Come back soon for the result.';
+    const nextMinute = Math.ceil(new Date(view.ResultAfter) / 60000) * 60000;
+    return isAhead(view.ResultAfter) ? `Come back for the result after ${moment(nextMinute)}${sooner}.` : 'Come back soon for the result.';
   }
   if (isAhead(Closes) && SummaryCloses) return `Send by ${moment(Closes)} for the area’s result, and by ${moment(SummaryCloses)} for the summary.`;
   if (isAhead(SummaryCloses)) return `Send by ${moment(SummaryCloses)} for the summary.`;

@@ -1,12 +1,13 @@
 // A result's squares as a map. It has no streets, since fetching them would tell a map's server where the volunteer is.
 import { element, shape } from './dom.js';
-import { distance, middleOf, offset } from './places.js';
+import { distance, middleOf, offset, whereIs } from './places.js';
 import { number } from './words.js';
 
-// The colours can be told apart with any common colour blindness. Those for numbers run from low to high.
-const shades = ['#fde725', '#7ad151', '#22a884', '#2a788e', '#414487', '#440154'];
+// The colours can be told apart with any common colour blindness. Those for numbers run from low to high, as on the results page.
+const shades = ['#440154', '#414487', '#2a788e', '#22a884', '#7ad151', '#fde725'];
 const hues = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00', '#f0e442'];
-const side = 320, leastMetres = 1500;
+// The picture is this wide, and at most this high. The scale has a strip of its own below, so that it hides no square.
+const side = 320, margin = 8, strip = 22;
 
 // coloursOf gives each square's colour, and the legend as pairs of a colour and its meaning.
 function coloursOf(squares, unit) {
@@ -23,16 +24,18 @@ function coloursOf(squares, unit) {
 
 const corners = ({ Min, Max }) => [[Min[1], Min[0]], [Max[1], Max[0]]];
 
-// frame fits some points into the picture. It gives how to place a [lat, lon], and how many metres the picture is wide.
-function frame(points, origin) {
-  const metres = points.map(point => offset(point, origin));
-  const [[west, east], [south, north]] = [0, 1].map(axis => metres.reduce(([low, high], m) => [Math.min(low, m[axis]), Math.max(high, m[axis])], [Infinity, -Infinity]));
-  const span = 1.25 * Math.max(east - west, north - south, leastMetres);
+// frame makes some cells as large as the picture allows. project places a [lat, lon] in it.
+function frame(cells) {
+  const points = cells.flatMap(corners);
+  const extent = axis => points.reduce(([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])], [Infinity, -Infinity]);
+  const [[South, North], [West, East]] = [extent(0), extent(1)], middle = middleOf({ South, North, West, East });
+  const [halfWide, halfHigh] = offset([North, East], middle);
+  const perMetre = (side / 2 - margin) / Math.max(halfWide, halfHigh), height = 2 * (halfHigh * perMetre + margin);
   const project = point => {
-    const [x, y] = offset(point, origin);
-    return [side * (0.5 + (x - (west + east) / 2) / span), side * (0.5 - (y - (south + north) / 2) / span)];
+    const [east, north] = offset(point, middle);
+    return [side / 2 + east * perMetre, height / 2 - north * perMetre];
   };
-  return [project, span];
+  return { project, perMetre, height, middle };
 }
 
 function box(cell, project, attributes) {
@@ -40,44 +43,53 @@ function box(cell, project, attributes) {
   return shape('rect', { x: left, y: top, width: right - left, height: bottom - top, ...attributes });
 }
 
-function scaleBar(span) {
-  const power = 10 ** Math.floor(Math.log10(span / 3)), metres = [5, 2, 1].map(step => step * power).find(each => each <= span / 3);
-  return [shape('path', { d: `M8 ${side - 12}v4h${side * metres / span}v-4` }), shape('text', { x: 8, y: side - 16 }, distance(metres))];
+function scaleStrip({ perMetre, height }) {
+  const most = side / 3 / perMetre, power = 10 ** Math.floor(Math.log10(most));
+  const metres = [5, 2, 1].map(step => step * power).find(each => each <= most), y = height + strip - margin;
+  return [
+    shape('path', { d: `M${margin} ${y - 5}v5h${metres * perMetre}v-5` }),
+    shape('text', { x: 2 * margin + metres * perMetre, y }, distance(metres)),
+    shape('text', { x: side - margin, y, 'text-anchor': 'end' }, '↑ North'),
+  ];
 }
 
-function marker([x, y], text) {
-  return [shape('circle', { cx: x, cy: y, r: 4 }), shape('text', { x, y: y + 16, 'text-anchor': x < 50 ? 'start' : x > side - 50 ? 'end' : 'middle' }, text)];
-}
+const key = (symbol, text) => element('span', {}, shape('svg', { viewBox: '0 0 10 10', class: 'swatch' }, symbol), text);
+const tile = attributes => shape('rect', { x: 1, y: 1, width: 8, height: 8, ...attributes });
+const dot = ([cx, cy]) => shape('circle', { class: 'dot', cx, cy, r: 4 });
 
-const swatch = attributes => shape('svg', { viewBox: '0 0 10 10', class: 'swatch' }, shape('rect', { x: 1, y: 1, width: 8, height: 8, ...attributes }));
+// squareAt picks the nearest, since a square can be far smaller than a finger. Of those under it, it picks the last.
+function squareAt({ x, y }, squares, project) {
+  const gap = ({ Cell }) => {
+    const [[left, bottom], [right, top]] = corners(Cell).map(project);
+    return Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));
+  };
+  return squares.reduce((nearest, each) => gap(each) <= gap(nearest) ? each : nearest);
+}
 
 // drawMap shows the squares of one quantity and time. own has the cells that the volunteer measured in.
 // describe gives what to say of a square that is tapped.
 export function drawMap({ squares, own, area, home, unit, describe }) {
-  const isInArea = home && home[0] > area.South && home[0] < area.North && home[1] > area.West && home[1] < area.East;
-  const origin = isInArea ? home : middleOf(area);
-  const [project, span] = frame([origin, ...[...squares.map(square => square.Cell), ...own].flatMap(corners)], origin);
+  const view = frame([...squares.map(square => square.Cell), ...own]), { project, height } = view;
   const [colourOf, legend] = coloursOf(squares, unit);
-  const readout = element('p', { class: 'readout', role: 'status' }, element('small', {}, 'Tap a square for its value. Blank parts had too few people.'));
+  const origin = project(home ?? middleOf(area)), showsOrigin = origin[0] > 0 && origin[0] < side && origin[1] > 0 && origin[1] < height;
+  const bearings = showsOrigin ? '' : `This map is ${whereIs(view.middle, area, home)}${home ? '' : ' of the area'}. `;
+  const readout = element('p', { class: 'readout', role: 'status' }, element('small', {}, bearings, 'Tap a square for its value. Blank parts had too few people.'));
   const ring = shape('g', { class: 'ring' });
-  // A square can be far smaller than a finger. So a tap picks the nearest, and of those under it the smallest.
-  const onclick = event => {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM().inverse());
-    const gap = ({ Cell }) => {
-      const [[left, bottom], [right, top]] = corners(Cell).map(project);
-      return Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));
-    };
-    const square = largestFirst.reduce((nearest, each) => gap(each) <= gap(nearest) ? each : nearest);
+  const width = square => square.Cell.Max[0] - square.Cell.Min[0];
+  const largestFirst = [...squares].sort((a, b) => width(b) - width(a));
+  const onclick = ({ clientX, clientY }) => {
+    const square = squareAt(new DOMPoint(clientX, clientY).matrixTransform(picture.getScreenCTM().inverse()), largestFirst, project);
     ring.replaceChildren(box(square.Cell, project));
     readout.replaceChildren(element('span', {}, describe(square)));
   };
-  const width = square => square.Cell.Max[0] - square.Cell.Min[0];
-  const largestFirst = [...squares].sort((a, b) => width(b) - width(a));
-  const picture = shape('svg', { class: 'map', viewBox: `0 0 ${side} ${side}`, role: 'img', 'aria-label': 'A map of the result, with north at the top', onclick },
+  const picture = shape('svg', { class: 'map', viewBox: `0 0 ${side} ${height + strip}`, role: 'img', 'aria-label': 'A map of the result, with north at the top', onclick },
     largestFirst.map(square => box(square.Cell, project, { class: 'square', fill: colourOf(square) })),
     own.map(cell => box(cell, project, { class: 'own' })),
-    ring, marker(project(origin), isInArea ? 'Your home' : 'The middle'), scaleBar(span),
-    shape('text', { x: side - 8, y: 16, 'text-anchor': 'end' }, '↑ North'));
-  const keys = [...legend.map(([fill, text]) => [swatch({ fill }), text]), ...own.length ? [[swatch({ class: 'own' }), 'you measured here']] : []];
-  return element('div', {}, picture, element('div', { class: 'legend' }, keys.map(key => element('span', {}, key))), readout);
+    ring, showsOrigin && dot(origin), scaleStrip(view));
+  const keys = [
+    legend.map(([fill, text]) => key(tile({ fill }), text)),
+    own.length > 0 && key(tile({ class: 'own' }), 'you measured here'),
+    showsOrigin && key(dot([5, 5]), home ? 'your home' : 'the middle of the area'),
+  ];
+  return element('div', {}, picture, element('div', { class: 'legend' }, keys), readout);
 }

@@ -82,8 +82,10 @@ function maps(result, squares, home) {
     const shown = squares.filter((_, i) => layers[i] === name), own = (result.Own ?? []).filter(({ Own }) => layerOf(Own) === name);
     holder.replaceChildren(drawMap({ squares: shown, own: own.map(({ Own }) => Own.Cell), area: result.Map, home, unit: result.Units[shown[0].Quantity ?? ''], describe }));
   };
-  show(names[0]);
-  const picker = element('select', { onchange: event => show(names[event.target.selectedIndex]) }, names.map(name => element('option', {}, name)));
+  const latest = layerOf(squares.findLast(square => square.Quantity === squares[0].Quantity));
+  show(latest);
+  const options = names.map(name => element('option', { selected: name === latest }, name));
+  const picker = element('select', { onchange: event => show(names[event.target.selectedIndex]) }, options);
   return [names.length > 1 && element('label', {}, 'Show on the map', picker), holder];
 }
 
@@ -125,7 +127,8 @@ export function showResults(view, read) {
   latest = newest;
   $('results').hidden = !results.length;
   $('result-choice').hidden = results.length < 2;
-  draw('which-result', [newest, titles], () => results.map((result, i) => element('option', { selected: result === newestFirst[0] }, titles[i])));
+  const first = newestFirst.find(result => result.Task === view.Task?.Name) ?? newestFirst[0];
+  draw('which-result', [newest, titles, view.Task?.Name], () => results.map((result, i) => element('option', { selected: result === first }, titles[i])));
   $('which-result').onchange = () => showResult(results[$('which-result').selectedIndex], homeOf(view.HomeAnswer), read);
   $('which-result').onchange();
 }

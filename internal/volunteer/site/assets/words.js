@@ -10,7 +10,7 @@ const yearOf = time => new Date(time).getFullYear() === new Date().getFullYear()
 
 export const day = time => new Date(time).toLocaleDateString(undefined, { day: 'numeric', month: 'short', year: yearOf(time) });
 
-export const clock = time => new Date(time).toLocaleTimeString(undefined, { timeStyle: 'short' });
+const clock = time => new Date(time).toLocaleTimeString(undefined, { timeStyle: 'short' });
 
 export const moment = time => `${day(time)}, ${clock(time)}`;
 
@@ -31,7 +31,7 @@ export const decimalMark = (1.5).toLocaleString().includes(',') ? 'comma' : 'poi
 export function value(line, unit) {
   if (line.IsLabel) return line.Value;
   const decimals = line.Uncertainty ? Math.min(Math.max(1 - Math.floor(Math.log10(line.Uncertainty)), 0), 20) : 20;
-  return [number(Number(line.Value).toFixed(decimals)), unit && element('small', {}, `\u00a0${unit}`)];
+  return [number(Number(line.Value).toFixed(decimals)), unit && element('small', { class: 'unit' }, `\u00a0${unit}`)];
 }
 
 export const isByItem = task => !task.Start && !task.Map;
