@@ -49,13 +49,14 @@ func relativeMistakes(s *truth.Setup, comparisons []comparison, typical float64)
 // relativeVariance is the user's squared error, over the typical one.
 //
 // Where many readings are equal, as whole numbers often are, the typical error can be almost zero. So no residual is
-// held to less than the result's own uncertainty, or than what rounding does to two readings.
+// held to less than what rounding does to two readings, or than half the result's own uncertainty. The whole of that
+// would excuse a noisy sensor among three, since it is that sensor's noise.
 func relativeVariance(s *truth.Setup, comparisons []comparison, typical float64) float64 {
 	step := resolution(s, comparisons)
 	var squares []float64
 	for _, c := range comparisons {
 		rounding := square(widthOnScale(s, c.Value, step)) / 6
-		expected := max(typical, square(widthOnScale(s, c.Value, c.Uncertainty)), rounding)
+		expected := max(typical, square(widthOnScale(s, c.Value, c.Uncertainty/2)), rounding)
 		residual := s.Scale(c.reading) - s.Scale(c.Value)
 		// A reading draws the value toward itself, which hides about this much of its error.
 		hidden := vec.Bit(c.Status != task.StatusReference) / float64(max(c.Observers, 1))
