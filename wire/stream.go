@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	pool "github.com/libp2p/go-buffer-pool"
@@ -128,20 +127,16 @@ func (s *Stream) Next(message proto.Message, maxMessage, maxPayload int) (payloa
 
 // Receive reads a whole frame.
 func (s *Stream) Receive(message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
-	return s.ReceiveInto(nil, message, maxMessage, maxPayload)
+	return s.ReceiveInto(func(size int) []byte { return make([]byte, size) }, message, maxMessage, maxPayload)
 }
 
-// ReceiveInto reuses a buffer for the payload, if one is waiting in reusable.
-func (s *Stream) ReceiveInto(reusable <-chan []byte, message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
+// ReceiveInto is Receive, with the payload in memory that allocate gives.
+func (s *Stream) ReceiveInto(allocate func(size int) []byte, message proto.Message, maxMessage, maxPayload int) ([]byte, error) {
 	reader, size, err := s.Next(message, maxMessage, maxPayload)
 	if err != nil {
 		return nil, err
 	}
-	payload := []byte{}
-	if size > 0 && len(reusable) > 0 {
-		payload = <-reusable
-	}
-	payload = slices.Grow(payload[:0], size)[:size]
+	payload := allocate(size)
 	_, err = io.ReadFull(reader, payload)
 	return payload, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	pool "github.com/libp2p/go-buffer-pool"
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -56,10 +57,10 @@ func (d *attendee) converse(ctx context.Context, topic *pubsub.Topic) error {
 	if err := stream.Send(&wire.ToCloud{Kind: &wire.ToCloud_Join{Join: join}}, nil); err != nil {
 		return user.Lost(err)
 	}
-	arrivals, reusable := make(chan arrival), make(chan []byte, 1)
+	arrivals := make(chan arrival)
 	go forward(ctx, arrivals, func() (a arrival) {
 		a.message = &wire.FromCloud{}
-		a.payload, a.err = stream.ReceiveInto(reusable, a.message, wire.MaxAnnouncement, d.run.maxPayloadBytes)
+		a.payload, a.err = stream.ReceiveInto(pool.Get, a.message, wire.MaxAnnouncement, d.run.maxPayloadBytes)
 		return a
 	})
 	var subscription *pubsub.Subscription
@@ -92,7 +93,7 @@ func (d *attendee) converse(ctx context.Context, topic *pubsub.Topic) error {
 				d.Config.Emit(event.Seated{Seat: d.Grants[0].Ticket.GetSeat(), Relayed: d.host.Relayed(d.run.Cloud)})
 			}
 		}
-		if finished, err := d.react(stream, a, reusable); err != nil {
+		if finished, err := d.react(stream, a); err != nil {
 			return err
 		} else if finished {
 			awaitHangUp(conn, arrivals)
@@ -164,13 +165,13 @@ func (d *attendee) nextAnnouncement(ctx context.Context, subscription *pubsub.Su
 var errOtherBuild = remedy.With(errors.New("this run was joined with another build of peer, or on another processor, which may round differently: finish it with that"), remedy.Abandon, "")
 
 // react does the machine's work for one arrival.
-func (d *attendee) react(stream *wire.Stream, a arrival, reusable chan<- []byte) (finished bool, err error) {
+func (d *attendee) react(stream *wire.Stream, a arrival) (finished bool, err error) {
 	work, err := d.machine.Receive(a.message, a.payload)
 	if err != nil {
 		return true, errors.Join(err, d.Retire())
 	}
-	if work.Spent != nil && len(reusable) == 0 { // fresh memory costs more than the copy into it
-		reusable <- work.Spent
+	if work.Spent != nil { // fresh memory costs more than the copy into it
+		pool.Put(work.Spent)
 	}
 	if work.Save {
 		d.Record.Sent, d.Record.Attending = true, true
