@@ -144,26 +144,3 @@ func (p *Tab) See(selector, text string) {
 	p.T.Helper()
 	p.Await(fmt.Sprintf(`$(%q)?.checkVisibility() && $(%[1]q).textContent.replaceAll('\u00a0', ' ').includes(%q)`, selector, text))
 }
-
-// Press presses Tab, Enter or an arrow key, wherever the focus is.
-func (p *Tab) Press(key string) {
-	p.T.Helper()
-	code := map[string]int{"Tab": 9, "Enter": 13, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}[key]
-	text := map[string]string{"Enter": "\r"}[key]
-	for _, kind := range []string{"keyDown", "keyUp"} {
-		p.Call("Input.dispatchKeyEvent", fmt.Sprintf(`{"type":%q,"key":%q,"windowsVirtualKeyCode":%d,"text":%q}`, kind, key, code, text))
-	}
-}
-
-// Type enters text wherever the focus is.
-func (p *Tab) Type(text string) {
-	p.T.Helper()
-	p.Call("Input.insertText", fmt.Sprintf(`{"text":%q}`, text))
-}
-
-// ChooseFile gives a file to an input, as its dialog would.
-func (p *Tab) ChooseFile(selector, path string) {
-	p.T.Helper()
-	input := p.evaluate(fmt.Sprintf("$(%q)", selector), false).Result.Result.ObjectID
-	p.Call("DOM.setFileInputFiles", fmt.Sprintf(`{"objectId":%q,"files":[%q]}`, input, path))
-}

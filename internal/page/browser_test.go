@@ -61,7 +61,7 @@ func testMapAndHistory(t *testing.T, b *browser) {
 	p.awaitMap()
 
 	// North is up: just above the middle is the fifth of the eight rows.
-	p.clickAt("#map", 0.55, 0.45)
+	p.ClickAt("#map", 0.55, 0.45)
 	p.See("#history-title", "52.51011N 13.42029E")
 	p.See("#tip", "52.51011N 13.42029E")
 	p.See("#tip", "77.50 ± 0.50 µg/m³")
@@ -84,9 +84,9 @@ func testMapAndHistory(t *testing.T, b *browser) {
 	}
 	p.See("#caveat", "only 3 users took part")
 	p.Await(`$('#csv').href.endsWith('truths.csv?window=2026-03-14T03%3A00%3A00%2B01%3A00')`)
-	p.click("#omit-empty")
+	p.Click("#omit-empty")
 	p.Await(`$('#geojson').href.endsWith('&empty=omit')`)
-	p.click("#latest")
+	p.Click("#latest")
 	p.See("#map-title", "06:30")
 
 	p.resize(phone, 700)
@@ -124,11 +124,11 @@ func testManyObjects(t *testing.T, b *browser) {
 	p := b.open(t, listed, desktop)
 	p.See("#matches", "1–20 of 100,000")
 	t.Logf("the table is shown after %s ms", p.Run(`Math.round(performance.now())`))
-	p.click("#forward")
+	p.Click("#forward")
 	p.See("td.object", "Street-21")
-	p.click("#sort-object")
+	p.Click("#sort-object")
 	p.See("#matches", "1–20")
-	p.click("#sort-object")
+	p.Click("#sort-object")
 	p.See("td.object", "Street-100000")
 	p.search("street-7777")
 	p.See("#matches", "1–11 of 11")

@@ -30,39 +30,11 @@ func (b *browser) open(t testing.TB, url string, width int) *tab {
 	return p
 }
 
-// placeIn scrolls to an element, and gives the x and y at shares of its width and height.
-func (p *tab) placeIn(selector string, across, down float64) string {
-	p.T.Helper()
-	return strings.Trim(p.Run(fmt.Sprintf(`{
-		$(%q).scrollIntoView({block: 'nearest'});
-		const box = $(%[1]q).getBoundingClientRect();
-		return {x: box.x + %g * box.width, y: box.y + %g * box.height};
-	}`, selector, across, down)), "{}")
-}
-
-// point moves the mouse there.
-func (p *tab) point(selector string, across, down float64) (place string) {
-	p.T.Helper()
-	place = p.placeIn(selector, across, down)
-	p.Call("Input.dispatchMouseEvent", `{"type":"mouseMoved",`+place+`}`)
-	return place
-}
-
-func (p *tab) click(selector string) { p.T.Helper(); p.clickAt(selector, 0.5, 0.5) }
-
-func (p *tab) clickAt(selector string, across, down float64) {
-	p.T.Helper()
-	place := p.point(selector, across, down)
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		p.Call("Input.dispatchMouseEvent", fmt.Sprintf(`{"type":%q,"button":"left","clickCount":1,%s}`, kind, place))
-	}
-}
-
 // tap touches an element with a finger, at shares of its width and height.
 func (p *tab) tap(selector string, across, down float64) {
 	p.T.Helper()
 	p.Call("Emulation.setTouchEmulationEnabled", `{"enabled":true}`)
-	p.Call("Input.dispatchTouchEvent", `{"type":"touchStart","touchPoints":[{`+p.placeIn(selector, across, down)+`}]}`)
+	p.Call("Input.dispatchTouchEvent", `{"type":"touchStart","touchPoints":[{`+p.PlaceIn(selector, across, down)+`}]}`)
 	p.Call("Input.dispatchTouchEvent", `{"type":"touchEnd","touchPoints":[]}`)
 }
 
@@ -88,7 +60,7 @@ func (p *tab) swipe(selector string, distances ...float64) {
 
 func (p *tab) middleOf(selector string) (middle struct{ X, Y float64 }) {
 	p.T.Helper()
-	if err := json.Unmarshal([]byte("{"+p.placeIn(selector, 0.5, 0.5)+"}"), &middle); err != nil {
+	if err := json.Unmarshal([]byte("{"+p.PlaceIn(selector, 0.5, 0.5)+"}"), &middle); err != nil {
 		p.T.Fatal(err)
 	}
 	return middle

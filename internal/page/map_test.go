@@ -106,7 +106,7 @@ func testLargeCell(t *testing.T, b *browser) {
 	p := b.open(t, serve(t, pooledHours().handler()), desktop)
 	p.See("#reading", "50.0") // a small cell's, which is marked in the large one
 	p.See("#chosen-spot", "")
-	p.clickAt("#chosen-cell", 0.8, 0.2)
+	p.ClickAt("#chosen-cell", 0.8, 0.2)
 	p.See("#history-title", "200m")
 	p.See("#reading", "40.0")
 	p.press("#history", "ArrowLeft")
@@ -128,7 +128,7 @@ func testScrolling(t *testing.T, b *browser) {
 	p.awaitMap()
 	const inPlace = `$('#whole-area').hidden && $('#chosen-cell').style.cssText === before`
 	p.Run(`window.before = $('#chosen-cell').style.cssText`)
-	p.Call("Input.dispatchMouseEvent", `{"type":"mouseWheel","deltaX":0,"deltaY":100,`+p.point("#map", 0.5, 0.5)+`}`)
+	p.Call("Input.dispatchMouseEvent", `{"type":"mouseWheel","deltaX":0,"deltaY":100,`+p.Point("#map", 0.5, 0.5)+`}`)
 	p.Await(`scrollY === 100 && ` + inPlace)
 	p.swipe("#map", -100)
 	p.Await(`scrollY > 150 && ` + inPlace)

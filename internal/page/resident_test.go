@@ -84,7 +84,7 @@ func (p *tab) text(expression string) (text string) {
 
 func (p *tab) share() (link string) {
 	p.T.Helper()
-	p.click("#share")
+	p.Click("#share")
 	p.See("#shared-note", "link")
 	return p.text(`$('#shared-link').value`)
 }
@@ -101,10 +101,9 @@ func testMyCell(t *testing.T, b *browser) {
 
 	p = b.open(t, url, desktop)
 	p.awaitMap()
-	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
-	p.Call("Emulation.setGeolocationOverride", `{"latitude":52.509876,"longitude":13.421234,"accuracy":5}`)
+	p.StandAt(52.509876, 13.421234, 5)
 	p.Run(`{ const real = fetch; window.asked = []; window.fetch = (url, options) => (asked.push(url), real(url, options)); }`)
-	p.click("#locate")
+	p.Click("#locate")
 	p.See("#history-title", "Your cell "+now.Layout().SiteName(0, site))
 	p.Await(history + " === " + asTheCloudHasIt)
 
@@ -114,7 +113,7 @@ func testMyCell(t *testing.T, b *browser) {
 		p.See("#reading", time)
 	}
 	p.See("#history-title", "Your cell 52.51011N")
-	p.click("#zoom-in")
+	p.Click("#zoom-in")
 	p.press("#map", "ArrowRight")
 	p.See("#history-title", "13.42398E")
 	p.Await(`asked.filter(url => url.includes('maps')).length === 3`) // one for each window, and none for the neighbour
@@ -137,16 +136,16 @@ func testLinks(t *testing.T, b *browser) {
 	if link, address := p.share(), p.text(`location.href`); !strings.Contains(link, "#window=2026-03-14T05:00") || address != url+"/" {
 		t.Errorf("the plain page is shared as %s, and is at %s", link, address)
 	}
-	p.clickAt("#map", 0.55, 0.45)
+	p.ClickAt("#map", 0.55, 0.45)
 	p.Await(`$('#shared').hidden`)
-	p.click("#zoom-in")
+	p.Click("#zoom-in")
 	p.press("#bucket", "ArrowLeft")
 	p.press("#depth", "ArrowDown")
 	p.search("13.42")
-	p.click("#sort-uncertainty")
-	p.click("#everything")
+	p.Click("#sort-uncertainty")
+	p.Click("#everything")
 	p.See("#columns", "Quantity")
-	p.click("#forward")
+	p.Click("#forward")
 	p.See("#matches", "9–16")
 	p.See("#reading", "05:00")
 	p.Await(`location.hash.includes('offset=8') && $('#scale-length').textContent === '200 m'`)

@@ -95,14 +95,14 @@ func testSummaries(t *testing.T, b *browser) {
 	p.See("#reading", "30.0 ± 1.0 µg/m³, <b>poor</b>") // the highest cell, though the stations are higher
 	p.See("#history-title", "Highest value")
 	p.See("#rows td.band", "<b>poor</b>")
-	p.click("#rows tr button")
+	p.Click("#rows tr button")
 	p.See("#history-title", "station 1")
 	p.See("#reading", "77.0")
 	p.Await(`!$('#chosen-cell').hidden && $('#chosen-cell').offsetWidth < $('#map').offsetWidth / 10`)
 	p.press("#map", "ArrowRight")
 	p.Await(`location.hash.includes('site=43') && $('#csv').href.includes('/summary/api/')`)
 
-	p.click("#show-frequent")
+	p.Click("#show-frequent")
 	p.See("#about", "The whole area as one cell")
 	p.See("#reading", "12.0 ± 1.0 µg/m³, good")
 	p.See("#reading", "spread 4 µg/m³")
@@ -111,7 +111,7 @@ func testSummaries(t *testing.T, b *browser) {
 	p = b.open(t, serve(t, summarised(0).handler()), phone)
 	p.See("#now", "good")
 	p.See("#history-title", "Whole area")
-	p.click("#show-summary")
+	p.Click("#show-summary")
 	p.See("#empty", "The first summary will appear")
 }
 

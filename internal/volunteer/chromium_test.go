@@ -102,20 +102,6 @@ func (p *tab) pick(name, content string) {
 // notForVolunteers finds a flag, a key of the task file, a coordinate, or a word of the program's own.
 var notForVolunteers = regexp.MustCompile(`--[a-z]|[a-z]_[a-z]|\b(48|11)\.\d{3,}, |\b(epsilon|mpc|cloud|trustee|peer|undefined|null|NaN)\b`)
 
-// tap presses the middle of an element, as a finger would. Nothing has the focus taken from it first.
-func (p *tab) tap(selector string) {
-	p.T.Helper()
-	at := p.Run(fmt.Sprintf(`{
-		$(%q).scrollIntoView({block: 'nearest'});
-		const box = $(%[1]q).getBoundingClientRect();
-		return [box.x + box.width / 2, box.y + box.height / 2];
-	}`, selector))
-	x, y, _ := strings.Cut(strings.Trim(at, "[]"), ",")
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		p.Call("Input.dispatchMouseEvent", fmt.Sprintf(`{"type":%q,"x":%s,"y":%s,"button":"left","clickCount":1}`, kind, x, y))
-	}
-}
-
 // set picks from a list, or fills a field and leaves it.
 func (p *tab) set(selector, value string) {
 	p.T.Helper()

@@ -10,6 +10,15 @@ import (
 	"github.com/soothsum/soothsum/wire"
 )
 
+// sendFirst gives and sends one reading of the meters, on a page that has none.
+func (p *tab) sendFirst(selector, text string) {
+	p.T.Helper()
+	p.See("#answered", "0 of 3")
+	p.typeIn(selector, text)
+	p.Click("#send")
+	p.seeFate(volunteer.Sent, "1 reading")
+}
+
 // stoppedCloud has a volunteer who has yet to join, and to whom the authority then offers nothing.
 func (c *campaign) stoppedCloud(t *testing.T) {
 	c.post(t, meters)
@@ -18,11 +27,11 @@ func (c *campaign) stoppedCloud(t *testing.T) {
 	c.stopCloud()
 	p.lookUntil(`$('#stage').textContent.includes('switched off just now, but the task has not closed')`)
 	p.typeIn("#item-0", "50")
-	p.tap("#send")
+	p.Click("#send")
 	p.hear("#send-failure", "switched off just now")
 	p.inspect("14-stopped")
 	c.startCloud(t, nil)
-	p.tap("#send")
+	p.Click("#send")
 	p.seeFate(volunteer.Sent, "1 reading")
 }
 
@@ -45,20 +54,20 @@ func (c *campaign) offline(t *testing.T) {
 	}
 	p.typeIn("#item-0", "50")
 	p.hear("#storage", "has not promised to keep")
-	p.tap("#send")
+	p.Click("#send")
 	p.seeFate(volunteer.Sent, "1 reading")
 
 	c.goOffline(p, true)
 	p.Visit(c.first.PageURL) // as the icon does
 	p.hear("#alert", "You can carry on")
-	p.tap("#withdraw")
+	p.Click("#withdraw")
 	p.hear("#send-failure", "what you sent still counts")
 	p.typeIn("#item-1", "60")
 	p.hear("#state", "1 change is not sent")
 	p.inspect("15-offline")
 	c.goOffline(p, false)
 	p.Await(`navigator.onLine`)
-	p.tap("#send")
+	p.Click("#send")
 	p.seeFate(volunteer.Sent, "2 readings")
 }
 
@@ -79,10 +88,7 @@ func (c *campaign) suspendedTab(t *testing.T) {
 	c.down.Store(false)
 
 	second := c.open(t, link, false)
-	second.See("#answered", "0 of 3")
-	second.typeIn("#item-0", "50")
-	second.tap("#send")
-	second.seeFate(volunteer.Sent, "1 reading")
+	second.sendFirst("#item-0", "50")
 	second.Close()
 
 	first.Call("Page.setWebLifecycleState", `{"state":"active"}`)
@@ -104,16 +110,10 @@ func (c *campaign) replacedLink(t *testing.T) {
 	c.post(t, meters)
 	link := must(c.first.Invite(t.Context(), soothsum.Invitation{Names: []string{"ann"}}))[0]
 	lost := c.open(t, link, false)
-	lost.See("#answered", "0 of 3")
-	lost.typeIn("#item-0", "50")
-	lost.tap("#send")
-	lost.seeFate(volunteer.Sent, "1 reading")
+	lost.sendFirst("#item-0", "50")
 
 	fresh := c.open(t, must(c.first.Invite(t.Context(), soothsum.Invitation{Replace: "ann"}))[0], false)
-	fresh.See("#answered", "0 of 3")
-	fresh.typeIn("#item-1", "60")
-	fresh.tap("#send")
-	fresh.seeFate(volunteer.Sent, "1 reading")
+	fresh.sendFirst("#item-1", "60")
 	if uploads := c.uploads(t); len(uploads) != 1 {
 		t.Errorf("the cloud holds %d uploads of one person", len(uploads))
 	}

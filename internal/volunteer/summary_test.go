@@ -59,19 +59,15 @@ func (c *campaign) openSummary(t *testing.T) {
 	p.pick("walks.csv", "time,lat,lon,value\n"+csvRow(start, market, 40)+csvRow(now, doorstep, 10)+csvRow(now, bridge, 20))
 	p.hear("#picked", "walks.csv gives 3 readings")
 	p.hear("#state", "say where your home is")
-	p.tap("#send")
+	p.Click("#send")
 	p.Await(`document.activeElement.id === 'home-title'`)
 	p.inspect("9-home")
 
-	p.Call("Browser.grantPermissions", `{"permissions":["geolocation"]}`)
-	standAtHome := func(accuracy int) {
-		p.Call("Emulation.setGeolocationOverride", fmt.Sprintf(`{"latitude":%v,"longitude":%v,"accuracy":%d}`, doorstep.Lat, doorstep.Lon, accuracy))
-	}
 	answer := func(choice string) {
 		p.Run(fmt.Sprintf(`($('#home-part').open = true, $('#home-%s').click())`, choice))
 		p.activate("#home-save")
 	}
-	standAtHome(120)
+	p.StandAt(doorstep.Lat, doorstep.Lon, 120)
 	p.typeIn("#value-0", "12")
 	p.Press("Enter")
 	p.hear("#added", "known only to 120 m")
@@ -83,7 +79,7 @@ func (c *campaign) openSummary(t *testing.T) {
 	answer("guess")
 	p.hear("#home-state", "where most of your walks begin or end")
 	p.See("#near-home", "kept off the map")
-	standAtHome(10)
+	p.StandAt(doorstep.Lat, doorstep.Lon, 10)
 	answer("here")
 	p.hear("#home-state", "5.3 km north-west of the middle")
 	p.See("#near-home", "1 reading near your home")
@@ -162,7 +158,7 @@ func (c *campaign) closedSummary(t *testing.T) {
 	p.typeIn("#home-place", fmt.Sprintf("(%v, %v)", doorstep.Lat, doorstep.Lon))
 	p.Press("Enter")
 	p.seeValues("#tally", "2 values to the summary")
-	p.tap("#send")
+	p.Click("#send")
 	p.hear("#state", "Sent.")
 	p.seeValues("#sending", "The station, 5.2 km south-east of home")
 	c.crowd(t, 4, func(k int) task.Rows {
@@ -178,7 +174,7 @@ func (c *campaign) closedSummary(t *testing.T) {
 	p.See("#result .band", "poor")
 	p.See(".readout", "km south-east of home")
 	p.Await(`$('.map .square').getBoundingClientRect().width > 30`) // the map is of the squares, however far home is
-	p.tap(".map .square + .square")
+	p.Click(".map .square + .square")
 	p.hear(".readout", "The station, 5.2 km south-east of home: 20 µg/m³")
 	p.seeFate(volunteer.Counted, "2 readings")
 	// The market's 62 was 22 above its hour's level, and the mean level is 30. The station then takes 10 off.

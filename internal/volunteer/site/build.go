@@ -13,16 +13,29 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 )
+
+// latest spares a process that starts several authorities a build for each.
+var latest struct {
+	sync.Mutex
+	files Files
+}
 
 // program builds the user for browsers. `go install` cannot do that as it goes, but
 // whoever has run it has Go, and the source that this program was built from.
 func program(ctx context.Context, building func()) (Files, error) {
+	latest.Lock()
+	defer latest.Unlock()
+	if latest.files != nil {
+		return latest.files, nil
+	}
 	files, err := build(ctx, building)
 	if err != nil {
 		return nil, fmt.Errorf("this peer does not have the volunteer's page built in, and cannot build it: %w. "+
 			"Use the peer from a release archive, which scripts/release.sh makes, or install it with `go install` on this machine", err)
 	}
+	latest.files = files
 	return files, nil
 }
 

@@ -18,8 +18,11 @@ function coloursOf(squares, unit) {
   }
   const values = squares.map(square => Number(square.Value)).sort((a, b) => a - b), low = values[0], high = values.at(-1);
   const shadeOf = n => shades[Math.round((shades.length - 1) * (n - low) / (high - low || 1))];
-  const marks = [...new Set([low, (low + high) / 2, high])];
-  return [square => shadeOf(Number(square.Value)), marks.map(n => [shadeOf(n), `${number(n.toPrecision(3))} ${unit ?? ''}`])];
+  const rangeOf = shade => {
+    const own = values.filter(n => shadeOf(n) === shade), ends = [own[0], own.at(-1)].map(n => number(n.toPrecision(3)));
+    return `${[...new Set(ends)].join(' to ')} ${unit ?? ''}`;
+  };
+  return [square => shadeOf(Number(square.Value)), [...new Set(values.map(shadeOf))].map(shade => [shade, rangeOf(shade)])];
 }
 
 const corners = ({ Min, Max }) => [[Min[1], Min[0]], [Max[1], Max[0]]];

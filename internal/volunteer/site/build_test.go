@@ -1,3 +1,5 @@
+//go:build !withpage
+
 package site
 
 import (
@@ -8,10 +10,13 @@ import (
 
 // Or else each restart of an authority would have every volunteer download the program again.
 func TestEachBuildGivesTheSameFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds the page twice")
+	}
 	var builds [2]Files
 	for i := range builds {
 		var err error
-		if builds[i], err = Get(t.Context(), func() {}); err != nil {
+		if builds[i], err = build(t.Context(), func() {}); err != nil {
 			t.Fatal(err)
 		}
 	}
