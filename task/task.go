@@ -115,7 +115,7 @@ func (t *Task) Quorum() (users int, rule string) {
 	if t.Dealt() {
 		return t.ExpectedUsers, fmt.Sprintf("with dealt keys all %d users must answer every round", t.ExpectedUsers)
 	}
-	return t.MinUsers, fmt.Sprintf("min_users is %d", t.MinUsers)
+	return t.MinUsers, fmt.Sprintf("a result needs %d", t.MinUsers)
 }
 
 // JoinWait is how long a run waits for users to join. By default that is ten

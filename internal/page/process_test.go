@@ -190,7 +190,7 @@ func (c *campaign) testWindows(terms string) {
 	p.See("#run-title", "09:00")
 	p.See("#stage", "Withheld")
 	p.See("#caveat", "too few users")
-	p.Await(`$('#caveat').textContent.endsWith('min_users is 5.')`)
+	p.Await(`$('#caveat').textContent.endsWith('a result needs 5.')`)
 	p.Await(`$('#users').textContent === '–' && $('#published').textContent === '0' && document.documentElement.scrollWidth <= innerWidth`)
 }
 
@@ -198,9 +198,9 @@ func (c *campaign) testTooFewUsers(terms string) {
 	cloud := c.cloud(terms + listedTerms + "join_deadline = '300ms'\n")
 	p := c.page(cloud, desktop)
 	p.See("#failure", "too few users: 0 had")
-	p.See("#failure", "min_users is 5")
+	p.See("#failure", "a result needs 5")
 	p.See("#stage", "No result")
-	p.Await(`$('#failure').textContent.endsWith('min_users is 5.')`) // and not with who was present
+	p.Await(`$('#failure').textContent.endsWith('a result needs 5.')`) // and not with who was present
 	cloud.said.Await(c.t, "the page stays up")
 	if _ = cloud.Process.Signal(syscall.SIGTERM); cloud.Wait() == nil {
 		c.t.Error("a failed run's cloud ended as if it had a result")

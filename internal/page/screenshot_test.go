@@ -25,7 +25,7 @@ func TestScreenshots(t *testing.T) {
 	city := testnet.said.Await(t, `(?s)the page: (\S+)\n.*the page stays up`)
 	joining, failed := town(0), town(0)
 	joining.state = cloud.Status{Task: "Town air", Stage: "joining", Users: 12, Expected: 40, Least: 20, Deadline: time.Now().Add(5 * time.Minute)}
-	failed.state = cloud.Status{Task: "Town air", Stage: "over", Users: 3, Least: 5, Failure: "only 3 users joined, and min_users is 5"}
+	failed.state = cloud.Status{Task: "Town air", Stage: "over", Users: 3, Least: 5, Failure: "only 3 users joined, and a result needs 5"}
 	for _, shot := range []struct {
 		name, ready string
 		cloud       interface{ handler() http.Handler } // nil for the testnet

@@ -29,7 +29,7 @@ func (m *Cloud) Propose(references []task.Reading, campaign plan.Campaign) {
 		return
 	}
 	if m.uploads < m.run.Task.MinUsers {
-		m.Fail(fmt.Errorf("%w: %d had uploaded at the deadline, and min_users is %d", wire.ErrTooFewUsers, m.uploads, m.run.Task.MinUsers))
+		m.Fail(fmt.Errorf("%w: %d had uploaded at the deadline, and a result needs %d", wire.ErrTooFewUsers, m.uploads, m.run.Task.MinUsers))
 		return
 	}
 	proposal := &wire.Proposal{}

@@ -98,7 +98,7 @@ func TestTellsEveryoneWhyARunHasNoResult(t *testing.T) {
 		patient := configs[3]
 		patient.NoWait = false
 		for _, r := range []*rolestest.Role{s.visit(patient), c, s.visit(configs[0]), s.visit(configs[1]), s.visit(configs[2])} {
-			if err := s.fails(r, "4 had uploaded at the deadline, and min_users is 5"); !errors.Is(err, wire.ErrTooFewUsers) {
+			if err := s.fails(r, "4 had uploaded at the deadline, and a result needs 5"); !errors.Is(err, wire.ErrTooFewUsers) {
 				t.Errorf("%v is of another kind", err)
 			}
 		}
