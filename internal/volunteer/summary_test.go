@@ -116,7 +116,7 @@ func (c *campaign) openSummary(t *testing.T) {
 
 	answer("here")
 	p.hear("#home-state", "5.3 km north-west of the middle")
-	traces := []string{user.WalksKey, fmt.Sprint(doorstep.Lat)}
+	traces := []string{user.WalksKey + "=", fmt.Sprint(doorstep.Lat)}
 	before := p.stored(link)
 	p.Run(`window.confirm = () => true`)
 	p.activate("#clear")
