@@ -100,6 +100,7 @@ func (b *backend) Keep(observers *vec.Vector, least float64) {
 			b.kept = func(listed share.Numbers, width int) share.Numbers { return order.First(count, listed, width) }
 		},
 	)
+	b.byListed = groups{}
 	b.Numbers().(*node).start() // while there are keys
 }
 

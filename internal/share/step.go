@@ -67,9 +67,13 @@ func (b *numberBatch) visit(prover int, visit func(each step, entries, terms spa
 
 func (b *numberBatch) state(s *seat) {
 	n := b.claim(s.prover).messageBytes / field.Bytes
-	space := spareNumbers.borrow(2 * n)
-	defer spareNumbers.giveBack(space)
-	message, pad := (*space)[:n], (*space)[n:]
+	// The message and the pad are done with before u and v are set, so they take that room if it is enough.
+	message, pad := s.u[:min(n, len(s.u))], s.v[:min(n, len(s.v))]
+	if n > b.claim(s.prover).terms {
+		space := spareNumbers.borrow(2 * n)
+		defer spareNumbers.giveBack(space)
+		message, pad = (*space)[:n], (*space)[n:]
+	}
 	if s.isProver() {
 		inStretches(n, func(part span) { clear(part.of(message)) })
 		b.visit(s.prover, func(each step, entries, _ span) { each.values(entries.of(message)) })
@@ -85,13 +89,15 @@ func (b *numberBatch) state(s *seat) {
 		}
 	})
 
-	known, weights := message, pad
-	if !s.isReceiver {
-		known, weights = pad, message
-	}
+	space := spareNumbers.borrow(n)
+	defer spareNumbers.giveBack(space)
+	weights := *space
 	s.weights().numbers(weights)
-	if !s.isProver() {
-		s.t = dot(known, weights)
+	switch {
+	case !s.isPadHolder:
+		s.t = dot(message, weights)
+	case !s.isReceiver:
+		s.t = dot(pad, weights)
 	}
 	b.visit(s.prover, func(each step, entries, terms span) {
 		if s.isReceiver {
