@@ -91,9 +91,9 @@ const (
 	blockBytes, mostInBlocks = 1500, 1 << 18
 	bytesPerUploadByte       = 20
 	// A user's also cover its entry in the list. A quantity of labels takes the first figure, and the second for each label.
-	rowBytes, rowBytesPerLabel       = 2600, 350
+	rowBytes, rowBytesPerLabel       = 1700, 350
 	objectBytes, objectBytesPerLabel = 5000, 1200
-	userBytes, userBytesPerAnswer    = 16000, 700
+	userBytes, userBytesPerAnswer    = 10000, 700
 	// With epsilon each row has a column for each bin of the survey, and a label's a score for each class.
 	noisyRowBytes, noisyRowBytesPerLabel = 14000, 700
 )
