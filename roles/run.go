@@ -35,6 +35,8 @@ type Run struct {
 	Format      int
 	// Places are where references that come after the opening may be, ascending, as [task.Layout.Place] numbers them.
 	Places []uint32
+	// Signatures checks those of its users.
+	Signatures wire.Checker
 }
 
 // ByProtocol has something for each protocol, under its name.
@@ -142,7 +144,7 @@ func (r *Run) CheckTickets(tickets []*wire.Ticket, holder peer.ID) error {
 			return wire.ErrAnotherRun
 		case peer.ID(t.Peer) != holder:
 			return errors.New("the ticket is for another peer")
-		case i >= len(r.Authorities) || !t.SignedBy(r.Authorities[i]):
+		case i >= len(r.Authorities) || !r.Signatures.Ticket(r.Authorities[i], t):
 			return errors.New("the ticket is not signed by this run's authority")
 		}
 	}

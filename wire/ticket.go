@@ -65,6 +65,9 @@ func signedBy(signer peer.ID, message, signature []byte) bool {
 
 // SignedBy reports whether the authority issued the ticket.
 func (t *Ticket) SignedBy(authority peer.ID) bool {
-	wellFormed := len(t.Run) == len(RunID{}) && len(t.Pseudonym) == PseudonymBytes
-	return wellFormed && signedBy(authority, t.signed(), t.Signature)
+	return t.isWellFormed() && signedBy(authority, t.signed(), t.Signature)
+}
+
+func (t *Ticket) isWellFormed() bool {
+	return len(t.Run) == len(RunID{}) && len(t.Pseudonym) == PseudonymBytes
 }

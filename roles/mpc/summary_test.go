@@ -179,7 +179,7 @@ func wantOnlySignedLevels(t *testing.T, summary *mpc.Run, ofWindow, ofSummary []
 			t.Errorf("%s is taken for a level", name)
 		}
 	}
-	ofAnotherCloud := mpc.Run{Run: new(*summary.Run), Plan: summary.Plan}
+	ofAnotherCloud := mpc.Run{Run: must(roles.ParseRun(summary.Bytes)), Plan: summary.Plan}
 	ofAnotherCloud.Cloud = summary.Authorities[0]
 	if _, err := ofAnotherCloud.LevelOf(ofWindow); err == nil {
 		t.Error("another cloud's window is taken for a level")

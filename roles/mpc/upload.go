@@ -90,7 +90,7 @@ func supersedes(later, earlier *wire.UploadStatement) bool {
 // checkStatement accepts only one for this run that a ticket's holder has signed.
 func (r *Run) checkStatement(s *wire.UploadStatement, holder peer.ID) error {
 	switch {
-	case !bytes.Equal(s.GetRun(), r.ID[:]), peer.ID(s.Holder) != holder, !wire.IsSignedBy(holder, s):
+	case !bytes.Equal(s.GetRun(), r.ID[:]), peer.ID(s.Holder) != holder, !r.Signatures.Statement(s):
 		return errors.New("the statement is not signed by the tickets' holder, for this run")
 	case s.Counter == 0, isUpload(s) && len(s.SeedHashes) != Servers:
 		return errors.New("the statement is malformed")

@@ -221,7 +221,7 @@ func (m *Machine) Submit(user Member, submission *wire.Submission) (*wire.Upload
 		return nil, err
 	}
 	own, err := r.pseudonym(user)
-	if err != nil || !bytes.Equal(ticket.Pseudonym, own[:]) || !ticket.SignedBy(r.Authorities[r.Place()]) {
+	if err != nil || !bytes.Equal(ticket.Pseudonym, own[:]) || !r.Signatures.Ticket(r.Authorities[r.Place()], ticket) {
 		return nil, cmp.Or(err, errors.New("the ticket is not this user's"))
 	}
 	return r.keeper.Submit(submission)
