@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxStreamWindow bounds what one peer can make another buffer, and what a
-	// ping can queue behind. It allows 40 Mbit/s at a round trip of 100 ms.
+	// maxStreamWindow bounds what a peer that is not trusted can make another buffer, and what a
+	// ping can queue behind. It allows 20 to 40 Mbit/s at a round trip of 100 ms.
 	maxStreamWindow = 512 << 10
 	// A silent connection is given up after these two, which leaves time to
 	// redial within a round's default deadline.

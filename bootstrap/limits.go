@@ -58,11 +58,17 @@ func (n *Node) Protect(stream network.Stream) (release func()) {
 
 // Trust lifts the limits on one peer, for good. A relay and a cloud need that
 // of each other: their one connection has a stream for every user. So do an mpc
-// task's servers, which have one for every open window.
+// task's servers, which have one for every open window, and long messages.
 func (n *Node) Trust(id peer.ID) {
+	n.trusted.Store(id, true)
 	n.Host.ConnManager().Protect(id, "trusted")
 	_ = n.Host.Network().ResourceManager().ViewPeer(id, func(scope network.PeerScope) error { // which does not fail
 		scope.(rcmgr.ResourceScopeLimiter).SetLimit(rcmgr.NewFixedLimiter(rcmgr.InfiniteLimits).GetPeerLimits(id))
 		return nil
 	})
+}
+
+func (n *Node) isTrusted(id peer.ID) bool {
+	_, trusted := n.trusted.Load(id)
+	return trusted
 }

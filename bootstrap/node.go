@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/libp2p/go-libp2p"
@@ -57,6 +58,7 @@ type Node struct {
 	progress  *log.Logger
 	passes    atomic.Pointer[[]*wire.Pass]
 	gater     gater
+	trusted   sync.Map // by peer.ID
 	closers   []func() error
 }
 
@@ -68,7 +70,7 @@ func New(config Config) (*Node, error) {
 	}
 	n := &Node{bootstrap: bootstrap, progress: config.Progress}
 	n.gater.isRelay = n.isBootstrap
-	if n.Host, err = newHost(config, &n.gater); err != nil {
+	if n.Host, err = n.newHost(config); err != nil {
 		return nil, err
 	}
 	if err := n.enableCircuits(config.Identity); err != nil {
@@ -103,7 +105,7 @@ func NewVisitor(bootstrap []multiaddr.Multiaddr, progress *log.Logger) (*Node, e
 	return New(Config{Identity: identity, Bootstrap: bootstrap, Progress: progress})
 }
 
-func newHost(config Config, gater *gater) (host.Host, error) {
+func (n *Node) newHost(config Config) (host.Host, error) {
 	limits, err := limits(config.Server)
 	if err != nil {
 		return nil, err
@@ -120,14 +122,14 @@ func newHost(config Config, gater *gater) (host.Host, error) {
 		libp2p.Transport(quic),
 		libp2p.Transport(websocket.New),
 		libp2p.Security(tls.ID, newTimelessTLS),
-		libp2p.Muxer(yamux.ID, newMuxer()),
+		libp2p.Muxer(yamux.ID, trustingMuxer{n.isTrusted}),
 		libp2p.SwarmOpts(swarm.WithDialRanker(directFirst)),
 		// These take a server's long outage for a network that blocks UDP or
 		// IPv6, and then refuse 99 dials in 100.
 		libp2p.UDPBlackHoleSuccessCounter(nil),
 		libp2p.IPv6BlackHoleSuccessCounter(nil),
 		libp2p.DisableIdentifyAddressDiscovery(),
-		libp2p.ConnectionGater(gater),
+		libp2p.ConnectionGater(&n.gater),
 		metrics.Libp2p(),
 		libp2p.Ping(false),
 		libp2p.UserAgent("soothsum"),

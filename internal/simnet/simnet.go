@@ -1,5 +1,5 @@
 // Package simnet is a simulated internet, for tests of whole roles on real libp2p hosts in virtual time.
-// It carries only UDP, so everyone uses QUIC.
+// Everyone uses QUIC, except to a server whose line says TCP.
 package simnet
 
 import (
@@ -26,7 +26,8 @@ const (
 
 // Internet joins premises, and notes who sends what to whom.
 type Internet struct {
-	packets *wires.Simnet
+	packets   *wires.Simnet
+	listeners sync.Map // by address
 
 	mu       sync.Mutex
 	premises map[netip.Addr]*Premises
@@ -41,6 +42,7 @@ type Premises struct {
 
 	// The internet's lock guards these.
 	lastPort    uint16
+	uplinkFree  time.Time // when what TCP has queued is sent
 	unplugged   bool
 	unsolicited int // packets that its router has Dropped
 }
@@ -50,6 +52,8 @@ type Line struct {
 	BitsPerSecond int
 	Delay         time.Duration // each way
 	NAT           bool
+	// TCP has a server listen on that in place of QUIC. It knows nothing of NAT, or of being unplugged.
+	TCP bool
 }
 
 // These are the usual lines of a server and of a home.
@@ -131,12 +135,17 @@ func (p *Premises) PlugIn() {
 
 // ServerAddress is where a server on the premises listens.
 func (p *Premises) ServerAddress() multiaddr.Multiaddr {
+	p.internet.mu.Lock()
+	defer p.internet.mu.Unlock()
+	if p.line.TCP {
+		return p.tcpAddress()
+	}
 	return multiaddr.StringCast(fmt.Sprintf("/ip4/%s/udp/%d/quic-v1", p.ip, serverPort))
 }
 
 // Options put a role's hosts on the premises.
 func (p *Premises) Options() []libp2p.Option {
-	return []libp2p.Option{libp2p.QUICReuse(func(lifecycle fx.Lifecycle, resetKey quic.StatelessResetKey, tokenKey quic.TokenGeneratorKey) (*quicreuse.ConnManager, error) {
+	return []libp2p.Option{libp2p.Transport(p.newTCP), libp2p.QUICReuse(func(lifecycle fx.Lifecycle, resetKey quic.StatelessResetKey, tokenKey quic.TokenGeneratorKey) (*quicreuse.ConnManager, error) {
 		conns, err := quicreuse.NewConnManager(resetKey, tokenKey, quicreuse.OverrideListenUDP(p.listenUDP),
 			quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return p, nil }))
 		if err == nil {

@@ -2,7 +2,6 @@ package mpc_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	onshares "github.com/soothsum/soothsum/internal/mpc"
-	"github.com/soothsum/soothsum/internal/simnet"
 	"github.com/soothsum/soothsum/roles/rolestest"
 	"github.com/soothsum/soothsum/task"
 	"github.com/soothsum/soothsum/wire"
@@ -231,33 +229,5 @@ func TestWithEpsilonSpendsTheUsersBudget(t *testing.T) {
 		s.open(terms, waitsForUploads)
 		configs[0].AllowReuse = true
 		_ = s.fails(s.visit(configs[0]), "would bring the epsilon spent on these readings to 64")
-	})
-}
-
-var wideArea = flag.Bool("wide-area", false, "run TestOverWideAreaLinks, which reports a time")
-
-// It reports virtual time, in which computing takes none.
-func TestOverWideAreaLinks(t *testing.T) {
-	if !*wideArea {
-		t.Skip("a measurement: pass -wide-area")
-	}
-	const users, readings, objects = 200, 60, 1200
-	terms := newTask(objects, expecting(users))
-	crowd := newCrowd(users, objects, func(k, j int) bool { return (j+37*k)%objects < readings })
-	onTwoNetworks(t, users, func(t *testing.T, s *site) {
-		// A packet crosses two lines each way.
-		line := simnet.Line{BitsPerSecond: 100e6, Delay: 10 * time.Millisecond}
-		for _, at := range []*simnet.Premises{s.cloudAt, s.Authority.At, s.second.At} {
-			at.SetLine(line)
-		}
-		s.Authority, s.second = s.Restart(s.Authority), s.Restart(s.second)
-		c, configs := s.open(terms, waitsForUploads), s.leavers(terms, crowd)
-		s.visitAll(uploadStored, configs[1:]...)
-		s.StartUsers(s.home, configs[0])
-		c.Await(t, "closed with 200 uploads")
-		closed := time.Now()
-		result := s.wantSolved(c, terms, crowd)
-		t.Logf("%d users with %d readings each: %s from the close to the result, in %d rounds, with %.1f MB between the servers", users, readings,
-			time.Since(closed).Round(100*time.Millisecond), result.Rounds, float64(c.At.BytesWith(s.Authority.At, s.second.At)+s.Authority.At.BytesWith(s.second.At))/1e6)
 	})
 }
