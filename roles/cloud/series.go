@@ -103,6 +103,16 @@ func (s *series) isUnedited(saved *task.Task) bool {
 	return window.Equal(saved)
 }
 
+// isAwaited is false for a task's first window, so that a mistake in a new task can be put right at once.
+func (s *series) isAwaited(saved *task.Task) bool {
+	if saved.IsSummary || !s.goesOnWith(saved) || !s.isUnderWay(saved) {
+		return false
+	}
+	replacement, last := s.Task.Window(startOf(saved)), s.lastRecorded()
+	endsSooner := replacement != nil && endOf(replacement).Before(endOf(saved))
+	return endsSooner && last != nil && last.Name == saved.Name
+}
+
 func (s *series) keep(_ *Host, result *task.Result) error { return s.record(result, "") }
 
 func (s *series) fail(window *task.Task, reason error) error {

@@ -28,6 +28,7 @@ func (single) recover(_ context.Context, cause error) error { return cause }
 func (s single) goesOnWith(saved *task.Task) bool           { return s.isUnedited(saved) }
 
 func (single) awaitOpening(*Host, *task.Task, <-chan struct{}) error { return nil }
+func (single) isAwaited(*task.Task) bool                             { return false }
 func (single) isUnderWay(*task.Task) bool                            { return true }
 func (single) terms(_ *Host, run *task.Task) *task.Task              { return run }
 

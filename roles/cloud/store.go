@@ -75,7 +75,7 @@ func (h *Host) savedRuns() (runs []*roles.Run, err error) {
 }
 
 // unfinishedRuns returns those that go on. A run that has begun is given up only on the operator's word. One that has
-// not holds nothing, and so makes way for the task as it now stands, unless a later one has begun.
+// not holds nothing, and so makes way for the task as it now stands, unless a later one has begun or devices await its end.
 func (h *Host) unfinishedRuns(s schedule) (kept []*roles.Run, err error) {
 	saved, err := h.savedRuns()
 	if err != nil {
@@ -90,7 +90,7 @@ func (h *Host) unfinishedRuns(s schedule) (kept []*roles.Run, err error) {
 		isEarly := h.Config.Protocols.For(run.Task).Opens(run.Task).After(time.Now()) && run.Task.Recurs() // the clock was fast
 		isFollowed := slices.ContainsFunc(kept, func(later *roles.Run) bool { return later.Task.IsSummary == run.Task.IsSummary })
 		switch {
-		case h.Config.Abandon, begun == nil && !isFollowed && (isEarly || !s.isUnedited(run.Task)):
+		case h.Config.Abandon, begun == nil && !isFollowed && (isEarly || !s.isUnedited(run.Task) && !s.isAwaited(run.Task)):
 			givenUp = append(givenUp, run)
 		case !s.goesOnWith(run.Task):
 			return nil, remedy.With(fmt.Errorf("%s holds an unfinished run of task %q on other terms: resume it with the task file and invites that it began with", h.Config.Dir, run.Task.Name), remedy.Abandon, "")

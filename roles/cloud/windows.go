@@ -30,6 +30,8 @@ type schedule interface {
 	// same task all the same.
 	isUnedited(saved *task.Task) bool
 	goesOnWith(saved *task.Task) bool
+	// isAwaited reports whether devices may be away until a saved run's period ends, and so would miss what replaced it.
+	isAwaited(saved *task.Task) bool
 	keep(*Host, *task.Result) error
 	// fail takes the reason why a window has no result. It returns an error if no other window follows.
 	fail(window *task.Task, reason error) error

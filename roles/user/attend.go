@@ -178,9 +178,9 @@ func (f *follower) attend(ctx context.Context, run *openRun, offer *wire.Offer) 
 	now, delay := time.Now(), run.Run.Task.Delay()
 	isEarly := isAhead(run.due, now)
 	if isEarly {
-		f.wakeBy(now.Add(min(run.due.Sub(now), time.Minute)))
-	} else if delay > 0 && !f.Config.NoWait { // for late readings
-		f.wakeBy(now.Add(min(max(delay/20, 250*time.Millisecond), 10*time.Minute)))
+		f.wakeBy(now.Add(min(run.due.Sub(now), clockCheck)))
+	} else if delay > 0 && !f.Config.NoWait {
+		f.wakeBy(now.Add(lateCheck(delay)))
 	}
 	if isEarly && !run.eager || run.settled && delay == 0 {
 		if uploader, awaits := run.uploader(); awaits {
@@ -198,6 +198,11 @@ func (f *follower) attend(ctx context.Context, run *openRun, offer *wire.Offer) 
 		f.wakeBy(now)
 	}
 	return f.judge(run, err)
+}
+
+// lateCheck is how often a user looks for late readings.
+func lateCheck(delay time.Duration) time.Duration {
+	return min(max(delay/20, 250*time.Millisecond), 10*time.Minute)
 }
 
 // isAhead goes by the wall clock too, since the other stops while a device sleeps.

@@ -122,7 +122,10 @@ func (f *follower) turn(ctx context.Context) (done bool, err error) {
 		return true, err
 	}
 	f.settledIn = true
-	return f.conclude(waiting)
+	if done, err := f.conclude(waiting); done {
+		return true, err
+	}
+	return false, f.rest(ctx)
 }
 
 func (f *follower) wakeBy(at time.Time) {
