@@ -74,20 +74,20 @@ func (a *account) usage() usage {
 	return usage{float64(cpu), float64(a.bytes.Load())}
 }
 
-// owns reports whether its process has a socket, which is named as in /proc.
-func (a *account) owns(socket string) bool {
+// sockets are those that its process has, named as in /proc.
+func (a *account) sockets() (names []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.running == nil {
-		return false
+		return nil
 	}
 	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", a.running.Process.Pid)) // the pattern is well formed
 	for _, file := range files {
-		if target, err := os.Readlink(file); err == nil && target == socket {
-			return true
+		if target, err := os.Readlink(file); err == nil {
+			names = append(names, target)
 		}
 	}
-	return false
+	return names
 }
 
 // Write counts bytes.
@@ -97,7 +97,7 @@ func (a *account) Write(p []byte) (int, error) {
 }
 
 // forward passes a listener's callers on to a server. It charges their bytes to that, and to any account that has called.
-func forward(listener net.Listener, to string, server *account, accounts []*account) {
+func forward(listener net.Listener, to string, server *account, callers *callers) {
 	for {
 		outer, err := listener.Accept()
 		if err != nil {
@@ -105,11 +105,9 @@ func forward(listener net.Listener, to string, server *account, accounts []*acco
 		}
 		go func() {
 			defer outer.Close()
-			payers, socket := []io.Writer{server}, callersSocket(outer)
-			for _, a := range accounts {
-				if a.owns(socket) {
-					payers = append(payers, a)
-				}
+			payers := []io.Writer{server}
+			if caller := callers.of(outer); caller != nil {
+				payers = append(payers, caller)
 			}
 			inner, err := net.Dial("tcp", to)
 			if err != nil {
@@ -125,15 +123,42 @@ func forward(listener net.Listener, to string, server *account, accounts []*acco
 	}
 }
 
-// callersSocket finds the other end of a connection on loopback.
-func callersSocket(conn net.Conn) string {
-	hex := func(address net.Addr) string { return fmt.Sprintf("0100007F:%04X", address.(*net.TCPAddr).Port) }
-	table, _ := os.ReadFile("/proc/net/tcp") // without it no caller is charged, which the figures would show
-	_, line, found := strings.Cut(string(table), hex(conn.RemoteAddr())+" "+hex(conn.LocalAddr()))
-	if !found {
-		return ""
+// callers finds whose process is at the other end of a connection on loopback.
+type callers struct {
+	accounts []*account
+
+	mu sync.Mutex
+	// A look at /proc is slow, so it serves all the connections that came before it.
+	lookedAt time.Time
+	byEnds   map[string]*account
+}
+
+// of is nil for a caller that has no account.
+func (c *callers) of(conn net.Conn) *account {
+	accepted := time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.lookedAt.Before(accepted) {
+		c.look()
 	}
-	line, _, _ = strings.Cut(line, "\n")
-	const inode = 6
-	return "socket:[" + strings.Fields(line)[inode] + "]"
+	hex := func(address net.Addr) string { return fmt.Sprintf("0100007F:%04X", address.(*net.TCPAddr).Port) }
+	return c.byEnds[hex(conn.RemoteAddr())+hex(conn.LocalAddr())]
+}
+
+func (c *callers) look() {
+	c.lookedAt, c.byEnds = time.Now(), map[string]*account{}
+	owners := map[string]*account{}
+	for _, a := range c.accounts {
+		for _, socket := range a.sockets() {
+			owners[socket] = a
+		}
+	}
+	table, _ := os.ReadFile("/proc/net/tcp") // without it no caller is charged, which the figures would show
+	for line := range strings.Lines(string(table)) {
+		const local, remote, inode = 1, 2, 9
+		fields := strings.Fields(line)
+		if owner := owners["socket:["+fields[inode]+"]"]; owner != nil {
+			c.byEnds[fields[local]+fields[remote]] = owner
+		}
+	}
 }

@@ -63,6 +63,8 @@ type campaign struct {
 	volunteers
 	ctx       context.Context
 	peer, dir string
+	task      *task.Task
+	windows   int
 	start     time.Time
 	accounts  []*account
 	// invites are by volunteer, the sensors first.
@@ -71,12 +73,17 @@ type campaign struct {
 
 // aCampaign measures the parts of a month, and adds them up. folder has a file for each volunteer, or is empty.
 func aCampaign(peer, folder string) (err error) {
-	c := &campaign{volunteers: makeUpVolunteers(), peer: peer}
+	c := &campaign{volunteers: makeUpVolunteers(), peer: peer, task: campaignTask(campaignEvery), windows: campaignWindows}
+	c.task.JoinDeadline.Duration = campaignJoin
 	if folder != "" {
 		if c.volunteers, err = readVolunteers(folder); err != nil {
 			return err
 		}
 	}
+	return c.withServers(c.play)
+}
+
+func (c *campaign) withServers(play func() error) (err error) {
 	if c.dir, err = os.MkdirTemp("", "soothsum-bench-"); err != nil {
 		return err
 	}
@@ -95,7 +102,7 @@ func aCampaign(peer, folder string) (err error) {
 	if err := c.startServers(); err != nil {
 		return err
 	}
-	return c.play()
+	return play()
 }
 
 func (c *campaign) path(name ...any) string { return filepath.Join(c.dir, fmt.Sprint(name...)) }
@@ -126,10 +133,8 @@ func (c *campaign) startServers() error {
 		}
 	}
 	c.start = time.Now().UTC().Truncate(time.Second)
-	t := campaignTask(campaignEvery)
-	t.JoinDeadline.Duration = campaignJoin
-	t.Time = &task.Time{Start: task.MomentOf(c.start), End: task.MomentOf(c.endOf(campaignWindows))}
-	if err := readings.SaveTask(t, c.path("task.toml")); err != nil {
+	c.task.Time = &task.Time{Start: task.MomentOf(c.start), End: task.MomentOf(c.endOf(c.windows))}
+	if err := readings.SaveTask(c.task, c.path("task.toml")); err != nil {
 		return err
 	}
 	return c.launch(theCloud, cloudInvites, "--role", "cloud", "--dir", c.path("cloud"), "--task", c.path("task.toml"))
@@ -147,14 +152,14 @@ func (c *campaign) startAuthority(who int, dir string) error {
 		return err
 	}
 	inner.Close() // it has only found a free port
-	go forward(outer, inner.Addr().String(), c.accounts[who], c.accounts)
+	go forward(outer, inner.Addr().String(), c.accounts[who], &callers{accounts: c.accounts})
 	address := func(l net.Listener) string { return fmt.Sprint("/ip4/127.0.0.1/tcp/", l.Addr().(*net.TCPAddr).Port) }
 	return c.launch(who, nil, "--role", "ta", "--dir", dir, "--listen", address(inner), "--announce", address(outer))
 }
 
 // endOf takes a window's number, from 1.
 func (c *campaign) endOf(window int) time.Time {
-	return c.start.Add(time.Duration(window) * campaignEvery)
+	return c.start.Add(time.Duration(window) * c.task.Every.Duration)
 }
 
 // prepare writes a volunteer's file. Its home is given, since squeezed walks have no ends to guess it from.
@@ -162,7 +167,7 @@ func (c *campaign) prepare(k int, rows task.Rows) (u soothsum.User, file string,
 	file = c.path("volunteer", k, ".csv")
 	u = soothsum.User{Invites: c.invites[k], Readings: &task.Feed{Path: file}, Home: fmt.Sprint(rows[0].Lat, ",", rows[0].Lon)}
 	u.Dir = c.path("volunteer", k)
-	return u, file, os.WriteFile(file, squeezed(rows, c.start, campaignWindows*campaignEvery), 0o600)
+	return u, file, os.WriteFile(file, squeezed(rows, c.start, c.endOf(c.windows).Sub(c.start)), 0o600)
 }
 
 func (c *campaign) launchUser(who int, u soothsum.User, file string) error {
@@ -172,7 +177,7 @@ func (c *campaign) launchUser(who int, u soothsum.User, file string) error {
 // startSensors has them stay up. Each has one reading of each quantity in a window.
 func (c *campaign) startSensors(sensors *errgroup.Group) error {
 	for k, rows := range c.sensors {
-		u, file, err := c.prepare(k, rows[:min(len(rows), 2*campaignWindows)])
+		u, file, err := c.prepare(k, rows[:min(len(rows), len(c.task.Quantities)*c.windows)])
 		if err == nil && k == 0 {
 			err = c.launchUser(aSensor, u, file)
 		}

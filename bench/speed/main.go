@@ -28,6 +28,8 @@ func main() {
 		err = aCrowd(*peer)
 	case "campaign":
 		err = aCampaign(*peer, *volunteers)
+	case "hour":
+		err = anHour(*peer)
 	case "commands":
 		err = everyCommand(*peer)
 	case serverCommand:
@@ -35,7 +37,7 @@ func main() {
 	case loneCloudCommand:
 		err = serveLoneCloud()
 	default:
-		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc, crowd, campaign and commands", flag.Arg(0))
+		err = fmt.Errorf("%q is not one of alternatives, wire, scale, mpc, crowd, campaign, hour and commands", flag.Arg(0))
 	}
 	if err != nil {
 		log.Fatal(err)
