@@ -24,10 +24,10 @@ import (
 // into them, so the summary is as large as a real one. Every volunteer is in every window, which is the worst case.
 const (
 	campaignWindows = 3
-	campaignEvery   = 2 * time.Minute
-	campaignJoin    = 25 * time.Second
+	campaignEvery   = 3 * time.Minute
+	campaignJoin    = time.Minute
 	// After a window's end, its run is over by runOver. Then nothing happens until the walkers send, at walkersSend.
-	runOver, walkersSend = 55 * time.Second, 95 * time.Second
+	runOver, walkersSend = 95 * time.Second, 125 * time.Second
 	hoursInMonth         = 720
 )
 
