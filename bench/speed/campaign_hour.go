@@ -15,7 +15,7 @@ import (
 
 // anHour measures all that one window costs, for fixed sensors with one reading each.
 func anHour(peer string) error {
-	const users, every, join = 200, 80 * time.Second, 64 * time.Second
+	const users, every, join = 200, 100 * time.Second, time.Minute
 	c := &campaign{peer: peer, task: campaignTask(every), windows: campaignWindows}
 	c.task.Quantities, c.task.JoinDeadline.Duration = c.task.Quantities[:1], join
 	random := rand.New(rand.NewPCG(1, 1))
