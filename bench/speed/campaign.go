@@ -28,7 +28,9 @@ const (
 	campaignJoin    = time.Minute
 	// After a window's end, its run is over by runOver. Then nothing happens until the walkers send, at walkersSend.
 	runOver, walkersSend = 95 * time.Second, 125 * time.Second
-	hoursInMonth         = 720
+	// resultsFetched is how long the sensors take to fetch a result.
+	resultsFetched = 10 * time.Second
+	hoursInMonth   = 720
 )
 
 // The peers that are processes of their own. The other volunteers share this one.
@@ -242,6 +244,11 @@ func (c *campaign) play() error {
 		return err
 	}
 	if err := c.visit(); err != nil {
+		return err
+	}
+	// A run that was late would pass for the cost of waiting, and be counted for every minute of the month.
+	time.Sleep(time.Until(c.endOf(1).Add(runOver - resultsFetched)))
+	if _, err := c.result(history.Folder(c.path("cloud")), c.start, 0); err != nil {
 		return err
 	}
 	quiet, err := c.measure(c.endOf(1).Add(runOver), costs{}, until(c.endOf(1).Add(walkersSend)))

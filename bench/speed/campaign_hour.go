@@ -29,6 +29,10 @@ func anHour(peer string) error {
 			return err
 		}
 		// Everyone enrols in the first window. The second is measured from its end until just before the third's.
+		time.Sleep(time.Until(c.endOf(2)))
+		if _, err := c.result(history.Folder(c.path("cloud")), c.start, 0); err != nil { // or two runs would be counted
+			return err
+		}
 		hour, err := c.measure(c.endOf(2), costs{}, until(c.endOf(3).Add(-time.Second)))
 		if err != nil {
 			return err
