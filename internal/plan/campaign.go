@@ -15,7 +15,7 @@ type Campaign struct {
 	Periods []Period `json:",omitempty"`
 }
 
-// Bias is how much too high the whole crowd reads, as a share of the range on the quantity's scale.
+// Bias is how much too high the stations find that the whole crowd reads, as a share of the range on the quantity's scale.
 type Bias struct{ Offset, Variance float64 }
 
 // Period has one quantity's first level in a summary's period, and its mean level. They are equal if there is none.
@@ -59,18 +59,35 @@ func (p *Plan) measureBias(quantity int, found *Findings) (measured bool) {
 	if precision == 0 {
 		return false
 	}
-	// The share that is kept is James and Stein's, so a sound crowd is mostly left alone.
-	offset, variance := weighted/precision, 1/precision
-	kept := max(1-variance/square(offset), 0)
-	width := 2 * r.Reach()
-	p.measured[p.driftKey(quantity)] = Bias{kept * offset / width, kept * variance / square(width)}
+	key, width := p.driftKey(quantity), 2*r.Reach()
+	bias := Bias{weighted / precision / width, 1 / precision / square(width)}
+	if earlier, known := p.Campaign.Biases[key]; known {
+		bias = bias.after(earlier)
+	}
+	p.measured[key] = bias
 	return true
+}
+
+// after pools a bias with an earlier one, so that a month with few visitors does not undo one with many. Sensors drift,
+// so the earlier one counts half as much with each summary, and hardly at all if the two are further apart than by chance.
+func (b Bias) after(earlier Bias) Bias {
+	change, variance := shrink(b.Offset-earlier.Offset, b.Variance, 2*earlier.Variance)
+	return Bias{earlier.Offset + change, variance}
+}
+
+// correction keeps James and Stein's share of a bias, so that a sound crowd is mostly left alone.
+func (b Bias) correction() Bias {
+	if square(b.Offset) <= b.Variance {
+		return Bias{}
+	}
+	kept := 1 - b.Variance/square(b.Offset)
+	return Bias{kept * b.Offset, kept * b.Variance}
 }
 
 // shift is what a task with a summary adds to a quantity's findings, on their scale.
 func (p *Plan) shift(quantity int) (shift, variance float64) {
-	r, bias, period := p.Quantities[quantity].Range(), p.Biases()[p.driftKey(quantity)], entry(p.Campaign.Periods, quantity)
-	width := 2 * r.Reach()
+	r, period := p.Quantities[quantity].Range(), entry(p.Campaign.Periods, quantity)
+	bias, width := p.Biases()[p.driftKey(quantity)].correction(), 2*r.Reach()
 	return r.ToUnit(period.Mean) - r.ToUnit(period.First) - width*bias.Offset, square(width) * bias.Variance
 }
 
