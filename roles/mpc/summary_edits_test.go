@@ -157,3 +157,28 @@ func TestAVolunteerIsWarnedThatOneWalkReplacesTheOthers(t *testing.T) {
 		}
 	})
 }
+
+func TestAUserWhoDoesNotWaitIsNotLeftOutOfTheSummaryUnawares(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		late time.Duration
+		line string
+	}{
+		"a cloud that starts after it": {every / 2, "stored the upload for the summary"},
+		"a cloud that is catching up":  {10 * every, "no summary is open for these readings"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onTwoNetworks(t, 5, func(t *testing.T, s *site) {
+				terms, first := newUnpooledTown(t)
+				terms.JoinDeadline.Duration = every
+				time.Sleep(time.Until(first.Add(c.late)))
+				u := s.StartUsers(s.home, s.townspeople(terms, first)[0])[0]
+				u.Await(t, "waiting for")
+				cloud := s.launch(terms)
+				u.Await(t, c.line)
+				s.Finish(u)
+				cloud.Stop()
+			})
+		})
+	}
+}

@@ -38,6 +38,8 @@ type follower struct {
 	withdrawn bool
 	// refused is why some window did not get the user's readings. One that does not wait ends with it.
 	refused error
+	// summaryDue is when a user that does not wait stops expecting a summary to open, or zero.
+	summaryDue time.Time
 }
 
 func newFollower(s *session) *follower {
@@ -217,6 +219,8 @@ func (f *follower) conclude(waiting string) (done bool, err error) {
 	switch {
 	case err != nil:
 		return true, err
+	case f.Config.NoWait && f.expectsSummary():
+		return false, nil
 	case f.Config.NoWait && f.refused != nil:
 		return true, f.refused
 	case pending && f.Config.NoWait:
