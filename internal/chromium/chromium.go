@@ -31,9 +31,9 @@ func Need(t testing.TB) {
 }
 
 // frugal leaves out what no test looks at. Even a headless window has an address bar, whose menus are pages of their own.
-// Checking only the WebAssembly that runs halves the cost of loading the volunteer's page.
+// With one process for a site, its tabs compile the WebAssembly of the volunteer's page only once.
 var frugal = []string{
-	"--js-flags=--wasm-lazy-validation",
+	"--process-per-site",
 	"--no-startup-window", "--disable-extensions", "--disable-component-extensions-with-background-pages",
 	"--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess",
 }
