@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
@@ -41,37 +43,44 @@ type Round struct {
 // the round's whole layout, or as many of its segments as it is given.
 type Masker interface{ Mask(Round, Words) }
 
-var streamBuffers = sync.Pool{New: func() any { return new(streamBuffer) }}
+var (
+	zeros  [blockBytes]byte
+	blocks = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+)
 
 // Mask adds the subset's mask for the round to w.
 func (s *Subset) Mask(r Round, w Words) { apply(s[:], r, w, add) }
 
 // apply combines w with a secret's keystream for the round, a block at a time.
 func apply(secret []byte, r Round, w Words, op operation) {
-	stream := newKeystream(r.deriveKey(secret))
-	buffer := streamBuffers.Get().(*streamBuffer)
-	defer streamBuffers.Put(buffer)
+	stream := keystream(secret, r)
+	block := blocks.Get().(*[blockBytes]byte)
+	defer blocks.Put(block)
 	for at, tops := range r.Layout.blocks() {
 		if at == len(w) {
 			break
 		}
-		op(w[at:], stream.next(buffer, len(tops)*limbBytes), tops)
+		stream.XORKeyStream(block[:], zeros[:len(tops)*limbBytes])
+		op(w[at:], block[:], tops)
 	}
 }
 
-// deriveKey gives the key of a secret's keystream for the round.
-func (r Round) deriveKey(secret []byte) *[keyBytes]byte {
-	info := append(make([]byte, 0, 256), "soothsum mask"...) // which holds a usual layout, on the stack
-	info = binary.BigEndian.AppendUint64(info, uint64(r.Number))
+func keystream(secret []byte, r Round) cipher.Stream {
+	info := binary.BigEndian.AppendUint64([]byte("soothsum mask"), uint64(r.Number))
 	info = append(info, r.Digest[:]...)
 	for _, s := range r.Layout {
 		info = append(binary.BigEndian.AppendUint32(info, uint32(s.Count)), byte(s.Bits))
 	}
-	key, err := hkdf.Key(sha256.New, secret, r.Run[:], string(info), keyBytes)
+	key, err := hkdf.Key(sha256.New, secret, r.Run[:], string(info), 32)
 	if err != nil {
 		panic(err) // only for a length that HKDF cannot give
 	}
-	return (*[keyBytes]byte)(key)
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		panic(err) // only for a length that AES does not take
+	}
+	// The key serves this one stream, so the counter can start at zero.
+	return cipher.NewCTR(block, zeros[:aes.BlockSize])
 }
 
 // Key is the sum of the subsets' masks over the first segments: what the cloud

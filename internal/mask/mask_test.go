@@ -98,12 +98,12 @@ func TestAddAtChangesOneWordAsWholeVectorsAdd(t *testing.T) {
 	}
 }
 
-// BenchmarkWords has each step for words of 32 bits, and the standard library's AES to compare.
+// BenchmarkWords has each step for words of 32 bits, and bare AES as their floor.
 func BenchmarkWords(b *testing.B) {
 	for _, n := range []int{1000, 100_000} {
 		grid := Grid{Segment{n, 32}, 0x1p-20}
 		round, subsets, values := Round{Layout: Layout{grid.Segment}}, newSubsets(100), slices.Repeat([]int64{3}, n)
-		w, other, stream := round.Layout.New(), round.Layout.New(), newPortableKeystream(round.deriveKey(zeros[:SecretBytes]))
+		w, other, stream := round.Layout.New(), round.Layout.New(), keystream(zeros[:SecretBytes], round)
 		for _, step := range []struct {
 			name string
 			run  func()

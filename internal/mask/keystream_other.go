@@ -1,5 +1,0 @@
-//go:build !amd64
-
-package mask
-
-func newKeystream(key *[keyBytes]byte) keystream { return newPortableKeystream(key) }
