@@ -96,6 +96,11 @@ func (n *Node) Find(ctx context.Context, id peer.ID) error {
 	if n.connected(id) {
 		return nil
 	}
+	// A bootstrap node needs no look-up, which would cost each of the others a handshake.
+	at := slices.IndexFunc(n.bootstrap, func(node peer.AddrInfo) bool { return node.ID == id })
+	if at >= 0 && n.DialMeetingPoint(ctx, n.bootstrap[at]) == nil {
+		return nil
+	}
 	lookupErr := n.dialBootstrap(ctx)
 	hidden := n.gater.hides(id)
 	if hidden { // libp2p would look up any names among them, before it asks the gater
