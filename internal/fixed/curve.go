@@ -52,10 +52,11 @@ func newCurve(from, to float64, f func(float64) float64, sizes ...int) *curve {
 }
 
 var (
-	inverseCurve = newCurve(1, 4, func(x float64) float64 { return 1 / x }, 8, 12)
-	logCurve     = newCurve(1, 4, math.Log, 8, 12)
-	rootCurve    = newCurve(0.5, 4, math.Sqrt, 8, 12)
-	powerCurve   = newCurve(-1.5, 1.5, math.Exp2, 8, 8)
+	inverseCurve     = newCurve(1, 4, func(x float64) float64 { return 1 / x }, 8, 12)
+	logCurve         = newCurve(1, 4, math.Log, 8, 12)
+	rootCurve        = newCurve(0.5, 4, math.Sqrt, 8, 12)
+	inverseRootCurve = newCurve(0.5, 4, func(x float64) float64 { return 1 / math.Sqrt(x) }, 12, 16)
+	powerCurve       = newCurve(-1.5, 1.5, math.Exp2, 8, 8)
 )
 
 // at sums cubics times powers of t⁴, so that only a few powers cost a message.

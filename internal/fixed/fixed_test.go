@@ -133,8 +133,14 @@ func TestFunctionsAreAccurateAndTakeAnyOperand(t *testing.T) {
 			})
 			roots, _ := run(t, func(p *share.Party) fixed.Vector { return x.on(p).Sqrt(c.least, precision) })
 			logs, _ := run(t, func(p *share.Party) fixed.Vector { return x.on(p).Log(c.least, precision) })
+			inverseRoots, _ := run(t, func(p *share.Party) fixed.Vector {
+				return x.on(p).InverseSqrt(c.least, fixed.Spanning(1/math.Sqrt(c.bound), precision), precision)
+			})
 			for i, v := range x.values {
 				v = max(v, newPlain(c.frac, 0, c.least).values[0])
+				if math.Abs(inverseRoots[i]*math.Sqrt(v)-1) > tolerance {
+					t.Fatalf("%+v: %g has the inverse root %g", c, v, inverseRoots[i])
+				}
 				if max(math.Abs(inverses[i]-1), math.Abs(roots[i]/math.Sqrt(v)-1), math.Abs(logs[i]-math.Log(v))) > tolerance {
 					t.Fatalf("%+v: %g has an inverse of %g times the true one, the root %g and the logarithm %g", c, v, inverses[i], roots[i], logs[i])
 				}

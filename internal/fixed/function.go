@@ -106,6 +106,20 @@ func (x Vector) Sqrt(least float64, precision Precision) Vector {
 	})
 }
 
+// InverseSqrt takes a least above zero. It keeps so many bits after the point, which there must be room for.
+func (x Vector) InverseSqrt(least float64, frac int, precision Precision) Vector {
+	return x.inBlocks(func(from, to int) Vector {
+		n := normalise(x.slice(from, to), least, true)
+		half := share.Number(n.k[1:])
+		var root, scale Vector
+		x.party().Together(
+			func() { root = inverseRootCurve.at(n.mantissa(n.power(half.Times(2)), precision), precision) },
+			func() { scale = New(half.PowerOfTwo(), n.top/2, math.Ldexp(1, n.most/2-n.top/2)) },
+		)
+		return root.Mul(scale, frac, 1/math.Sqrt(n.least))
+	})
+}
+
 // Log takes a least above zero. Its precision is absolute.
 func (x Vector) Log(least float64, precision Precision) Vector {
 	frac := precision.working()

@@ -99,7 +99,9 @@ func (b *backend) apply(op vec.Operation, s shape, x, y *node) *node {
 		return b.constant(s.index, slices.Repeat([]float64{s.low}, s.width)...)
 	case op == vec.Round: // only the step's public bound can make anything cheaper
 		frac := fracOf(y.low) + roundingBits
-		return b.computed(s, func() fixed.Vector { return x.get().Rounded(frac) }, x)
+		rounded := b.computed(s, func() fixed.Vector { return x.get().Rounded(frac) }, x)
+		rounded.square = x.square
+		return rounded
 	case op == vec.Max && x.low >= y.high, op == vec.Min && x.high <= y.low:
 		return b.widen(x, s.width)
 	case op == vec.Divide:
@@ -129,7 +131,9 @@ func (b *backend) step(op vec.Operation, s shape, x, y *node) *node {
 		less := func() fixed.Vector { return x.like(y.shape).Less(y.like(x.shape), largest(x.low-y.high, x.high-y.low)) }
 		return b.computed(s, less, x, y)
 	case vec.Sqrt:
-		return function(func(v fixed.Vector) fixed.Vector { return v.Sqrt(x.low, s.precision()) })
+		root := function(func(v fixed.Vector) fixed.Vector { return v.Sqrt(x.low, s.precision()) })
+		root.square = x
+		return root
 	case vec.Log:
 		return function(func(v fixed.Vector) fixed.Vector { return v.Log(x.low, s.precision()) })
 	case vec.Exp:

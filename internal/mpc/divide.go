@@ -100,6 +100,11 @@ func (b *backend) newInverse(y *node, least float64) (factors []*node) {
 	}
 	var rest fixed.Vector
 	s := y.within(1/y.high, 1/least)
+	frac := fixed.Spanning(s.low, s.precision())
+	fits := frac <= fixed.MostFrac(s.high)
+	if square := y.square; square != nil && fits { // the inverse then need not wait for the root
+		return []*node{b.computed(s, func() fixed.Vector { return square.get().InverseSqrt(least*least, frac, s.precision()) }, square)}
+	}
 	divisor, values := y, y.get
 	if y.isRaisedTo(least) { // the inverse does that for itself, and so need not wait
 		divisor = y.operands[0]
@@ -109,8 +114,7 @@ func (b *backend) newInverse(y *node, least float64) (factors []*node) {
 		power, rest = values().InverseFactors(least, s.precision())
 		return power
 	}, divisor)
-	frac := fixed.Spanning(s.low, s.precision())
-	if frac > fixed.MostFrac(s.high) {
+	if !fits {
 		return []*node{power, b.computed(s.within(0, 1), func() fixed.Vector { return rest }, power)}
 	}
 	return []*node{b.computed(s, func() fixed.Vector { return power.get().Mul(rest, frac, s.high) }, power)}

@@ -23,6 +23,8 @@ type node struct {
 	spreadIt bool
 	// copies marks a node that only repeats its operand. It is made anew for each use, since it is large and cheap.
 	copies bool
+	// square is the node that this one is the root of, if it is one.
+	square *node
 	// These are kept so that each is worked out once.
 	inverse []*node
 	masked  *node

@@ -204,7 +204,7 @@ func (s *shedding) typicalVariance() *vec.Vector {
 	median := s.constant(least + 32)
 	// Each step cuts what is left of the range into some parts. On shares, fewer steps take fewer trips.
 	width := 64.0
-	for _, parts := range []int{4, 4, 4, 2} {
+	for _, parts := range []int{8, 4, 4} {
 		width /= float64(parts)
 		cuts := median.Add(s.constant(floats.Span(make([]float64, parts+1), -width*float64(parts)/2, width*float64(parts)/2)[1:parts]...))
 		isLow := half.Less(cuts.Less(logs).Mul(varies).Sum(vec.Everyone))
