@@ -9,7 +9,7 @@ import (
 // fewPlaces are cheap enough for [Number].
 const fewPlaces = 8
 
-// LongNumber is [Number] for up to 48 places. It takes two trips for each place, and a quarter of the bytes for 32.
+// LongNumber is [Number] for up to 48 places. It takes a trip for each place, and a quarter of the bytes for 32.
 //
 // Each pair draws a mask of as many bits. All three are added to the bits, and the sum is opened without its carries.
 // That is uniform to each server, since it lacks one mask. The number is the sum and its carries, less the masks.
@@ -25,11 +25,11 @@ func LongNumber(places []Bits) Numbers {
 		}
 	})
 	maskCarries := majorities(maskSums)
-	sum, firstCarry := add(places, maskSums)
-	sum, secondCarry := add(sum, slices.Concat([]Bits{sum[0].zeros()}, maskCarries[:width-1]))
+	sums, rowCarries := fullAdders(places, maskSums, doubled(maskCarries))
+	sum, lastCarry := add(sums, doubled(rowCarries))
 
 	top := math.Ldexp(1, width)
-	carries := Weigh([]Bits{maskCarries[width-1], firstCarry, secondCarry}, top, top, top)
+	carries := Weigh([]Bits{maskCarries[width-1], rowCarries[width-1], lastCarry}, top, top, top)
 	opened := openPlaces(sum)
 	total := carries.Add(p.Public(n, func(i int) float64 { return opened[i] }))
 	return total.Sub(p.FromPairs(n, func(side int) []int64 { return masks[side] }))
@@ -50,14 +50,26 @@ func (p *Party) drawMasks(n, width int) (masks [sides][]int64) {
 	return masks
 }
 
-// add takes one AND, and one trip, for each place.
+// doubled moves bits up one place, and drops the highest.
+func doubled(places []Bits) []Bits {
+	return slices.Concat([]Bits{places[0].zeros()}, places[:len(places)-1])
+}
+
+// fullAdders add three bits in each place, on one trip.
+func fullAdders(a, b, c []Bits) (sums, carries []Bits) {
+	ac, bc := xorEach(a, c), xorEach(b, c)
+	return xorEach(ac, b), xorEach(And(ac, bc), c)
+}
+
+// add takes one trip for each place.
 func add(a, b []Bits) (sum []Bits, carry Bits) {
-	carry = a[0].zeros()
+	carries := []Bits{a[0].zeros()}
 	for k := range a {
-		sum = append(sum, a[k].Xor(b[k]).Xor(carry))
-		carry = a[k].Xor(carry).And(b[k].Xor(carry)).Xor(carry)
+		var place []Bits
+		place, carries = fullAdders(a[k:k+1], b[k:k+1], carries)
+		sum = append(sum, place[0])
 	}
-	return sum, carry
+	return sum, carries[0]
 }
 
 // openPlaces shows all three the numbers that have these bits.

@@ -155,6 +155,16 @@ func TestUploadedBitsBecomeNumbers(t *testing.T) {
 	}
 }
 
+func TestLongNumbersAreExact(t *testing.T) {
+	for _, n := range lengths {
+		x := drawn(2, n, 0, 256)
+		x[0] = 255
+		expect(t, tabulate(n, func(i int) float64 { return x[i] * 0x01010101 }), func(p *share.Party) share.Numbers {
+			return share.LongNumber(uploaded(p, 4, x).Places(n, 32, func(row int) int { return 4 * row }))
+		})
+	}
+}
+
 func TestAShuffleKeepsEachRecordWhole(t *testing.T) {
 	const n, size = 100, 37
 	x := tabulate(n, func(i int) float64 { return float64(i) })

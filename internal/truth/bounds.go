@@ -56,11 +56,11 @@ func (c *crowd) roundToStep(v *vec.Vector) *vec.Vector { return v.Round(c.consta
 func saturate(v *vec.Vector, most float64) *vec.Vector { return v.Clamp(-most, most) }
 
 // exactRatio is [vec.Vector.Ratio] with twice the good bits. A back end's quotient may have only 17, and a mean of
-// readings needs more if the range is far too wide.
+// readings needs more if the range is far too wide. It can pass most by a thousandth.
 func exactRatio(total, weight *vec.Vector, most float64) *vec.Vector {
 	first := total.Ratio(weight, most)
 	rest := total.Sub(first.Mul(weight)).Ratio(weight, most*0x1p-10)
-	return saturate(first.Add(rest), most)
+	return first.Add(rest)
 }
 
 func onUnitScale(v *vec.Vector) *vec.Vector { return saturate(v, 0.5) }

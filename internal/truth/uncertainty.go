@@ -41,7 +41,9 @@ func (f *fit) formalVariance() *vec.Vector {
 func (f *fit) level() Level[*vec.Vector] {
 	each := f.users.Inverse().Times(middleVariance)
 	offset := f.offset.spread.Mul(each).Mul(f.typical)
-	gain := f.slope.spread.Mul(each).Mul(f.typical.Sqrt().Ratio(f.width, 1).Square())
+	// This is tiny if the readings agree closely, so it needs as many bits as a variance does.
+	relative := f.typical.Sqrt().Ratio(f.width, 1).OfPower(1).Square()
+	gain := f.slope.spread.Mul(each).Mul(relative)
 	return Level[*vec.Vector]{f.centre, offset.AtMost(1), gain.AtMost(1)}
 }
 
