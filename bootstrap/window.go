@@ -25,11 +25,11 @@ type trustingMuxer struct{ isTrusted func(peer.ID) bool }
 func (m trustingMuxer) NewConn(conn net.Conn, isServer bool, scope network.PeerScope) (network.MuxedConn, error) {
 	muxer := newMuxer()
 	muxer.MaxStreamWindowSize = trustedStreamWindow
-	return muxer.NewConn(conn, isServer, &windows{PeerScope: scope, isTrusted: m.isTrusted})
+	return muxer.NewConn(conn, isServer, &streamWindows{PeerScope: scope, isTrusted: m.isTrusted})
 }
 
-// windows are those of one connection.
-type windows struct {
+// streamWindows are those of one connection.
+type streamWindows struct {
 	network.PeerScope
 	isTrusted func(peer.ID) bool
 
@@ -38,7 +38,7 @@ type windows struct {
 	excess int
 }
 
-func (all *windows) BeginSpan() (network.ResourceScopeSpan, error) {
+func (all *streamWindows) BeginSpan() (network.ResourceScopeSpan, error) {
 	span, err := all.PeerScope.BeginSpan()
 	return &window{ResourceScopeSpan: span, all: all}, err
 }
@@ -46,7 +46,7 @@ func (all *windows) BeginSpan() (network.ResourceScopeSpan, error) {
 // window is one stream's. It only grows, until the stream is done.
 type window struct {
 	network.ResourceScopeSpan
-	all  *windows
+	all  *streamWindows
 	size int
 }
 
