@@ -51,11 +51,7 @@ func (a Element) Add(b Element) Element {
 }
 
 // Sub is a − b.
-func (a Element) Sub(b Element) Element {
-	low, carry := bits.Add64(a.low, ^b.low, 0)
-	high, _ := bits.Add64(a.high, b.high^highMask, carry)
-	return reduce(low, high)
-}
+func (a Element) Sub(b Element) Element { return Integer(a).Sub(Integer(b)).Element() }
 
 // Mul is a·b.
 func (a Element) Mul(b Element) Element {

@@ -52,10 +52,13 @@ func plainDecode(a []Element, encoded []byte) {
 	}
 }
 
+// fewWords take less time to weigh than tables for whole bytes take to fill.
+const fewWords = 256
+
 func plainWeighBits(sums []Element, words []uint64, weights *[64]Element) {
-	// A table has the sum for each value of some bits. Larger tables pay only for many words.
+	// A table has the sum for each value of some bits.
 	size := 8
-	if len(sums) < 256 {
+	if len(sums) < fewWords {
 		size = 4
 	}
 	clear(sums)

@@ -1,59 +1,50 @@
 package field
 
-import "golang.org/x/sys/cpu"
+import (
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/cpu"
+)
 
 // hasMULX is true of processors since about 2015.
 var hasMULX = cpu.X86.HasBMI2
 
-func add(sum, a, b []Element) {
-	n := wide(len(sum))
-	if n > 0 {
-		addWide(&sum[0], &a[0], &b[0], n)
-	}
-	plainAdd(sum[n:], a[n:], b[n:])
-}
+//go:noescape
+func add(sum, a, b []Element)
 
-func sub(difference, a, b []Element) {
-	n := wide(len(difference))
-	if n > 0 {
-		subWide(&difference[0], &a[0], &b[0], n)
-	}
-	plainSub(difference[n:], a[n:], b[n:])
-}
+//go:noescape
+func sub(difference, a, b []Element)
 
-func encode(encoded []byte, a []Element) {
-	n := wide(len(a))
-	if n > 0 {
-		encodeWide(&encoded[0], &a[0], n)
-	}
-	plainEncode(encoded[n*Bytes:], a[n:])
-}
+//go:noescape
+func encode(encoded []byte, a []Element)
 
-func decode(a []Element, encoded []byte) {
-	n := wide(len(a))
-	if n > 0 {
-		decodeWide(&a[0], &encoded[0], n)
-	}
-	plainDecode(a[n:], encoded[n*Bytes:])
-}
+//go:noescape
+func decode(a []Element, encoded []byte)
+
+// byteTables has, for each byte of a word, the sum of the weights for each of its values.
+type byteTables [8][256]Element
+
+var spareByteTables = sync.Pool{New: func() any { return new(byteTables) }}
 
 func weighBits(sums []Element, words []uint64, weights *[64]Element) {
-	if !hasWide {
+	switch {
+	case hasWide:
+		weighBitsWide(sums, words, weights)
+	case len(sums) < fewWords:
 		plainWeighBits(sums, words, weights)
-		return
+	default:
+		tables := spareByteTables.Get().(*byteTables)
+		defer spareByteTables.Put(tables)
+		for i := range tables {
+			subsetSums(tables[i][:], weights[8*i:][:8])
+		}
+		weighBytes(sums, words, tables)
 	}
-	n, tables := wide(len(sums)), spareTables.Get().(*limbTables)
-	defer spareTables.Put(tables)
-	tables.fill(weights)
-	if n > 0 {
-		weighWide(&sums[0], &words[0], tables, n)
-	}
-	var lastWords [lanes]uint64
-	var lastSums [lanes]Element
-	copy(lastWords[:], words[n:])
-	weighWide(&lastSums[0], &lastWords[0], tables, lanes)
-	copy(sums[n:], lastSums[:])
 }
+
+//go:noescape
+func weighBytes(sums []Element, words []uint64, tables *byteTables)
 
 func addProducts(sums, a, b []Element) {
 	n := wide(len(sums))
@@ -94,15 +85,11 @@ func narrowDot(a, b []Element) Element {
 	if !hasMULX || len(a) < 4 { // so few products cost less than adding up the columns
 		return plainDot(a, b)
 	}
-	var columns [3][3]uint64
-	dotMULX(a, b, &columns)
-	// Word j of column i counts 2^(64·(i + j)), and 2¹²⁸ is 2.
+	var words [dotWords]uint64
+	dotMULX(a, b, &words)
 	var sum Element
-	for place := 4; place >= 0; place-- {
-		sum = timesWord(sum)
-		for i := max(place-2, 0); i <= min(place, 2); i++ {
-			sum = sum.Add(Element{columns[i][place-i], 0})
-		}
+	for _, word := range slices.Backward(words[:]) {
+		sum = timesWord(sum).Add(Element{word, 0})
 	}
 	return sum
 }
@@ -116,7 +103,10 @@ func addProductsMULX(sums, a, b []Element)
 //go:noescape
 func addMultipleMULX(sum, a []Element, k Element, b []Element)
 
-// dotMULX adds up, with no reduction, the products of the low words, the mixed ones, and those of the high words.
+// dotWords hold any sum of products.
+const dotWords = 5
+
+// dotMULX gives the inner product as an integer, lowest word first.
 //
 //go:noescape
-func dotMULX(a, b []Element, columns *[3][3]uint64)
+func dotMULX(a, b []Element, words *[dotWords]uint64)

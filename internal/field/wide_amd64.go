@@ -21,12 +21,6 @@ func wide(n int) int {
 }
 
 //go:noescape
-func addWide(sum, a, b *Element, n int)
-
-//go:noescape
-func subWide(difference, a, b *Element, n int)
-
-//go:noescape
 func addProductsWide(sums, a, b *Element, n int)
 
 //go:noescape
@@ -40,18 +34,12 @@ const longestDot = 512 * lanes
 //go:noescape
 func dotWide(sums *[lanes]Element, a, b *Element, n int)
 
-//go:noescape
-func encodeWide(encoded *byte, a *Element, n int)
-
-//go:noescape
-func decodeWide(a *Element, encoded *byte, n int)
-
 // limbTables has, for each four bits of a word and each of three limbs, the sum of the weights for each value of the bits.
 // The processor holds a table in registers to look an entry up, so no address depends on a word.
 type limbTables [16][3][16]uint64
 
-// spareTables are on the heap, which aligns their size to 64 bytes.
-var spareTables = sync.Pool{New: func() any { return new(limbTables) }}
+// spareLimbTables are on the heap, which aligns their size to 64 bytes.
+var spareLimbTables = sync.Pool{New: func() any { return new(limbTables) }}
 
 func (tables *limbTables) fill(weights *[64]Element) {
 	const limbMask = 1<<52 - 1
@@ -64,6 +52,20 @@ func (tables *limbTables) fill(weights *[64]Element) {
 			tables[i][2][value] = sum.high >> 40
 		}
 	}
+}
+
+func weighBitsWide(sums []Element, words []uint64, weights *[64]Element) {
+	n, tables := wide(len(sums)), spareLimbTables.Get().(*limbTables)
+	defer spareLimbTables.Put(tables)
+	tables.fill(weights)
+	if n > 0 {
+		weighWide(&sums[0], &words[0], tables, n)
+	}
+	var lastWords [lanes]uint64
+	var lastSums [lanes]Element
+	copy(lastWords[:], words[n:])
+	weighWide(&lastSums[0], &lastWords[0], tables, lanes)
+	copy(sums[n:], lastSums[:])
 }
 
 //go:noescape

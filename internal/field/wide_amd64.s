@@ -109,51 +109,6 @@
 	TOPBIT                   \
 	VPADDQ  Z30, Z0, Z0
 
-// ADD adds the elements in Z2 and Z3 to those in Z0 and Z1.
-#define ADD \
-	VPADDQ Z3, Z1, Z1 \
-	ADDLOW(Z2)        \
-	TOPBIT            \
-	ADDLOW(Z30)
-
-// func addWide(sum, a, b *Element, n int)
-TEXT ·addWide(SB), NOSPLIT, $0-32
-	MOVQ sum+0(FP), DI
-	MOVQ a+8(FP), SI
-	MOVQ b+16(FP), BX
-	MOVQ n+24(FP), CX
-	XORL AX, AX
-	CONSTANTS
-
-loop:
-	LOAD(SI, Z0, Z1)
-	LOAD(BX, Z2, Z3)
-	ADD
-	STORE(DI)
-	NEXT(loop)
-	VZEROUPPER
-	RET
-
-// func subWide(difference, a, b *Element, n int)
-TEXT ·subWide(SB), NOSPLIT, $0-32
-	MOVQ difference+0(FP), DI
-	MOVQ a+8(FP), SI
-	MOVQ b+16(FP), BX
-	MOVQ n+24(FP), CX
-	XORL AX, AX
-	CONSTANTS
-
-loop:
-	LOAD(SI, Z0, Z1)
-	LOAD(BX, Z2, Z3)
-	VPXORQ ONES, Z2, Z2
-	VPXORQ HIGH, Z3, Z3
-	ADD
-	STORE(DI)
-	NEXT(loop)
-	VZEROUPPER
-	RET
-
 // func addProductsWide(sums, a, b *Element, n int)
 TEXT ·addProductsWide(SB), NOSPLIT, $0-32
 	MOVQ sums+0(FP), DI
@@ -241,35 +196,6 @@ loop:
 	XORL AX, AX
 	STORE(DI)
 	VZEROUPPER
-	RET
-
-// COPY takes CX elements from SI to DI, without their top bits.
-#define COPY \
-	XORL        AX, AX                 \
-	CONSTANTS                          \
-	VPUNPCKLQDQ HIGH, ONES, Z2         \
-loop:                                  \
-	VPANDQ      (SI)(AX*1), Z2, Z0     \
-	VPANDQ      64(SI)(AX*1), Z2, Z1   \
-	VMOVDQU64   Z0, (DI)(AX*1)         \
-	VMOVDQU64   Z1, 64(DI)(AX*1)       \
-	NEXT(loop)                         \
-	VZEROUPPER
-
-// func encodeWide(encoded *byte, a *Element, n int)
-TEXT ·encodeWide(SB), NOSPLIT, $0-24
-	MOVQ encoded+0(FP), DI
-	MOVQ a+8(FP), SI
-	MOVQ n+16(FP), CX
-	COPY
-	RET
-
-// func decodeWide(a *Element, encoded *byte, n int)
-TEXT ·decodeWide(SB), NOSPLIT, $0-24
-	MOVQ a+0(FP), DI
-	MOVQ encoded+8(FP), SI
-	MOVQ n+16(FP), CX
-	COPY
 	RET
 
 // LOOKUP adds to a column the entries, of a table of 16, that the low four bits of Z5 name.

@@ -54,12 +54,14 @@ const stretchSize = 8 * blockSize
 func stretchesIn(n int) int { return (n + stretchSize - 1) / stretchSize }
 
 // inStretches works through n entries. It takes all cores for a step that could not be cut in blocks.
-func inStretches(n int, work func(stretch span)) {
-	if n <= stretchSize {
+func inStretches(n int, work func(stretch span)) { inStretchesOf(n, stretchSize, work) }
+
+func inStretchesOf(n, size int, work func(stretch span)) {
+	if n <= size {
 		work(span{0, n})
 		return
 	}
-	onAllCores(stretchesIn(n), func(i int) { work(span{i * stretchSize, min((i+1)*stretchSize, n)}) })
+	onAllCores((n+size-1)/size, func(i int) { work(span{i * size, min((i+1)*size, n)}) })
 }
 
 // dot is [field.Dot], in stretches.

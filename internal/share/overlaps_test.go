@@ -6,11 +6,13 @@ import (
 	"testing"
 )
 
-func TestOverlapsAreThoseOfTheFourBits(t *testing.T) {
+func TestOverlapsAreThoseOfTheFourBits(t *testing.T) { onEachProcessor(t, testOverlaps) }
+
+func testOverlaps(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	draws := []func() uint64{random.Uint64, func() uint64 { return ^uint64(0) }, func() uint64 { return -random.Uint64N(2) }}
 	for _, draw := range draws {
-		for _, n := range []int{0, 1, 7, 8, 9, 15, 16, 17, 255, 256, 511, 512, 513, 1100} {
+		for _, n := range []int{0, 1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 255, 256, 511, 512, 513, 1100} {
 			words := func() []uint64 {
 				drawn := make([]uint64, n+8) // what lies past the end must not count
 				for i := range drawn {

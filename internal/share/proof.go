@@ -4,7 +4,6 @@ import (
 	"crypto/aes"
 	"crypto/sha256"
 	"hash"
-	"math/bits"
 	"slices"
 
 	"github.com/soothsum/soothsum/internal/field"
@@ -38,7 +37,7 @@ func (c claim) sizes() (message, challenges int) {
 	if c.terms == 0 {
 		return 0, 0
 	}
-	halvings := bits.Len(uint(c.terms + maskTerms - 1))
+	halvings := halvingsOf(c.terms + maskTerms)
 	return c.messageBytes + halvings*2*field.Bytes, (c.challenges + halvings) * challengeBytes
 }
 
@@ -118,10 +117,12 @@ func (s *seat) play(b batch) {
 	}
 	b.state(s)
 	s.mask()
-	for max(len(s.u), len(s.v)) > 1 {
-		s.halve()
+	if s.isProver() {
+		s.proveByHalving()
+		return
 	}
-	s.half = half{factor: slices.Concat(s.u, s.v)[0], term: s.t, challenges: sha256.Sum256(challenges)}
+	factor := s.lastEntry()
+	s.half = half{factor: factor, term: s.t, challenges: sha256.Sum256(challenges)}
 }
 
 // pass takes bytes from the prover, who writes them, to the receiver. The pad's holder must not call it.
@@ -202,26 +203,4 @@ func (s *seat) fold(others, pad []field.Element) (point field.Element) {
 	}
 	s.t = value
 	return point
-}
-
-// halve turns the claim into one of half its length, for a challenge r:
-//
-//	(u₀ + r u₁) · (r v₀ + v₁) = u₀·v₁ + r t + r² u₁·v₀
-func (s *seat) halve() {
-	u0, u1 := halves(s.u)
-	v0, v1 := halves(s.v)
-	if s.isProver() {
-		s.others = [...]field.Element{dot(u0, v1), dot(u1, v0)}
-	}
-	r := s.fold(s.others[:], s.pad[:])
-	addMultiple(u0, u0, r, u1)
-	addMultiple(v0, v1, r, v0)
-	s.u, s.v = u0, v0
-}
-
-func halves(x []field.Element) (first, second []field.Element) {
-	if len(x)%2 == 1 {
-		x = append(x, field.Element{})
-	}
-	return x[:len(x)/2], x[len(x)/2:]
 }
