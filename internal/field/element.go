@@ -70,6 +70,12 @@ func (a Element) Mul(b Element) Element {
 // Equal reports whether two elements are the same number.
 func (a Element) Equal(b Element) bool { return a.Centred() == b.Centred() }
 
+// Cut is the number that so many of an element's bits make, from a place up. Both forms of zero give zero.
+func (a Element) Cut(place, count int) Element {
+	moved, mask := Integer(a.Centred().Element()).Shift(place), Integer(PowerOfTwo(count)).Sub(Integer{1, 0})
+	return Element{moved.low & mask.low, moved.high & mask.high}
+}
+
 // Centred is the integer between −p/2 and p/2 that the element stands for.
 func (a Element) Centred() Integer {
 	isNegative := -(a.high >> 62)

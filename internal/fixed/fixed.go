@@ -115,6 +115,12 @@ func (x Vector) Repeat(over share.Stretches, width int) Vector {
 	return x
 }
 
+// Columns has a stretch of each row's, of which there are so many.
+func (x Vector) Columns(width, from, to int) Vector {
+	x.whole = x.whole.Columns(width, from, to)
+	return x
+}
+
 func (x Vector) slice(from, to int) Vector {
 	x.whole = x.whole.Slice(from, to)
 	return x
@@ -125,6 +131,27 @@ func (x Vector) Summed(bound float64, sum func(share.Numbers) share.Numbers) Vec
 	x = x.Rounded(MostFrac(bound))
 	frac := x.frac // so that x can be freed while it is summed
 	return New(sum(x.whole), frac, bound)
+}
+
+// A Summand is some rows of so many columns, with a bound on the size of their sums.
+type Summand struct {
+	Rows  Vector
+	Width int
+	Bound float64
+}
+
+// PackedSums is [share.PackedSums].
+func PackedSums(summands []Summand, sum func(column share.Numbers) share.Numbers) []Vector {
+	whole, sums := make([]share.Summand, len(summands)), make([]Vector, len(summands))
+	for i, s := range summands {
+		rows := s.Rows.Rounded(MostFrac(s.Bound))
+		sums[i] = New(share.Numbers{}, rows.frac, s.Bound)
+		whole[i] = share.Summand{Rows: rows.whole, Width: s.Width, Bits: sums[i].bits()}
+	}
+	for i, totals := range share.PackedSums(whole, sum) {
+		sums[i].whole = totals
+	}
+	return sums
 }
 
 // inBlocks maps a long vector a stretch at a time. The work must give every stretch the same form.

@@ -216,18 +216,12 @@ func (b *backend) clamp(s shape, x, floor, ceiling *node) *node {
 
 // top is the largest of each row's columns.
 func (b *backend) top(s shape, x *node) *node {
-	rows := b.sizes[s.index]
 	return b.computed(s, func() fixed.Vector {
 		best := x.get()
 		for width := x.width; width > 1; width = (width + 1) / 2 {
 			// The halves share the middle column of an odd number.
 			half := (width + 1) / 2
-			columns := func(first int) fixed.Vector {
-				return best.Moved(func(all share.Numbers) share.Numbers {
-					return all.Gather(rows*half, func(i int) int { return i/half*width + first + i%half })
-				})
-			}
-			best = columns(0).Clamp(fixed.Limits{Low: new(columns(width - half)), Bound: x.bound()})
+			best = best.Columns(width, 0, half).Clamp(fixed.Limits{Low: new(best.Columns(width, width-half, width)), Bound: x.bound()})
 		}
 		return best
 	}, x)

@@ -35,8 +35,12 @@ type backend struct {
 	sorted             *share.Sorted
 	byListed, byObject groups
 	// kept picks those of the listed objects' rows.
-	kept  func(listed share.Numbers, width int) share.Numbers
-	asked []*node
+	kept func(listed share.Numbers, width int) share.Numbers
+	// asked has the sums over objects that this round has asked for. underWay ends with the round before.
+	asked    []*node
+	underWay *share.Task
+	// packed has, for each index of objects, the sums that can still be joined by others.
+	packed [vec.Indexes]*packedSums
 }
 
 // open is the only way in which a method reveals anything before its result. It shows all three some whole numbers from
@@ -113,8 +117,8 @@ func (b *backend) readValues(places []share.Bits) {
 	for _, l := range others {
 		first, label = first.Sub(columns[l]), label.AddMultiple(float64(l), columns[l])
 	}
-	given := share.Concat(first, columns[1:]...).Gather(n*labels, func(i int) int { return i%labels*n + i/labels })
-	b.given = b.known(shape{vec.Submitted, labels, 0, 1, 0}, fixed.Bits(given))
+	columns[0] = first
+	b.given = b.known(shape{vec.Submitted, labels, 0, 1, 0}, fixed.Bits(share.SideBySide(n, columns...)))
 	b.values = b.known(whole(vec.Submitted, labels-1), fixed.New(label, 0, float64(labels-1)))
 }
 

@@ -11,13 +11,9 @@ import (
 // that move rows between objects and readings, which are the costly ones for labels.
 
 func (b *backend) withoutLastColumn(x *node) *node {
-	s, rows := x.shape, b.sizes[x.index]
+	s := x.shape
 	s.width--
-	return b.computed(s, func() fixed.Vector {
-		return x.get().Moved(func(all share.Numbers) share.Numbers {
-			return all.Gather(rows*s.width, func(i int) int { return i/s.width*x.width + i%s.width })
-		})
-	}, x)
+	return b.computed(s, func() fixed.Vector { return x.get().Columns(x.width, 0, s.width) }, x)
 }
 
 // withLastColumn can err there by the sum of the other columns' errors.
@@ -27,13 +23,6 @@ func (b *backend) withLastColumn(s shape, x *node, total float64) *node {
 		frac := x.get().Frac()
 		others := x.get().Scaled(frac)
 		last := others.Sum(share.Even(rows, x.width), 1).Times(-1).Plus(math.Ldexp(total, frac))
-		all := share.Concat(others, last).Gather(rows*s.width, func(i int) int {
-			row, column := i/s.width, i%s.width
-			if column == x.width {
-				return others.Len() + row
-			}
-			return row*x.width + column
-		})
-		return fixed.New(all, frac, s.bound())
+		return fixed.New(share.SideBySide(rows, others, last), frac, s.bound())
 	}, x)
 }

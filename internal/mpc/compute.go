@@ -10,7 +10,7 @@ import (
 )
 
 // Version changes whenever the servers' program, or the meaning of its result's numbers, does.
-const Version = 2
+const Version = 3
 
 // Input is what one server brings to an attempt at a run's computation.
 type Input struct {
@@ -75,16 +75,18 @@ func (p *Plan) program(party *share.Party, in Input, assumed assumption, out *Ou
 		backends[q], uploads[q] = nil, share.Records{}
 		b.arrange(p.sections[q], p.poolings[q], own)
 		head, findings := drive(b.setup, b, func(round int, phase truth.Phase) {
-			b.settle()
-			if round < out.Rounds { // another quantity has come this far
-				return
-			}
-			out.Rounds++
-			if in.Progress != nil {
-				in.Progress(round, phase)
-			}
+			b.endRound(func() {
+				if round < out.Rounds { // another quantity has come this far
+					return
+				}
+				out.Rounds++
+				if in.Progress != nil {
+					in.Progress(round, phase)
+				}
+			})
 		})
 		numbers[q] = b.output(head, findings)
+		party.Wait(b.underWay)
 		out.Rows += b.sizes[vec.Submitted]
 		out.NothingKept = out.NothingKept && findings == nil
 	})

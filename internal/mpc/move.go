@@ -118,18 +118,6 @@ func (b *backend) sumRows(s shape, x *node, rows rowSums) *node {
 	return b.computed(s, func() fixed.Vector { return b.addUp(x.asTerms(), s.frac(), s.bound(), &rows) })
 }
 
-// sumGroups takes the step that the method allows, which is 1 for a count and 0 for all the precision there is.
-func (b *backend) sumGroups(s shape, x *node, by groups, step float64) *node {
-	x.uses++
-	return b.computed(s, func() fixed.Vector {
-		frac := s.frac()
-		if step > 0 && step < 1 {
-			frac = fracOf(step) + roundingBits
-		}
-		return by.sum(b.addUp(x.asTerms(), frac, x.bound(), nil), s.width, s.bound()).Rounded(frac)
-	})
-}
-
 // sumWithNoise rounds each term before it is masked and added, so that one user moves only its own terms.
 func (b *backend) sumWithNoise(s shape, x *node) *node {
 	reach := noiseReach * b.setup.Errors[b.release]
@@ -157,10 +145,4 @@ func (b *backend) givenAt(index vec.Index) *node {
 		b.givenIn[index].uses++
 	}
 	return b.givenIn[index]
-}
-
-// settle waits for the sums over objects that have been asked for, so that progress can be told, and memory is let go.
-func (b *backend) settle() {
-	await(b.asked)
-	b.asked = nil
 }

@@ -63,7 +63,7 @@ func inspect(t *testing.T, p *Plan, uploads [][]byte, seed int) (all []opened, u
 			b.noise = pairSecrets(party, Input{})
 			b.arrange(p.sections[0], p.poolings[0], b.openSizes(p.sections[0], records))
 			r := &recorder{backend: b, releases: map[*vec.Vector]int{}}
-			drive(b.setup, r, func(int, truth.Phase) {})
+			drive(b.setup, r, func(int, truth.Phase) { b.endRound(func() {}) })
 			if own := r.openAll(); server == 0 {
 				all, users = own, b.users
 			}

@@ -35,7 +35,8 @@ func tour(p *share.Party, show func(share.Numbers)) share.Numbers {
 	show(total)
 	isSmall := squares.Round(10, 24).Plus(-2 << 10).Negative(14)
 	small := share.Chosen(share.Choice{Bits: isSmall, Numbers: p.Zeros(4).Plus(1)})
-	show(small.Sum(share.Even(1, 4), 1))
+	show(share.PackedSums([]share.Summand{{Rows: small, Width: 1, Bits: 3}, {Rows: shuffled, Width: 1, Bits: 3}},
+		func(column share.Numbers) share.Numbers { return column.Sum(share.Even(1, 4), 1) })[0])
 	return share.OnesFirst(small).First(2, shuffled.PowerOfTwo(), 1)
 }
 

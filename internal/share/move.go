@@ -49,6 +49,43 @@ func (x Numbers) Gather(n int, from func(i int) int) Numbers {
 	})
 }
 
+// Columns has a stretch of each row's, of which there are so many.
+func (x Numbers) Columns(width, from, to int) Numbers {
+	if to-from == width {
+		return x
+	}
+	rows := x.n / width
+	return x.p.local(rows*(to-from), x.multiple, func(side int, part []field.Element) {
+		copyColumns(part, to-from, x.parts[side][from:], width, rows, to-from)
+	})
+}
+
+// SideBySide joins vectors that each have so many rows.
+func SideBySide(rows int, all ...Numbers) Numbers {
+	if len(all) == 1 {
+		return all[0]
+	}
+	width, multiple := 0, 1.0
+	for _, x := range all {
+		width, multiple = width+x.n/rows, max(multiple, x.multiple)
+	}
+	return all[0].p.local(rows*width, multiple, func(side int, part []field.Element) {
+		for _, x := range all {
+			copyColumns(part, width, x.parts[side], x.n/rows, rows, x.n/rows)
+			part = part[x.n/rows:]
+		}
+	})
+}
+
+// copyColumns copies the first few of each row.
+func copyColumns(to []field.Element, toWidth int, from []field.Element, fromWidth, rows, columns int) {
+	for row := range rows {
+		for column := range columns {
+			to[row*toWidth+column] = from[row*fromWidth+column]
+		}
+	}
+}
+
 // Repeat copies each row to those of its stretch.
 func (x Numbers) Repeat(over Stretches, width int) Numbers {
 	return x.p.local(over.Rows()*width, x.multiple, func(side int, repeated []field.Element) {

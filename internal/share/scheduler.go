@@ -108,9 +108,9 @@ func (s *scheduler) sleep() {
 	}
 }
 
-// Wait returns when a task is done.
+// Wait returns when a task is done, or at once if it is nil.
 func (s *scheduler) Wait(t *Task) {
-	if !t.done {
+	if t != nil && !t.done {
 		t.followers = append(t.followers, s.current)
 		s.sleep()
 	}

@@ -215,6 +215,45 @@ func TestGroups(t *testing.T) {
 	}
 }
 
+// The sizes fill an element, overflow into a second, and take one each. The first rows have the extremes.
+func TestPackedSumsAreExact(t *testing.T) {
+	const rows, width = 200, 2
+	for _, sizes := range [][]int{{1}, {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, {28, 29}, {20, 31, 7, 52}, {62, 3}, {100}} {
+		var terms [][]float64
+		var want []float64
+		for i, bits := range sizes {
+			exact := min(bits, 52)
+			most := 1<<exact - 1
+			sums := append([]float64{float64(most), float64(-most), 0, -1}, drawn(uint64(i), rows*width-4, -most, most+1)...)
+			others := drawn(99, len(sums), -1<<20, 1<<20)
+			terms = append(terms, slices.Concat(tabulate(len(sums), func(k int) float64 { return sums[k] - others[k] }), others))
+			want = append(want, sums...)
+		}
+		expect(t, want, func(p *share.Party) share.Numbers {
+			summands := make([]share.Summand, len(sizes))
+			for i, bits := range sizes {
+				summands[i] = share.Summand{Rows: secret(p, terms[i]...), Width: width, Bits: bits}
+			}
+			sums := share.PackedSums(summands, func(column share.Numbers) share.Numbers {
+				return column.Slice(0, rows).Add(column.Slice(rows, 2*rows))
+			})
+			return share.Concat(sums[0], sums[1:]...)
+		})
+	}
+}
+
+func TestTasksThatWaitForEachOtherEndTheAttempt(t *testing.T) {
+	cost := share.DryRun(func(p *share.Party) share.Numbers {
+		var first, second *share.Task
+		first, second = p.Go(func() { p.Wait(second) }), p.Go(func() { p.Wait(first) })
+		p.Wait(first)
+		return p.Zeros(0)
+	})
+	if cost.Risk != 1 {
+		t.Errorf("a dry run of them counts %+v", cost)
+	}
+}
+
 func TestABugEndsTheAttemptAndNotTheProcess(t *testing.T) {
 	for _, err := range sharetest.Locally(func(server int, links sharetest.Links) error {
 		_, _, err := share.Run(sharetest.Config(server, links, 1), func(p *share.Party) share.Numbers {

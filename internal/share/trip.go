@@ -20,6 +20,9 @@ func (p *Party) awaitTrip() {
 // nextTrip takes what can go on it. An opening waits until every step so far has been checked, and so no step may
 // go on the trip that checks them.
 func (p *Party) nextTrip() (cargo queue) {
+	if len(p.waiting.stepping)+len(p.waiting.openings) == 0 {
+		panic("every task waits for another")
+	}
 	if p.unchecked && len(p.waiting.openings) > 0 {
 		return queue{}
 	}
