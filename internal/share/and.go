@@ -14,22 +14,26 @@ const gateWords = blockSize
 // And is x AND y.
 func (x Bits) And(y Bits) Bits { return And([]Bits{x}, []Bits{y})[0] }
 
-// And takes vectors of one length in pairs, on one trip.
+// And takes bits in pairs, on one trip.
 func And(x, y []Bits) []Bits {
-	if len(x) == 0 {
-		return nil
+	z, gates := make([]Bits, len(x)), int64(0)
+	for i := range z {
+		z[i] = x[i].p.newBits(x[i].places, x[i].n)
+		gates += int64(x[i].places) * int64(x[i].n)
 	}
-	p, n := x[0].p, x[0].n
-	z, q := p.newBits(len(x), n), &p.waiting
+	if gates == 0 {
+		return z
+	}
+	p := x[0].p
+	q := &p.waiting
 	if q.gates == nil || q.gates.bits > gateWords*wordBits {
 		q.gates = &gateBatch{}
 		q.batches = append(q.batches, q.gates)
 	}
-	q.gates.gates = slices.Grow(q.gates.gates, len(z))
 	for i := range z {
 		q.gates.gates = append(q.gates.gates, gate{&x[i], &y[i], &z[i]})
-		q.gates.bits += int64(n)
 	}
+	q.gates.bits += gates
 	p.awaitTrip()
 	return z
 }
@@ -66,12 +70,14 @@ func (b *gateBatch) prepare() {
 		b.x[side], b.y[side] = make([]uint64, b.words()+1), make([]uint64, b.words()+1)
 		at := 0
 		for _, g := range b.gates {
-			insertBits(b.x[side], at, g.x.parts[side], g.x.n)
-			insertBits(b.y[side], at, g.y.parts[side], g.y.n)
-			at += g.x.n
-			y, z := g.y.parts[side], g.z.parts[side]
-			for i, word := range g.x.parts[side] {
-				z[i] = word & y[i]
+			for place := range g.z.places {
+				x, y, z := g.x.words(side, place), g.y.words(side, place), g.z.words(side, place)
+				insertBits(b.x[side], at, x, g.z.n)
+				insertBits(b.y[side], at, y, g.z.n)
+				at += g.z.n
+				for i := range z {
+					z[i] = x[i] & y[i]
+				}
 			}
 		}
 	}
@@ -96,12 +102,14 @@ func insertBits(all []uint64, at int, words []uint64, n int) {
 func (b *gateBatch) addToOutputs(side int, all []uint64) {
 	at := 0
 	for _, g := range b.gates {
-		output := g.z.parts[side]
-		from, shift := all[at/wordBits:][:len(output)+1], uint(at)%wordBits
-		for i := range output {
-			output[i] ^= from[i]>>shift | from[i+1]<<1<<(wordBits-1-shift)
+		for place := range g.z.places {
+			output := g.z.words(side, place)
+			from, shift := all[at/wordBits:][:len(output)+1], uint(at)%wordBits
+			for i := range output {
+				output[i] ^= from[i]>>shift | from[i+1]<<1<<(wordBits-1-shift)
+			}
+			at += g.z.n
 		}
-		at += g.z.n
 	}
 }
 

@@ -4,112 +4,134 @@ const wordBits = 64
 
 // Bits is a server's two components of a vector of bits, which add up by XOR. It never changes.
 // The last word's spare bits go through every step, and mean nothing.
+//
+// Inside this package it can also be several vectors of one length, such as the places of some numbers. A circuit then
+// takes one step for them all. In a small run, a step for each would be much of the work.
 type Bits struct {
-	p     *Party
-	n     int
-	parts [sides][]uint64
+	p         *Party
+	n, places int
+	parts     [sides]strided
+}
+
+// strided has the words of one place after another, which begin so far apart.
+type strided struct {
+	words  []uint64
+	stride int
 }
 
 func wordsFor(n int) int { return (n + wordBits - 1) / wordBits }
 
-// newBits makes so many vectors of n zeros.
-func (p *Party) newBits(count, n int) []Bits {
-	all := make([]Bits, count)
-	var words []uint64
+// words are one component of one place.
+func (x *Bits) words(side, place int) []uint64 {
+	return x.parts[side].words[place*x.parts[side].stride:][:wordsFor(x.n)]
+}
+
+// newBits makes so many places of n zeros.
+func (p *Party) newBits(places, n int) Bits {
+	x := Bits{p: p, n: n, places: places}
 	if !p.isDry {
-		words = make([]uint64, count*sides*wordsFor(n))
-	}
-	for i := range all {
-		all[i] = Bits{p: p, n: n}
-		for side := 0; side < sides && !p.isDry; side++ {
-			all[i].parts[side], words = words[:wordsFor(n)], words[wordsFor(n):]
-		}
-	}
-	return all
-}
-
-func (x Bits) zeros() Bits { return x.p.newBits(1, x.n)[0] }
-
-// Xor sends nothing.
-func (x Bits) Xor(y Bits) Bits {
-	sum := x.zeros()
-	for side, words := range sum.parts {
-		a, b := x.parts[side][:len(words)], y.parts[side][:len(words)]
-		for i := range words {
-			words[i] = a[i] ^ b[i]
-		}
-	}
-	return sum
-}
-
-// Not sends nothing.
-func (x Bits) Not() Bits {
-	if side, holds := x.p.sideOf(0); holds {
-		flipped := make([]uint64, len(x.parts[side]))
-		for i, word := range x.parts[side] {
-			flipped[i] = ^word
-		}
-		x.parts[side] = flipped
+		size := places * wordsFor(n)
+		words := make([]uint64, sides*size)
+		x.parts = [sides]strided{{words[:size], wordsFor(n)}, {words[size:], wordsFor(n)}}
 	}
 	return x
 }
 
-// keeping has zero in place of the components that are not kept. zero is a vector of zeros.
-func (x Bits) keeping(zero Bits, kept [Servers]bool) Bits {
-	for side := range x.parts {
-		if !kept[x.p.component(side)] {
-			x.parts[side] = zero.parts[side]
+// zero is one place of zeros.
+func (x Bits) zero() Bits { return x.p.newBits(1, x.n) }
+
+// local makes so many places with no message.
+func (x Bits) local(places int, fill func(side, place int, words []uint64)) Bits {
+	made := x.p.newBits(places, x.n)
+	for side := 0; side < sides && !x.p.isDry; side++ {
+		for place := range places {
+			fill(side, place, made.words(side, place))
 		}
+	}
+	return made
+}
+
+// slice is a stretch of the places.
+func (x Bits) slice(from, to int) Bits {
+	x.places = to - from
+	for side := 0; side < sides && from < to && !x.p.isDry; side++ {
+		x.parts[side].words = x.parts[side].words[from*x.parts[side].stride:]
 	}
 	return x
 }
 
-// placesOf turns n rows of so many bits into one vector for each place. read sets some rows' 64 bits from a place up.
-func (p *Party) placesOf(n, count int, read func(side, from, place int, words []uint64)) []Bits {
-	places := p.newBits(count, n)
-	var square [wordBits]uint64
-	for side := 0; side < sides && !p.isDry; side++ {
-		for first := 0; first < count; first += wordBits {
-			for word := range wordsFor(n) {
-				rows := min(wordBits, n-word*wordBits)
-				read(side, word*wordBits, first, square[:rows])
-				clear(square[rows:])
-				transpose(&square)
-				for i, place := range places[first:min(first+wordBits, count)] {
-					place.parts[side][word] = square[i]
-				}
-			}
-		}
+func (x Bits) from(place int) Bits { return x.slice(place, x.places) }
+func (x Bits) at(place int) Bits   { return x.slice(place, place+1) }
+
+// pairs takes the places two by two. rest has the last, if their number is odd.
+func (x Bits) pairs() (low, high, rest Bits) {
+	low, high, rest = x, x.from(min(1, x.places)), x.from(x.places&^1)
+	low.places, high.places = x.places/2, x.places/2
+	for side := range sides {
+		low.parts[side].stride *= 2
+		high.parts[side].stride *= 2
+	}
+	return low, high, rest
+}
+
+// each has the places one by one.
+func (x Bits) each() []Bits {
+	places := make([]Bits, x.places)
+	for k := range places {
+		places[k] = x.at(k)
 	}
 	return places
 }
 
-// transpose swaps ever smaller blocks across the diagonal.
-// Eight rows at a time stay in registers for three sizes of block.
-func transpose(square *[64]uint64) {
-	for i := range 8 {
-		swapEight(square, i, 8, 0x00000000ffffffff, 0x0000ffff0000ffff, 0x00ff00ff00ff00ff)
+// stacked has all the places of some bits, in order.
+func stacked(all ...Bits) Bits {
+	places := 0
+	for _, x := range all {
+		places += x.places
 	}
-	for i := range 8 {
-		swapEight(square, 8*i, 1, 0x0f0f0f0f0f0f0f0f, 0x3333333333333333, 0x5555555555555555)
+	if places == all[0].places {
+		return all[0]
 	}
+	return all[0].local(places, func(side, place int, words []uint64) {
+		i := 0
+		for ; place >= all[i].places; i++ {
+			place -= all[i].places
+		}
+		copy(words, all[i].words(side, place))
+	})
 }
 
-func swapEight(s *[64]uint64, i, step int, large, medium, small uint64) {
-	swap := func(x, y uint64, by int, mask uint64) (uint64, uint64) {
-		moved := (x>>(by&63) ^ y) & mask
-		return x ^ moved<<(by&63), y ^ moved
+// reversed has the last place first.
+func (x Bits) reversed() Bits {
+	return x.local(x.places, func(side, place int, words []uint64) { copy(words, x.words(side, x.places-1-place)) })
+}
+
+// Xor sends nothing.
+func (x Bits) Xor(y Bits) Bits {
+	return x.local(x.places, func(side, place int, sum []uint64) {
+		a, b := x.words(side, place)[:len(sum)], y.words(side, place)[:len(sum)]
+		for i := range sum {
+			sum[i] = a[i] ^ b[i]
+		}
+	})
+}
+
+// Not sends nothing.
+func (x Bits) Not() Bits {
+	return x.local(x.places, func(side, place int, flipped []uint64) {
+		copy(flipped, x.words(side, place))
+		for i := 0; i < len(flipped) && x.p.component(side) == 0; i++ {
+			flipped[i] = ^flipped[i]
+		}
+	})
+}
+
+// keeping has zero in place of the components that are not kept. zero is one place of zeros.
+func (x Bits) keeping(zero Bits, kept [Servers]bool) Bits {
+	for side := range x.parts {
+		if !kept[x.p.component(side)] {
+			x.parts[side] = strided{zero.parts[side].words, 0}
+		}
 	}
-	a, e := swap(s[i&63], s[(i+4*step)&63], 4*step, large)
-	b, f := swap(s[(i+step)&63], s[(i+5*step)&63], 4*step, large)
-	c, g := swap(s[(i+2*step)&63], s[(i+6*step)&63], 4*step, large)
-	d, h := swap(s[(i+3*step)&63], s[(i+7*step)&63], 4*step, large)
-	a, c = swap(a, c, 2*step, medium)
-	b, d = swap(b, d, 2*step, medium)
-	e, g = swap(e, g, 2*step, medium)
-	f, h = swap(f, h, 2*step, medium)
-	s[i&63], s[(i+step)&63] = swap(a, b, step, small)
-	s[(i+2*step)&63], s[(i+3*step)&63] = swap(c, d, step, small)
-	s[(i+4*step)&63], s[(i+5*step)&63] = swap(e, f, step, small)
-	s[(i+6*step)&63], s[(i+7*step)&63] = swap(g, h, step, small)
+	return x
 }

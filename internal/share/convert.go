@@ -98,7 +98,7 @@ func (r bitRows) choose(component int, numbersOf func(place int) [2]field.Elemen
 	n, width := r.rows.len(), len(r.places)
 	chosen := make([]field.Element, n*width)
 	for k, place := range r.places {
-		numbers, words := numbersOf(k), place.parts[side][r.rows.from/wordBits:]
+		numbers, words := numbersOf(k), place.words(side, 0)[r.rows.from/wordBits:]
 		for i := range n {
 			chosen[i*width+k] = numbers[words[i/wordBits]>>(i%wordBits)&1]
 		}

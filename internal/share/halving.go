@@ -2,7 +2,6 @@ package share
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/soothsum/soothsum/internal/field"
 )
@@ -72,7 +71,8 @@ func halved(x, points []field.Element, isU bool) field.Element {
 			runs = cutAt(runs, (length+1)/2)
 		}
 		early := halvingsOf(len(runs))
-		factors, sums := factorsOf(length, points[early:], isU), make([]field.Element, len(runs))
+		factors, sums := make([]field.Element, length, length+1), make([]field.Element, len(runs))
+		setFactors(factors, points[early:], isU)
 		inStretchesOf(len(runs), stretchSize/length, func(some span) {
 			for i := some.from; i < some.to; i++ {
 				sums[i] = field.Dot(runs[i].of(x), factors)
@@ -100,16 +100,19 @@ func cutAt(runs []span, length int) []span {
 	return parts
 }
 
-// factorsOf has what halvings at some points multiply each of n entries by.
-func factorsOf(n int, points []field.Element, isU bool) []field.Element {
+// setFactors sets what halvings at some points multiply each entry by. It needs room for one more.
+func setFactors(factors, points []field.Element, isU bool) {
 	if len(points) == 0 {
-		return []field.Element{field.FromInt(1)}
+		factors[0] = field.FromInt(1)
+		return
 	}
-	same := factorsOf((n+1)/2, points[1:], isU)
-	scaled := make([]field.Element, len(same))
+	half := (len(factors) + 1) / 2
+	same, scaled := factors[:half], factors[half:2*half]
+	setFactors(same, points[1:], isU)
+	if !isU {
+		copy(scaled, same)
+		same, scaled = scaled, same
+	}
+	clear(scaled)
 	field.AddMultiple(scaled, scaled, points[0], same)
-	if isU {
-		return slices.Concat(same, scaled)[:n]
-	}
-	return slices.Concat(scaled, same)[:n]
 }

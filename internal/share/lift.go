@@ -60,7 +60,7 @@ func (x Numbers) Round(drop, bits int) Numbers {
 
 // places has some bits of the integer components of numbers whose size is under 2^bits, from the lowest up.
 // The XOR of a place's components is their sum without its carry.
-func (x Numbers) places(first, count, bits int) []Bits {
+func (x Numbers) places(first, count, bits int) Bits {
 	whole := x.lift(bits)
 	return x.p.placesOf(x.n, count, func(side, from, place int, words []uint64) {
 		var integers [wordBits]field.Integer

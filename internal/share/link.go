@@ -81,12 +81,14 @@ func (l *link) receive(bodySize int) error {
 // early could give away the sign of a secret.
 func (p *Party) exchange(expected [sides]int) (bodies [sides][]byte) {
 	var sent, received [sides]error
-	var sending, receiving sync.WaitGroup
+	var sending sync.WaitGroup
 	for side, l := range p.links {
 		sending.Go(func() { sent[side] = l.send() })
-		receiving.Go(func() { received[side] = l.receive(expected[side]) })
 	}
-	receiving.Wait()
+	// The long message comes from the server after. The other is short enough to wait in the link.
+	for _, side := range [...]int{after, before} {
+		received[side] = p.links[side].receive(expected[side])
+	}
 	// After a wrong length the peer's message is unread, so the peer may never read this server's.
 	if !errors.Is(errors.Join(received[:]...), errLength) {
 		sending.Wait() // the other honest server needs this one's halves, to find the cheat for itself

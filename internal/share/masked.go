@@ -25,11 +25,11 @@ func LongNumber(places []Bits) Numbers {
 		}
 	})
 	maskCarries := majorities(maskSums)
-	sums, rowCarries := fullAdders(places, maskSums, doubled(maskCarries))
+	sums, rowCarries := fullAdders(stacked(places...), maskSums, doubled(maskCarries))
 	sum, lastCarry := add(sums, doubled(rowCarries))
 
 	top := math.Ldexp(1, width)
-	carries := Weigh([]Bits{maskCarries[width-1], rowCarries[width-1], lastCarry}, top, top, top)
+	carries := Weigh([]Bits{maskCarries.at(width - 1), rowCarries.at(width - 1), lastCarry}, top, top, top)
 	opened := openPlaces(sum)
 	total := carries.Add(p.Public(n, func(i int) float64 { return opened[i] }))
 	return total.Sub(p.FromPairs(n, func(side int) []int64 { return masks[side] }))
@@ -51,25 +51,21 @@ func (p *Party) drawMasks(n, width int) (masks [sides][]int64) {
 }
 
 // doubled moves bits up one place, and drops the highest.
-func doubled(places []Bits) []Bits {
-	return slices.Concat([]Bits{places[0].zeros()}, places[:len(places)-1])
-}
+func doubled(x Bits) Bits { return stacked(x.zero(), x.slice(0, x.places-1)) }
 
 // fullAdders add three bits in each place, on one trip.
-func fullAdders(a, b, c []Bits) (sums, carries []Bits) {
-	ac, bc := xorEach(a, c), xorEach(b, c)
-	return xorEach(ac, b), xorEach(And(ac, bc), c)
+func fullAdders(a, b, c Bits) (sums, carries Bits) {
+	ac, bc := a.Xor(c), b.Xor(c)
+	return ac.Xor(b), ac.And(bc).Xor(c)
 }
 
 // add takes one trip for each place.
-func add(a, b []Bits) (sum []Bits, carry Bits) {
-	carries := []Bits{a[0].zeros()}
-	for k := range a {
-		var place []Bits
-		place, carries = fullAdders(a[k:k+1], b[k:k+1], carries)
-		sum = append(sum, place[0])
+func add(a, b Bits) (sum []Bits, carry Bits) {
+	sum, carry = make([]Bits, a.places), a.zero()
+	for k := range sum {
+		sum[k], carry = fullAdders(a.at(k), b.at(k), carry)
 	}
-	return sum, carries[0]
+	return sum, carry
 }
 
 // openPlaces shows all three the numbers that have these bits.
@@ -80,7 +76,7 @@ func openPlaces(places []Bits) []float64 {
 	missing := p.reveal(len(places)*size, func(side int) []byte {
 		for _, place := range places {
 			words := make([]uint64, wordsFor(n)+1)
-			insertBits(words, 0, place.parts[side], n) // the spare bits may be those of other gates
+			insertBits(words, 0, place.words(side, 0), n) // the spare bits may be those of other gates
 			encoded[side], _ = binary.Append(encoded[side], binary.LittleEndian, words[:wordsFor(n)])
 		}
 		return encoded[side]

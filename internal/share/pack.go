@@ -118,6 +118,6 @@ func (x Numbers) carriesOutOf(bits span) Numbers {
 		}
 	})
 	carries := majorities(sums)
-	hasRest := sums[1].Not().And(carries[0].Not()).Not()
-	return Weigh([]Bits{carries[1], hasRest}, 1, 1)
+	hasRest := sums.at(1).Not().And(carries.at(0).Not()).Not()
+	return Weigh([]Bits{carries.at(1), hasRest}, 1, 1)
 }

@@ -60,7 +60,7 @@ func (r Records) Places(n, count int, start func(row int) int) []Bits {
 		for i := range words {
 			words[i] = binary.LittleEndian.Uint64(r.parts[side][start(from+i):][:8])
 		}
-	})
+	}).each()
 }
 
 // Shuffle is a fresh order of the records, which no server knows.
