@@ -19,19 +19,22 @@ func Number(places []Bits) Numbers {
 	return Weigh(places, weights...)
 }
 
+// A bit's sign is 1 − 2·bit, which is the product of its three components' signs. That of components 0 and 1 is a turn in
+// which only server 0 deals. A turn of the last pair then brings in the third, and adds up several bits at no more cost.
+
+var one, minusOne, oneHalf = field.FromInt(1), field.FromInt(-1), field.PowerOfTwo(-1)
+
 // Weigh adds up, for each entry, the public whole weights of the places where it has a 1.
-//
-// With a, b and c a bit's components, a XOR b is a + (1 − 2a)·b, and the bit is c + (1 − 2c)·(a XOR b). The first
-// product is a turn in which only server 0 deals, and the second a turn that also adds up the places.
 func Weigh(places []Bits, weights ...float64) Numbers {
 	p, width := places[0].p, len(places)
-	factors := elementsOf(weights)
+	factors := make([]field.Element, width)
+	field.AddMultiple(factors, factors, oneHalf.Mul(minusOne), elementsOf(weights))
+	halfOfAll := field.Total(factors).Mul(minusOne)
 	rows := max(2*blockSize/width/wordBits, 1) * wordBits
 	return p.assemble(places[0].n, rows, func(from, to int) Numbers {
-		block := bitRows{places, span{from, to}}
-		sums := block.firstTwo().through(scaling(2, to-from, width, block.signs(2, factors)))
-		sums.addToComponent(2, block.ones(2, factors), width)
-		return sums
+		block, n, units := bitRows{places, span{from, to}}, to-from, slices.Repeat([]field.Element{one}, width)
+		firstTwo := p.firstTurn(block.signs(1, units, 1), scaling(0, n*width, columns(block.signs(0, units, 1), 1)))
+		return firstTwo.through(scaling(2, n, columns(block.signs(2, factors, 1), width))).plus(halfOfAll)
 	})
 }
 
@@ -41,69 +44,60 @@ type Choice struct {
 	Numbers Numbers
 }
 
-// Chosen adds up, for each entry, the numbers whose bit is set. That takes one trip less than to multiply by [Bits.Number].
+// Chosen adds up, for each entry, the numbers whose bit is set. That takes one trip less than to multiply by
+// [Bits.Number], and a third fewer bytes.
 //
-// With the components as in [Weigh], the bit times y is c·y + (a XOR b)·(y − 2·c·y). Both factors take one turn.
+// The bit times y is (y − sign·y) / 2. Beside the first two signs, server 0 deals their product with y's first two
+// components. The last pair knows y's third, so its map can put that with the first two signs.
 func Chosen(choices ...Choice) Numbers {
-	p, n := choices[0].Bits.p, choices[0].Bits.n
-	products, scaled := make([]Factors, len(choices)), make([]Numbers, len(choices))
-	p.Each(len(choices), func(i int) {
-		all, y := bitRows{[]Bits{choices[i].Bits}, span{0, n}}, choices[i].Numbers
-		p.Together(
-			func() { products[i].X = all.firstTwo() },
-			func() { scaled[i] = y.through(scaling(2, n, 1, all.ones(2, elementsOf([]float64{1})))) },
-		)
-		products[i].Y = y.AddMultiple(-2, scaled[i])
-	})
-	sum := Multiply(Entrywise(n), products...)
-	for _, term := range scaled {
-		sum = sum.Add(term)
+	p, n, width := choices[0].Bits.p, choices[0].Bits.n, len(choices)
+	all := bitRows{make([]Bits, width), span{0, n}}
+	for i, choice := range choices {
+		all.places[i] = choice.Bits
+	}
+	// signed has a component's signs times a factor, and then those times its part of the numbers.
+	signed := func(component int, factor field.Element) []field.Element {
+		both := all.signs(component, slices.Repeat([]field.Element{factor}, width), 2)
+		side, holds := p.sideOf(component)
+		for i := 0; i < width && holds; i++ {
+			field.AddProducts(both[(width+i)*n:][:n], both[i*n:][:n], choices[i].Numbers.parts[side])
+		}
+		return both
+	}
+	first := columns(signed(0, one), 2)
+	firstTwo := p.firstTurn(signed(1, one), scaling(0, n*width, [][]field.Element{first[1], first[0]}, [][]field.Element{first[0], nil}))
+	sum := firstTwo.through(scaling(2, n, columns(signed(2, oneHalf.Mul(minusOne)), 2*width)))
+	for _, choice := range choices {
+		for side, part := range sum.parts { // nothing else has them yet
+			field.AddMultiple(part, part, oneHalf, choice.Numbers.parts[side])
+		}
 	}
 	return sum
 }
 
-// bitRows are some entries of a few vectors of bits, row by row. They begin at a whole word.
+// bitRows are some entries of a few vectors of bits. They begin at a whole word.
 type bitRows struct {
 	places []Bits
 	rows   span
 }
 
-// firstTwo is the XOR of each bit's components 0 and 1, as a number.
-func (r bitRows) firstTwo() Numbers {
-	n, units := r.rows.len()*len(r.places), elementsOf(slices.Repeat([]float64{1}, len(r.places)))
-	b := r.places[0].p.ofPair(1, n, r.ones(1, units))
-	ab := b.onlyOneThrough(scaling(0, n, 1, r.signs(0, units)))
-	ab.addToComponent(0, r.ones(0, units), 1)
-	return ab
-}
-
-// ones has each place's factor where a component's bit is set, and otherwise zero.
-func (r bitRows) ones(component int, factors []field.Element) []field.Element {
-	return r.choose(component, func(place int) [2]field.Element { return [2]field.Element{{}, factors[place]} })
-}
-
-// signs has each place's factor, negated where a component's bit is set.
-func (r bitRows) signs(component int, factors []field.Element) []field.Element {
-	return r.choose(component, func(place int) [2]field.Element {
-		return [2]field.Element{factors[place], field.Element{}.Sub(factors[place])}
-	})
-}
-
-// choose has, for each bit of a component, one of its place's two numbers. Only its holders get any.
-func (r bitRows) choose(component int, numbersOf func(place int) [2]field.Element) []field.Element {
+// signs has a column for each place: its factor, negated where a component's bit is set. Zeros follow, up to so many
+// times that length. Only the component's holders get any.
+func (r bitRows) signs(component int, factors []field.Element, times int) []field.Element {
 	side, holds := r.places[0].p.sideOf(component)
 	if !holds {
 		return nil
 	}
-	n, width := r.rows.len(), len(r.places)
-	chosen := make([]field.Element, n*width)
+	n := r.rows.len()
+	signs := make([]field.Element, times*n*len(r.places))
 	for k, place := range r.places {
-		numbers, words := numbersOf(k), place.words(side, 0)[r.rows.from/wordBits:]
-		for i := range n {
-			chosen[i*width+k] = numbers[words[i/wordBits]>>(i%wordBits)&1]
+		either, words := [...]field.Element{factors[k], factors[k].Mul(minusOne)}, place.words(side, 0)[r.rows.from/wordBits:]
+		column := signs[k*n:][:n]
+		for i := range column {
+			column[i] = either[words[uint(i)/wordBits]>>(uint(i)%wordBits)&1]
 		}
 	}
-	return chosen
+	return signs
 }
 
 // PowerOfTwo is 2ˣ, for an x from 0 to 125. Since 2¹²⁷ is 1, that is the product of 2 to each integer component.
@@ -122,51 +116,46 @@ func (x Numbers) PowerOfTwo() Numbers {
 		}
 		return powers
 	}
-	two := p.ofPair(1, x.n, powers(1)).onlyOneThrough(scaling(0, x.n, 1, powers(0)))
-	return two.through(scaling(2, x.n, 1, powers(2)))
+	firstTwo := p.firstTurn(powers(1), scaling(0, x.n, columns(powers(0), 1)))
+	return firstTwo.through(scaling(2, x.n, columns(powers(2), 1)))
 }
 
-// ofPair has n numbers as one component, and zero as the others.
-func (p *Party) ofPair(component, n int, values []field.Element) Numbers {
-	x := p.Zeros(n)
-	if side, holds := p.sideOf(component); holds {
+// firstTurn applies a map of pair 0 to numbers that pair 1 knows. Only server 0 deals, so the result has no component 2.
+func (p *Party) firstTurn(values []field.Element, m linear) Numbers {
+	x := Numbers{p: p, n: m.in}
+	if side, holds := p.sideOf(1); holds {
 		x.parts[side] = values
 	}
-	return x
+	return p.take(&turn{linear: m, x: x, mapped: p.Zeros(m.out), hasOnlyComponent1: true})
 }
 
-// onlyOneThrough applies a map of pair 0 to numbers that have only component 1. The result has no component 2.
-func (x Numbers) onlyOneThrough(m linear) Numbers {
-	return x.p.take(&turn{linear: m, x: x, mapped: x.p.Zeros(m.out), isEmpty: [Servers]bool{2: true}})
-}
-
-// addToComponent adds so many terms to each of a vector's numbers. Nothing else may have the vector yet.
-func (x Numbers) addToComponent(component int, terms []field.Element, width int) {
-	if side, holds := x.p.sideOf(component); holds {
-		for i := range x.parts[side] {
-			x.parts[side][i] = x.parts[side][i].Add(field.Total(terms[i*width:][:width]))
-		}
+// columns cuts numbers in so many equal parts.
+func columns(numbers []field.Element, count int) [][]field.Element {
+	parts, n := make([][]field.Element, count), len(numbers)/count
+	for i := range parts {
+		parts[i] = numbers[i*n:][:n]
 	}
+	return parts
 }
 
-// scaling multiplies each entry by a factor that a pair knows, and adds up each of n rows.
-func scaling(pair, n, width int, factors []field.Element) linear {
-	// With one column, both ways are a single run.
-	rows, in, out := n, width, 1
-	if width == 1 {
-		rows, in, out = 1, n, n
+// scaling is a matrix that a pair knows, whose entries are n factors each, or nil for zeros. It takes columns of n
+// numbers, end to end, and gives one for each of its rows.
+func scaling(pair, n int, rows ...[][]field.Element) linear {
+	each := func(to []field.Element, add func(out, in span, factors []field.Element)) {
+		clear(to)
+		for i, row := range rows {
+			for j, factors := range row {
+				if factors != nil {
+					add(rowOf(i, n), rowOf(j, n), factors)
+				}
+			}
+		}
 	}
 	apply := func(to, from []field.Element) {
-		clear(to)
-		for row := range rows {
-			addProducts(to[row*out:][:out], from[row*in:][:in], factors[row*in:][:in])
-		}
+		each(to, func(out, in span, factors []field.Element) { field.AddProducts(out.of(to), in.of(from), factors) })
 	}
 	transpose := func(to, from []field.Element) {
-		clear(to)
-		for row := range rows {
-			addProducts(to[row*in:][:in], from[row*out:][:out], factors[row*in:][:in])
-		}
+		each(to, func(out, in span, factors []field.Element) { field.AddProducts(in.of(to), out.of(from), factors) })
 	}
-	return linear{pair, n * width, n, apply, transpose}
+	return linear{pair, n * len(rows[0]), n * len(rows), apply, transpose}
 }

@@ -113,8 +113,6 @@ func withErrors(errors func(*seat) [2]field.Element) Lie {
 	})
 }
 
-var one = field.FromInt(1)
-
 // These are wrong values.
 var (
 	OneMore    = withErrors(func(*seat) [2]field.Element { return [2]field.Element{one} })

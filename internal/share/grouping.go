@@ -11,9 +11,9 @@ import (
 // Sorted is some rows in the secret order of their keys. Each row belongs to a public stretch.
 type Sorted struct {
 	order Order
-	// These are in that order. isValid is set for a key under the limit, isFirst for the first row with each such
-	// key, and isNew for the first row of each stretch with any key.
-	isValid, isFirst, isNew Numbers
+	// These are in that order. isNew is set for the first row of each stretch with any key, and isCounted for those of them
+	// whose key is under the limit. isFirst is set for the first row of all with each such key.
+	isCounted, isFirst, isNew Numbers
 }
 
 // KeyBits is the size of a key that can name any of so many groups, or none.
@@ -30,7 +30,7 @@ func Sort(keys Numbers, limit int, stretches Stretches) *Sorted {
 	stretchOf := p.indices(stretches.count).Repeat(stretches, 1)
 	ranks := s.order.apply(stretchOf.AddMultiple(step, keys))
 	rises := ranks.Sub(Concat(p.Zeros(1).Plus(-step), ranks.Slice(0, n-1)))
-	marks := [...]*Numbers{&s.isValid, &s.isFirst, &s.isNew}
+	marks := [...]*Numbers{&s.isCounted, &s.isFirst, &s.isNew}
 	for _, mark := range marks {
 		*mark = p.Zeros(n)
 	}
@@ -41,14 +41,15 @@ func Sort(keys Numbers, limit int, stretches Stretches) *Sorted {
 			func() { sameKey = rises.Slice(from, to).Plus(-step / 2).Negative(size) },
 			func() { sameStretch = rises.Slice(from, to).Plus(-1).Negative(size) },
 		)
-		found := [...]Bits{valid, valid.And(sameKey.Not()), sameStretch.Not()}
+		isNew := sameStretch.Not()
+		found := append(And([]Bits{valid, valid}, []Bits{isNew, sameKey.Not()}), isNew)
 		p.Each(len(marks), func(i int) { marks[i].set(from, found[i].Number()) })
 	})
 	return s
 }
 
 // Counted is 1 for each row that is the first of its stretch in a group. It has the rows as they came.
-func (s *Sorted) Counted() Numbers { return s.order.undo(s.isValid.Mul(s.isNew)) }
+func (s *Sorted) Counted() Numbers { return s.order.undo(s.isCounted) }
 
 // Grouping is a secret assignment of rows to groups. Its order has each group's rows together, so the sums of all
 // later rows, at the first of each group, differ by the groups' sums.

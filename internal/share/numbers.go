@@ -94,12 +94,14 @@ func (x Numbers) AddMultiple(k float64, y Numbers) Numbers {
 }
 
 // Plus adds public whole numbers, which are repeated to the vector's length.
-func (x Numbers) Plus(values ...float64) Numbers {
+func (x Numbers) Plus(values ...float64) Numbers { return x.plus(elementsOf(values)...) }
+
+func (x Numbers) plus(terms ...field.Element) Numbers {
 	side, holds := x.p.sideOf(0)
 	if !holds {
 		return x
 	}
-	terms, sum := elementsOf(values), make([]field.Element, x.n)
+	sum := make([]field.Element, x.n)
 	for column, term := range terms {
 		for i := column; i < x.n; i += len(terms) {
 			sum[i] = x.parts[side][i].Add(term)

@@ -31,8 +31,8 @@ func (m linear) transposed() linear { return linear{m.pair, m.out, m.in, m.trans
 type turn struct {
 	linear
 	x, mapped Numbers
-	// isEmpty marks a component of x that is known to be zero.
-	isEmpty [Servers]bool
+	// hasOnlyComponent1 says that x lacks the others, which are zero.
+	hasOnlyComponent1 bool
 }
 
 // through applies maps one after another. Neighbours that one pair knows take one turn.
@@ -66,14 +66,14 @@ func dealt(pair, prover int) (component int, deals bool) {
 func (s *turn) output() Numbers { return s.mapped }
 
 func (s *turn) terms(prover int) int {
-	if component, deals := dealt(s.pair, prover); !deals || s.isEmpty[component] || s.out == 0 {
+	if component, deals := dealt(s.pair, prover); !deals || s.hasOnlyComponent1 && component != 1 || s.out == 0 {
 		return 0
 	}
 	return s.in
 }
 
 func (s *turn) prepare() {
-	if side, holds := s.x.p.sideOf(s.pair); holds {
+	if side, holds := s.x.p.sideOf(s.pair); holds && !s.hasOnlyComponent1 {
 		s.apply(s.mapped.parts[side], s.x.parts[side])
 	}
 }
