@@ -43,8 +43,9 @@ func PerRound(run *protocol.Run, users int, traffic *crowd.Traffic) (secrets []m
 		secrets = append(secrets, subsets[seat])
 	}
 	traffic.Send(users*mask.SubsetSecrets, mask.SecretBytes)
+	extracted := mask.Extract(run.ID, subsets...)
 	return secrets, func(request *wire.KeyRequest) mask.Words {
-		key := run.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(subsets, round, segments) })
+		key := run.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(extracted, round, segments) })
 		traffic.Values += 2 + 2*len(request.Layout) + len(request.Seats) + len(request.Kept)
 		traffic.Bytes += len(wire.Marshal(request)) + len(key)
 		if len(request.Kept) == 0 { // the opening's two parts make one key

@@ -46,7 +46,7 @@ func compare(words int) error {
 		return err
 	}
 	segment, vectors := mask.Segment{Count: len(h.words[0]), Bits: h.bits}, h.words
-	ours := newMaskedSum(c, h.last, segment, vectors)
+	ours, dealt := newMaskedSum(c.perRoundKeys(), h.last, segment, vectors), newMaskedSum(c.dealtKeys(), h.last, segment, vectors)
 	byUsers, byServers := bgv.New(bgv.Users, comparedUsers, segment.Bits), bgv.New(bgv.TwoServers, comparedUsers, segment.Bits)
 	schemes := []struct {
 		name  string
@@ -54,6 +54,7 @@ func compare(words int) error {
 		sum   func([][]int64) (meter.Round, error)
 	}{
 		{"Soothsum", comparedUsers, func([][]int64) (meter.Round, error) { return ours.sum(), nil }},
+		{"Soothsum, dealt keys", comparedUsers, func([][]int64) (meter.Round, error) { return dealt.sum(), nil }},
 		{"Lattigo BGV, users hold the key", comparedUsers, func(v [][]int64) (meter.Round, error) { return byUsers.Sum(v), nil }},
 		{"Lattigo BGV, two servers hold it", comparedUsers, func(v [][]int64) (meter.Round, error) { return byServers.Sum(v), nil }},
 		{"CIRCL Prio3 SumVec", min(comparedUsers/10, prioWords/words), prio.Sum},

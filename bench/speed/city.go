@@ -26,9 +26,11 @@ import (
 // city is the testnet's made-up crowd, a quarter of it faulty, ready to answer rounds.
 type city struct {
 	*testnet.Scenario
-	run       *protocol.Run
-	users     []*rounds.Users
-	subsets   []*mask.Subset
+	run     *protocol.Run
+	users   []*rounds.Users
+	subsets []*mask.Subset
+	// extracted is what the authority keeps of those.
+	extracted []mask.Extracted
 	authority crypto.PrivKey
 }
 
@@ -61,6 +63,7 @@ func newCity(o testnet.Options) (c *city, err error) {
 		}
 		c.users, c.subsets = append(c.users, c.run.Plan.NewUsers(rounds.User{Readings: user.Readings, Seed: rounds.Seed{}.Derive(k)})), append(c.subsets, new(mask.NewSubset()))
 	}
+	c.extracted = mask.Extract(c.run.ID, c.subsets...)
 	return c, nil
 }
 

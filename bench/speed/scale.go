@@ -132,7 +132,7 @@ func (c *city) release(encoded []byte, to *wire.Stream, cost *runCost) error {
 	}
 	var key mask.Words
 	meter.Add(&cost.authority, func() {
-		key = c.run.Key(request.GetKey(), func(round mask.Round, segments int) mask.Words { return mask.Key(c.subsets, round, segments) })
+		key = c.run.Key(request.GetKey(), func(round mask.Round, segments int) mask.Words { return mask.Key(c.extracted, round, segments) })
 	})
 	return to.Send(&wire.Empty{}, key)
 }

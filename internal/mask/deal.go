@@ -95,10 +95,10 @@ func (h Hand) Valid() bool {
 // Mask adds the hand's mask for the round to w.
 func (h Hand) Mask(r Round, w Words) {
 	for secret := range slices.Chunk(h.Add, SecretBytes) {
-		apply(secret, r, w, add)
+		apply(extract(secret, r.Run), r, w, add)
 	}
 	for secret := range slices.Chunk(h.Subtract, SecretBytes) {
-		apply(secret, r, w, subtract)
+		apply(extract(secret, r.Run), r, w, subtract)
 	}
 }
 

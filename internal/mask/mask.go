@@ -49,10 +49,30 @@ var (
 )
 
 // Mask adds the subset's mask for the round to w.
-func (s *Subset) Mask(r Round, w Words) { apply(s[:], r, w, add) }
+func (s *Subset) Mask(r Round, w Words) { apply(extract(s[:], r.Run), r, w, add) }
+
+// Extracted is what HKDF's first step makes of some secrets, for one run. That step is a third of a short mask's cost,
+// so an authority takes it once and not in every round.
+type Extracted []byte
+
+// Extract takes that step for each subset.
+func Extract(run [32]byte, subsets ...*Subset) (all []Extracted) {
+	for _, s := range subsets {
+		all = append(all, extract(s[:], run))
+	}
+	return all
+}
+
+func extract(secret []byte, run [32]byte) Extracted {
+	extracted, err := hkdf.Extract(sha256.New, secret, run[:])
+	if err != nil {
+		panic(err) // only for a secret that is too short for FIPS
+	}
+	return extracted
+}
 
 // apply combines w with a secret's keystream for the round, a block at a time.
-func apply(secret []byte, r Round, w Words, op operation) {
+func apply(secret Extracted, r Round, w Words, op operation) {
 	stream := keystream(secret, r)
 	block := blocks.Get().(*[blockBytes]byte)
 	defer blocks.Put(block)
@@ -65,13 +85,13 @@ func apply(secret []byte, r Round, w Words, op operation) {
 	}
 }
 
-func keystream(secret []byte, r Round) cipher.Stream {
+func keystream(secret Extracted, r Round) cipher.Stream {
 	info := binary.BigEndian.AppendUint64([]byte("soothsum mask"), uint64(r.Number))
 	info = append(info, r.Digest[:]...)
 	for _, s := range r.Layout {
 		info = append(binary.BigEndian.AppendUint32(info, uint32(s.Count)), byte(s.Bits))
 	}
-	key, err := hkdf.Key(sha256.New, secret, r.Run[:], string(info), 32)
+	key, err := hkdf.Expand(sha256.New, secret, string(info), 32)
 	if err != nil {
 		panic(err) // only for a length that HKDF cannot give
 	}
@@ -85,7 +105,7 @@ func keystream(secret []byte, r Round) cipher.Stream {
 
 // Key is the sum of the subsets' masks over the first segments: what the cloud
 // subtracts from the sum of exactly those users' uploads. It uses every core.
-func Key(subsets []*Subset, r Round, segments int) Words {
+func Key(subsets []Extracted, r Round, segments int) Words {
 	layout := r.Layout[:segments]
 	parts := make([]Words, max(1, min(runtime.GOMAXPROCS(0), len(subsets))))
 	var workers sync.WaitGroup
@@ -93,7 +113,7 @@ func Key(subsets []*Subset, r Round, segments int) Words {
 		workers.Go(func() {
 			parts[p] = layout.New()
 			for i := p; i < len(subsets); i += len(parts) {
-				subsets[i].Mask(r, parts[p])
+				apply(subsets[i], r, parts[p], add)
 			}
 		})
 	}

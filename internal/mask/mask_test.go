@@ -22,7 +22,7 @@ func TestTheKeyLeavesTheSumAtEveryWidth(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for width := 1; width <= MaxBits; width++ {
 		layout := Layout{{1 + random.IntN(9), 1 + random.IntN(MaxBits)}, {1 + random.IntN(3*8*blockBytes/width), width}}
-		subsets, round, segment := newSubsets(1+random.IntN(9)), Round{Number: random.IntN(40), Layout: layout}, layout[1]
+		subsets, round, segment := newSubsets(1+random.IntN(9)), Round{Run: [32]byte{1}, Number: random.IntN(40), Layout: layout}, layout[1]
 		sum, want := layout.New(), make([]int64, segment.Count)
 		for _, subset := range subsets {
 			upload, values := layout.New(), make([]int64, segment.Count)
@@ -34,7 +34,7 @@ func TestTheKeyLeavesTheSumAtEveryWidth(t *testing.T) {
 			subset.Mask(round, upload)
 			layout.Add(sum, upload)
 		}
-		layout.Subtract(sum, Key(subsets, round, len(layout)))
+		layout.Subtract(sum, Key(Extract(round.Run, subsets...), round, len(layout)))
 		for i, got := range segment.Values(layout.Part(sum, 1)) {
 			if unused := MaxBits - width; got != want[i]<<unused>>unused {
 				t.Fatalf("word %d of %d, of %d bits, from %d users, is wrong", i, segment.Count, width, len(subsets))
@@ -103,6 +103,7 @@ func BenchmarkWords(b *testing.B) {
 	for _, n := range []int{1000, 100_000} {
 		grid := Grid{Segment{n, 32}, 0x1p-20}
 		round, subsets, values := Round{Layout: Layout{grid.Segment}}, newSubsets(100), slices.Repeat([]int64{3}, n)
+		extracted := Extract(round.Run, subsets...)
 		w, other, stream := round.Layout.New(), round.Layout.New(), keystream(zeros[:SecretBytes], round)
 		for _, step := range []struct {
 			name string
@@ -112,7 +113,7 @@ func BenchmarkWords(b *testing.B) {
 			{"Mask", func() { subsets[0].Mask(round, w) }},
 			{"Pack", func() { grid.Pack(w, values) }},
 			{"Sum", func() { round.Layout.Add(w, other) }},
-			{"KeyFor100Users", func() { Key(subsets, round, 1) }},
+			{"KeyFor100Users", func() { Key(extracted, round, 1) }},
 		} {
 			b.Run(fmt.Sprint(step.name, "/", n), func(b *testing.B) {
 				for b.Loop() {

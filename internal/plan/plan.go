@@ -30,6 +30,11 @@ func New(t *task.Task) (*Plan, error) {
 	if err := t.CheckRun(); err != nil {
 		return nil, err
 	}
+	return OfChecked(t), nil
+}
+
+// OfChecked is [New] for a task that has passed that check, which is slow if it lists many objects.
+func OfChecked(t *task.Task) *Plan {
 	p, layout := &Plan{Task: t, MaxUsers: cmp.Or(t.ExpectedUsers, task.MaxUsers), Drift: Drift{}}, t.Layout()
 	for _, b := range layout.Blocks {
 		setup := truth.Setup{Method: b.Method, Labels: len(b.Labels), Objects: b.Sites * layout.Buckets, Sites: b.Sites, MinObservers: t.MinObservers}
@@ -45,7 +50,7 @@ func New(t *task.Task) (*Plan, error) {
 	for q, known := range p.Split(t.Known) {
 		p.Quantities[q].References = known
 	}
-	return p, nil
+	return p
 }
 
 // Objects counts those of all quantities.

@@ -54,7 +54,7 @@ func TestOneHonestAuthorityIsEnough(t *testing.T) {
 		stolen[0].restart()
 		return slices.ContainsFunc(subsetsOn(stolen[0].Disk), func(subset *mask.Subset) bool {
 			rest := slices.Clone(words)
-			round.Layout.Subtract(rest, mask.Key([]*mask.Subset{subset}, round, len(round.Layout)))
+			round.Layout.Subtract(rest, mask.Key(mask.Extract(round.Run, subset), round, len(round.Layout)))
 			return opens(rest, stolen[1:], keys)
 		})
 	}

@@ -41,7 +41,7 @@ func (AuthoritySide) NewKeeper(admitted *ta.Run, saved []state.Record) (ta.Keepe
 		case record.Key == releasedRecord:
 			err = errors.Join(err, proto.Unmarshal(record.Value, &k.released))
 		case len(record.Value) == len(mask.Subset{}):
-			k.subsets = append(k.subsets, (*mask.Subset)(record.Value))
+			k.seat((*mask.Subset)(record.Value))
 		default:
 			err = errors.New("a subset is malformed")
 		}
@@ -71,13 +71,20 @@ type keeper struct {
 	online
 	admitted *ta.Run
 	run      *Run
-	subsets  []*mask.Subset // by seat
-	released state.AuthorityRounds
+	// These are by seat.
+	subsets   []*mask.Subset
+	extracted []mask.Extracted
+	released  state.AuthorityRounds
+}
+
+func (k *keeper) seat(subset *mask.Subset) {
+	k.subsets = append(k.subsets, subset)
+	k.extracted = append(k.extracted, mask.Extract(k.run.ID, subset)...)
 }
 
 func (k *keeper) Grant(seat uint32, grant *wire.Grant) error {
 	if seat == k.admitted.Seats() {
-		k.subsets = append(k.subsets, new(mask.NewSubset()))
+		k.seat(new(mask.NewSubset()))
 		k.admitted.Save(fmt.Sprintf("subset/%08d", seat), k.subsets[seat][:])
 	}
 	grant.Secrets = &wire.Grant_Subset{Subset: k.subsets[seat][:]}
@@ -128,9 +135,9 @@ func (k *keeper) release(request *wire.KeyRequest) (ta.Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	subsets := make([]*mask.Subset, len(request.Seats))
+	subsets := make([]mask.Extracted, len(request.Seats))
 	for i, seat := range request.Seats {
-		subsets[i] = k.subsets[seat]
+		subsets[i] = k.extracted[seat]
 	}
 	return func() []byte {
 		key := k.run.Key(request, func(round mask.Round, segments int) mask.Words { return mask.Key(subsets, round, segments) })

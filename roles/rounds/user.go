@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	pool "github.com/libp2p/go-buffer-pool"
-
 	"github.com/soothsum/soothsum/internal/mask"
 	"github.com/soothsum/soothsum/internal/rounds"
 	"github.com/soothsum/soothsum/internal/state"
@@ -168,9 +166,7 @@ func (m *User) compute(estimates []byte, digest [sha256.Size]byte) (first bool, 
 		return false, fmt.Errorf("the cloud's announcement of round %d is refused: %w", round, err)
 	}
 	layout := m.method.Layout()
-	pool.Put(m.upload)
-	m.upload = pool.Get(layout.Bytes())
-	clear(m.upload)
+	m.upload = append(m.upload[:0], make(mask.Words, layout.Bytes())...)
 	m.method.AddAnswers(m.upload)
 	m.secrets.Mask(mask.Round{Run: m.run.ID, Number: round, Digest: digest, Layout: layout}, m.upload)
 	if first {

@@ -93,10 +93,7 @@ func (s *session) Store(o *Outcome) error {
 	if !t.Recurs() || t.IsSummary || t.Map == nil {
 		return s.Config.Store(o)
 	}
-	arithmetic, err := plan.New(t)
-	if err != nil {
-		return err
-	}
+	arithmetic := plan.OfChecked(t)
 	var recent []plan.Pair
 	if saved := s.ledger.series[t.Name].GetPairs(); saved != nil && json.Unmarshal(saved, &recent) != nil {
 		return damaged(seriesPrefix + t.Name)

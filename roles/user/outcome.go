@@ -36,10 +36,7 @@ func NewOutcome(run *roles.Run, own *Selection, standing []float64, encoded, rec
 	if err != nil {
 		return nil, fmt.Errorf("the cloud's result: %w", err)
 	}
-	arithmetic, err := plan.New(run.Task)
-	if err != nil {
-		return nil, err
-	}
+	arithmetic := plan.OfChecked(run.Task)
 	outcome := &Outcome{Run: run.ID, Result: result, Scores: arithmetic.Scores(own.Readings, result, typical), Own: own.Readings, LeftOut: own.LeftOut}
 	outcome.Result.FillOwn(own.Readings)
 	if outcome.Result.Receipt = receipt; run.Task.Recurs() {
