@@ -113,10 +113,9 @@ func (b *gateBatch) addToOutputs(side int, all []uint64) {
 	}
 }
 
-func (b *gateBatch) state(s *seat) {
+func (b *gateBatch) deal(s *seat) (state func()) {
 	n := b.words()
 	space := spareWords.borrow(2 * (n + 1))
-	defer spareWords.giveBack(space)
 	message, pad := (*space)[:n+1], (*space)[n+1:]
 	message[n], pad[n] = 0, 0
 	var receiver, padHolder view
@@ -139,7 +138,10 @@ func (b *gateBatch) state(s *seat) {
 		decodeWords(message[:n], encoded)
 		b.addToOutputs(s.first, message)
 	}
-	s.claimDistance(receiver, padHolder, n)
+	return func() {
+		s.claimDistance(receiver, padHolder, n)
+		spareWords.giveBack(space)
+	}
 }
 
 // The two verifiers' four bits are made alike, but that the receiver flips its last.

@@ -4,13 +4,31 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"sync"
 	"sync/atomic"
 
 	"github.com/soothsum/soothsum/internal/field"
 )
 
-// onAllCores does n pieces of work that share nothing, and that neither send nor stop. A panic in one is the caller's.
+// inBackground starts work that neither sends nor stops. A panic in it is that of whoever waits.
+func inBackground(work func()) (wait func()) {
+	fault := make(chan string, 1)
+	go func() {
+		defer close(fault)
+		defer func() {
+			if cause := recover(); cause != nil {
+				fault <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
+			}
+		}()
+		work()
+	}()
+	return func() {
+		if cause, failed := <-fault; failed {
+			panic(cause)
+		}
+	}
+}
+
+// onAllCores does n pieces of such work, which share nothing.
 func onAllCores(n int, work func(i int)) {
 	var next atomic.Int64
 	worker := func() {
@@ -18,28 +36,19 @@ func onAllCores(n int, work func(i int)) {
 			work(int(i))
 		}
 	}
-	var others sync.WaitGroup
-	var fault atomic.Pointer[string]
 	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		others.Go(func() {
-			defer func() {
-				if cause := recover(); cause != nil {
-					fault.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
-				}
-			}()
-			worker()
-		})
+		wait := inBackground(worker)
+		defer wait()
 	}
 	worker()
-	others.Wait()
-	if cause := fault.Load(); cause != nil {
-		panic(*cause)
-	}
 }
 
-// onCoresFor is [onAllCores] for work on about so many entries in all. Little work takes less than waking another core.
+// fewEntries take less time to work on than another core takes to wake.
+const fewEntries = blockSize
+
+// onCoresFor is [onAllCores] for work on about so many entries in all.
 func onCoresFor(entries, n int, work func(i int)) {
-	if entries >= blockSize {
+	if entries >= fewEntries {
 		onAllCores(n, work)
 		return
 	}

@@ -57,11 +57,11 @@ type proving struct {
 	change func(*seat)
 }
 
-func (b proving) state(s *seat) {
+func (b proving) deal(s *seat) func() {
 	if s.isProver() {
 		b.change(s)
 	}
-	b.batch.state(s)
+	return b.batch.deal(s)
 }
 
 // flipped is a stream whose first bit is wrong.
@@ -170,6 +170,7 @@ func Fault() { onAllCores(8, func(int) { panic("out of order") }) }
 
 // Factors are the last entries of the proofs that the server has just verified.
 func (p *Party) Factors() (factors []field.Element) {
+	p.awaitHalves()
 	for _, l := range p.links {
 		for _, h := range l.halves {
 			factors = append(factors, h.factor)
@@ -187,7 +188,8 @@ func FirstChallenge(salts, pads byte) Digest {
 	challenges := make([]byte, size)
 	s := &seat{isReceiver: true, isPadHolder: true, second: after, message: cursor{make([]byte, message)}, challenges: cursor{challenges}}
 	s.salts, s.pads = newKey(Seed{salts}).stream(0), newKey(Seed{pads}).stream(0)
-	s.play(b)
+	s.begin(b)
+	s.finish()
 	return sha256.Sum256(challenges[:challengeBytes])
 }
 

@@ -20,7 +20,7 @@ type link struct {
 	peer int
 	conn io.ReadWriter
 	// halves are this server's, of the third server's last proofs. The peer has the other halves.
-	halves             []half
+	halves             []*half
 	outgoing, incoming []byte
 }
 
@@ -80,6 +80,7 @@ func (l *link) receive(bodySize int) error {
 // one thread of control calls it. So nothing of the next trip is sent before then: a half that left one check
 // early could give away the sign of a secret.
 func (p *Party) exchange(expected [sides]int) (bodies [sides][]byte) {
+	p.awaitHalves()
 	var sent, received [sides]error
 	var sending sync.WaitGroup
 	for side, l := range p.links {

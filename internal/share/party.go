@@ -74,6 +74,8 @@ type Party struct {
 	batches uint64
 	// unchecked says that the last trip had steps, whose proofs are still to be compared.
 	unchecked bool
+	// verifying, if it is set, waits for this server's halves of those proofs.
+	verifying func()
 }
 
 // Run plays one server in a program, and opens the whole numbers that it returns to server 0.

@@ -18,8 +18,8 @@ type batch interface {
 	// prepare does the part of the work that needs no message.
 	prepare()
 	claim(prover int) claim
-	// state has a seat deal the prover's vector, and set up its part of the claim.
-	state(*seat)
+	// deal has a seat add its part of the prover's vector to the output. It returns what sets up its part of the claim.
+	deal(*seat) (state func())
 }
 
 // claim is the size of one, and of what is sent to set it up. A prover with no terms has no part in the batch.
@@ -52,12 +52,14 @@ type seat struct {
 	salts, pads stream
 	// message goes to the receiver, and challenges to the pad's holder.
 	message, challenges cursor
-	// transcript has all that the receiver has been sent.
+	// transcript has all that the receiver has been sent, once it has caught up with unhashed.
 	transcript hash.Hash
+	unhashed   []byte
 
-	u, v []field.Element
-	t    field.Element
-	half half
+	terms int
+	state func()
+	u, v  []field.Element
+	t     field.Element
 
 	// These save each halving from making its own.
 	digest      Digest
@@ -95,49 +97,61 @@ func (p *Party) seat(batches []batch, prover int, bodies [sides]*cursor) []*seat
 	return seats
 }
 
-// play takes a seat from the start of a proof to its half.
-func (s *seat) play(b batch) {
-	if s == nil {
-		return
-	}
-	terms, challenges := b.claim(s.prover).terms, s.challenges.rest
+// begin takes a seat as far as the batch's output.
+func (s *seat) begin(b batch) {
+	s.terms = b.claim(s.prover).terms
 	if s.isReceiver {
 		var salt Seed // or the pad's holder could test guesses against a challenge
 		s.salts.read(salt[:])
 		s.transcript = sha256.New()
 		s.transcript.Write(salt[:])
-		space := spareNumbers.borrow(terms + maskTerms + 1)
+	}
+	s.state = b.deal(s)
+}
+
+// finish takes it through the proof. A verifier is left with its half.
+func (s *seat) finish() half {
+	challenges := s.challenges.rest
+	if s.isReceiver {
+		space := spareNumbers.borrow(s.terms + maskTerms + 1)
 		defer spareNumbers.giveBack(space)
-		s.u = (*space)[:terms]
+		s.u = (*space)[:s.terms]
 	}
 	if s.isPadHolder {
-		space := spareNumbers.borrow(terms + maskTerms + 1)
+		space := spareNumbers.borrow(s.terms + maskTerms + 1)
 		defer spareNumbers.giveBack(space)
-		s.v = (*space)[:terms]
+		s.v = (*space)[:s.terms]
 	}
-	b.state(s)
+	s.state()
 	s.mask()
 	if s.isProver() {
 		s.proveByHalving()
-		return
+		return half{}
 	}
 	factor := s.lastEntry()
-	s.half = half{factor: factor, term: s.t, challenges: sha256.Sum256(challenges)}
+	return half{factor: factor, term: s.t, challenges: sha256.Sum256(challenges)}
 }
 
 // pass takes bytes from the prover, who writes them, to the receiver. The pad's holder must not call it.
+// They are hashed only when they must be, so that the output need not wait for that.
 func (s *seat) pass(n int, write func([]byte)) []byte {
+	s.catchUp()
 	passed := s.message.next(n)
 	if s.isProver() {
 		write(passed)
 	}
-	s.transcript.Write(passed)
+	s.unhashed = passed
 	return passed
 }
 
-// deal splits the prover's values in a message and a pad, and gives each seat those that it knows.
+func (s *seat) catchUp() {
+	s.transcript.Write(s.unhashed)
+	s.unhashed = nil
+}
+
+// split cuts the prover's values in a message and a pad, and gives each seat those that it knows.
 // The prover's values come in place of the message.
-func (s *seat) deal(message, pad []field.Element) {
+func (s *seat) split(message, pad []field.Element) {
 	if s.isPadHolder {
 		s.pads.numbers(pad)
 	}
@@ -159,6 +173,7 @@ func (s *seat) deal(message, pad []field.Element) {
 func (s *seat) challenge() []byte {
 	c := s.challenges.next(challengeBytes)
 	if s.isReceiver {
+		s.catchUp()
 		copy(c, s.transcript.Sum(s.digest[:0]))
 	}
 	return c
@@ -186,7 +201,7 @@ func (s *seat) mask() {
 // fold moves t to a random point of a polynomial whose middle coefficient it is, and returns the point.
 // The prover has the other coefficients, from the lowest, and deals them. pad is room for as many.
 func (s *seat) fold(others, pad []field.Element) (point field.Element) {
-	s.deal(others, pad)
+	s.split(others, pad)
 	if !s.isReceiver {
 		others = pad
 	}

@@ -16,8 +16,11 @@ var (
 	spareBytes   spare[byte]
 )
 
+// classOf is the exponent of the least power of two that has room for n.
+func classOf(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
+
 func (s *spare[T]) borrow(n int) *[]T {
-	class := bits.Len(uint(n))
+	class := classOf(n)
 	lent, found := s.bySize[class].Get().(*[]T)
 	if !found || cap(*lent) < n {
 		room := n
@@ -30,4 +33,4 @@ func (s *spare[T]) borrow(n int) *[]T {
 	return lent
 }
 
-func (s *spare[T]) giveBack(lent *[]T) { s.bySize[bits.Len(uint(len(*lent)))].Put(lent) }
+func (s *spare[T]) giveBack(lent *[]T) { s.bySize[classOf(len(*lent))].Put(lent) }

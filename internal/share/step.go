@@ -65,20 +65,20 @@ func (b *numberBatch) visit(prover int, visit func(each step, entries, terms spa
 	}
 }
 
-func (b *numberBatch) state(s *seat) {
+func (b *numberBatch) deal(s *seat) (state func()) {
 	n := b.claim(s.prover).messageBytes / field.Bytes
-	// The message and the pad are done with before u and v are set, so they take that room if it is enough.
-	message, pad := s.u[:min(n, len(s.u))], s.v[:min(n, len(s.v))]
-	if n > b.claim(s.prover).terms {
-		space := spareNumbers.borrow(2 * n)
-		defer spareNumbers.giveBack(space)
-		message, pad = (*space)[:n], (*space)[n:]
-	}
+	// A verifier has the message or the pad, and the prover has both.
+	piece := spareNumbers.borrow(n)
+	message, pad := *piece, *piece
 	if s.isProver() {
+		space := spareNumbers.borrow(n)
+		defer spareNumbers.giveBack(space)
+		defer spareNumbers.giveBack(piece)
+		message = *space
 		inStretches(n, func(part span) { clear(part.of(message)) })
 		b.visit(s.prover, func(each step, entries, _ span) { each.values(entries.of(message)) })
 	}
-	s.deal(message, pad)
+	s.split(message, pad)
 	b.visit(s.prover, func(each step, entries, _ span) {
 		parts := each.output().parts
 		if s.isReceiver {
@@ -89,16 +89,20 @@ func (b *numberBatch) state(s *seat) {
 		}
 	})
 
-	space := spareNumbers.borrow(n)
-	defer spareNumbers.giveBack(space)
-	weights := *space
-	s.weights().numbers(weights)
-	switch {
-	case !s.isPadHolder:
-		s.t = dot(message, weights)
-	case !s.isReceiver:
-		s.t = dot(pad, weights)
+	return func() {
+		space := spareNumbers.borrow(n)
+		defer spareNumbers.giveBack(space)
+		weights := *space
+		s.weights().numbers(weights)
+		if !s.isProver() {
+			s.t = dot(*piece, weights)
+			spareNumbers.giveBack(piece)
+		}
+		b.state(s, weights)
 	}
+}
+
+func (b *numberBatch) state(s *seat, weights []field.Element) {
 	b.visit(s.prover, func(each step, entries, terms span) {
 		if s.isReceiver {
 			each.u(s.prover, s.first, terms.of(s.u), entries.of(weights))

@@ -41,32 +41,62 @@ func (p *Party) trip() {
 	for _, o := range cargo.openings {
 		o.send(sent)
 	}
-	seats := p.seat(cargo.batches, p.server, sent)
-	terms := cargo.terms()
-	onCoresFor(terms, len(cargo.batches), func(i int) {
-		cargo.batches[i].prepare()
-		seats[i].play(cargo.batches[i])
-	})
+	p.prove(cargo, sent)
 
 	bodies := p.exchange([sides]int{fromBack, fromAhead})
 	received := [sides]*cursor{{bodies[before]}, {bodies[after]}}
 	for _, o := range cargo.openings {
 		p.receive(o, received)
 	}
-	// The prover after this server sends its message here, and the one before sends its challenges.
-	seats = p.seat(cargo.batches, ahead.peer, [sides]*cursor{before: received[after]})
-	seats = append(seats, p.seat(cargo.batches, back.peer, [sides]*cursor{after: received[before]})...)
-	onCoresFor(terms, len(seats), func(i int) { seats[i].play(cargo.batches[i%len(cargo.batches)]) })
-	for _, s := range seats {
-		switch {
-		case s == nil:
-		case s.prover == ahead.peer:
-			back.halves = append(back.halves, s.half)
-		default:
-			ahead.halves = append(ahead.halves, s.half)
+	p.verify(cargo, received)
+	p.finishTrip(cargo)
+}
+
+func (p *Party) prove(cargo queue, bodies [sides]*cursor) {
+	seats := p.seat(cargo.batches, p.server, bodies)
+	onCoresFor(cargo.terms(), len(cargo.batches), func(i int) {
+		cargo.batches[i].prepare()
+		if s := seats[i]; s != nil {
+			s.begin(cargo.batches[i])
+			s.finish()
+		}
+	})
+}
+
+// verify returns once the outputs are there. The halves are not needed until the next trip leaves, so other cores work
+// them out while the program goes on.
+func (p *Party) verify(cargo queue, bodies [sides]*cursor) {
+	var seats []*seat
+	var batches []batch
+	var halves []*half
+	for side, l := range p.links {
+		// The prover after this server sends its message here, and the one before sends its challenges.
+		var theirs [sides]*cursor
+		theirs[1-side] = bodies[side]
+		for i, s := range p.seat(cargo.batches, l.peer, theirs) {
+			if s != nil {
+				own, other := new(half), p.links[1-side]
+				seats, batches, halves = append(seats, s), append(batches, cargo.batches[i]), append(halves, own)
+				other.halves = append(other.halves, own)
+			}
 		}
 	}
-	p.finishTrip(cargo)
+	terms := cargo.terms()
+	onCoresFor(terms, len(seats), func(i int) { seats[i].begin(batches[i]) })
+	finish := func() { onCoresFor(terms, len(seats), func(i int) { *halves[i] = seats[i].finish() }) }
+	if terms < fewEntries {
+		finish()
+	} else {
+		p.verifying = inBackground(finish)
+	}
+}
+
+// awaitHalves returns when those of the last trip have been worked out.
+func (p *Party) awaitHalves() {
+	if wait := p.verifying; wait != nil {
+		p.verifying = nil
+		wait()
+	}
 }
 
 func (p *Party) dryTrip() {
