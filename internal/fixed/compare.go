@@ -20,7 +20,8 @@ func (x Vector) Less(y Vector, apart float64) Vector {
 	return New(x.Scaled(frac).Sub(y.Scaled(frac)), frac, apart).Negative()
 }
 
-// Limits are what numbers are raised to, and lowered to. Either can be nil. Bound is that of the result.
+// Limits are what numbers are raised to, and lowered to. Either can be nil, or one number for all.
+// Bound is that of the result.
 type Limits struct {
 	Low, High *Vector
 	Bound     float64
@@ -61,7 +62,7 @@ func clamp(rough, fine Vector, differ bool, to Limits) Vector {
 	clamped := fine.inBlocks(func(start, end int) Vector {
 		own, moves := fine.slice(start, end).at(frac), make([]share.Choice, len(limits))
 		own.party().Each(len(limits), func(i int) {
-			limit := limits[i].slice(start, end)
+			limit := limits[i].forStretch(start, end)
 			move := limit.Scaled(frac).Sub(own.whole)
 			gap := move
 			if differ {
@@ -86,6 +87,14 @@ func clamp(rough, fine Vector, differ bool, to Limits) Vector {
 		clamped.floor = min(clamped.floor, to.High.floorAt(frac))
 	}
 	return clamped
+}
+
+// forStretch is a slice, or copies of a single number.
+func (x Vector) forStretch(from, to int) Vector {
+	if x.Len() == 1 {
+		return x.Repeat(share.Even(1, to-from), 1)
+	}
+	return x.slice(from, to)
 }
 
 // Nearest rounds to a whole number with no error, and a half upward.

@@ -105,6 +105,7 @@ func keystream(secret Extracted, r Round) cipher.Stream {
 
 // Key is the sum of the subsets' masks over the first segments: what the cloud
 // subtracts from the sum of exactly those users' uploads. It uses every core.
+// The subsets must have been extracted for the round's run.
 func Key(subsets []Extracted, r Round, segments int) Words {
 	layout := r.Layout[:segments]
 	parts := make([]Words, max(1, min(runtime.GOMAXPROCS(0), len(subsets))))

@@ -194,10 +194,10 @@ func (b *backend) clamp(s shape, x, floor, ceiling *node) *node {
 	to := func() fixed.Limits {
 		values := fixed.Limits{Bound: s.bound()}
 		if floor != nil {
-			values.Low = new(floor.like(s))
+			values.Low = floor.asLimit(s)
 		}
 		if ceiling != nil {
-			values.High = new(ceiling.like(s))
+			values.High = ceiling.asLimit(s)
 		}
 		return values
 	}

@@ -36,7 +36,7 @@ type backend struct {
 	byListed, byObject groups
 	// kept picks those of the listed objects' rows.
 	kept func(listed share.Numbers, width int) share.Numbers
-	// asked has the sums over objects that this round has asked for. underWay ends with the round before.
+	// asked has the sums over objects that this round has asked for. underWay is done once the last round's are in.
 	asked    []*node
 	underWay *share.Task
 	// packed has, for each index of objects, the sums that can still be joined by others.

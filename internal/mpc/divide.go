@@ -60,8 +60,8 @@ func (b *backend) divideAndSaturate(s shape, x, y *node) *node {
 	inverse := b.inverse(y, y.low)[0]
 	saturated := b.computed(s, func() fixed.Vector {
 		quotient := x.get().Rounded(fracOf(y.low)+dividendBits).Mul(inverse.get().Rounded(inverseBits), s.frac(), wide.bound())
-		low, high := b.constant(s.index, s.low).like(s), b.constant(s.index, s.high).like(s)
-		return quotient.ClampRoughly(fixed.Limits{Low: &low, High: &high, Bound: s.bound()}, limitBits)
+		low, high := b.constant(s.index, s.low).asLimit(s), b.constant(s.index, s.high).asLimit(s)
+		return quotient.ClampRoughly(fixed.Limits{Low: low, High: high, Bound: s.bound()}, limitBits)
 	}, x, inverse)
 	saturated.zeroIfDead = x.zeroIfDead && s.low <= 0 && s.high >= 0
 	return saturated

@@ -123,6 +123,14 @@ func (n *node) like(s shape) fixed.Vector {
 	return n.get()
 }
 
+// asLimit is like, but does not repeat a single public number.
+func (n *node) asLimit(s shape) *fixed.Vector {
+	if len(n.constant) == 1 {
+		return new(fixed.Public(n.b.party, 1, s.frac(), n.constant...))
+	}
+	return new(n.like(s))
+}
+
 // tighten takes the bounds and the power that the method has stated. They are facts, whoever uses the node.
 func (n *node) tighten(stated shape) *node {
 	n.low, n.high, n.power = max(n.low, stated.low), min(n.high, stated.high), max(n.power, stated.power)

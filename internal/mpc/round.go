@@ -13,7 +13,8 @@ type packedSums struct {
 	sums     []fixed.Vector
 }
 
-// packedSumsBy gives those that have not been started. No sum of a round needs another of them.
+// packedSumsBy gives those that have not been started. An index has the same groups all through a round, and no sum
+// of a round needs another of them, since a method sees their totals only in the next.
 func (b *backend) packedSumsBy(index vec.Index, by groups) *packedSums {
 	if open := b.packed[index]; open != nil && open.task == nil {
 		return open

@@ -113,7 +113,7 @@ func (b *gateBatch) addToOutputs(side int, all []uint64) {
 	}
 }
 
-func (b *gateBatch) deal(s *seat) (state func()) {
+func (b *gateBatch) deal(s *seat) (setClaim func()) {
 	n := b.words()
 	space := spareWords.borrow(2 * (n + 1))
 	message, pad := (*space)[:n+1], (*space)[n+1:]

@@ -231,6 +231,39 @@ func TestCheatByAWrongValueWithAProofToMatch(t *testing.T) {
 	})
 }
 
+// The proofs of a long step are verified on other cores, while the program goes on.
+func TestCheatInALongStep(t *testing.T) {
+	const n = 10_000
+	steps := map[string]func(x share.Numbers){
+		"a product": func(x share.Numbers) { x.Mul(x) },
+		"ANDs":      func(x share.Numbers) { x.Negative(40) },
+	}
+	forEachCheat(t, func(t *testing.T, cheat int, honest [2]int) {
+		for name, step := range steps {
+			var liedOn, lastTrip [share.Servers]int
+			var inBackground [share.Servers]bool
+			failures := sharetest.Locally(func(server int, links sharetest.Links) error {
+				_, err := share.RunDeviating(sharetest.Config(server, links, 1), func(p *share.Party) share.Numbers {
+					step(p.Zeros(n))
+					return p.Zeros(1).Mul(p.Zeros(1))
+				}, func(p *share.Party) {
+					lastTrip[server], inBackground[server] = p.Trips(), p.IsVerifying()
+					if server == cheat && liedOn[server] == 0 && share.WrongPad(p) {
+						liedOn[server] = p.Trips()
+					}
+				})
+				return err
+			})
+			for _, server := range honest {
+				if !errors.Is(failures[server], share.ErrCheck) || lastTrip[server] != liedOn[cheat]+1 || !inBackground[server] {
+					t.Errorf("%s, wrong on trip %d: server %d stopped on trip %d with %v; in the background: %t",
+						name, liedOn[cheat], server, lastTrip[server], failures[server], inBackground[server])
+				}
+			}
+		}
+	})
+}
+
 func TestCheatByAWrongOrderInAShuffle(t *testing.T) {
 	x := tabulate(50, func(i int) float64 { return float64(i) })
 	shuffles := map[string]func(*share.Party) share.Numbers{

@@ -33,8 +33,8 @@ func Weigh(places []Bits, weights ...float64) Numbers {
 	rows := max(2*blockSize/width/wordBits, 1) * wordBits
 	return p.assemble(places[0].n, rows, func(from, to int) Numbers {
 		block, n, units := bitRows{places, span{from, to}}, to-from, slices.Repeat([]field.Element{one}, width)
-		firstTwo := p.firstTurn(block.signs(1, units, 1), scaling(0, n*width, columns(block.signs(0, units, 1), 1)))
-		return firstTwo.through(scaling(2, n, columns(block.signs(2, factors, 1), width))).plus(halfOfAll)
+		firstTwo := p.firstTurn(block.signs(1, units, 1), scaling(0, n*width, equalParts(block.signs(0, units, 1), 1)))
+		return firstTwo.through(scaling(2, n, equalParts(block.signs(2, factors, 1), width))).plus(halfOfAll)
 	})
 }
 
@@ -64,9 +64,10 @@ func Chosen(choices ...Choice) Numbers {
 		}
 		return both
 	}
-	first := columns(signed(0, one), 2)
+	// With s for a component's signs, the first turn takes s₁ and s₁y₁ to s₀s₁(y₀ + y₁) and s₀s₁.
+	first := equalParts(signed(0, one), 2)
 	firstTwo := p.firstTurn(signed(1, one), scaling(0, n*width, [][]field.Element{first[1], first[0]}, [][]field.Element{first[0], nil}))
-	sum := firstTwo.through(scaling(2, n, columns(signed(2, oneHalf.Mul(minusOne)), 2*width)))
+	sum := firstTwo.through(scaling(2, n, equalParts(signed(2, oneHalf.Mul(minusOne)), 2*width)))
 	for _, choice := range choices {
 		for side, part := range sum.parts { // nothing else has them yet
 			field.AddMultiple(part, part, oneHalf, choice.Numbers.parts[side])
@@ -81,8 +82,8 @@ type bitRows struct {
 	rows   span
 }
 
-// signs has a column for each place: its factor, negated where a component's bit is set. Zeros follow, up to so many
-// times that length. Only the component's holders get any.
+// signs has a vector for each place, end to end: its factor, negated where a component's bit is set. Zeros follow,
+// up to so many times that length. Only the component's holders get any.
 func (r bitRows) signs(component int, factors []field.Element, times int) []field.Element {
 	side, holds := r.places[0].p.sideOf(component)
 	if !holds {
@@ -92,9 +93,9 @@ func (r bitRows) signs(component int, factors []field.Element, times int) []fiel
 	signs := make([]field.Element, times*n*len(r.places))
 	for k, place := range r.places {
 		either, words := [...]field.Element{factors[k], factors[k].Mul(minusOne)}, place.words(side, 0)[r.rows.from/wordBits:]
-		column := signs[k*n:][:n]
-		for i := range column {
-			column[i] = either[words[uint(i)/wordBits]>>(uint(i)%wordBits)&1]
+		own := signs[k*n:][:n]
+		for i := range own {
+			own[i] = either[words[uint(i)/wordBits]>>(uint(i)%wordBits)&1]
 		}
 	}
 	return signs
@@ -116,8 +117,8 @@ func (x Numbers) PowerOfTwo() Numbers {
 		}
 		return powers
 	}
-	firstTwo := p.firstTurn(powers(1), scaling(0, x.n, columns(powers(0), 1)))
-	return firstTwo.through(scaling(2, x.n, columns(powers(2), 1)))
+	firstTwo := p.firstTurn(powers(1), scaling(0, x.n, equalParts(powers(0), 1)))
+	return firstTwo.through(scaling(2, x.n, equalParts(powers(2), 1)))
 }
 
 // firstTurn applies a map of pair 0 to numbers that pair 1 knows. Only server 0 deals, so the result has no component 2.
@@ -129,8 +130,8 @@ func (p *Party) firstTurn(values []field.Element, m linear) Numbers {
 	return p.take(&turn{linear: m, x: x, mapped: p.Zeros(m.out), hasOnlyComponent1: true})
 }
 
-// columns cuts numbers in so many equal parts.
-func columns(numbers []field.Element, count int) [][]field.Element {
+// equalParts cuts numbers in so many.
+func equalParts(numbers []field.Element, count int) [][]field.Element {
 	parts, n := make([][]field.Element, count), len(numbers)/count
 	for i := range parts {
 		parts[i] = numbers[i*n:][:n]
@@ -138,7 +139,7 @@ func columns(numbers []field.Element, count int) [][]field.Element {
 	return parts
 }
 
-// scaling is a matrix that a pair knows, whose entries are n factors each, or nil for zeros. It takes columns of n
+// scaling is a matrix that a pair knows, whose entries are n factors each, or nil for zeros. It takes vectors of n
 // numbers, end to end, and gives one for each of its rows.
 func scaling(pair, n int, rows ...[][]field.Element) linear {
 	each := func(to []field.Element, add func(out, in span, factors []field.Element)) {

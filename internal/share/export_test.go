@@ -12,19 +12,15 @@ import (
 
 // RunDeviating is [Run], but calls deviate before each trip that the program asks for. That comes after the key toss.
 func RunDeviating(config Config, program func(*Party) Numbers, deviate func(*Party)) (result Result, err error) {
-	p := &Party{server: config.Server}
-	for side := range sides {
-		p.links[side] = &link{peer: p.neighbour(side), conn: config.Links[p.neighbour(side)]}
-	}
-	err = p.run(func() {
-		p.tossKeys(config.Agenda, config.Random)
-		result = p.openResult(program(p), config.BeforeResult)
-	}, func() {
+	result, _, err = runWith(config, program, func(p *Party) {
 		deviate(p)
 		p.trip()
 	})
 	return result, err
 }
+
+// IsVerifying reports whether other cores have been given the last trip's proofs.
+func (p *Party) IsVerifying() bool { return p.verifying != nil }
 
 // Trips is how many have been made.
 func (p *Party) Trips() int { return p.cost.Trips }
@@ -186,9 +182,9 @@ func FirstChallenge(salts, pads byte) Digest {
 	b := &numberBatch{steps: []step{&product{pattern: Entrywise(1), parts: span{0, 1}, pairs: []Factors{{zero, zero}}, sums: p.Zeros(1)}}}
 	message, size := b.claim(0).sizes()
 	challenges := make([]byte, size)
-	s := &seat{isReceiver: true, isPadHolder: true, second: after, message: cursor{make([]byte, message)}, challenges: cursor{challenges}}
+	s := &seat{batch: b, isReceiver: true, isPadHolder: true, second: after, message: cursor{make([]byte, message)}, challenges: cursor{challenges}}
 	s.salts, s.pads = newKey(Seed{salts}).stream(0), newKey(Seed{pads}).stream(0)
-	s.begin(b)
+	s.begin()
 	s.finish()
 	return sha256.Sum256(challenges[:challengeBytes])
 }

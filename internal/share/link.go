@@ -86,7 +86,7 @@ func (p *Party) exchange(expected [sides]int) (bodies [sides][]byte) {
 	for side, l := range p.links {
 		sending.Go(func() { sent[side] = l.send() })
 	}
-	// The long message comes from the server after. The other is short enough to wait in the link.
+	// No read waits for another, since each send has its own goroutine. The long message is from the server after.
 	for _, side := range [...]int{after, before} {
 		received[side] = p.links[side].receive(expected[side])
 	}

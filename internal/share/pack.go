@@ -24,7 +24,7 @@ type slot struct {
 	offset float64
 }
 
-// gapBits are zero at the top of each slot, and below them is one for the sign.
+// gapBits are zero at the top of each slot. The offset takes one more bit, below them.
 const gapBits = 2
 
 // slotsFor gives the slots of each element. The last of an element's reaches to the top.
@@ -47,7 +47,8 @@ func slotsFor(summands []Summand) (elements [][]slot) {
 	return elements
 }
 
-// PackedSums gives what sum would give for each column of each summand. All must have as many rows.
+// PackedSums gives what sum would give for each column of each summand. All must have as many rows, and
+// some rows and columns. A sum that passed its bound would spoil its neighbours.
 func PackedSums(summands []Summand, sum func(column Numbers) Numbers) []Numbers {
 	p, elements := summands[0].Rows.p, slotsFor(summands)
 	packed, columns := make([]Numbers, len(elements)), make([][]Numbers, len(summands))
@@ -97,7 +98,7 @@ func (x Numbers) unpack(slots []slot) []Numbers {
 	x.p.Each(len(slots), func(k int) { carries[k] = x.carriesOutOf(slots[k].bits) })
 	for k, s := range slots {
 		in, out := carries[(k+len(slots)-1)%len(slots)], carries[k]
-		// The carry in is fresh from a step, so the components are uniform whatever the other is multiplied by.
+		// The carry in is fresh from a step, so the components are uniform, and their multiple is 1.
 		numbers[k] = x.p.local(x.n, 1, func(side int, part []field.Element) {
 			for i, component := range x.parts[side] {
 				part[i] = component.Cut(s.bits.from, s.bits.len())

@@ -79,15 +79,20 @@ type Party struct {
 }
 
 // Run plays one server in a program, and opens the whole numbers that it returns to server 0.
-func Run(config Config, program func(*Party) Numbers) (result Result, cost Cost, err error) {
+func Run(config Config, program func(*Party) Numbers) (Result, Cost, error) {
+	return runWith(config, program, (*Party).trip)
+}
+
+func runWith(config Config, program func(*Party) Numbers, trip func(*Party)) (result Result, cost Cost, err error) {
 	p := &Party{server: config.Server}
 	for side := range sides {
 		p.links[side] = &link{peer: p.neighbour(side), conn: config.Links[p.neighbour(side)]}
 	}
+	defer p.untilStopped(p.awaitHalves) // an attempt that stops between trips must not leave work behind
 	err = p.run(func() {
 		p.tossKeys(config.Agenda, config.Random)
 		result = p.openResult(program(p), config.BeforeResult)
-	}, p.trip)
+	}, func() { trip(p) })
 	return result, p.cost, err
 }
 

@@ -19,7 +19,7 @@ type batch interface {
 	prepare()
 	claim(prover int) claim
 	// deal has a seat add its part of the prover's vector to the output. It returns what sets up its part of the claim.
-	deal(*seat) (state func())
+	deal(*seat) (setClaim func())
 }
 
 // claim is the size of one, and of what is sent to set it up. A prover with no terms has no part in the batch.
@@ -43,6 +43,7 @@ func (c claim) sizes() (message, challenges int) {
 
 // A seat is one server's place in one proof. The prover does what both its verifiers do.
 type seat struct {
+	batch  batch
 	prover int
 	// isReceiver is set for the receiver, isPadHolder for the pad's holder, and both for the prover.
 	isReceiver, isPadHolder bool
@@ -56,10 +57,13 @@ type seat struct {
 	transcript hash.Hash
 	unhashed   []byte
 
-	terms int
-	state func()
-	u, v  []field.Element
-	t     field.Element
+	// allChallenges has the bytes that the cursor deals out.
+	allChallenges []byte
+
+	setClaim func()
+	u, v     []field.Element
+	t        field.Element
+	half     *half
 
 	// These save each halving from making its own.
 	digest      Digest
@@ -77,7 +81,7 @@ func (p *Party) seat(batches []batch, prover int, bodies [sides]*cursor) []*seat
 		if messageSize == 0 {
 			continue
 		}
-		s := &seat{prover: prover, challenges: cursor{make([]byte, challengesSize)}}
+		s := &seat{batch: b, prover: prover, challenges: cursor{make([]byte, challengesSize)}}
 		s.first, s.isReceiver = p.sideOf(prover)
 		s.second, s.isPadHolder = p.sideOf((prover + 1) % Servers)
 		streamOn := func(side int) stream {
@@ -98,38 +102,38 @@ func (p *Party) seat(batches []batch, prover int, bodies [sides]*cursor) []*seat
 }
 
 // begin takes a seat as far as the batch's output.
-func (s *seat) begin(b batch) {
-	s.terms = b.claim(s.prover).terms
+func (s *seat) begin() {
+	s.allChallenges = s.challenges.rest
 	if s.isReceiver {
 		var salt Seed // or the pad's holder could test guesses against a challenge
 		s.salts.read(salt[:])
 		s.transcript = sha256.New()
 		s.transcript.Write(salt[:])
 	}
-	s.state = b.deal(s)
+	s.setClaim = s.batch.deal(s)
 }
 
 // finish takes it through the proof. A verifier is left with its half.
-func (s *seat) finish() half {
-	challenges := s.challenges.rest
+func (s *seat) finish() {
+	terms := s.batch.claim(s.prover).terms
 	if s.isReceiver {
-		space := spareNumbers.borrow(s.terms + maskTerms + 1)
+		space := spareNumbers.borrow(terms + maskTerms + 1)
 		defer spareNumbers.giveBack(space)
-		s.u = (*space)[:s.terms]
+		s.u = (*space)[:terms]
 	}
 	if s.isPadHolder {
-		space := spareNumbers.borrow(s.terms + maskTerms + 1)
+		space := spareNumbers.borrow(terms + maskTerms + 1)
 		defer spareNumbers.giveBack(space)
-		s.v = (*space)[:s.terms]
+		s.v = (*space)[:terms]
 	}
-	s.state()
+	s.setClaim()
 	s.mask()
 	if s.isProver() {
 		s.proveByHalving()
-		return half{}
+		return
 	}
 	factor := s.lastEntry()
-	return half{factor: factor, term: s.t, challenges: sha256.Sum256(challenges)}
+	*s.half = half{factor: factor, term: s.t, challenges: sha256.Sum256(s.allChallenges)}
 }
 
 // pass takes bytes from the prover, who writes them, to the receiver. The pad's holder must not call it.

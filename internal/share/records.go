@@ -110,7 +110,7 @@ func (s *recordTurn) claim(prover int) claim {
 	return claim{(hashBits + 1) * s.records.n, s.records.n * s.records.size, 1}
 }
 
-func (s *recordTurn) deal(at *seat) (state func()) {
+func (s *recordTurn) deal(at *seat) (setClaim func()) {
 	size := s.records.n * s.records.size
 	var message, pad []byte
 	if at.isPadHolder {
@@ -126,10 +126,10 @@ func (s *recordTurn) deal(at *seat) (state func()) {
 		})
 		subtle.XORBytes(s.moved.parts[at.first], s.moved.parts[at.first], message)
 	}
-	return func() { s.state(at, message, pad) }
+	return func() { s.setClaim(at, message, pad) }
 }
 
-func (s *recordTurn) state(at *seat, message, pad []byte) {
+func (s *recordTurn) setClaim(at *seat, message, pad []byte) {
 	random := at.weights().stream(0)
 	hash, weights := newLinearHash(random, s.records.size), make([]field.Element, s.records.n)
 	random.numbers(weights)

@@ -1,6 +1,7 @@
 package share_test
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -264,6 +265,25 @@ func TestABugEndsTheAttemptAndNotTheProcess(t *testing.T) {
 	}) {
 		if err == nil || !strings.Contains(err.Error(), "has a bug: out of order") {
 			t.Errorf("it ends with %v", err)
+		}
+	}
+}
+
+func TestAnAttemptThatStopsLeavesNoWorkBehind(t *testing.T) {
+	var parties [share.Servers]*share.Party
+	failures := sharetest.Locally(func(server int, links sharetest.Links) error {
+		_, _, err := share.Run(sharetest.Config(server, links, 1), func(p *share.Party) share.Numbers {
+			parties[server] = p
+			if x := p.Zeros(10_000); x.Mul(x).Len() > 0 && p.IsVerifying() {
+				p.Stop(errors.ErrUnsupported)
+			}
+			return p.Zeros(0)
+		})
+		return err
+	})
+	for server, p := range parties {
+		if !errors.Is(failures[server], errors.ErrUnsupported) || p.IsVerifying() {
+			t.Errorf("server %d ends with %v; still verifying: %t", server, failures[server], p.IsVerifying())
 		}
 	}
 }

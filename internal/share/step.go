@@ -65,44 +65,41 @@ func (b *numberBatch) visit(prover int, visit func(each step, entries, terms spa
 	}
 }
 
-func (b *numberBatch) deal(s *seat) (state func()) {
+func (b *numberBatch) deal(s *seat) (setClaim func()) {
 	n := b.claim(s.prover).messageBytes / field.Bytes
-	// A verifier has the message or the pad, and the prover has both.
+	// Each seat has the message, or else the pad. The prover has both.
 	piece := spareNumbers.borrow(n)
-	message, pad := *piece, *piece
+	pad := *piece
 	if s.isProver() {
 		space := spareNumbers.borrow(n)
 		defer spareNumbers.giveBack(space)
-		defer spareNumbers.giveBack(piece)
-		message = *space
-		inStretches(n, func(part span) { clear(part.of(message)) })
-		b.visit(s.prover, func(each step, entries, _ span) { each.values(entries.of(message)) })
+		pad = *space
+		inStretches(n, func(part span) { clear(part.of(*piece)) })
+		b.visit(s.prover, func(each step, entries, _ span) { each.values(entries.of(*piece)) })
 	}
-	s.split(message, pad)
+	s.split(*piece, pad)
 	b.visit(s.prover, func(each step, entries, _ span) {
 		parts := each.output().parts
 		if s.isReceiver {
-			addTo(parts[s.first], entries.of(message))
+			addTo(parts[s.first], entries.of(*piece))
 		}
 		if s.isPadHolder {
 			addTo(parts[s.second], entries.of(pad))
 		}
 	})
-
-	return func() {
-		space := spareNumbers.borrow(n)
-		defer spareNumbers.giveBack(space)
-		weights := *space
-		s.weights().numbers(weights)
-		if !s.isProver() {
-			s.t = dot(*piece, weights)
-			spareNumbers.giveBack(piece)
-		}
-		b.state(s, weights)
-	}
+	return func() { b.setClaim(s, piece) }
 }
 
-func (b *numberBatch) state(s *seat, weights []field.Element) {
+// setClaim gives the piece back.
+func (b *numberBatch) setClaim(s *seat, piece *[]field.Element) {
+	space := spareNumbers.borrow(len(*piece))
+	defer spareNumbers.giveBack(space)
+	weights := *space
+	s.weights().numbers(weights)
+	if !s.isProver() {
+		s.t = dot(*piece, weights)
+	}
+	spareNumbers.giveBack(piece)
 	b.visit(s.prover, func(each step, entries, terms span) {
 		if s.isReceiver {
 			each.u(s.prover, s.first, terms.of(s.u), entries.of(weights))

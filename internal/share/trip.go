@@ -57,7 +57,7 @@ func (p *Party) prove(cargo queue, bodies [sides]*cursor) {
 	onCoresFor(cargo.terms(), len(cargo.batches), func(i int) {
 		cargo.batches[i].prepare()
 		if s := seats[i]; s != nil {
-			s.begin(cargo.batches[i])
+			s.begin()
 			s.finish()
 		}
 	})
@@ -67,24 +67,23 @@ func (p *Party) prove(cargo queue, bodies [sides]*cursor) {
 // them out while the program goes on.
 func (p *Party) verify(cargo queue, bodies [sides]*cursor) {
 	var seats []*seat
-	var batches []batch
-	var halves []*half
 	for side, l := range p.links {
 		// The prover after this server sends its message here, and the one before sends its challenges.
 		var theirs [sides]*cursor
 		theirs[1-side] = bodies[side]
-		for i, s := range p.seat(cargo.batches, l.peer, theirs) {
+		otherVerifier := p.links[1-side]
+		for _, s := range p.seat(cargo.batches, l.peer, theirs) {
 			if s != nil {
-				own, other := new(half), p.links[1-side]
-				seats, batches, halves = append(seats, s), append(batches, cargo.batches[i]), append(halves, own)
-				other.halves = append(other.halves, own)
+				s.half = new(half)
+				seats = append(seats, s)
+				otherVerifier.halves = append(otherVerifier.halves, s.half)
 			}
 		}
 	}
 	terms := cargo.terms()
-	onCoresFor(terms, len(seats), func(i int) { seats[i].begin(batches[i]) })
-	finish := func() { onCoresFor(terms, len(seats), func(i int) { *halves[i] = seats[i].finish() }) }
-	if terms < fewEntries {
+	onCoresFor(terms, len(seats), func(i int) { seats[i].begin() })
+	finish := func() { onCoresFor(terms, len(seats), func(i int) { seats[i].finish() }) }
+	if terms < fewEntries || terms > mostInTurns { // a very long trip keeps all cores busy, and would hold much memory
 		finish()
 	} else {
 		p.verifying = inBackground(finish)
