@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -64,8 +65,15 @@ func (f *roleFlags) run(cmd *cobra.Command) error {
 		defer stop()
 		progressOf(cmd).Printf("metrics: %smetrics", url)
 	}
+	if f.role != "user" {
+		defer runtime.KeepAlive(make([]byte, ballastBytes))
+	}
 	return r.run(cmd, f)
 }
+
+// ballastBytes are never touched, and only make Go collect garbage less often. A server's own heap is so small that it
+// would spend a sixth of its time on that.
+const ballastBytes = 32 << 20
 
 func (f *roleFlags) options(cmd *cobra.Command) soothsum.Options {
 	options := soothsum.Options{Dir: f.dir, Wait: f.wait.Duration, Progress: cmd.OutOrStdout()}
