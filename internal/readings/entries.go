@@ -17,25 +17,16 @@ type Entry struct {
 	Line int
 }
 
-// Entries lists the readings that the device would give to a run. It is no error if there are none.
-func (d Device) Entries(t *task.Task, source Source) ([]Entry, Selection, error) {
-	return d.list(newSelector(t, source))
-}
-
-// AllEntries is as [Device.Entries], but for a run of a recurring task it lists those of other times too.
-func (d Device) AllEntries(t *task.Task, source Source) ([]Entry, Selection, error) {
+// AllEntries lists a source's sound readings. For a run of a recurring task it lists those of other times too.
+// It is no error if there are none.
+func AllEntries(t *task.Task, source Source) (entries []Entry, selection Selection, err error) {
 	s := newSelector(t, source)
 	if t.Recurs() {
 		s.needs.Live, s.needs.Start, s.needs.End = false, time.Time{}, endOfTime
 		s.divert = func(match, *rows.Row) {} // since they fit no bucket
 	}
-	return d.list(s)
-}
-
-func (d Device) list(s *selector) (entries []Entry, selection Selection, err error) {
-	s.device = d
 	s.keep = func(m match, r *rows.Row) error {
-		entries = append(entries, Entry{s.asRow(m, r), r.File, r.Line})
+		entries = append(entries, s.asEntry(m, r))
 		return nil
 	}
 	selection, err = s.run()
@@ -44,6 +35,8 @@ func (d Device) list(s *selector) (entries []Entry, selection Selection, err err
 	}
 	return entries, selection, err
 }
+
+func (s *selector) asEntry(m match, r *rows.Row) Entry { return Entry{s.asRow(m, r), r.File, r.Line} }
 
 // Item is a listed object, with one of its quantities.
 type Item struct{ Object, Quantity string }

@@ -74,6 +74,8 @@ func SelectOwn(t *task.Task, source Source, see func(*Fingerprint)) (Selection, 
 type Device struct {
 	// See is as in [SelectOwn].
 	See func(*Fingerprint)
+	// List, if it is set beside See, is shown each of those readings.
+	List func(Entry)
 	// Gaps are around its home, if the task hides that.
 	Gaps home.Gaps
 	// Levels are for a summary.
@@ -87,7 +89,13 @@ func (d Device) Select(t *task.Task, source Source) (Selection, error) {
 	if d.See != nil {
 		prints := newFingerprinter(t)
 		s.needs.Fingerprints = true
-		s.keep = func(m match, r *rows.Row) error { d.See(prints.of(m, r)); return nil }
+		s.keep = func(m match, r *rows.Row) error {
+			d.See(prints.of(m, r))
+			if d.List != nil {
+				d.List(s.asEntry(m, r))
+			}
+			return nil
+		}
 	}
 	return s.run()
 }

@@ -59,10 +59,10 @@ type campaign struct {
 	downloaded atomic.Int64
 }
 
-func newCampaign(t *testing.T) *campaign { return campaignIn(t, t.TempDir(), t.TempDir()) }
+func newCampaign(t testing.TB) *campaign { return campaignIn(t, t.TempDir(), t.TempDir()) }
 
 // campaignIn has its authorities in these folders.
-func campaignIn(t *testing.T, firstDir, secondDir string) *campaign {
+func campaignIn(t testing.TB, firstDir, secondDir string) *campaign {
 	if testing.Short() {
 		t.Skip("it runs whole peers")
 	}
@@ -84,7 +84,7 @@ func campaignIn(t *testing.T, firstDir, secondDir string) *campaign {
 }
 
 // serve returns the authority's address once it is ready.
-func serve(t *testing.T, a *soothsum.Authority) (address string) {
+func serve(t testing.TB, a *soothsum.Authority) (address string) {
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	rehearsal.Give(&a.Rehearsal, rehearsal.Script{OnEvent: func(e event.Event) {
 		switch e := e.(type) {
@@ -117,7 +117,7 @@ func (c *campaign) certify() string {
 }
 
 // host serves over https, and returns the URL.
-func (c *campaign) host(t *testing.T, name string, handler http.Handler) string {
+func (c *campaign) host(t testing.TB, name string, handler http.Handler) string {
 	server := httptest.NewUnstartedServer(handler)
 	server.TLS, server.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{c.certificate}}, log.New(io.Discard, "", 0)
 	server.StartTLS()
@@ -155,17 +155,17 @@ func (f fragile) Write(p []byte) (int, error) {
 	return f.Conn.Write(p)
 }
 
-func (c *campaign) link(t *testing.T, page string) string {
+func (c *campaign) link(t testing.TB, page string) string {
 	return must(c.first.Invite(t.Context(), soothsum.Invitation{Link: true, PageURL: page}))[0]
 }
 
 // post starts a cloud, and returns once it has opened a run. Its results come on the channel, which is closed when it has ended.
-func (c *campaign) post(t *testing.T, terms string) <-chan *task.Result {
+func (c *campaign) post(t testing.TB, terms string) <-chan *task.Result {
 	return c.postFor(t, terms, nil)
 }
 
 // postFor has each run of a recurring task close once its crowd is in, as [rehearsal.Script] describes.
-func (c *campaign) postFor(t *testing.T, terms string, crowds map[string]int) <-chan *task.Result {
+func (c *campaign) postFor(t testing.TB, terms string, crowds map[string]int) <-chan *task.Result {
 	dir := t.TempDir()
 	check(os.WriteFile(filepath.Join(dir, "task.toml"), []byte(terms), 0o600))
 	cloud := &soothsum.Cloud{Task: must(task.Load(filepath.Join(dir, "task.toml"))), Addresses: loopback, Options: soothsum.Options{Dir: dir}}
@@ -181,7 +181,7 @@ func (c *campaign) postFor(t *testing.T, terms string, crowds map[string]int) <-
 }
 
 // startCloud starts the latest, or starts it again.
-func (c *campaign) startCloud(t *testing.T, crowds map[string]int) <-chan *task.Result {
+func (c *campaign) startCloud(t testing.TB, crowds map[string]int) <-chan *task.Result {
 	cloud, results, open := c.cloud, make(chan *task.Result, 8), make(chan struct{}, 8)
 	cloud.OnResult = func(result *task.Result) error { results <- result; return nil }
 	rehearsal.Give(&cloud.Rehearsal, rehearsal.Script{Crowds: crowds, OnEvent: func(e event.Event) {

@@ -20,7 +20,7 @@ var screenshots = flag.String("screenshots", "", "a `folder` to save pictures of
 type browser struct{ *chromium.Browser }
 
 // startBrowser trusts the certificates that have this key in their chain.
-func startBrowser(t *testing.T, trusted string) *browser {
+func startBrowser(t testing.TB, trusted string) *browser {
 	return &browser{chromium.Start(t, "--ignore-certificate-errors-spki-list="+trusted)}
 }
 
@@ -35,7 +35,7 @@ type tab struct {
 type request struct{ Method, URL, PostData string }
 
 // open opens a link in the browser's own profile or, for a stranger, in an empty one.
-func (b *browser) open(t *testing.T, link string, stranger bool) *tab {
+func (b *browser) open(t testing.TB, link string, stranger bool) *tab {
 	p := &tab{Tab: b.NewTab(t, stranger)}
 	p.OnEvent = p.record
 	p.Call("Network.enable", "{}")

@@ -123,7 +123,7 @@ func (g *gathered) readTogether(t *task.Task, parts []*Part, answered map[readin
 	if isByItem(t) {
 		source = readings.Without(t, source, answered, overruled)
 	}
-	entries, selection, err := readings.Device{}.AllEntries(t, source)
+	entries, selection, err := readings.AllEntries(t, source)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (g *gathered) readTyped(t *task.Task, all []Typed) error {
 	if err != nil {
 		return err
 	}
-	entries, selection, err := readings.Device{}.AllEntries(t, source)
+	entries, selection, err := readings.AllEntries(t, source)
 	g.unsound = map[int]string{}
 	for _, o := range selection.LeftOut {
 		for _, line := range o.Lines {

@@ -56,9 +56,12 @@ func (w *visit) survey(name string) (s *survey, err error) {
 		s.gaps = s.forecasts[len(s.forecasts)-1].gaps
 		return s, nil
 	}
-	_, device, err := w.inspect(last, s.source)
-	s.gaps = device.Gaps
-	return s, err
+	_, scan, err := w.inspect(last, s.source, nil)
+	if err != nil {
+		return nil, err
+	}
+	s.gaps = scan.Gaps
+	return s, nil
 }
 
 // isNearHome reports whether no fine map gets a reading.
@@ -72,27 +75,27 @@ func (s *survey) isNearHome(r task.Row) bool {
 
 // inspect leaves nothing out near a home that the volunteer has yet to name, since a guess that nobody has asked for
 // would only confuse. Nothing is sent until it has.
-func (w *visit) inspect(run *roles.Run, source readings.Source) (*user.Part, readings.Device, error) {
+func (w *visit) inspect(run *roles.Run, source readings.Source, list func(readings.Entry)) (*user.Part, *user.Scan, error) {
 	config := w.config(run.Task.Name)
 	if w.Home == "" {
 		config.Home = home.Setting{IsNone: true}
 	}
 	part, err := user.Inspect(config, w.store, run, source)
 	if err != nil {
-		return nil, readings.Device{}, err
+		return nil, nil, err
 	}
-	device, err := part.Device()
-	return part, device, err
+	scan, err := part.Scan(list)
+	return part, scan, err
 }
 
 func (w *visit) foresee(r listed, source readings.Source) (f forecast, err error) {
-	part, device, err := w.inspect(r.run, source)
+	var wanted marks
+	part, scan, err := w.inspect(r.run, source, func(e readings.Entry) { wanted = append(wanted, markOf(r.run.Task, e.Row)) })
 	if err != nil {
 		return f, err
 	}
-	entries, selection, _ := device.Entries(r.run.Task, source) // a failure is the prospect's obstacle too
-	f = forecast{listed: r, wanted: marksOf(r.run.Task, entries), selection: selection, gaps: device.Gaps}
-	f.Prospect, err = mpc.Foresee(part)
+	f = forecast{listed: r, wanted: wanted.with(nil), selection: scan.Selection, gaps: scan.Gaps}
+	f.Prospect, err = mpc.Foresee(part, scan)
 	return f, err
 }
 

@@ -56,7 +56,11 @@ func (d *uploader) machine() (*User, error) {
 }
 
 func (d *uploader) selectReadings(progress *log.Logger) (*user.Selection, error) {
-	own, err := d.Select(progress)
+	return d.ifFits(d.Select(progress))
+}
+
+// ifFits passes a selection on, unless it has failed or is too large for an upload.
+func (d *uploader) ifFits(own *user.Selection, err error) (*user.Selection, error) {
 	if err == nil {
 		err = d.checkSize(own)
 	}

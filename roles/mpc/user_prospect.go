@@ -30,14 +30,14 @@ const (
 )
 
 // Foresee makes the checks that come before an upload. It calls nobody, and saves nothing.
-func Foresee(part *user.Part) (p Prospect, err error) {
+func Foresee(part *user.Part, scan *user.Scan) (p Prospect, err error) {
 	d, err := newUploader(part)
 	if err != nil {
 		return p, err
 	}
 	if p.Refusal = d.CheckTerms(); p.Refusal == nil {
 		var own *user.Selection
-		if own, p.Obstacle = d.selectReadings(user.Quiet); own != nil {
+		if own, p.Obstacle = d.ifFits(d.SelectFrom(scan, user.Quiet)); own != nil {
 			p.Readings = own.Readings
 		}
 	}

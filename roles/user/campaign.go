@@ -20,13 +20,7 @@ const firstFineRunKey = "first-fine-run"
 
 const levelsRecord = "levels"
 
-// Device has what the run's selection goes by, besides the readings. It calls nobody.
-func (p *Part) Device() (readings.Device, error) {
-	device, _, err := p.device()
-	return device, err
-}
-
-// device also gives the records that remember what the device has learnt of its home.
+// device has what the run's selection goes by, and the records that remember what it has learnt of its home.
 func (p *Part) device() (device readings.Device, records []state.Record, err error) {
 	if device.Levels, _, err = p.Levels(); err != nil || !p.Run.Task.HidesHomes() {
 		return device, nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 
+	"github.com/soothsum/soothsum/internal/home"
 	"github.com/soothsum/soothsum/internal/readings"
 	"github.com/soothsum/soothsum/internal/remedy"
 	"github.com/soothsum/soothsum/internal/state"
@@ -32,7 +33,25 @@ func (p *Part) Version() readings.Version { return p.source.Version(p.Run.Task) 
 
 // Select picks all of the user's readings for the run, or is [Declined].
 func (p *Part) Select(progress *log.Logger) (*Selection, error) {
-	t := p.Run.Task
+	scan, err := p.Scan(nil)
+	if err != nil {
+		return nil, err
+	}
+	return p.SelectFrom(scan, progress)
+}
+
+// A Scan is what the user's readings hold for a run, whether or not it may give them.
+type Scan struct {
+	readings.Selection
+	Gaps home.Gaps
+	// failure is why there are none.
+	failure  error
+	guard    *guard
+	resident []state.Record
+}
+
+// Scan calls nobody, and saves nothing. list, if it is not nil, is shown each reading that counts.
+func (p *Part) Scan(list func(readings.Entry)) (*Scan, error) {
 	guard, err := p.ledger.newGuard(p.Run)
 	if err != nil {
 		return nil, err
@@ -41,16 +60,22 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	device.See = guard.see
-	found, err := device.Select(t, p.source)
+	device.See, device.List = guard.see, list
+	found, failure := device.Select(p.Run.Task, p.source)
+	return &Scan{found, device.Gaps, failure, guard, resident}, nil
+}
+
+// SelectFrom is [Part.Select] for readings that have been scanned.
+func (p *Part) SelectFrom(scan *Scan, progress *log.Logger) (*Selection, error) {
+	t, found, err := p.Run.Task, scan.Selection, scan.failure
 	if t.Recurs() { // rows at other times belong to other windows, and so are not left out
 		found.Tell(progress, false)
-		found.LeftOut = slices.DeleteFunc(found.LeftOut, (*readings.Omission).OutsidePeriod)
+		found.LeftOut = slices.DeleteFunc(slices.Clone(found.LeftOut), (*readings.Omission).OutsidePeriod)
 	} else if err == nil { // or else the error says what was left out
 		found.Tell(progress, true)
 	}
 	if errors.Is(err, readings.ErrNothingUsable) && slices.ContainsFunc(found.LeftOut, func(o *readings.Omission) bool { return o.Reason == readings.NearHome }) {
-		if err := p.ledger.store.Save(resident...); err != nil { // or a way that was all it had would be forgotten
+		if err := p.ledger.store.Save(scan.resident...); err != nil { // or a way that was all it had would be forgotten
 			return nil, err
 		}
 		return nil, remedy.With(fmt.Errorf("%w: %w", errNearHome, err), remedy.Home, "")
@@ -58,10 +83,10 @@ func (p *Part) Select(progress *log.Logger) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := guard.decide(t, p.Config.AllowReuse); err != nil {
+	if err := scan.guard.decide(t, p.Config.AllowReuse); err != nil {
 		return nil, Declined(wire.Refused("this user", err))
 	}
-	selection := &Selection{Readings: found.Users[0].Readings, guard: guard, resident: resident}
+	selection := &Selection{Readings: found.Users[0].Readings, guard: scan.guard, resident: scan.resident}
 	for _, omission := range found.LeftOut {
 		selection.LeftOut = append(selection.LeftOut, omission.Omission)
 	}
