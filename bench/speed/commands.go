@@ -94,6 +94,9 @@ func (w *stopwatch) offline(size inputSize) {
 	for _, protocol := range []string{"rounds", "mpc"} {
 		w.time("solve --protocol "+protocol, users+", "+cells, fmt.Sprint("--task map.toml --seed 1 --out solved.csv --users ", size.users))
 	}
+	w.time("check --task campaign.toml", "", "")
+	w.time("solve --task campaign.toml", users, fmt.Sprint("--seed 1 --out hours.csv --summary months.csv --users ", size.users))
+	w.time("audit --task campaign.toml", howMany(min(size.users, 200), "users"), fmt.Sprint("--seed 1 --users ", min(size.users, 200)))
 	audited := min(size.users, 100)
 	w.time("audit", howMany(audited, "users"), fmt.Sprint("--seed 1 --users ", audited))
 	w.time("testnet", howMany(fullUsers, "users")+", "+cells, "--in-process --task map.toml --readings full.csv --seed 1 --out truths.csv --out truths.json --out truths.geojson")
@@ -111,6 +114,8 @@ func (w *stopwatch) stoppedAuthority(size inputSize) {
 	made := strings.Fields(w.time("invite --count", invites, fmt.Sprint(size.invites, " --dir ta")))
 	w.time("members", invites, "--dir ta")
 	w.time("revoke", "a tenth of "+invites, "--dir ta "+strings.Join(made[:len(made)/10], " "))
+	w.time("invite --names names.txt", invites, "--dir ta")
+	w.time("invite --replace", "one of "+invites, "volunteer0 --dir ta")
 }
 
 // online asks a real cloud's page once for each thing. A request's memory is the cloud's peak so far.

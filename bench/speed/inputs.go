@@ -38,7 +38,12 @@ func makeUpInputs(dir string, size inputSize) error {
 			full = fmt.Appendf(full, "u%d,%.6f,%.6f,%.1f\n", user, lat, lon, truth+random.NormFloat64())
 		}
 	}
-	return errors.Join(readings.SaveTask(squareMap(size.side), filepath.Join(dir, "map.toml")), os.WriteFile(filepath.Join(dir, "full.csv"), full, 0o600),
+	var names []byte
+	for k := range size.invites {
+		names = fmt.Appendf(names, "volunteer%d\n", k)
+	}
+	return errors.Join(readings.SaveTask(campaignTask(time.Hour), filepath.Join(dir, "campaign.toml")), os.WriteFile(filepath.Join(dir, "names.txt"), names, 0o600),
+		readings.SaveTask(squareMap(size.side), filepath.Join(dir, "map.toml")), os.WriteFile(filepath.Join(dir, "full.csv"), full, 0o600),
 		makeUpLogs(dir, size, random), makeUpHistory(dir, size, random))
 }
 

@@ -26,9 +26,9 @@ var (
 
 const zoneLetters = " MST"
 
-// A time is a date, then a clock, then a zone.
+// A time is a date, then a clock, then a zone. The first date is there for speed: it can make [time.RFC3339].
 var (
-	plainDates = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006", "Mon Jan 2 2006"}
+	plainDates = []string{time.DateOnly, "2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "20060102", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006", "Mon Jan 2 2006"}
 	orderDates = map[string][]string{DayFirst: {"2/1/2006", "2/1/06", "2-1-2006"}, MonthFirst: {"1/2/2006", "1/2/06", "1-2-2006"}}
 	clocks     = []string{" 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", " 3:04:05PM", " 3:04PM", ", 15:04:05", ", 15:04", ", 3:04:05 PM", ", 3:04 PM", "T150405", ""}
 	zones      = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", zoneLetters}
