@@ -23,9 +23,9 @@ func tabulate(n int, entry func(i int) float64) []float64 {
 }
 
 // drawn has whole numbers from least to under most.
-func drawn(seed uint64, n, least, most int) []float64 {
+func drawn(seed uint64, n int, least, most int64) []float64 {
 	random := rand.New(rand.NewPCG(seed, 1))
-	return tabulate(n, func(int) float64 { return float64(int64(least) + random.Int64N(int64(most)-int64(least))) })
+	return tabulate(n, func(int) float64 { return float64(least + random.Int64N(most-least)) })
 }
 
 func expect(t *testing.T, want []float64, program func(*share.Party) share.Numbers) {
@@ -223,8 +223,7 @@ func TestPackedSumsAreExact(t *testing.T) {
 		var terms [][]float64
 		var want []float64
 		for i, bits := range sizes {
-			exact := min(bits, 52)
-			most := 1<<exact - 1
+			most := int64(1)<<min(bits, 52) - 1
 			sums := append([]float64{float64(most), float64(-most), 0, -1}, drawn(uint64(i), rows*width-4, -most, most+1)...)
 			others := drawn(99, len(sums), -1<<20, 1<<20)
 			terms = append(terms, slices.Concat(tabulate(len(sums), func(k int) float64 { return sums[k] - others[k] }), others))
