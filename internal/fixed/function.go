@@ -83,6 +83,17 @@ func (x Vector) InverseFactors(least float64, precision Precision) (power, rest 
 	return power, rest
 }
 
+// rootFactors gives a root of the mantissa and, in the same trips, its scale from half of k. With only the even part
+// of k, the mantissa is from ½ to 4.
+func (n normalised) rootFactors(c *curve, precision Precision, scaleOf func(half share.Numbers) Vector) (root, scale Vector) {
+	half := share.Number(n.k[1:])
+	n.x.party().Together(
+		func() { root = c.at(n.mantissa(n.power(half.Times(2)), precision), precision) },
+		func() { scale = scaleOf(half) },
+	)
+	return root, scale
+}
+
 // Sqrt takes a least that may be zero.
 func (x Vector) Sqrt(least float64, precision Precision) Vector {
 	if least == 0 { // its root then comes out as a tiny positive number
@@ -90,16 +101,11 @@ func (x Vector) Sqrt(least float64, precision Precision) Vector {
 	}
 	most := math.Sqrt(x.bound)
 	return x.inBlocks(func(from, to int) Vector {
-		// With only the even part of k, the mantissa is from ½ to 4.
 		n := normalise(x.slice(from, to), least, true)
-		half, mostHalf := share.Number(n.k[1:]), n.most/2
-		var root, scale Vector
-		x.party().Together(
-			func() { root = rootCurve.at(n.mantissa(n.power(half.Times(2)), precision), precision) },
-			func() {
-				scale = New(half.Times(-1).Plus(float64(mostHalf)).PowerOfTwo(), mostHalf-n.top/2, math.Ldexp(1, n.top/2))
-			},
-		)
+		root, scale := n.rootFactors(rootCurve, precision, func(half share.Numbers) Vector {
+			mostHalf := n.most / 2
+			return New(half.Times(-1).Plus(float64(mostHalf)).PowerOfTwo(), mostHalf-n.top/2, math.Ldexp(1, n.top/2))
+		})
 		root = root.Mul(scale, Spanning(math.Sqrt(n.least), precision), most)
 		root.floor = 0.99 * math.Sqrt(n.least)
 		return root
@@ -110,12 +116,9 @@ func (x Vector) Sqrt(least float64, precision Precision) Vector {
 func (x Vector) InverseSqrt(least float64, frac int, precision Precision) Vector {
 	return x.inBlocks(func(from, to int) Vector {
 		n := normalise(x.slice(from, to), least, true)
-		half := share.Number(n.k[1:])
-		var root, scale Vector
-		x.party().Together(
-			func() { root = inverseRootCurve.at(n.mantissa(n.power(half.Times(2)), precision), precision) },
-			func() { scale = New(half.PowerOfTwo(), n.top/2, math.Ldexp(1, n.most/2-n.top/2)) },
-		)
+		root, scale := n.rootFactors(inverseRootCurve, precision, func(half share.Numbers) Vector {
+			return New(half.PowerOfTwo(), n.top/2, math.Ldexp(1, n.most/2-n.top/2))
+		})
 		return root.Mul(scale, frac, 1/math.Sqrt(n.least))
 	})
 }
