@@ -51,7 +51,7 @@ func TestUnfinishedRunsOfFormat1AreGivenUpAndUseNoReading(t *testing.T) {
 		t.Helper()
 		var users []*process
 		for k := 1; k <= 5; k++ {
-			users = append(users, l.startFormat1User(k, task, "--join", task))
+			users = append(users, l.startFormat1User(k, task, "--join", task, "--testnet-seed", fmt.Sprintf("%064x", k)))
 		}
 		for _, user := range users {
 			said(user, givenUp...)
